@@ -1,0 +1,15 @@
+# Which study to run, and how this site works. `--config KEY=VALUE` changes any of it for one run.
+study: pair # a name under config/studies/, or the path of a study file
+results: results
+device: auto # auto, cpu or any
+mirror: null # a folder or URL that holds <source>/<file>; or set PAIRFLOW_MIRROR
+checkpoint_minutes: 10
+
+# Where `--profile slurm` sends jobs. null leaves the choice to the cluster.
+slurm:
+  gpu_partition: gpu
+  cpu_partition: null
+  account: null
+  gpu_type: null # such as a100
+  qos: null
+  max_minutes: 1440 # no job asks for more time than this

@@ -1,0 +1,1 @@
+"""Align models with the population they serve, not the crowd that labelled their data."""

@@ -1,0 +1,69 @@
+"""Files and folders that appear whole or not at all."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.unfinished{path.suffix}")
+    try:
+        yield scratch
+        for written in [scratch, *scratch.rglob("*")]:
+            _flush(written)
+        if path.is_dir():
+            shutil.rmtree(path)
+        scratch.replace(path)
+    finally:
+        if scratch.is_dir():
+            shutil.rmtree(scratch)
+        scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    with whole_file(path) as scratch:
+        scratch.mkdir()
+        yield scratch
+
+
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """Like `whole_folder`, for a job that also writes files under names that carry no key.
+
+    The job's earlier folders go first, so none can vouch for files that have been overwritten.
+    """
+    if path.parent.exists():
+        shutil.rmtree(path.parent)
+    with whole_folder(path) as scratch:
+        yield scratch
+
+
+def _flush(path: Path) -> None:
+    # A rename can reach the disk before the data does, and nodes do lose power.
+    if path.is_file():
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
+
+
+def write_json(path: Path, content: Any) -> None:
+    with whole_file(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

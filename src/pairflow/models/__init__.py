@@ -1,0 +1,1 @@
+"""Models. A recipe's `kind` names the module here that trains it; see `recipes`."""

@@ -1,0 +1,42 @@
+"""What every model offers, and what a run hands to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Context:
+    """The circumstances of one run."""
+
+    seed: int = 0
+    device: Literal["cpu", "gpu", "any"] = "any"
+    encoder: Path | None = None
+    checkpoint: Path | None = None
+    checkpoint_seconds: float = 600
+    fingerprint: str = ""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How a run went."""
+
+    device: str = "cpu"
+    steps: int | None = None
+    resumed_at_step: int | None = None
+    curve: list[dict[str, Any]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Model(Protocol):
+    """Built from a recipe and a context. Examples have `item, text, weight, p_<class>…`."""
+
+    def fit(self, train: pd.DataFrame, dev: pd.DataFrame) -> Fit: ...
+
+    def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
+        """Class probabilities, a row per text."""

@@ -1,0 +1,170 @@
+"""The training loop of every neural model."""
+
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from pairflow.models.base import Context, Fit
+from pairflow.models.checkpoints import Checkpoints, State
+from pairflow.models.devices import device_name, to_device
+from pairflow.models.progress import steps_with_progress
+
+if TYPE_CHECKING:
+    from pairflow.models.recipes import NeuralRecipe
+
+log = logging.getLogger(__name__)
+
+PREDICTION_BATCH = 64
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Examples as a network takes them: it maps a list of token arrays to logits."""
+
+    tokens: Sequence[NDArray[np.int64]]
+    targets: NDArray[np.float64]
+    weights: NDArray[np.float64]
+
+
+def weighted_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    """Σ weight × cross-entropy. Not divided by the batch's weight, which would undo the weights."""
+    return (weights * nn.functional.cross_entropy(logits, targets, reduction="none")).sum()
+
+
+class Loop:
+    """AdamW with linear warm-up and decay; keeps the epoch that does best on the dev items."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        train: Rows,
+        recipe: "NeuralRecipe",
+        context: Context,
+        accelerator: Accelerator,
+    ) -> None:
+        self.recipe, self.context, self.accelerator = recipe, context, accelerator
+        self.network = network.to(accelerator.device)
+        self.tokens = train.tokens
+        self.targets, self.weights = (
+            torch.tensor(values, dtype=torch.float32, device=accelerator.device)
+            for values in (train.targets, train.weights / train.weights.mean())
+        )
+        self.steps_per_epoch = math.ceil(len(train.tokens) / recipe.batch_size)
+        self.steps = recipe.epochs * self.steps_per_epoch
+        self.warmup = recipe.warmup_steps or math.ceil(recipe.warmup_share * self.steps)
+        # Biases and layer norms, the one-dimensional weights, do not decay.
+        groups = [
+            {"params": [w for w in network.parameters() if w.ndim > 1]},
+            {"params": [w for w in network.parameters() if w.ndim <= 1], "weight_decay": 0.0},
+        ]
+        optimizer = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
+        self.state = State(network, optimizer, torch.zeros((), device=accelerator.device))
+
+    def run(self, dev: Rows) -> Fit:
+        state, checkpoints = self.state, Checkpoints(self.context)
+        resumed_at_step = state.step if checkpoints.restore(state) else None
+        device = device_name(self.accelerator.device)
+        log.info("training on %s, from step %d of %d", device, state.step, self.steps)
+        batches = None
+        with checkpoints.heeding_warning():
+            for step in steps_with_progress(state.step, self.steps):
+                epoch, place = divmod(step, self.steps_per_epoch)
+                if place == 0 or batches is None:
+                    batches = self.batches(epoch)
+                self.take_step(batches[place])
+                if place == self.steps_per_epoch - 1:
+                    self._end_epoch(dev)
+                if checkpoints.save_if_due(state):
+                    log.info("checkpoint at step %d", state.step)
+        state.set_weights(state.best_weights)
+        curve = [point | {"selected": point is self._best_epoch()} for point in state.curve]
+        return Fit(device, self.steps, resumed_at_step, curve, self._warnings())
+
+    def batches(self, epoch: int) -> list[NDArray[np.int64]]:
+        order = np.random.default_rng([self.context.seed, epoch]).permutation(len(self.tokens))
+        size = self.recipe.batch_size
+        return [order[start : start + size] for start in range(0, len(order), size)]
+
+    def take_step(self, rows: NDArray[np.int64]) -> None:
+        state = self.state
+        # With a seed per step, a checkpoint needs no generator's state.
+        seed = np.random.SeedSequence([self.context.seed, state.step]).generate_state(1)[0]
+        torch.manual_seed(int(seed))
+        for group in state.optimizer.param_groups:
+            group["lr"] = self.learning_rate(state.step)
+        self.network.train()
+        with self.accelerator.autocast():
+            logits = self.network([self.tokens[row] for row in rows])
+        index = to_device(rows, self.accelerator.device)
+        loss = weighted_loss(logits.float(), self.targets[index], self.weights[index])
+        self.accelerator.backward(loss / len(rows))
+        self.accelerator.clip_grad_norm_(self.network.parameters(), self.recipe.max_grad_norm)
+        state.optimizer.step()
+        state.optimizer.zero_grad()
+        state.epoch_loss += loss.detach()
+        state.step += 1
+
+    def learning_rate(self, step: int) -> float:
+        if step < self.warmup:
+            return self.recipe.learning_rate * step / self.warmup
+        return self.recipe.learning_rate * (self.steps - step) / (self.steps - self.warmup)
+
+    def _end_epoch(self, dev: Rows) -> None:
+        state = self.state
+        predicted = probabilities(self.network, dev.tokens, self.accelerator)
+        point = {
+            "epoch": state.step // self.steps_per_epoch,
+            "step": state.step,
+            "train_loss": state.epoch_loss.item() / len(self.tokens),
+            **_dev_scores(predicted, dev),
+        }
+        log.info(", ".join(f"{name} {value:.4g}" for name, value in point.items()))
+        if not all(math.isfinite(value) for value in point.values()):
+            raise FloatingPointError("Training diverged: lower the recipe's learning_rate.")
+        state.epoch_loss.zero_()
+        state.curve.append(point)
+        if point is self._best_epoch():
+            state.best_weights = {n: w.to("cpu", copy=True) for n, w in state.weights().items()}
+
+    def _best_epoch(self) -> dict[str, Any]:
+        if self.recipe.select_by == "f1":
+            return max(self.state.curve, key=lambda point: point["dev_f1"])
+        return min(self.state.curve, key=lambda point: point["dev_cross_entropy"])
+
+    def _warnings(self) -> list[str]:
+        if self.warmup <= self.steps / 2:
+            return []
+        return [f"The warm-up of {self.warmup} steps takes all or most of the run."]
+
+
+def _dev_scores(predicted: NDArray[np.float64], dev: Rows) -> dict[str, float]:
+    """Kept apart from `pairflow.metrics`, so that editing a reported metric retrains nothing."""
+    actual = dev.targets * dev.weights[:, None]
+    called = np.eye(predicted.shape[1])[predicted.argmax(axis=1)]
+    hits = (called * actual).sum(axis=0)
+    f1 = 2 * hits / np.maximum(dev.weights @ called + actual.sum(axis=0), 1e-12)
+    cross_entropy = -(actual * np.log(predicted.clip(1e-12))).sum() / actual.sum()
+    return {
+        "dev_cross_entropy": float(cross_entropy),
+        "dev_f1": float(f1[1] if len(f1) == 2 else f1.mean()),
+    }
+
+
+def probabilities(
+    network: nn.Module, tokens: Sequence[NDArray[np.int64]], accelerator: Accelerator
+) -> NDArray[np.float64]:
+    network.eval()
+    with torch.no_grad(), accelerator.autocast():
+        logits = [
+            network(tokens[start : start + PREDICTION_BATCH])
+            for start in range(0, len(tokens), PREDICTION_BATCH)
+        ]
+    return torch.cat(logits).cpu().double().softmax(-1).numpy()

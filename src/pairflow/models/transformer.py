@@ -1,0 +1,92 @@
+"""Fine-tune a Hugging Face encoder."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import torch
+import transformers
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from pairflow.labels import class_columns, distributions, merge_items
+from pairflow.models.base import Context, Fit
+from pairflow.models.devices import accelerator_for, to_device
+from pairflow.models.loop import Loop, Rows, probabilities
+from pairflow.models.packing import Tokens, can_pack, packed_logits
+from pairflow.models.vocabulary import used_rows_only
+
+if TYPE_CHECKING:
+    from pairflow.models.recipes import TransformerRecipe
+
+
+def padded_logits(model: Any, texts: Sequence[Tokens]) -> Tensor:
+    """Pad to the batch's longest text: for encoders that cannot be packed."""
+    lengths = np.array([len(text) for text in texts])
+    is_token = np.arange(lengths.max()) < lengths[:, None]
+    tokens = np.full(is_token.shape, model.config.pad_token_id or 0)
+    tokens[is_token] = np.concatenate(texts)
+    logits: Tensor = model(
+        input_ids=to_device(tokens, model.device),
+        attention_mask=to_device(is_token.astype(np.int64), model.device),
+    ).logits
+    return logits
+
+
+class Classifier(nn.Module):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, texts: Sequence[Tokens]) -> Tensor:
+        return (packed_logits if can_pack(self.model.config) else padded_logits)(self.model, texts)
+
+
+class Model:
+    def __init__(self, recipe: "TransformerRecipe", context: Context) -> None:
+        self.recipe, self.context = recipe, context
+        self.accelerator = accelerator_for(context.device, recipe.precision)
+        self.folder = str(context.encoder or recipe.encoder)
+        transformers.logging.disable_progress_bar()
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(self.folder)
+
+    def fit(self, train: pd.DataFrame, dev: pd.DataFrame) -> Fit:
+        dev_rows = self._rows(merge_items(dev))
+        with self.training(train, dev_rows.tokens) as loop:
+            return loop.run(dev_rows)
+
+    @contextmanager
+    def training(self, train: pd.DataFrame, dev_tokens: Sequence[Tokens] = ()) -> Iterator[Loop]:
+        """A loop over `train` that starts from the pretrained encoder and a new head."""
+        rows = self._rows(merge_items(train) if self.recipe.merge_items else train)
+        torch.manual_seed(self.context.seed)
+        model = transformers.AutoModelForSequenceClassification.from_pretrained(
+            self.folder,
+            num_labels=len(class_columns(train)),
+            ignore_mismatched_sizes=True,  # the encoder may come with another task's head
+            dtype=torch.float32,
+        ).to(self.accelerator.device)
+        self.network = Classifier(model)
+        texts = [*rows.tokens, *dev_tokens]
+        with used_rows_only(model, texts) if can_pack(model.config) else nullcontext():
+            yield Loop(self.network, rows, self.recipe, self.context, self.accelerator)
+
+    def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
+        return probabilities(self.network, self._tokens(texts), self.accelerator)
+
+    def _rows(self, examples: pd.DataFrame) -> Rows:
+        tokens = self._tokens(examples["text"].tolist())
+        return Rows(tokens, distributions(examples), examples["weight"].to_numpy(dtype=float))
+
+    def _tokens(self, texts: Sequence[str]) -> list[Tokens]:
+        distinct = list(dict.fromkeys(texts))
+        encoded = self.tokenizer(
+            distinct,
+            truncation=True,
+            max_length=min(self.recipe.max_tokens, self.tokenizer.model_max_length),
+            split_special_tokens=True,  # "<pad>" in a user's text is text
+        )["input_ids"]
+        tokens = {text: np.array(ids) for text, ids in zip(distinct, encoded, strict=True)}
+        return [tokens[text] for text in texts]

@@ -1,0 +1,37 @@
+"""Tables, figures and a report from the runs that are finished, marked as partial."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from pydantic import validate_call
+
+from pairflow.errors import InputError
+from pairflow.evaluate import evaluate
+from pairflow.files import whole_folder
+from pairflow.report import report
+from pairflow.summarise import summarise
+
+
+def partial(
+    output: Path,
+    evaluations: list[dict[str, Any]],
+    simulated: list[Path],
+    weighed: list[Path],
+    examples: list[Path],
+    about: dict[str, Any],
+) -> None:
+    if not evaluations:
+        raise InputError(
+            "No run with these settings is finished yet. Give the same --config as the study had."
+        )
+    with TemporaryDirectory() as name, whole_folder(output) as folder:
+        scratch = Path(name)
+        evaluated = [scratch / str(number) for number in range(len(evaluations))]
+        for path, arguments in zip(evaluated, evaluations, strict=True):
+            validate_call(evaluate)(path, **arguments)
+        summary = scratch / "summarise" / "partial"
+        summarise(summary, evaluated, simulated, weighed, examples, folder / "tables")
+        report(scratch / "report" / "partial", summary, about, folder)
+        for table in list((folder / "tables").iterdir()):
+            table.rename(table.with_suffix(".partial.csv"))

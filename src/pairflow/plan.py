@@ -1,0 +1,166 @@
+"""All the jobs of a study: those of its preparation, its runs, and its tables and report."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from pairflow.files import read_json, sha256
+from pairflow.fingerprints import PACKAGE, code_hash
+from pairflow.jobs import Job
+from pairflow.models.recipes import NeuralRecipe
+from pairflow.names import slug, table_name
+from pairflow.preparation import Cell, Preparation
+
+RunName = tuple[str, int, int | None]  # dataset, replicate, seed
+
+
+class Plan:
+    """A run is keyed by the content of its examples, which `check` records once they are made.
+
+    Until then the run is pending, so plan again when `check` is done.
+    """
+
+    def __init__(self, data: Preparation, device: str) -> None:
+        self.data, self.device = data, device
+        self.settings, self.study = data.settings, data.study
+        # What any check has recorded still holds, since it is filed under keys.
+        self.facts: dict[str, Any] = {}
+        checks = data.check.folder.glob("[!.]*/facts.json")
+        for path in sorted(checks, key=lambda path: path.parent == data.check.output):
+            self.facts |= read_json(path)
+        groups = list(product(data.cells, self.study.models))
+        self.runs = {group: self._runs(*group) for group in groups}
+        self.fits = {group: self._fit(*group) for group in groups if not self._is_neural(group[1])}
+        self.evaluations = {group: self._evaluate(*group) for group in groups}
+        self.summarise = data.job(
+            "summarise", [], evaluated=list(self.evaluations.values()), **self._prepared(data.cells)
+        )
+        self.summarise.circumstances = {"tables": self.settings.results / "tables"}
+        self.report = data.job("report", [], summary=self.summarise, about=self._about())
+        self.report.circumstances = {"folder": self.settings.results}
+        self.report.lineage = sha256(PACKAGE / "report.html.jinja")
+
+    @cached_property
+    def jobs(self) -> dict[tuple[str, ...], Job]:
+        """By stage, labels and key."""
+        jobs: dict[tuple[str, ...], Job] = {}
+        waiting = [self.report, *self.fits.values()]
+        while waiting:
+            job = waiting.pop()
+            if (name := (job.stage, *job.labels, job.key)) not in jobs:
+                jobs[name] = job
+                waiting += job.needs
+        return jobs
+
+    def partial(self) -> Job:
+        """Tables and figures from the runs that are finished now."""
+        cells = [cell for cell, stages in self.data.cells.items() if stages.are_done()]
+        evaluations = []
+        for (cell, model), runs in self.runs.items():
+            finished = [(*name, run) for name, run in runs.items() if run.output.exists()]
+            if finished and cell in cells:
+                evaluations.append(self.evaluations[cell, model].arguments | {"runs": finished})
+        job = self.data.job("partial", [])
+        job.circumstances = self._prepared(cells) | {
+            "output": job.folder,
+            "evaluations": evaluations,
+            "about": self._about() | {"planned_runs": sum(map(len, self.runs.values()))},
+        }
+        return job
+
+    def _is_neural(self, model: str) -> bool:
+        return isinstance(self.settings.recipes[model], NeuralRecipe)
+
+    def _runs(self, cell: Cell, model: str) -> dict[RunName, Job]:
+        seeds = sorted(self.study.seeds) if self._is_neural(model) else [None]
+        names = product(sorted(self.study.datasets), self.data.replicates, seeds)
+        return {name: self._run(cell, model, *name) for name in names}
+
+    def _run(self, cell: Cell, model: str, dataset: str, replicate: int, seed: int | None) -> Job:
+        recipe, examples = self.settings.recipes[model], self.data.cells[cell].examples
+        encoder = self.data.encoders.get(model)
+        keys = [self.data.dataset_keys[cell, dataset, replicate]] + (
+            [encoder.key] if encoder else []
+        )
+        facts = {name: fact for key in keys for name, fact in self.facts.get(key, {}).items()}
+        labels = (*cell, model, dataset, replicate, "none" if seed is None else seed)
+        return Job(
+            "train",
+            self.settings.results / "train",
+            tuple(slug(label) for label in labels),
+            ("pairflow.train", f"pairflow.models.{recipe.kind}"),
+            arguments={
+                "seed": seed,
+                "content": facts.get("content"),
+                "revision": facts.get("revision"),
+            },
+            circumstances={
+                "recipe": recipe,
+                "examples": examples.output / table_name(dataset, replicate),
+                "encoder": encoder,
+                "device": self.device,
+                "checkpoint_minutes": self.settings.config.checkpoint_minutes,
+            },
+            # The resolved revision stands for the encoder, wherever that lies.
+            lineage=recipe.model_dump(exclude={"encoder", "revision"}),
+            after=[job for job in (examples, encoder, self.data.check) if isinstance(job, Job)],
+            pending=any(key not in self.facts for key in keys),
+            workload=[(recipe, facts)],
+        )
+
+    def _fit(self, cell: Cell, model: str) -> Job:
+        """One job does a cheap model's runs, since start-up costs more than a run."""
+        runs = list(self.runs[cell, model].values())
+        return Job(
+            "fit",
+            runs[0].folder,
+            tuple(slug(label) for label in (*cell, model)),
+            runs[0].modules,
+            arguments={},
+            circumstances={"runs": [run.call for run in runs]},
+            lineage=[(run.labels, run.key) for run in runs],
+            after=runs[0].after,
+            pending=any(run.pending for run in runs),
+            workload=[work for run in runs for work in run.workload],
+        )
+
+    def _evaluate(self, cell: Cell, model: str) -> Job:
+        stages, runs = self.data.cells[cell], self.runs[cell, model]
+        job = self.data.job(
+            "evaluate",
+            [*cell, model],
+            cell=cell,
+            model=model,
+            simulated=stages.simulate,
+            weighed=stages.weigh,
+            population=self.study.simulation.population,
+        )
+        job.circumstances = {"runs": [(*name, run) for name, run in runs.items()]}
+        # Keyed by what the runs come from, not by their keys, so that it is never pending.
+        run = next(iter(runs.values()))
+        encoder = self.data.encoders.get(model)
+        job.lineage = [stages.examples, encoder, run.lineage, code_hash(*run.modules), list(runs)]
+        if (fit := self.fits.get((cell, model))) is None:
+            job.after = list(runs.values())
+        elif fit.output.exists() or not all(run.output.exists() for run in runs.values()):
+            job.after = [fit]
+        return job
+
+    def _prepared(self, cells: Iterable[Cell]) -> dict[str, list[Job]]:
+        stages = [self.data.cells[cell] for cell in cells]
+        return {
+            "simulated": list({stage.simulate.key: stage.simulate for stage in stages}.values()),
+            "weighed": [stage.weigh for stage in stages],
+            "examples": [stage.examples for stage in stages],
+        }
+
+    def _about(self) -> dict[str, Any]:
+        source = self.study.source
+        return {
+            "name": self.settings.name,
+            "source": source.name,
+            "synthetic": source.synthetic,
+            "credit": source.credit,
+            "datasets": self.settings.all_datasets,
+        }

@@ -1,0 +1,142 @@
+"""What a study file may say."""
+
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from pairflow.sources.schema import Source
+from pairflow.strict import Strict, unknown
+
+SPLITS = ("train", "dev", "test")
+
+T = TypeVar("T")
+
+
+def _as_list(given: Any) -> Any:
+    """Take `10`, `10,42` and `[10, 42]` alike, as Snakemake's --config hands them over."""
+    if isinstance(given, str):
+        return [part.strip() for part in given.split(",") if part.strip()]
+    return given if isinstance(given, list | tuple) else [given]
+
+
+Several = Annotated[
+    list[T],
+    Field(min_length=1),
+    BeforeValidator(_as_list),
+    AfterValidator(lambda values: list(dict.fromkeys(values))),
+]
+Probability = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+def _require_whole(shares: list[float]) -> None:
+    if abs(sum(shares) - 1) > 0.01 + 1e-9:
+        raise ValueError(f"the shares sum to {sum(shares):g}. Make them sum to 1.")
+
+
+class Split(Strict):
+    """Shares of a random split, or inclusive ranges of whole-number item ids."""
+
+    train: Probability | tuple[int, int] = 0.7
+    dev: Probability | tuple[int, int] = 0.15
+    test: Probability | tuple[int, int] = 0.15
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        parts = [self.train, self.dev, self.test]
+        ranges = sorted(part for part in parts if isinstance(part, tuple))
+        if not ranges:
+            _require_whole([part for part in parts if not isinstance(part, tuple)])
+        elif len(ranges) < len(parts):
+            raise ValueError("give train, dev and test all as shares or all as [first, last] ids.")
+        elif any(a[1] >= b[0] for a, b in zip(ranges, ranges[1:], strict=False)):
+            raise ValueError("the ranges overlap, and an item may be in one split only.")
+        return self
+
+
+class AnnotatorType(Strict):
+    share: Annotated[float, Field(gt=0, le=1)]
+    shift: float
+
+
+class Simulation(Strict):
+    annotations_sampled: PositiveInt = 12
+    beta: Several[Probability]
+    types: dict[str, AnnotatorType]
+
+    @field_validator("types")
+    @classmethod
+    def _whole(cls, types: dict[str, AnnotatorType]) -> dict[str, AnnotatorType]:
+        _require_whole([kind.share for kind in types.values()])
+        return types
+
+    @property
+    def population(self) -> dict[str, float]:
+        total = sum(kind.share for kind in self.types.values())
+        return {name: kind.share / total for name, kind in self.types.items()}
+
+
+class Dataset(Strict):
+    """A pool, an adjustment and a kind of label."""
+
+    pool: Annotated[dict[str, Annotated[int, Field(ge=1, le=1000)]], Field(min_length=1)]
+    adjust: Literal["replicate", "weight"] | None = None
+    rounding: Literal["exact", "nearest"] = "exact"
+    scale: PositiveFloat | None = None
+    labels: Literal["individual", "soft", "hard"] = "individual"
+    ties: Literal["drop", "negative", "positive"] = "drop"
+
+    @model_validator(mode="after")
+    def _nothing_idle(self) -> Self:
+        if self.adjust != "replicate" and (self.scale or self.rounding != "exact"):
+            raise ValueError("`rounding` and `scale` need `adjust: replicate`.")
+        if self.labels != "hard" and self.ties != "drop":
+            raise ValueError("`ties` needs `labels: hard`.")
+        return self
+
+
+class Subset(Strict):
+    p: tuple[Probability, Probability] = (0, 1)
+
+    @model_validator(mode="after")
+    def _ascending(self) -> Self:
+        if self.p[0] > self.p[1]:
+            raise ValueError("p is [lowest, highest].")
+        return self
+
+
+class Study(Strict):
+    source: Source
+    tasks: Several[str]
+    split: Split = Split()
+    simulation: Simulation
+    datasets: Annotated[dict[str, Dataset], Field(min_length=1)]
+    subsets: Annotated[dict[str, Subset], Field(min_length=1)] = {"all": Subset()}
+    models: Several[str] = ["linear"]
+    recipes: dict[str, dict[str, Any]] = {}
+    seeds: Several[Seed] = [10]
+    replicates: Annotated[int, Field(ge=1, le=1000)] = 1
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        for task in self.tasks:
+            if self.source.labels and task not in self.source.labels:
+                raise ValueError("tasks: " + unknown("task", task, self.source.labels))
+        types = self.simulation.types
+        for name, dataset in self.datasets.items():
+            for kind in sorted(dataset.pool.keys() - types.keys()):
+                raise ValueError(f"datasets.{name}.pool: " + unknown("type", kind, types))
+            if dataset.adjust and (absent := sorted(types.keys() - dataset.pool.keys())):
+                raise ValueError(
+                    f"datasets.{name}.pool: nobody stands for {', '.join(absent)}, so no weights "
+                    "can reach the population. Add that type to the pool."
+                )
+        return self

@@ -1,0 +1,16 @@
+rule evaluate:
+    """Score one model's runs against each reference."""
+    input:
+        needs("evaluate"),
+        until_checked,
+    output:
+        directory(RESULTS / "evaluate/{task}/{subset}/{beta}/{model}/{key}"),
+    log:
+        RESULTS / "logs/evaluate/{task}/{subset}/{beta}/{model}/{key}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        order=order("evaluate"),
+    shell:
+        "{PYTHON:q} {SCRIPTS:q}/evaluate.py <<< {params.order:q} &> {log:q}"

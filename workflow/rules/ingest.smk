@@ -1,0 +1,15 @@
+rule ingest:
+    """Read one task's items and annotations."""
+    input:
+        needs("ingest"),
+    output:
+        directory(RESULTS / "ingest/{task}/{key}"),
+    log:
+        RESULTS / "logs/ingest/{task}/{key}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        order=order("ingest"),
+    shell:
+        "{PYTHON:q} {SCRIPTS:q}/ingest.py <<< {params.order:q} &> {log:q}"

@@ -1,0 +1,30 @@
+rule report:
+    """Draw the figures and write the report."""
+    input:
+        needs("report"),
+    output:
+        directory(plan().report.output),
+        directory(RESULTS / "figures"),
+        RESULTS / "report.html",
+    log:
+        RESULTS / "logs/report.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        order=order("report"),
+    shell:
+        "{PYTHON:q} {SCRIPTS:q}/report.py <<< {params.order:q} &> {log:q}"
+
+
+rule partial:
+    """Tables, figures and a report from the runs finished so far. It trains nothing."""
+    log:
+        RESULTS / "logs/partial.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        order=lambda wildcards: plan().partial().order(),
+    shell:
+        "{PYTHON:q} {SCRIPTS:q}/partial.py <<< {params.order:q} &> {log:q}"

@@ -1,0 +1,15 @@
+rule split:
+    """Assign each item to train, dev or test."""
+    input:
+        needs("split"),
+    output:
+        directory(RESULTS / "split/{task}/{key}"),
+    log:
+        RESULTS / "logs/split/{task}/{key}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        order=order("split"),
+    shell:
+        "{PYTHON:q} {SCRIPTS:q}/split.py <<< {params.order:q} &> {log:q}"

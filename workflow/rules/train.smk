@@ -1,0 +1,43 @@
+# The study is a wildcard of these two rules, so that it shows in the comment of each Slurm job.
+
+
+rule train:
+    """One run of a neural model: on Slurm, one job with one GPU."""
+    input:
+        needs("train"),
+    output:
+        directory(RESULTS.parent / "{study}/train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}"),
+    log:
+        RESULTS.parent / "{study}/logs/train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: 4
+    resources:
+        **SLURM.placement(gpu=SETTINGS.config.device != "cpu"),
+        runtime=request(requests.minutes, "train", most=SLURM.max_minutes),
+        mem_mb=request(requests.memory_mb, "train"),
+        slurm_extra="--signal=URG@120",
+    params:
+        order=order("train"),
+    shell:
+        "HF_HUB_OFFLINE=1 {PYTHON:q} {SCRIPTS:q}/train.py <<< {params.order:q} &> {log:q}"
+
+
+rule fit:
+    """All the runs of a cheap model on one task, subset and β. It takes no GPU."""
+    input:
+        needs("fit"),
+    output:
+        directory(RESULTS.parent / "{study}/train/{task}/{subset}/{beta}/{model}/{key}"),
+    log:
+        RESULTS.parent / "{study}/logs/train/{task}/{subset}/{beta}/{model}/{key}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        **SLURM.placement(gpu=False),
+        runtime=request(requests.minutes, "fit", most=SLURM.max_minutes),
+        mem_mb=request(requests.memory_mb, "fit"),
+    params:
+        order=order("fit"),
+    shell:
+        "{PYTHON:q} {SCRIPTS:q}/fit.py <<< {params.order:q} &> {log:q}"
