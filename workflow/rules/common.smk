@@ -41,10 +41,6 @@ if DEVICE == "auto":
     DEVICE = "gpu" if workflow.remote_exec else "any"
 SIZED_FOR = "gpu" if SETTINGS.config.device == "auto" else "cpu"
 
-# Settings and code are hashed into each output's path. Snakemake's own records of them
-# could only rerun work that is still good.
-workflow.dag_settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
-
 ENVIRONMENT = str(HOME / "envs" / "pairflow.yaml")
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 PYTHON = ["env", f"PYTHONPATH={HOME / 'src'}", "python" if USES_CONDA else sys.executable, "-P"]
@@ -91,6 +87,9 @@ def needs(stage):
     """A rule's inputs. A job that is done waits for none that is missing."""
 
     def inputs(wildcards):
+        # Settings and code are hashed into each output's path, so Snakemake's own records of them
+        # could only rerun good work. Its settings do not exist yet while this file is read.
+        workflow.dag_settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
         job = planned(stage, wildcards)
         done = job.output.exists()
         return [
