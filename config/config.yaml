@@ -11,5 +11,6 @@ slurm:
   cpu_partition: null
   account: null
   gpu_type: null # such as a100
+  constraint: null # features that a GPU node must have
   qos: null
   max_minutes: 1440 # no job asks for more time than this

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from pairflow.errors import InputError
 from pairflow.files import read_json, whole_folder, write_json
 from pairflow.labels import class_columns, merge_items
 from pairflow.metrics import METRICS
@@ -37,8 +36,6 @@ def evaluate(
 
     scores, records = [], []
     for dataset, replicate, seed, run in runs:
-        if not run.exists():
-            raise InputError(f"The run {run} has been deleted. Start again with `--forcerun fit`.")
         keys = dict(zip(["task", "subset", "beta"], cell, strict=True))
         keys |= {"dataset": dataset, "model": model, "replicate": replicate, "seed": seed}
         predicted = pd.read_parquet(run / "predictions.parquet").set_index("item").iloc[:, -1]

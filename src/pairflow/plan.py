@@ -1,5 +1,6 @@
 """All the jobs of a study: those of its preparation, its runs, and its tables and report."""
 
+import shutil
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import product
@@ -112,7 +113,7 @@ class Plan:
     def _fit(self, cell: Cell, model: str) -> Job:
         """One job does a cheap model's runs, since start-up costs more than a run."""
         runs = list(self.runs[cell, model].values())
-        return Job(
+        job = Job(
             "fit",
             runs[0].folder,
             tuple(slug(label) for label in (*cell, model)),
@@ -124,6 +125,9 @@ class Plan:
             pending=any(run.pending for run in runs),
             workload=[work for run in runs for work in run.workload],
         )
+        if job.output.exists() and not all(run.output.exists() for run in runs):
+            shutil.rmtree(job.output, ignore_errors=True)  # a mere mark, of a run since deleted
+        return job
 
     def _evaluate(self, cell: Cell, model: str) -> Job:
         stages, runs = self.data.cells[cell], self.runs[cell, model]

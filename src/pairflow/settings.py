@@ -1,6 +1,7 @@
 """Read the site's settings and the study that they choose, with the command line's changes."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,9 +24,20 @@ class Slurm(Strict):
     gpu_partition: SlurmName | None = "gpu"
     cpu_partition: SlurmName | None = None
     account: SlurmName | None = None
-    gpu_type: Annotated[str, Field(pattern=r"^[\w.-]+$")] | None = None
+    gpu_type: str | None = None
+    constraint: str | None = None
     qos: SlurmName | None = None
     max_minutes: PositiveInt = 1440
+
+    @field_validator("gpu_type")
+    @classmethod
+    def _plugin_takes_it(cls, name: str | None) -> str | None:
+        if name and not re.fullmatch(r"[\w.]+", name, re.ASCII):
+            raise ValueError(
+                f"Snakemake's Slurm plugin takes letters, digits, _ and . alone, not {name!r}. "
+                "Choose those nodes by `gpu_partition` or `constraint`."
+            )
+        return name
 
     def placement(self, gpu: bool) -> dict[str, str | int]:
         """Where a job goes, in the executor plugin's names for resources."""
@@ -35,7 +47,7 @@ class Slurm(Strict):
             "qos": self.qos,
         }
         if gpu:
-            resources |= {"gpu": 1, "gpu_model": self.gpu_type}
+            resources |= {"gpu": 1, "gpu_model": self.gpu_type, "constraint": self.constraint}
         return {name: value for name, value in resources.items() if value}
 
 

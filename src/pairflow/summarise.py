@@ -55,7 +55,7 @@ def summarise(
 
 
 def summary(metrics: pd.DataFrame) -> pd.DataFrame:
-    """`sd` is over all runs. `mcse` is over replicates: seeds share their data, so they add none."""
+    """`sd` is over all runs; `mcse` over replicates alone, since seeds share their data."""
     values = metrics.groupby(SUMMARY_KEYS, sort=False)["value"]
     means = metrics.groupby([*SUMMARY_KEYS, "replicate"], sort=False)["value"].mean()
     replicates = means.groupby(SUMMARY_KEYS, sort=False)
@@ -77,5 +77,5 @@ def _require_one_revision(runs: list[dict[str, str]]) -> None:
         if revisions.setdefault(run["model"], run["revision"]) != run["revision"]:
             raise InputError(
                 f"The runs of {run['model']} come from two revisions of its encoder, "
-                f"{revisions[run['model']]} and {run['revision']}. Pin one as the recipe's `revision`."
+                f"{revisions[run['model']]} and {run['revision']}. Pin one as its `revision`."
             )

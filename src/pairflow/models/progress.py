@@ -5,6 +5,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from tqdm import tqdm
 
@@ -16,7 +17,7 @@ TERMINAL_VARIABLE = "PAIRFLOW_TERMINAL"
 
 
 def steps_with_progress(start: int, total: int) -> Iterator[int]:
-    with open(os.environ.get(TERMINAL_VARIABLE, os.devnull), "w") as terminal:
+    with Path(os.environ.get(TERMINAL_VARIABLE, os.devnull)).open("w") as terminal:
         screen = terminal if terminal.isatty() else sys.stderr
         began = reported = time.monotonic()
         steps = range(start, total)

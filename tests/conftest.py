@@ -1,0 +1,72 @@
+import os
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from support import lacking, slurm
+from support.project import Project
+
+from pairflow.sources.synthetic import corpus
+
+
+@pytest.fixture(scope="session")
+def annotations():
+    """Twelve per item, so that the simulation samples every one."""
+    return corpus(items=160, per_item=12)
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory, worker_id):
+    """Fill a folder once for all of pytest's worker processes."""
+    base = tmp_path_factory.getbasetemp()
+    base = base if worker_id == "master" else base.parent
+
+    def made(name, make):
+        with FileLock(base / f"{name}.lock"):
+            if not (base / f"{name}.done").exists():
+                make(base / name)
+                (base / f"{name}.done").touch()
+        return base / name
+
+    return made
+
+
+@pytest.fixture(scope="session")
+def encoder(once, annotations):
+    from support.encoders import save_tiny_encoder
+
+    return once("encoder", lambda folder: save_tiny_encoder(folder, annotations["text"]))
+
+
+@pytest.fixture
+def fresh(tmp_path, annotations, encoder):
+    """The small study, not yet run."""
+    return Project.small(tmp_path / "project", annotations, encoder)
+
+
+@pytest.fixture(scope="session")
+def reference(once, annotations, encoder):
+    """The small study, run locally. Tests only read it."""
+    return Project(once("reference", lambda path: Project.small(path, annotations, encoder).run()))
+
+
+@pytest.fixture
+def finished(tmp_path, reference):
+    """A copy of the finished small study."""
+    return reference.copy(tmp_path / "project")
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    folder = os.environ.get("PAIRFLOW_MIRROR", "")
+    if not (folder and (Path(folder) / "kern2023").is_dir()):
+        lacking("needs the real tweets: set PAIRFLOW_MIRROR to a folder that holds kern2023/")
+    return Path(folder)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    if reason := slurm.obstacle():
+        lacking(reason)
+    with slurm.running_cluster() as running:
+        yield running

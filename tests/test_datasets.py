@@ -1,0 +1,139 @@
+"""Splitting, simulating, weighing and labelling."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from pairflow.errors import InputError
+from pairflow.examples import label
+from pairflow.replication import copies
+from pairflow.simulate import draw_labels, sampled_shares, type_shares
+from pairflow.split import assign
+from pairflow.study import Dataset, Split
+from pairflow.weigh import adjust
+from pairflow.weights import effective_size, post_stratify
+
+HALVES = {"A": 0.5, "B": 0.5}
+ITEMS = [str(number) for number in range(1, 2001)]
+
+
+def pool(chances=None, items=ITEMS[:200], **slots):
+    table = pd.DataFrame(chances or HALVES, index=items)
+    return draw_labels(table, slots, "task", 1, 0.3).assign(split="train")
+
+
+def test_a_random_split_follows_the_text_and_not_the_other_items():
+    items = pd.DataFrame({"item": ITEMS, "text": [f"text {n % 1500}" for n in range(2000)]})
+    split = assign(items, Split(), 1)
+    assert (split.groupby(items["text"].to_numpy()).nunique() == 1).all()
+    shares = split.value_counts(normalize=True).to_dict()
+    assert shares == pytest.approx({"train": 0.7, "dev": 0.15, "test": 0.15}, abs=0.04)
+    some = assign(items.sample(300, random_state=0), Split(), 1)
+    assert some.equals(split[some.index])
+    assert not assign(items, Split(), 2).equals(split)
+
+
+def test_ranges_of_ids_are_inclusive_and_must_cover_every_item():
+    how = Split(train=(1, 2), dev=(3, 3), test=(4, 10))
+    items = pd.DataFrame({"item": ["1", "2", "3", "4", "10"]})
+    assert assign(items, how, 1).tolist() == ["train", "train", "dev", "test", "test"]
+    with pytest.raises(InputError, match="such as '11'"):
+        assign(pd.DataFrame({"item": ["1", "11"]}), how, 1)
+
+
+def test_no_item_is_in_two_splits_of_any_examples(reference):
+    tables = [pd.read_parquet(path) for path in reference.results.glob("examples/**/*.parquet")]
+    rows = pd.concat(tables)
+    assert len(tables) == 2
+    assert rows.groupby("item")["split"].nunique().value_counts().to_dict() == {1: 160}
+    assert rows.query("split == 'test'")[["p_0", "p_1"]].isna().all(axis=None)
+
+
+def test_sampling_is_without_replacement():
+    rows = pd.MultiIndex.from_product([ITEMS, range(15)], names=["item", "annotator"]).to_frame(
+        False
+    )
+    rows["label"] = pd.Categorical(np.where(rows["annotator"] < 6, "1", "0"))
+    positives = (12 * sampled_shares(rows, 12, "task", 1)).round().value_counts().sort_index()
+    assert positives.index.tolist() == [3, 4, 5, 6]
+    expected = len(ITEMS) * stats.hypergeom.pmf(positives.index, 15, 6, 12)
+    assert stats.chisquare(positives, expected).pvalue > 0.001
+    with pytest.raises(InputError, match="annotations_sampled is 16.* Lower it to 15"):
+        sampled_shares(rows, 16, "task", 1)
+
+
+def test_the_types_shift_and_clip():
+    shares = type_shares(pd.Series([0.1, 0.5, 0.9]), 0.3, {"A": -1, "B": 1})
+    np.testing.assert_allclose(shares, [[0, 0.4], [0.2, 0.8], [0.6, 1]])
+
+
+def test_labels_are_independent_bernoulli_draws():
+    rows = pool({"A": 0.3}, ITEMS, A=4)
+    counts = (rows["label"] == "1").groupby(rows["item"]).sum().value_counts().sort_index()
+    assert stats.chisquare(counts, len(ITEMS) * stats.binom.pmf(range(5), 4, 0.3)).pvalue > 0.001
+
+
+def test_the_pools_are_nested():
+    pools = [pool(A=6, B=6), pool(A=6, B=3), pool(A=9, B=3)]
+    representative, first, second = (set(rows.itertuples(index=False)) for rows in pools)
+    assert len(first) == 200 * 9
+    assert first == representative & second
+
+
+@pytest.mark.parametrize("rounding", ["exact", "nearest"])
+def test_the_papers_pool_gets_one_copy_of_each_b(rounding):
+    rows = pool(A=6, B=3)
+    assert post_stratify(rows["type"], HALVES).to_dict() == pytest.approx({"A": 0.75, "B": 1.5})
+    dataset = Dataset(pool={"A": 6, "B": 3}, adjust="replicate", rounding=rounding)
+    assert adjust(rows, dataset, HALVES)["copies"].equals(rows["type"].map({"A": 1, "B": 2}))
+
+
+@pytest.mark.parametrize(
+    ("how", "share"),
+    [
+        ({"adjust": "replicate"}, 1 / 2),
+        ({"adjust": "replicate", "rounding": "nearest"}, 6 / 13),
+        ({"adjust": "weight"}, 1 / 2),
+        ({}, 3 / 10),
+    ],
+)
+def test_a_pool_of_seven_to_three(how, share):
+    rows = pool(A=7, B=3)
+    mass = adjust(rows, Dataset(pool={"A": 7, "B": 3}, **how), HALVES).prod(axis=1)
+    assert mass[rows["type"] == "B"].sum() / mass.sum() == pytest.approx(share)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_exact_rounding_meets_any_target_to_within_a_row(seed):
+    rng = np.random.default_rng(seed)
+    levels = list("abcde")
+    cells = pd.Series(rng.choice(levels, 3000, p=rng.dirichlet([8] * 5)))
+    target = pd.Series(rng.dirichlet([3] * 5), levels)
+    weights = post_stratify(cells, target.to_dict())
+    times = copies(cells, weights, rng.random(len(cells)))
+    assert cells.map(weights).mean() == pytest.approx(1)
+    assert (times.groupby(cells).sum() - target * len(cells) / weights.min()).abs().max() < 1
+    assert (times - cells.map(weights / weights.min())).abs().max() < 1
+
+
+def test_rare_levels_keep_their_weights():
+    cells = pd.Series(["x"] * 96 + ["y", "z"] * 2)
+    weights = post_stratify(cells, {"x": 0.7, "y": 0.2, "z": 0.1})
+    assert weights.tolist() == pytest.approx([0.7292, 10, 5], abs=1e-4)
+    assert effective_size(pd.Series([1, 1, 2])) == pytest.approx(16 / 6)
+    with pytest.raises(InputError, match="only one of them has w"):
+        post_stratify(cells, {"x": 0.4, "y": 0.2, "z": 0.2, "w": 0.2})
+
+
+def test_a_tiny_weight_is_refused_before_it_is_replicated():
+    with pytest.raises(InputError, match="adjust: weight"):
+        copies(pd.Series(["a", "b"]), pd.Series({"a": 1e-9, "b": 2}), np.zeros(2))
+
+
+@pytest.mark.parametrize(("ties", "tied"), [("drop", []), ("negative", [0]), ("positive", [1])])
+def test_hard_labels_follow_the_weights_and_the_tie_rule(ties, tied):
+    rows = pd.DataFrame({"item": list("aaabb"), "weight": [1, 1, 3, 1, 1], "p_1": [0, 0, 1, 0, 1]})
+    rows.insert(2, "p_0", 1 - rows["p_1"])
+    items, count = label(rows, Dataset(pool={"A": 1}, labels="hard", ties=ties))
+    assert (items["p_1"].tolist(), count) == ([1, *tied], 1)
