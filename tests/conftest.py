@@ -60,13 +60,15 @@ def finished(tmp_path, reference):
 def mirror():
     folder = os.environ.get("PAIRFLOW_MIRROR", "")
     if not (folder and (Path(folder) / "kern2023").is_dir()):
-        lacking("needs the real tweets: set PAIRFLOW_MIRROR to a folder that holds kern2023/")
+        lacking(
+            "tweets", "needs the real tweets: set PAIRFLOW_MIRROR to a folder that holds kern2023/"
+        )
     return Path(folder)
 
 
 @pytest.fixture(scope="module")
 def cluster():
     if reason := slurm.obstacle():
-        lacking(reason)
+        lacking("slurm", reason)
     with slurm.running_cluster() as running:
         yield running

@@ -78,7 +78,7 @@ def test_the_real_minilm_at_its_pinned_revision(tmp_path):
     try:
         download_encoder(tmp_path / "minilm", recipe.encoder, recipe.revision)
     except InputError as error:
-        lacking(str(error))
+        lacking("encoder", str(error))
     assert encoder_revision(tmp_path / "minilm") == recipe.revision
     model = Classification.from_pretrained(tmp_path / "minilm").double().eval()
     packed, padded = (

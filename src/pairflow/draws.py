@@ -26,4 +26,4 @@ def _mix(state: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """The output function of SplitMix64."""
     state = (state ^ (state >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> 27)) * np.uint64(0x94D049BB133111EB)
-    return state ^ (state >> 31)
+    return state ^ (state >> np.uint64(31))

@@ -12,7 +12,7 @@ def class_columns(table: pd.DataFrame) -> list[str]:
 
 
 def distributions(table: pd.DataFrame) -> NDArray[np.float64]:
-    return table[class_columns(table)].to_numpy(dtype=np.float64)
+    return np.asarray(table[class_columns(table)], dtype=np.float64)
 
 
 def one_hot(labels: pd.Series) -> pd.DataFrame:

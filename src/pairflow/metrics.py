@@ -54,7 +54,7 @@ def precision(q: Vector, t: Vector, w: Vector) -> float:
 
 
 def recall(q: Vector, t: Vector, w: Vector) -> float:
-    return _mean((q > THRESHOLD) * 1.0, w * t)
+    return _mean((q > THRESHOLD).astype(float), w * t)
 
 
 def f1(q: Vector, t: Vector, w: Vector) -> float:

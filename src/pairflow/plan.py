@@ -54,6 +54,7 @@ class Plan:
                 waiting += job.needs
         return jobs
 
+    @cached_property
     def partial(self) -> Job:
         """Tables and figures from the runs that are finished now."""
         cells = [cell for cell, stages in self.data.cells.items() if stages.are_done()]

@@ -76,11 +76,11 @@ def _mean_and_sd(mean: float, sd: float) -> str:
     return f"{mean:.3f}" + ("" if pd.isna(sd) else f" ± {sd:.3f}")
 
 
-def _weights(rows: list[dict[str, Any]]) -> list[dict[Any, Any]]:
+def _weights(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     if not rows:
         return []
     table = pd.DataFrame(rows).groupby(["dataset", "level"], sort=False).mean(numeric_only=True)
-    return table.reset_index().to_dict("records")
+    return list(table.reset_index().to_dict("records"))
 
 
 def _models(runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -88,4 +88,4 @@ def _models(runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
     table["packages"] = [", ".join(map(" ".join, run["versions"].items())) for run in runs]
     keys = ["model", "revision", "device", "packages"]
     counts = table.groupby(keys, sort=False).size().rename("runs").reset_index()
-    return [{str(key): value for key, value in row.items()} for row in counts.to_dict("records")]
+    return list(counts.to_dict("records"))

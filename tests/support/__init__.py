@@ -3,6 +3,7 @@ import os
 import pytest
 
 
-def lacking(reason):
-    """Skip a test for want of something outside the project; under CI, fail it."""
-    (pytest.fail if os.environ.get("PAIRFLOW_NO_SKIPS") else pytest.skip)(reason)
+def lacking(what, reason):
+    """Skip a test for want of `what`, or fail it if PAIRFLOW_REQUIRE names that."""
+    required = what in os.environ.get("PAIRFLOW_REQUIRE", "").split(",")
+    (pytest.fail if required else pytest.skip)(reason)

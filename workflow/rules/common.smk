@@ -1,7 +1,8 @@
-"""Ties the rules to the jobs that the library plans (see pairflow.jobs)."""
+# Ties the rules to the jobs that the library plans (see pairflow.jobs).
 
 import os
 import re
+import shlex
 import sys
 from contextlib import contextmanager
 from functools import cache
@@ -44,7 +45,6 @@ SIZED_FOR = "gpu" if SETTINGS.config.device == "auto" else "cpu"
 ENVIRONMENT = str(HOME / "envs" / "pairflow.yaml")
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 PYTHON = ["env", f"PYTHONPATH={HOME / 'src'}", "python" if USES_CONDA else sys.executable, "-P"]
-SCRIPTS = HOME / "workflow" / "scripts"
 # A forced run may end differently, as on a GPU, so what is made from these follows their age.
 FOLLOWED = {"train", "fit", "evaluate", "summarise"}
 
@@ -73,7 +73,7 @@ def plan():
 
 def planned(stage, wildcards):
     parts = [value for name, value in wildcards.items() if name != "study"]
-    if stage in ("check", "summarise", "report"):
+    if stage in ("check", "summarise", "report", "partial"):
         return DATA.check if stage == "check" else getattr(plan(), stage)
     if job := plan().jobs.get((stage, *parts)):
         return job
@@ -108,8 +108,10 @@ def until_checked(wildcards):
     return []
 
 
-def order(stage):
-    return lambda wildcards: planned(stage, wildcards).order()
+def command(stage):
+    """The stage's script, with the job's order on its standard input."""
+    script = shlex.join([*PYTHON, str(HOME / "workflow" / "scripts" / f"{stage}.py")])
+    return lambda wildcards: f"{script} <<< {shlex.quote(planned(stage, wildcards).order())}"
 
 
 def request(estimate, stage, most=float("inf")):

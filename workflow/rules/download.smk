@@ -8,9 +8,9 @@ rule download:
     conda:
         ENVIRONMENT
     params:
-        order=order("download"),
+        command=command("download"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/download.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"
 
 
 rule generate:
@@ -23,9 +23,9 @@ rule generate:
     conda:
         ENVIRONMENT
     params:
-        order=order("generate"),
+        command=command("generate"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/generate.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"
 
 
 rule download_encoder:
@@ -38,6 +38,6 @@ rule download_encoder:
     conda:
         ENVIRONMENT
     params:
-        order=order("download_encoder"),
+        command=command("download_encoder"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/download_encoder.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"

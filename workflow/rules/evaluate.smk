@@ -11,6 +11,6 @@ rule evaluate:
     conda:
         ENVIRONMENT
     params:
-        order=order("evaluate"),
+        command=command("evaluate"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/evaluate.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"

@@ -10,9 +10,9 @@ rule examples:
     conda:
         ENVIRONMENT
     params:
-        order=order("examples"),
+        command=command("examples"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/examples.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"
 
 
 checkpoint check:
@@ -27,6 +27,6 @@ checkpoint check:
     conda:
         ENVIRONMENT
     params:
-        order=order("check"),
+        command=command("check"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/check.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"

@@ -1,4 +1,4 @@
-"""What happens before the first job and after the last."""
+# What happens before the first job and after the last.
 
 from pairflow import cluster
 from pairflow.files import read_json
@@ -60,4 +60,6 @@ onerror:
             "The target `partial` draws tables and figures from those."
         )
     if (RESULTS / "tables").exists() and not plan().summarise.output.exists():
-        logger.error(f"The tables and the report in {RESULTS} are still those of earlier settings.")
+        logger.error(
+            f"The tables and the report in {RESULTS} are still those of earlier settings."
+        )

@@ -10,6 +10,6 @@ rule ingest:
     conda:
         ENVIRONMENT
     params:
-        order=order("ingest"),
+        command=command("ingest"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/ingest.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"

@@ -12,9 +12,9 @@ rule report:
     conda:
         ENVIRONMENT
     params:
-        order=order("report"),
+        command=command("report"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/report.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"
 
 
 rule partial:
@@ -25,6 +25,6 @@ rule partial:
     conda:
         ENVIRONMENT
     params:
-        order=lambda wildcards: plan().partial().order(),
+        command=command("partial"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/partial.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"

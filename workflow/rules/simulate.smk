@@ -10,6 +10,6 @@ rule simulate:
     conda:
         ENVIRONMENT
     params:
-        order=order("simulate"),
+        command=command("simulate"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/simulate.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"

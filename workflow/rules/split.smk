@@ -10,6 +10,6 @@ rule split:
     conda:
         ENVIRONMENT
     params:
-        order=order("split"),
+        command=command("split"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/split.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"

@@ -11,6 +11,6 @@ rule summarise:
     conda:
         ENVIRONMENT
     params:
-        order=order("summarise"),
+        command=command("summarise"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/summarise.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"

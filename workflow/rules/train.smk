@@ -6,9 +6,13 @@ rule train:
     input:
         needs("train"),
     output:
-        directory(RESULTS.parent / "{study}/train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}"),
+        directory(
+            RESULTS.parent
+            / "{study}/train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}"
+        ),
     log:
-        RESULTS.parent / "{study}/logs/train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}.log",
+        RESULTS.parent
+        / "{study}/logs/train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}.log",
     conda:
         ENVIRONMENT
     threads: 4
@@ -18,9 +22,9 @@ rule train:
         mem_mb=request(requests.memory_mb, "train"),
         slurm_extra="--signal=URG@120",
     params:
-        order=order("train"),
+        command=command("train"),
     shell:
-        "HF_HUB_OFFLINE=1 {PYTHON:q} {SCRIPTS:q}/train.py <<< {params.order:q} &> {log:q}"
+        "HF_HUB_OFFLINE=1 {params.command} &> {log:q}"
 
 
 rule fit:
@@ -38,6 +42,6 @@ rule fit:
         runtime=request(requests.minutes, "fit", most=SLURM.max_minutes),
         mem_mb=request(requests.memory_mb, "fit"),
     params:
-        order=order("fit"),
+        command=command("fit"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/fit.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"

@@ -10,6 +10,6 @@ rule weigh:
     conda:
         ENVIRONMENT
     params:
-        order=order("weigh"),
+        command=command("weigh"),
     shell:
-        "{PYTHON:q} {SCRIPTS:q}/weigh.py <<< {params.order:q} &> {log:q}"
+        "{params.command} &> {log:q}"

@@ -61,7 +61,7 @@ class Loop:
         self.steps = recipe.epochs * self.steps_per_epoch
         self.warmup = recipe.warmup_steps or math.ceil(recipe.warmup_share * self.steps)
         # Biases and layer norms, the one-dimensional weights, do not decay.
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": [w for w in network.parameters() if w.ndim > 1]},
             {"params": [w for w in network.parameters() if w.ndim <= 1], "weight_decay": 0.0},
         ]

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-slow lint bench install
+
+demo: install
+	$(BIN)/snakemake --cores all --config study=demo
+
+test: install
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+test-slow: install
+	$(BIN)/pytest -m slow
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+bench: install
+	$(BIN)/python benchmarks/workflow.py
+	$(BIN)/python benchmarks/training.py
+
+install: .venv/installed
+
+.venv/installed: envs/requirements.txt pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -r envs/requirements.txt
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
