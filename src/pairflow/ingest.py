@@ -41,7 +41,7 @@ def tidy(
         item=rows["item"].str.strip(),
         annotator=rows["annotator"].str.strip(),
         label=_spelling(rows["label"]),
-        text=rows["text"].str.replace("\r\n", "\n"),
+        text=rows["text"].str.replace("\r\n", "\n").str.strip(),
     )
     labelled = rows[~rows["label"].isin(NO_LABEL)]
     log.info("%d rows, of which %d have no label", len(rows), len(rows) - len(labelled))
@@ -52,6 +52,9 @@ def tidy(
             f"{nameless} labelled rows have no item id in {columns['item']!r}. Fill them in."
         )
     items = labelled[["item", "text"]].drop_duplicates().sort_values("item", ignore_index=True)
+    if (empty := (items["text"] == "").sum()) == len(items):
+        raise InputError(f"The column {columns['text']!r} holds no texts. Check `source.text`.")
+    log.info("%d items, of which %d have an empty text", len(items), empty)
     if (twice := items["item"][items["item"].duplicated()]).size:
         raise InputError(
             f"Item {twice.iloc[0]!r} has more than one text in {columns['text']!r}. "
@@ -78,6 +81,7 @@ def _binary(labels: pd.Series, column: str, positive: list[str]) -> pd.Categoric
                 f"source.positive names {absent[0]!r}, which is not in {column!r}. "
                 f"Choose from its labels: {shown}."
             )
+        log.info("these labels count as negative: %s", sorted(set(found) - wanted)[:20])
         labels = labels.isin(wanted).map({False: "0", True: "1"})
     elif not BINARY.keys() >= set(found):
         raise InputError(
