@@ -41,13 +41,22 @@ def clock():
     return time.perf_counter()
 
 
-def typical_batches(lengths):
-    """Random batches whose token counts are nearest the mean, so that a few stand for all."""
+def random_batches(lengths):
     order = np.random.default_rng(0).permutation(len(lengths))
     size = PUBLISHED.batch_size
-    batches = order[: len(order) // size * size].reshape(-1, size)
+    return order[: len(order) // size * size].reshape(-1, size)
+
+
+def typical_batches(lengths):
+    """Those whose token counts are nearest the mean, so that a few stand for all."""
+    batches = random_batches(lengths)
     distance = np.abs(lengths[batches].mean(axis=1) - lengths.mean())
     return list(batches[np.argsort(distance, kind="stable")[:BATCHES]])
+
+
+def largest_batch(lengths):
+    """Of an epoch's random batches, the one that sets the peak of memory. It is not timed."""
+    return max(random_batches(lengths), key=lambda batch: lengths[batch].sum())
 
 
 def grouped_batches(lengths):
@@ -102,7 +111,7 @@ def stock_trainer(case, rows, encoder):
             transformers.DataCollatorWithPadding(tokenizer, **padding),
             [
                 {"input_ids": tokens[row], "label": labels[row]}
-                for row in np.concatenate([batches[-1], *batches])  # the first step is not timed
+                for row in np.concatenate([largest_batch(lengths), *batches])
             ],
             callbacks=[stopwatch],
         ).train()
@@ -111,8 +120,9 @@ def stock_trainer(case, rows, encoder):
 
 def pairflow(case, rows, encoder):
     with Model(RECIPES[case], Context(encoder=encoder)).training(rows) as loop:
-        batches = typical_batches(np.array([len(text) for text in loop.tokens]))
-        loop.take_step(batches[-1])
+        lengths = np.array([len(text) for text in loop.tokens])
+        batches = typical_batches(lengths)
+        loop.take_step(largest_batch(lengths))
         began = clock()
         for batch in batches * ROUNDS:
             loop.take_step(batch)

@@ -86,3 +86,7 @@ def test_the_real_minilm_at_its_pinned_revision(tmp_path):
         for forward in (packed_logits, padded_logits)
     )
     torch.testing.assert_close(packed, padded)
+
+    with (tmp_path / "minilm/config.json").open("a") as config:
+        config.write(" ")
+    assert encoder_revision(tmp_path / "minilm").startswith("files-")

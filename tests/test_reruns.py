@@ -161,7 +161,7 @@ def test_upstream_code_that_gives_the_same_examples(finished, reference):
 @pytest.mark.parametrize("model", ["tiny", "linear"])
 def test_a_deleted_run_is_made_again_when_a_table_needs_it(finished, reference, model):
     shutil.rmtree(finished.results / "train/rude/all/0.3" / model / "skewed")
-    shutil.rmtree(finished.results / "evaluate")
-    shutil.rmtree(finished.results / "tables")
+    for name in ("evaluate", "tables", "figures"):
+        shutil.rmtree(finished.results / name)
     assert finished.run().trained == {name for name in TINY | LINEAR if f"{model}/skewed" in name}
     assert finished.table("metrics").equals(reference.table("metrics"))

@@ -11,7 +11,7 @@ from support.slurm import GPUS, wait_until
 pytestmark = pytest.mark.slow
 
 COMMAND = ["--profile", "slurm", "--config", "device=any"]
-STEPS = 3000  # long enough to be interrupted
+STEPS = 1000  # long enough to be interrupted
 
 
 def one_long_run(project):
@@ -113,6 +113,18 @@ def test_the_controller_interrupted(project, cluster, undisturbed):
     project.snakemake(*COMMAND)
     assert states(project, cluster) == ["CANCELLED", "COMPLETED"]
     assert_ends_well(project, undisturbed, resumed=True)
+
+
+def test_a_checkpoint_of_another_recipe_is_not_resumed(project, cluster, undisturbed):
+    project.set("recipes.tiny.learning_rate", 0.003)
+    with controller(project, OFTEN) as process:
+        job_that_logs("checkpoint at", project, cluster)
+        process.send_signal(signal.SIGINT)
+        process.wait(120)
+    assert list(project.results.rglob("*.safetensors"))
+    project.set("recipes.tiny.learning_rate", 5e-5)
+    project.snakemake(*COMMAND)
+    assert_ends_well(project, undisturbed, resumed=False)
 
 
 def test_the_controller_killed(project, cluster, undisturbed):

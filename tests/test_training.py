@@ -152,6 +152,12 @@ def test_a_warm_up_that_outlasts_the_run_is_reported(rows, encoder):
     assert "warm-up of 500" in fitted(rows, encoder, epochs=1, warmup_steps=500)[0].warnings[0]
 
 
+@pytest.mark.parametrize(("steps", "first_rate"), [(0, 0.01), (None, 0)])
+def test_no_warm_up_steps_means_no_warm_up(rows, encoder, steps, first_rate):
+    with model_of(encoder, warmup_steps=steps).training(rows) as loop:
+        assert loop.learning_rate(0) == pytest.approx(first_rate)
+
+
 def test_odd_texts_get_probabilities(rows, encoder):
     for model in (model_of(encoder, epochs=1), linear.Model(LinearRecipe(), CPU)):
         model.fit(rows, rows)

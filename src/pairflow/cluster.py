@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from pairflow.errors import InputError
+from pairflow.files import whole_file
 
 POLL_SECONDS = 10
 
@@ -57,24 +58,22 @@ def claim(results: Path) -> IO[str]:
     return lock
 
 
-def _orphans(workdir: Path, study: str) -> list[str]:
-    # The executor plugin comments each job with its rule and its wildcards.
-    comments = tuple(f"rule_{rule}_wildcards_{study}_" for rule in ("train", "fit"))
-    rows = (
-        line.split("|", 2) for line in _ask("squeue", "--me", "--noheader", "--format=%i|%k|%Z")
-    )
-    return [row[0] for row in rows if row[1].startswith(comments) and Path(row[-1]) == workdir]
+def take_over(results: Path, job_name: str) -> bool:
+    """Note the name that this controller gives its jobs, once those of the last one have ended.
 
-
-def wait_for_orphans(workdir: Path, study: str) -> bool:
-    """Let the jobs of a controller that was killed end, and say whether there were any."""
-    if not (jobs := _orphans(workdir, study)):
-        return False
-    print(
-        f"{len(jobs)} jobs from an earlier start are still in the queue. Waiting for them, so that "
-        f"no run is done twice. To end them instead: scancel {' '.join(jobs)}",
-        file=sys.stderr,
-    )
-    while _orphans(workdir, study):
-        time.sleep(POLL_SECONDS)
-    return True
+    Returns whether it had to wait for any, as it does when that controller was killed.
+    """
+    note = results / ".slurm-job-name"
+    earlier = note.read_text() if note.exists() else job_name
+    squeue = ["squeue", "--all", "--noheader", "--format=%i", f"--name={earlier}"]
+    if orphans := _ask(*squeue):
+        print(
+            f"{len(orphans)} jobs from an earlier start are still in the queue. Waiting for them, "
+            f"so that no run is done twice. To end them instead: scancel --name={earlier}",
+            file=sys.stderr,
+        )
+        while _ask(*squeue):
+            time.sleep(POLL_SECONDS)
+    with whole_file(note) as scratch:
+        scratch.write_text(job_name)
+    return bool(orphans)

@@ -1,6 +1,5 @@
 """Fetch an encoder once, into the results, so that jobs need no network and no shared cache."""
 
-import os
 import shutil
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from huggingface_hub import snapshot_download
 
 from pairflow.errors import InputError
 from pairflow.files import whole_folder
-from pairflow.fingerprints import REVISION_FILE
+from pairflow.fingerprints import revision_file
 
 # No *.bin: those weights are pickles, which can run code as they load.
 WANTED = ["*.json", "*.txt", "*.model", "model*.safetensors"]
@@ -27,8 +26,5 @@ def download_encoder(output: Path, name: str, revision: str | None) -> None:
         ) from error
     with whole_folder(output) as folder:
         for path in {path for pattern in WANTED for path in snapshot.glob(pattern)}:
-            try:
-                os.link(path.resolve(), folder / path.name)
-            except OSError:  # the cache is on another file system
-                shutil.copyfile(path, folder / path.name)
-        (folder / REVISION_FILE).write_text(snapshot.name)
+            shutil.copyfile(path, folder / path.name)
+        revision_file(folder).write_text(snapshot.name)

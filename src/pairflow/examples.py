@@ -21,7 +21,7 @@ def examples(
     datasets: dict[str, Dataset],
     replicates: list[int],
 ) -> None:
-    """Test items come with no label: none can leak, and a change to one retrains nothing."""
+    """Test items come with no label: none can leak, and none is part of a run's key."""
     texts = pd.read_parquet(ingested / "items.parquet").set_index("item")["text"]
     record: dict[str, Any] = {"tables": {}, "warnings": []}
     with whole_folder(output) as folder:

@@ -8,7 +8,6 @@ from pathlib import Path
 from pairflow.files import sha256
 
 PACKAGE = Path(__file__).parent
-REVISION_FILE = "pairflow-revision.txt"
 
 # Editing these cannot change a result: settings are hashed by value, and the rest is plumbing.
 NEUTRAL = {
@@ -17,6 +16,7 @@ NEUTRAL = {
     "pairflow.fingerprints",
     "pairflow.models.progress",
     "pairflow.models.recipes",
+    "pairflow.provenance",
     "pairflow.sources.schema",
     "pairflow.strict",
     "pairflow.study",
@@ -58,16 +58,28 @@ def _read_module(module: str) -> tuple[str, set[str]]:
         elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
             node.body = [line for line in node.body if not _is_bare_text(line)]
     own = {name for name in imports if name.startswith("pairflow.") and _path(name).exists()}
-    return ast.unparse(tree), own
+    return ascii(_outline(tree)), own
 
 
 def _is_bare_text(line: ast.stmt) -> bool:
     return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
 
 
-def encoder_revision(folder: Path) -> str:
-    """The commit of a downloaded encoder, or a hash of the files of a user's own."""
-    if (folder / REVISION_FILE).exists():
-        return (folder / REVISION_FILE).read_text()
-    files = [path for path in sorted(folder.glob("[!.]*")) if path.is_file()]
-    return "files-" + hash_text(repr([(path.name, sha256(path)) for path in files]))
+def _outline(part: object) -> object:
+    """A tree as nested lists. `ast.dump` and `ast.unparse` differ between versions of Python."""
+    if isinstance(part, ast.AST):
+        fields = [field for field in ast.iter_fields(part) if field[1] not in (None, [])]
+        return [type(part).__name__, *([name, _outline(value)] for name, value in fields)]
+    return [_outline(member) for member in part] if isinstance(part, list) else part
+
+
+def revision_file(encoder: Path) -> Path:
+    """Where a download notes its commit. The name holds only while the files are unchanged."""
+    files = [path for path in sorted(encoder.glob("[!.]*")) if path.is_file()]
+    return encoder / f".files-{hash_text(repr([(path.name, sha256(path)) for path in files]))}"
+
+
+def encoder_revision(encoder: Path) -> str:
+    """The commit of a downloaded encoder, or a hash of the files of any other."""
+    note = revision_file(encoder)
+    return note.read_text() if note.exists() else note.name.removeprefix(".")

@@ -15,11 +15,6 @@ def distributions(table: pd.DataFrame) -> NDArray[np.float64]:
     return np.asarray(table[class_columns(table)], dtype=np.float64)
 
 
-def one_hot(labels: pd.Series) -> pd.DataFrame:
-    """A column for every category of `labels`, whether or not it occurs."""
-    return pd.get_dummies(labels, prefix="p", dtype=float)
-
-
 def merge_items(rows: pd.DataFrame) -> pd.DataFrame:
     """One row per item: the weighted share of each class, and the item's total weight.
 

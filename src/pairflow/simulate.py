@@ -36,12 +36,6 @@ def simulate(
 
 def sampled_shares(annotations: pd.DataFrame, size: int, task: str, replicate: int) -> pd.Series:
     """`p` per item: the positive share of `size` of its annotations, drawn without replacement."""
-    classes = annotations["label"].cat.categories
-    if len(classes) != 2:
-        raise InputError(
-            f"A simulation needs two classes, and task {task!r} has {len(classes)}: "
-            "name its `positive` labels."
-        )
     counts = annotations["item"].value_counts().sort_index()
     if (short := counts[counts < size]).size:
         raise InputError(
@@ -53,7 +47,7 @@ def sampled_shares(annotations: pd.DataFrame, size: int, task: str, replicate: i
     rows["repeat"] = rows.groupby(["item", "annotator"]).cumcount()
     rows["draw"] = uniform(rows[["item", "annotator", "repeat"]], "sample", task, replicate)
     sample = rows.sort_values("draw").groupby("item").head(size)
-    return (sample["label"] == classes[1]).groupby(sample["item"]).mean().rename("p")
+    return (sample["label"] == "1").groupby(sample["item"]).mean().rename("p")
 
 
 def type_shares(p: pd.Series, beta: float, shifts: Mapping[str, float]) -> pd.DataFrame:

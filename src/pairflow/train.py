@@ -1,15 +1,12 @@
 """One run: fit a model to a dataset's examples, and predict its test items."""
 
 import logging
-import os
-import platform
 import shutil
 import time
-from contextlib import suppress
 from dataclasses import asdict
-from importlib import import_module, metadata
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 from pydantic import validate_call
@@ -20,11 +17,11 @@ from pairflow.fingerprints import encoder_revision
 from pairflow.labels import class_columns, digest
 from pairflow.models.base import Context, Model
 from pairflow.models.recipes import Recipe
+from pairflow.provenance import provenance
 
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
-PACKAGES = ["pairflow", "numpy", "pandas", "scikit-learn", "torch", "transformers", "accelerate"]
 
 
 @validate_call
@@ -64,8 +61,7 @@ def train(
         "seed": seed,
         "examples": content,
         "revision": revision,
-        "versions": _versions(),
-        "slurm_job_id": os.environ.get("SLURM_JOB_ID"),
+        **provenance(),
         "seconds": round(time.monotonic() - began, 2),
     }
     with whole_folder(output) as folder:
@@ -76,19 +72,3 @@ def train(
         write_json(folder / "run.json", record)
     shutil.rmtree(checkpoints, ignore_errors=True)  # with any left by other settings
     log.info("finished %s", output)
-
-
-def fit(output: Path, runs: list[dict[str, Any]]) -> None:
-    """Do those of a cheap model's runs that are missing. `output` only marks that all are done."""
-    for run in runs:
-        if not Path(run["output"]).exists():
-            train(**run)
-    output.mkdir(parents=True, exist_ok=True)
-
-
-def _versions() -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    for name in PACKAGES:
-        with suppress(metadata.PackageNotFoundError):
-            versions[name] = metadata.version(name)
-    return versions

@@ -8,7 +8,6 @@ import pandas as pd
 from pairflow.draws import uniform
 from pairflow.errors import InputError
 from pairflow.files import whole_folder, write_json
-from pairflow.labels import one_hot
 from pairflow.names import table_name
 from pairflow.replication import copies
 from pairflow.study import SPLITS, Dataset, Subset
@@ -42,7 +41,8 @@ def weigh(
             for name, dataset in datasets.items():
                 pool = drawn[drawn["slot"] < drawn["type"].map(dataset.pool)]
                 adjusted = adjust(pool, dataset, population or {}, task, replicate, beta)
-                rows = pool[["item", "split"]].join([adjusted["weight"], one_hot(pool["label"])])
+                labels = pd.get_dummies(pool["label"], prefix="p", dtype=float)
+                rows = pool[["item", "split"]].join([adjusted["weight"], labels])
                 rows = rows.loc[rows.index.repeat(adjusted["copies"])].reset_index(drop=True)
                 rows.to_parquet(folder / table_name(name, replicate))
 

@@ -1,7 +1,6 @@
 # Ties the rules to the jobs that the library plans (see pairflow.jobs).
 
 import os
-import re
 import shlex
 import sys
 from contextlib import contextmanager
@@ -50,7 +49,6 @@ FOLLOWED = {"train", "fit", "evaluate", "summarise"}
 
 
 wildcard_constraints:
-    study=re.escape(RESULTS.name),
     task="[^/]+",
     subset="[^/]+",
     beta="[^/]+",
@@ -72,7 +70,7 @@ def plan():
 
 
 def planned(stage, wildcards):
-    parts = [value for name, value in wildcards.items() if name != "study"]
+    parts = list(wildcards)
     if stage in ("check", "summarise", "report", "partial"):
         return DATA.check if stage == "check" else getattr(plan(), stage)
     if job := plan().jobs.get((stage, *parts)):
@@ -91,7 +89,8 @@ def needs(stage):
         # could only rerun good work. Its settings do not exist yet while this file is read.
         workflow.dag_settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
         job = planned(stage, wildcards)
-        done = job.output.exists()
+        # These two have outputs beside their folder, which may have been deleted.
+        done = job.output.exists() and stage not in ("summarise", "report")
         return [
             str(need.output) if need.stage in FOLLOWED else ancient(str(need.output))
             for need in job.needs

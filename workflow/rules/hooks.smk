@@ -8,21 +8,29 @@ HELD_LOCKS = []
 
 
 def prepare_to_submit(jobs):
+    job_name = getattr(workflow.scheduler.get_executor(jobs[0]), "run_uuid", None)
+    if job_name is None:  # another executor than Slurm's
+        return
     partitions = {}
     for job in jobs:
         if partition := job.resources.get("slurm_partition"):
             partitions["gpu_partition" if job.resources.get("gpu") else "cpu_partition"] = partition
     cluster.require_partitions(partitions)
-    if cluster.wait_for_orphans(Path.cwd(), RESULTS.name):
+    if cluster.take_over(RESULTS, job_name):
         # The DAG was built before those jobs ended, so start over.
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
-def last_words(log):
-    """A user's mistake in full, or else the log's last line."""
-    text = Path(log).read_text(errors="replace").strip() if os.path.exists(log) else ""
-    _, found, mistake = text.rpartition(MISTAKE)
-    return mistake if found else text.rpartition("\n")[2] or "It left no log: see Slurm's, above."
+def cause(log):
+    """A user's mistake in full, or the last line of a crash."""
+    if not os.path.exists(log):
+        return "The job ended before it began its log. See Slurm's, in .snakemake/slurm_logs."
+    text = Path(log).read_text(errors="replace").strip()
+    if MISTAKE in text:
+        return text.rpartition(MISTAKE)[2]
+    if "Traceback" in text:
+        return text.rpartition("\n")[2]
+    return "The job was stopped from outside, as by a limit on time or memory, or by scancel."
 
 
 onstart:
@@ -50,7 +58,7 @@ onsuccess:
 onerror:
     failures = {}
     for job in sorted(workflow.scheduler.failed, key=lambda job: job.log[0]):
-        failures.setdefault(last_words(job.log[0]), []).append(job)
+        failures.setdefault(cause(job.log[0]), []).append(job)
     for message, jobs in failures.items():
         lines = [f"  {job.name} failed; its log is {job.log[0]}" for job in jobs]
         logger.error("\n".join([f"\n{MISTAKE}{message}", *lines]))

@@ -1,18 +1,13 @@
-# The study is a wildcard of these two rules, so that it shows in the comment of each Slurm job.
-
-
 rule train:
     """One run of a neural model: on Slurm, one job with one GPU."""
     input:
         needs("train"),
     output:
         directory(
-            RESULTS.parent
-            / "{study}/train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}"
+            RESULTS / "train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}"
         ),
     log:
-        RESULTS.parent
-        / "{study}/logs/train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}.log",
+        RESULTS / "logs/train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}.log",
     conda:
         ENVIRONMENT
     threads: 4
@@ -32,9 +27,9 @@ rule fit:
     input:
         needs("fit"),
     output:
-        directory(RESULTS.parent / "{study}/train/{task}/{subset}/{beta}/{model}/{key}"),
+        directory(RESULTS / "train/{task}/{subset}/{beta}/{model}/{key}"),
     log:
-        RESULTS.parent / "{study}/logs/train/{task}/{subset}/{beta}/{model}/{key}.log",
+        RESULTS / "logs/train/{task}/{subset}/{beta}/{model}/{key}.log",
     conda:
         ENVIRONMENT
     resources:

@@ -1,4 +1,4 @@
+from pairflow.fit import fit
 from pairflow.jobs import carry_out
-from pairflow.train import fit
 
 carry_out(fit)

@@ -2,7 +2,6 @@
 
 import json
 import signal
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,9 +48,6 @@ class Checkpoints:
 
         Any other signal would end the Snakemake processes that stand between Slurm and this one.
         """
-        if threading.current_thread() is not threading.main_thread():
-            yield
-            return
         previous = signal.signal(signal.SIGURG, lambda *_: setattr(self, "warned", True))
         try:
             yield

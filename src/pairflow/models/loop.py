@@ -59,7 +59,8 @@ class Loop:
         )
         self.steps_per_epoch = math.ceil(len(train.tokens) / recipe.batch_size)
         self.steps = recipe.epochs * self.steps_per_epoch
-        self.warmup = recipe.warmup_steps or math.ceil(recipe.warmup_share * self.steps)
+        by_share = math.ceil(recipe.warmup_share * self.steps)
+        self.warmup = by_share if recipe.warmup_steps is None else recipe.warmup_steps
         # Biases and layer norms, the one-dimensional weights, do not decay.
         groups: list[dict[str, Any]] = [
             {"params": [w for w in network.parameters() if w.ndim > 1]},

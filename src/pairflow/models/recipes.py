@@ -32,7 +32,7 @@ class NeuralRecipe(Strict):
     batch_size: PositiveInt = 32
     learning_rate: PositiveFloat = 5e-5
     warmup_share: Annotated[float, Field(ge=0, le=1)] = 0.1
-    warmup_steps: NonNegativeInt = 0  # takes the place of warmup_share unless it is 0
+    warmup_steps: NonNegativeInt | None = None  # takes the place of warmup_share
     weight_decay: NonNegativeFloat = 0.01
     max_grad_norm: PositiveFloat = 1
     select_by: Literal["cross_entropy", "f1"] = "cross_entropy"
