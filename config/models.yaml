@@ -28,7 +28,7 @@ minilm:
   encoder: sentence-transformers/all-MiniLM-L6-v2
   revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41
   merge_items: true
-  learning_rate: 1.0e-4
+  learning_rate: 2.0e-4
   warmup_share: 0.1
   select_by: cross_entropy
 

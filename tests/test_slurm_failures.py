@@ -4,6 +4,7 @@ import signal
 from contextlib import contextmanager
 
 import pandas as pd
+import psutil
 import pytest
 from support.project import Project
 from support.slurm import GPUS, wait_until
@@ -16,6 +17,7 @@ STEPS = 1000  # long enough to be interrupted
 
 def one_long_run(project):
     project.set("models", ["tiny"])
+    project.edit("workflow/rules/train.smk", "threads: 4", "threads: 1")
     project.set("datasets", {"skewed": {"pool": {"A": 6, "B": 3}}})
     project.set("recipes.tiny", {"encoder": "./encoder", "epochs": STEPS // 100, "batch_size": 1})
     return project
@@ -32,7 +34,8 @@ def undisturbed(once, annotations, encoder):
 @pytest.fixture
 def project(finished, cluster):
     finished.environment |= cluster.environment
-    return one_long_run(finished)
+    yield one_long_run(finished)
+    cluster.empty_queue()
 
 
 @contextmanager
@@ -52,6 +55,13 @@ def job_that_logs(text, project, cluster):
 
     wait_until(logged, repr(text))
     return cluster.jobs(project.folder)[-1]["JobId"]
+
+
+def training_process(job, cluster):
+    rows = cluster.ask("scontrol", "listpids", job).splitlines()[1:]
+    roots = [psutil.Process(int(row.split()[0])) for row in rows]
+    members = [member for root in roots for member in root.children(recursive=True)]
+    return next(member for member in members if member.cmdline()[-1].endswith("train.py"))
 
 
 def states(project, cluster):
@@ -82,14 +92,12 @@ def test_a_time_limit(project, cluster, undisturbed):
     """No periodic checkpoint comes due here: the run is saved by Slurm's warning alone."""
     with controller(project) as process:
         job = job_that_logs("training on", project, cluster)
-        # Slurm looks at the clock twice a minute. The run is held meanwhile, so as not to finish.
-        cluster.ask("scancel", "--signal=STOP", job)
+        # Slurm counts in minutes, so the run is held. Each of Slurm's signals wakes it.
+        training = training_process(job, cluster)
+        training.suspend()
         cluster.ask("scontrol", "update", f"JobId={job}", "TimeLimit=2")
-        log = cluster.folder / "slurmctld.out"
-        wait_until(lambda: f"to JobId={job}" in log.read_text(), "the warning")
-        cluster.ask("scancel", "--signal=CONT", job)
         job_that_logs("checkpoint at", project, cluster)
-        cluster.ask("scancel", "--signal=STOP", job)
+        training.suspend()
         assert process.wait(600) == 0
     assert states(project, cluster) == ["TIMEOUT", "COMPLETED"]
     assert_ends_well(project, undisturbed, resumed=True)

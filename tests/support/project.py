@@ -59,7 +59,8 @@ def _counted(rules):
 class Project:
     def __init__(self, folder, study="small"):
         self.folder, self.results = folder, folder / "results" / study
-        self.environment = {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+        # Tests share the cores, where threads that spin as they wait would starve each other.
+        self.environment = {"OMP_WAIT_POLICY": "passive", "CUDA_VISIBLE_DEVICES": ""}
 
     @classmethod
     def clone(cls, folder, study="pair"):
