@@ -16,6 +16,7 @@ dependencies:
       - pooch==1.9.0
       - pyarrow==27.0.0
       - pydantic==2.14.4
+      - python-calamine==0.11.0
       - PyYAML==6.0.5
       - requests==2.34.2
       - safetensors==0.8.0

@@ -8,6 +8,8 @@ from support.project import Project
 
 from pairflow.sources.synthetic import corpus
 
+os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"  # or `datasets` reports each load to its makers
+
 
 @pytest.fixture(scope="session")
 def annotations():
@@ -60,10 +62,13 @@ def finished(tmp_path, reference):
 def mirror():
     folder = os.environ.get("PAIRFLOW_MIRROR", "")
     if not (folder and (Path(folder) / "kern2023").is_dir()):
-        lacking(
-            "tweets", "needs the real tweets: set PAIRFLOW_MIRROR to a folder that holds kern2023/"
-        )
-    return Path(folder)
+        lacking("data", "needs real data: set PAIRFLOW_MIRROR to a folder of the sources")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(scope="module")

@@ -7,12 +7,9 @@ from scipy import stats
 
 from pairflow.errors import InputError
 from pairflow.examples import label
-from pairflow.replication import copies
 from pairflow.simulate import draw_labels, sampled_shares, type_shares
 from pairflow.split import assign
 from pairflow.study import Dataset, Split
-from pairflow.weigh import adjust
-from pairflow.weights import effective_size, post_stratify
 
 HALVES = {"A": 0.5, "B": 0.5}
 ITEMS = [str(number) for number in range(1, 2001)]
@@ -81,59 +78,19 @@ def test_the_pools_are_nested():
     assert first == representative & second
 
 
-@pytest.mark.parametrize("rounding", ["exact", "nearest"])
-def test_the_papers_pool_gets_one_copy_of_each_b(rounding):
-    rows = pool(A=6, B=3)
-    assert post_stratify(rows["type"], HALVES).to_dict() == pytest.approx({"A": 0.75, "B": 1.5})
-    dataset = Dataset(pool={"A": 6, "B": 3}, adjust="replicate", rounding=rounding)
-    assert adjust(rows, dataset, HALVES)["copies"].equals(rows["type"].map({"A": 1, "B": 2}))
-
-
-@pytest.mark.parametrize(
-    ("how", "share"),
-    [
-        ({"adjust": "replicate"}, 1 / 2),
-        ({"adjust": "replicate", "rounding": "nearest"}, 6 / 13),
-        ({"adjust": "weight"}, 1 / 2),
-        ({}, 3 / 10),
-    ],
-)
-def test_a_pool_of_seven_to_three(how, share):
-    rows = pool(A=7, B=3)
-    mass = adjust(rows, Dataset(pool={"A": 7, "B": 3}, **how), HALVES).prod(axis=1)
-    assert mass[rows["type"] == "B"].sum() / mass.sum() == pytest.approx(share)
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_exact_rounding_meets_any_target_to_within_a_row(seed):
-    rng = np.random.default_rng(seed)
-    levels = list("abcde")
-    cells = pd.Series(rng.choice(levels, 3000, p=rng.dirichlet([8] * 5)))
-    target = pd.Series(rng.dirichlet([3] * 5), levels)
-    weights = post_stratify(cells, target.to_dict())
-    times = copies(cells, weights, rng.random(len(cells)))
-    assert cells.map(weights).mean() == pytest.approx(1)
-    assert (times.groupby(cells).sum() - target * len(cells) / weights.min()).abs().max() < 1
-    assert (times - cells.map(weights / weights.min())).abs().max() < 1
-
-
-def test_rare_levels_keep_their_weights():
-    cells = pd.Series(["x"] * 96 + ["y", "z"] * 2)
-    weights = post_stratify(cells, {"x": 0.7, "y": 0.2, "z": 0.1})
-    assert weights.tolist() == pytest.approx([0.7292, 10, 5], abs=1e-4)
-    assert effective_size(pd.Series([1, 1, 2])) == pytest.approx(16 / 6)
-    with pytest.raises(InputError, match="only one of them has w"):
-        post_stratify(cells, {"x": 0.4, "y": 0.2, "z": 0.2, "w": 0.2})
-
-
-def test_a_tiny_weight_is_refused_before_it_is_replicated():
-    with pytest.raises(InputError, match="adjust: weight"):
-        copies(pd.Series(["a", "b"]), pd.Series({"a": 1e-9, "b": 2}), np.zeros(2))
+def test_the_papers_pool_gets_one_copy_of_each_b(reference):
+    (drawn,) = map(pd.read_parquet, reference.results.glob("simulate/**/annotations-1.parquet"))
+    expected = ((drawn["label"] == "1") * drawn["type"].map({"A": 1, "B": 2})).groupby(
+        drawn["item"]
+    )
+    (rows,) = map(pd.read_parquet, reference.results.glob("weigh/*/*/*/*/adjusted-1.parquet"))
+    assert set(rows["item"].value_counts()) == {12}
+    assert rows.groupby("item")["p_1"].sum().to_dict() == expected.sum().to_dict()
 
 
 @pytest.mark.parametrize(("ties", "tied"), [("drop", []), ("negative", [0]), ("positive", [1])])
 def test_hard_labels_follow_the_weights_and_the_tie_rule(ties, tied):
     rows = pd.DataFrame({"item": list("aaabb"), "weight": [1, 1, 3, 1, 1], "p_1": [0, 0, 1, 0, 1]})
     rows.insert(2, "p_0", 1 - rows["p_1"])
-    items, count = label(rows, Dataset(pool={"A": 1}, labels="hard", ties=ties))
+    items, count = label(rows, Dataset(labels="hard", ties=ties))
     assert (items["p_1"].tolist(), count) == ([1, *tied], 1)

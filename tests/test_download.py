@@ -39,14 +39,14 @@ def server(tmp_path, monkeypatch):
         server.asked, server.answers = [], ["whole"]
         server.url = f"http://127.0.0.1:{server.server_port}"
         file = {"url": f"{server.url}/public/a.csv", "sha256": hashlib.sha256(CONTENT).hexdigest()}
-        server.source = {"name": "mine", "downloads": [file]}
+        server.source = {"name": "mine", "files": [file]}
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
         server.shutdown()
 
 
 def fetch(server, tmp_path, mirror=None):
-    downloading.download(tmp_path / "out", Source(**server.source), mirror)
+    downloading.download(tmp_path / "out", "mine", Source(**server.source).files, mirror)
     return {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
 
 
@@ -79,6 +79,14 @@ def test_a_mirrors_folder_comes_first_if_its_bytes_are_right(server, tmp_path, h
     (tmp_path / "mirror/mine/a.csv").write_bytes(held)
     assert fetch(server, tmp_path, str(tmp_path / "mirror")) == {"a.csv": CONTENT}
     assert server.asked == asked
+
+
+def test_an_address_on_the_hub(server, tmp_path, monkeypatch):
+    template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+    server.source = {"files": ["hf://datasets/lab/ratings@v1/data/a.csv"]}
+    assert fetch(server, tmp_path) == {"a.csv": CONTENT}
+    assert server.asked == ["/datasets/lab/ratings/resolve/v1/data/a.csv"]
 
 
 def test_with_no_network_the_workflow_says_which_file_to_put_where(server, fresh):

@@ -18,7 +18,7 @@ def test_label_rates_and_calibration(tmp_path, mirror):
     project.run("models=[linear]", f"mirror={mirror}")
 
     keys = ["task", "beta", "dataset"]
-    expected = pd.read_csv(ROOT / "tests/expected_label_rates.csv").set_index(keys)["rate"]
+    expected = pd.read_csv(ROOT / "tests/expected/label_rates.csv").set_index(keys)["rate"]
     rates = project.table("label_rates").query("subset == 'all'").set_index(keys)["rate"]
     assert len(rates) == 48
     assert rates.to_dict() == pytest.approx(expected.to_dict(), abs=0.01)

@@ -153,7 +153,7 @@ def test_a_training_items_label_retrains_the_models_that_saw_it(finished):
 
 
 def test_upstream_code_that_gives_the_same_examples(finished, reference):
-    add_statement(finished, "reading.py")
+    add_statement(finished, "weights.py")
     assert finished.run().done == EVERYTHING_BUT_RUNS
     assert finished.table("metrics").equals(reference.table("metrics"))
 

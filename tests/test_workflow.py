@@ -27,7 +27,7 @@ def test_a_bare_clone_plans_the_papers_480_runs_with_no_data(tmp_path):
 
 def test_planning_imports_neither_torch_nor_pandas():
     code = (
-        "import sys, pairflow.plan, pairflow.cluster, pairflow.resources\n"
+        "import sys, pairflow.cli, pairflow.plan, pairflow.cluster, pairflow.resources\n"
         "print(*{'torch', 'pandas', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "src").strip() == b""

@@ -27,3 +27,9 @@ def _mix(state: NDArray[np.uint64]) -> NDArray[np.uint64]:
     state = (state ^ (state >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     state = (state ^ (state >> 27)) * np.uint64(0x94D049BB133111EB)
     return state ^ (state >> np.uint64(31))
+
+
+def per_annotation(rows: pd.DataFrame, *names: object) -> NDArray[np.float64]:
+    """One draw per row of `item, annotator, label`. Rows that are alike get different ones."""
+    keys = rows[["item", "annotator", "label"]]
+    return uniform(keys.assign(repeat=keys.groupby(list(keys), sort=False).cumcount()), *names)

@@ -9,13 +9,14 @@ import pandas as pd
 from pairflow.errors import InputError
 from pairflow.files import whole_folder, write_json
 from pairflow.labels import class_columns, digest, distributions, merge_items
-from pairflow.names import table_name
-from pairflow.study import Dataset
+from pairflow.names import slug, table_name
+from pairflow.options import Adjustment
+from pairflow.study import Cell, Dataset
 
 
 def examples(
     output: Path,
-    cell: tuple[str, str, float],
+    cell: Cell,
     ingested: Path,
     weighed: Path,
     datasets: dict[str, Dataset],
@@ -29,14 +30,15 @@ def examples(
             for replicate in replicates:
                 file = table_name(name, replicate)
                 rows = pd.read_parquet(weighed / file)
-                is_test = rows["split"] == "test"
-                labelled, ties = label(rows[~is_test], dataset)
-                where = f"dataset {name!r} ({cell[0]}, {cell[1]}, β = {cell[2]}, draw {replicate})"
+                labelled, ties = label(rows[rows["split"] != "test"], dataset)
+                where = f"dataset {name!r} ({', '.join(map(slug, cell))}, replicate {replicate})"
                 if labelled["split"].nunique() < 2:
                     raise InputError(f"In {where}, ties leave a split empty. Change its `ties`.")
                 if ties:
                     record["warnings"].append(f"{ties} items of {where} tie; rule: {dataset.ties}.")
-                test = rows.loc[is_test, ["item", "split"]].drop_duplicates()
+                # From the references, since adjusting may drop all of an item's annotations.
+                scored = pd.read_parquet(weighed / "references" / file).index.unique("item")
+                test = pd.DataFrame({"item": scored, "split": "test"})
                 table = pd.concat([labelled, test], ignore_index=True)
                 table.insert(1, "text", table["item"].map(texts))
                 table.to_parquet(folder / file, compression="zstd")
@@ -44,7 +46,7 @@ def examples(
         write_json(folder / "record.json", record)
 
 
-def label(rows: pd.DataFrame, dataset: Dataset) -> tuple[pd.DataFrame, int]:
+def label(rows: pd.DataFrame, dataset: Adjustment) -> tuple[pd.DataFrame, int]:
     """Rows with the dataset's kind of label, and the number of items whose majority is tied."""
     if dataset.labels == "individual":
         return rows, 0

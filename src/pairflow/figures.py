@@ -24,32 +24,22 @@ MARKERS = "osD^vP*X"
 DASHES = ["-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1))]
 COLOURS = [0, 1, 3, 2, 4, 7, 9, 5]  # of seaborn's colour-blind palette, less its pale ones
 
-# metric, reference, axis label, caption
+REFERENCES = {
+    "original": "the original labels",
+    "population": "the population",
+    "pool": "the pool's labels",
+}
+# A metric, its references (shown against the first that a study has), its name, a caption.
 SCORES = [
-    (
-        "bias",
-        "population",
-        "Bias against the population",
-        "Mean prediction less the population's mean label. Zero is best.",
-    ),
+    ("bias", ["population", "pool"], "Bias", "Mean prediction less mean label. Zero is best."),
     (
         "mcb",
-        "original",
-        "MCB against the original labels",
-        "Mean calibration bias, |mean(q) − mean(p)|. Lower is better.",
+        list(REFERENCES),
+        "MCB",
+        "Mean calibration bias, |mean(q) − mean(t)|. Lower is better.",
     ),
-    (
-        "acb",
-        "original",
-        "ACB against the original labels",
-        "Absolute calibration bias, mean |q − p|. Lower is better.",
-    ),
-    (
-        "f1",
-        "pool",
-        "F1 against the dataset's own labels",
-        "F1 at q > 0.5 on each dataset's own test annotations. Higher is better.",
-    ),
+    ("acb", list(REFERENCES), "ACB", "Absolute calibration bias, mean |q − t|. Lower is better."),
+    ("f1", ["pool"], "F1", "F1 at q > 0.5 on the pool's test annotations. Higher is better."),
 ]
 
 
@@ -70,23 +60,31 @@ def drawings(
         dataset: {"color": palette[colour], "marker": marker, "linestyle": dash}
         for dataset, (colour, marker, dash) in zip(datasets, looks, strict=False)
     }
-    caption = "The share p of an item's sampled annotations that are positive, before any shift."
+    caption = (
+        "The share p of an item's annotations that are positive, before any shift or weighting."
+    )
     yield Drawing("label_distribution", "The labels", caption, _distribution(original))
 
     for (task, subset), scores in summary.groupby(["task", "subset"], sort=False):
         suffix, title = f"{slug(task)}_{slug(subset)}", f"{task}, {subset} items"
         own = rates[(rates["task"] == task) & (rates["subset"] == subset)]
-        own = own.groupby(["dataset", "beta"], as_index=False)["rate"].agg(mean="mean", sd="std")
+        own = own.groupby(["dataset", "beta"], as_index=False, dropna=False)["rate"]
+        own = own.agg(mean="mean", sd="std")
         figure = _lines(
             own.assign(model=""), styles, title, "Share of positive annotations", "replicates"
         )
         caption = "The share of positive annotations in each dataset, over all its items."
         yield Drawing(f"rate_{suffix}", title, caption, figure)
-        spread = "seeds and replicates" if rates["replicate"].nunique() > 1 else "seeds"
-        for metric, reference, label, caption in SCORES:
-            rows = scores[(scores["metric"] == metric) & (scores["reference"] == reference)]
-            figure = _lines(rows, styles, title, label, spread, zero=metric != "f1")
-            yield Drawing(f"{metric}_{suffix}", title, caption, figure)
+        replicates = rates["replicate"].nunique()
+        spread = "seeds" if replicates == 1 else "replicates"
+        if 1 < replicates < scores["runs"].max():
+            spread = "all runs"
+        for metric, references, label, caption in SCORES:
+            for reference in [name for name in references if name in set(scores["reference"])][:1]:
+                rows = scores[(scores["metric"] == metric) & (scores["reference"] == reference)]
+                against = f"{label} against {REFERENCES[reference]}"
+                figure = _lines(rows, styles, title, against, spread, zero=metric != "f1")
+                yield Drawing(f"{metric}_{suffix}", title, caption, figure)
 
 
 def _panels(count: int) -> tuple[Figure, list[Axes]]:
@@ -102,7 +100,9 @@ def _panels(count: int) -> tuple[Figure, list[Axes]]:
 def _distribution(original: pd.DataFrame) -> Figure:
     figure, axes = _panels(original["task"].nunique())
     for axis, (task, rows) in zip(axes, original.groupby("task", sort=False), strict=True):
-        shares = rows["p"].value_counts(normalize=True).sort_index()
+        # Items with unequal numbers of annotations give too many values of p for a bar each.
+        p = rows["p"] if rows["p"].nunique() <= 25 else rows["p"].round(1)
+        shares = p.value_counts(normalize=True).sort_index()
         width = 0.85 * np.diff(shares.index).min(initial=0.1)
         axis.bar(shares.index, shares, width, color=sns.color_palette("colorblind")[0])
         title = f"{task}\nmean {rows['p'].mean():.3f}, median {rows['p'].median():.3f}"
@@ -121,7 +121,10 @@ def _lines(
 ) -> Figure:
     """A panel per model, a line per dataset, and a band of one SD where there are several runs."""
     figure, axes = _panels(rows["model"].nunique())
-    lines = {}
+    lines, names = {}, [name for name in styles if name in set(rows["dataset"])]
+    simulated = rows["beta"].notna().all()
+    if not simulated:  # the datasets take the place of β
+        rows = rows.assign(beta=rows["dataset"].map(names.index))
     for axis, (model, panel) in zip(axes, rows.groupby("model", sort=False), strict=True):
         for dataset, points in panel.sort_values("beta").groupby("dataset"):
             style = styles[str(dataset)]
@@ -139,12 +142,13 @@ def _lines(
             axis.axhline(0, color="0.3", linewidth=0.8, zorder=1)
         band = f"mean ± 1 SD over {spread}" if panel["sd"].count() else ""
         axis.set_title(", ".join(filter(None, [str(model), band])), fontsize="medium")
-        axis.set_xlabel("β, the shift of each annotator type")
-        if rows["beta"].nunique() <= 8:
+        axis.set_xlabel("β, the shift of each annotator type" if simulated else "Dataset")
+        if not simulated:
+            axis.set(xticks=[], xlim=(-0.7, len(names) - 0.3))
+        elif rows["beta"].nunique() <= 8:
             axis.set_xticks(rows["beta"].unique())
     axes[0].set_ylabel(label)
     figure.suptitle(title)
-    names = [name for name in styles if name in lines]
     figure.legend(
         [lines[name] for name in names],
         names,

@@ -16,6 +16,7 @@ NEUTRAL = {
     "pairflow.fingerprints",
     "pairflow.models.progress",
     "pairflow.models.recipes",
+    "pairflow.options",
     "pairflow.provenance",
     "pairflow.sources.schema",
     "pairflow.strict",

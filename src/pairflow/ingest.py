@@ -1,91 +1,53 @@
 """From a source's files to the items and the annotations of one task."""
 
 import logging
+from dataclasses import asdict
 from pathlib import Path
 
-import pandas as pd
-
 from pairflow.errors import InputError
-from pairflow.files import sha256, whole_folder
-from pairflow.reading import read_columns
+from pairflow.files import sha256, whole_folder, write_json
+from pairflow.notes import Notes
+from pairflow.options import Reading, Weighting
+from pairflow.pools import read_pool, save_pool
+from pairflow.reading.annotations import Annotations
+from pairflow.spelling import some
 
 log = logging.getLogger(__name__)
 
-NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null"}
-BINARY = {"0": "0", "no": "0", "false": "0", "1": "1", "yes": "1", "true": "1"}
+File = tuple[Path, str, str | None]  # a path, a name within it if it is a folder, a checksum
 
 
 def ingest(
-    output: Path,
-    files: list[tuple[Path, str, str | None]],
-    columns: dict[str, str],
-    positive: list[str],
+    output: Path, files: list[File], tables: dict[str, File], reading: Reading, weighting: Weighting
 ) -> None:
-    tables = []
-    for place, name, checksum in files:
-        path = place / name
-        if checksum and sha256(path) != checksum:
-            raise InputError(f"{path} changed after the study was planned. Start it again.")
-        tables.append(read_columns(path, columns))
-    items, annotations = tidy(pd.concat(tables, ignore_index=True), columns, positive)
+    """`tables` may hold `annotators`, `items`, `recode` and `population`."""
+    notes, paths = Notes(), {role: _intact(*file) for role, file in tables.items()}
+    sources, population = [_intact(*file) for file in files], paths.pop("population", None)
+    annotations, pool = read_pool(sources, population, reading, weighting, notes, **paths)
+    require_trainable(annotations)
+    for line in notes.remarks + notes.warnings:
+        log.info("%s", line)
+    tidy = annotations.tidy
+    items = tidy[["item", "text"]].drop_duplicates().astype("str").sort_values("item")
+    rows = tidy[["item", "annotator", "label"]].astype({"item": "str", "annotator": "str"})
     with whole_folder(output) as folder:
-        items.to_parquet(folder / "items.parquet")
-        annotations.to_parquet(folder / "annotations.parquet")
+        shares = (rows["label"] == "1").groupby(rows["item"]).mean().rename("p")
+        items.join(shares, on="item").to_parquet(folder / "items.parquet", index=False)
+        save_pool(folder, rows, pool)
+        write_json(folder / "record.json", asdict(notes))
 
 
-def tidy(
-    rows: pd.DataFrame, columns: dict[str, str], positive: list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Items (`item, text`) and annotations (`item, annotator, label`), whatever the row order."""
-    rows = rows.assign(
-        item=rows["item"].str.strip(),
-        annotator=rows["annotator"].str.strip(),
-        label=_spelling(rows["label"]),
-        text=rows["text"].str.replace("\r\n", "\n").str.strip(),
-    )
-    labelled = rows[~rows["label"].isin(NO_LABEL)]
-    log.info("%d rows, of which %d have no label", len(rows), len(rows) - len(labelled))
-    if labelled.empty:
-        raise InputError(f"The column {columns['label']!r} holds no labels. Check `tasks`.")
-    if nameless := (labelled["item"] == "").sum():
+def require_trainable(annotations: Annotations) -> None:
+    if (classes := list(annotations.tidy["label"].cat.categories)) != ["0", "1"]:
         raise InputError(
-            f"{nameless} labelled rows have no item id in {columns['item']!r}. Fill them in."
+            f"A study needs two classes, and {annotations.columns['label']!r} holds "
+            f"{some(classes, 10)}. List those that count as positive with --positive."
         )
-    items = labelled[["item", "text"]].drop_duplicates().sort_values("item", ignore_index=True)
-    if (empty := (items["text"] == "").sum()) == len(items):
-        raise InputError(f"The column {columns['text']!r} holds no texts. Check `source.text`.")
-    log.info("%d items, of which %d have an empty text", len(items), empty)
-    if (twice := items["item"][items["item"].duplicated()]).size:
-        raise InputError(
-            f"Item {twice.iloc[0]!r} has more than one text in {columns['text']!r}. "
-            "Give each text an id of its own, or check `source.item`."
-        )
-    annotations = labelled[["item", "annotator"]].assign(
-        label=_binary(labelled["label"], columns["label"], positive)
-    )
-    return items, annotations.sort_values(list(annotations.columns), ignore_index=True)
+    if (annotations.tidy["text"] == "").all():
+        raise InputError("There are no texts to train on. Name them with --text, or join --items.")
 
 
-def _spelling(labels: pd.Series) -> pd.Series:
-    """`Yes ` and `yes` are one label, as are `1.0` and `1`."""
-    return labels.str.strip().str.lower().str.replace(r"^(-?\d+)[.,]0{1,2}$", r"\1", regex=True)
-
-
-def _binary(labels: pd.Series, column: str, positive: list[str]) -> pd.Categorical:
-    found = sorted(labels.unique())
-    shown = ", ".join(map(repr, found[:10]))
-    if positive:
-        wanted = set(_spelling(pd.Series(positive)))
-        if absent := sorted(wanted - set(found)):
-            raise InputError(
-                f"source.positive names {absent[0]!r}, which is not in {column!r}. "
-                f"Choose from its labels: {shown}."
-            )
-        log.info("these labels count as negative: %s", sorted(set(found) - wanted)[:20])
-        labels = labels.isin(wanted).map({False: "0", True: "1"})
-    elif not BINARY.keys() >= set(found):
-        raise InputError(
-            f"The labels in {column!r} are not 0/1, yes/no or true/false: it holds {shown}. "
-            "List those that count as positive in `source.positive`."
-        )
-    return pd.Categorical(labels.map(BINARY), categories=["0", "1"])
+def _intact(place: Path, name: str, checksum: str | None) -> Path:
+    if checksum and sha256(place / name) != checksum:
+        raise InputError(f"{place / name} changed after the study was planned. Start it again.")
+    return place / name

@@ -6,6 +6,7 @@ became of the records of the workflow engine, and an outdated one is never looke
 
 import json
 import logging
+import re
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -15,10 +16,12 @@ from typing import Any
 
 from pydantic import BaseModel, validate_call
 
-from pairflow.errors import InputError
+from pairflow.errors import MISTAKE, InputError
 from pairflow.fingerprints import code_hash, hash_text
+from pairflow.options import Adjustment, Weighting
+from pairflow.sources.schema import Source
 
-MISTAKE = "pairflow: "
+FLAGS = [*Source.model_fields, *Weighting.model_fields, *Adjustment.model_fields]
 CHANGED_MEANWHILE = (
     "The study or the code changed after this job was planned. Start the workflow again."
 )
@@ -91,5 +94,12 @@ def carry_out(stage: Callable[..., None]) -> None:
             raise InputError(CHANGED_MEANWHILE)
         validate_call(stage)(**call)
     except InputError as error:
-        print(f"{MISTAKE}{error}", file=sys.stderr)
+        print(f"{MISTAKE}{_with_keys_for_flags(str(error))}", file=sys.stderr)
         sys.exit(2)
+
+
+def _with_keys_for_flags(message: str) -> str:
+    """The library's messages name the command line's flags; a study file has keys for them."""
+    message = message.replace("--method weight", "`adjust: weight`")
+    flags = "|".join(name.replace("_", "-") for name in FLAGS)
+    return re.sub(rf"--({flags})\b", lambda flag: f"`{flag[1].replace('-', '_')}`", message)

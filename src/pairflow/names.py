@@ -4,7 +4,7 @@ import re
 
 def slug(name: object) -> str:
     """A user's name for something, made safe for a path, a wildcard and a shell."""
-    text = str(name)
+    text = "none" if name is None else str(name)
     if re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,39}", text):
         return text
     # The hash keeps apart names that differ only in case or in what is replaced.

@@ -16,9 +16,8 @@ from pairflow.summarise import summarise
 def partial(
     output: Path,
     evaluations: list[dict[str, Any]],
-    simulated: list[Path],
-    weighed: list[Path],
-    examples: list[Path],
+    annotated: list[tuple[str, Path]],
+    recorded: list[Path],
     about: dict[str, Any],
 ) -> None:
     if not evaluations:
@@ -31,7 +30,7 @@ def partial(
         for path, arguments in zip(evaluated, evaluations, strict=True):
             validate_call(evaluate)(path, **arguments)
         summary = scratch / "summarise" / "partial"
-        summarise(summary, evaluated, simulated, weighed, examples, folder / "tables")
+        summarise(summary, evaluated, annotated, recorded, folder / "tables")
         report(scratch / "report" / "partial", summary, about, folder)
         for table in list((folder / "tables").iterdir()):
             table.rename(table.with_suffix(".partial.csv"))

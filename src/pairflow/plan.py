@@ -11,7 +11,8 @@ from pairflow.fingerprints import PACKAGE, code_hash
 from pairflow.jobs import Job
 from pairflow.models.recipes import NeuralRecipe
 from pairflow.names import slug, table_name
-from pairflow.preparation import Cell, Preparation
+from pairflow.preparation import Preparation
+from pairflow.study import Cell
 
 RunName = tuple[str, int, int | None]  # dataset, replicate, seed
 
@@ -86,7 +87,7 @@ class Plan:
             [encoder.key] if encoder else []
         )
         facts = {name: fact for key in keys for name, fact in self.facts.get(key, {}).items()}
-        labels = (*cell, model, dataset, replicate, "none" if seed is None else seed)
+        labels = (*cell, model, dataset, replicate, seed)
         return Job(
             "train",
             self.settings.results / "train",
@@ -133,13 +134,7 @@ class Plan:
     def _evaluate(self, cell: Cell, model: str) -> Job:
         stages, runs = self.data.cells[cell], self.runs[cell, model]
         job = self.data.job(
-            "evaluate",
-            [*cell, model],
-            cell=cell,
-            model=model,
-            simulated=stages.simulate,
-            weighed=stages.weigh,
-            population=self.study.simulation.population,
+            "evaluate", [*cell, model], cell=cell, model=model, weighed=stages.weigh
         )
         job.circumstances = {"runs": [(*name, run) for name, run in runs.items()]}
         # Keyed by what the runs come from, not by their keys, so that it is never pending.
@@ -152,19 +147,20 @@ class Plan:
             job.after = [fit]
         return job
 
-    def _prepared(self, cells: Iterable[Cell]) -> dict[str, list[Job]]:
-        stages = [self.data.cells[cell] for cell in cells]
-        return {
-            "simulated": list({stage.simulate.key: stage.simulate for stage in stages}.values()),
-            "weighed": [stage.weigh for stage in stages],
-            "examples": [stage.examples for stage in stages],
-        }
+    def _prepared(self, cells: Iterable[Cell]) -> dict[str, list[Any]]:
+        stages = {cell: self.data.cells[cell] for cell in cells}
+        # p is the same at every β, so one job per task has it.
+        annotated = {task: own.annotated for (task, *_), own in stages.items()}
+        recorded = [self.data.ingest[task] for task in annotated]
+        recorded += [job for own in stages.values() for job in (own.weigh, own.examples)]
+        return {"annotated": list(annotated.items()), "recorded": recorded}
 
     def _about(self) -> dict[str, Any]:
         source = self.study.source
         return {
             "name": self.settings.name,
             "source": source.name,
+            "simulated": self.study.simulation is not None,
             "synthetic": source.synthetic,
             "credit": source.credit,
             "datasets": self.settings.all_datasets,

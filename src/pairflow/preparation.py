@@ -11,16 +11,18 @@ from pairflow.fingerprints import encoder_revision
 from pairflow.jobs import Given, Job
 from pairflow.models.recipes import NeuralRecipe, TransformerRecipe
 from pairflow.names import slug, table_name
+from pairflow.options import NAMED_POPULATIONS, Reading, Weighting
 from pairflow.settings import Settings
+from pairflow.sources.schema import Download
+from pairflow.study import Cell
 
-Cell = tuple[str, str, float]  # task, subset, β
-
+File = tuple[Job | Given, str, str | None]  # a path, a name within it if it is a folder, a checksum
 
 MAX_RUNS = 100_000
 
 
 class Stages(NamedTuple):
-    simulate: Job
+    annotated: Job  # simulate, or else ingest
     weigh: Job
     examples: Job
 
@@ -32,7 +34,8 @@ class Preparation:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.study = study = settings.study
-        cells = list(product(study.tasks, study.subsets, study.simulation.beta))
+        betas = study.simulation.beta if study.simulation else [None]
+        cells = list(product(study.tasks, study.subsets, betas))
         runs = (
             len(cells)
             * len(study.datasets)
@@ -48,7 +51,9 @@ class Preparation:
                 "Lower `replicates`, or name fewer `seeds`, `beta` or `models`."
             )
         self.replicates = list(range(1, study.replicates + 1))
-        self.files = self._files()
+        population = study.population.model_dump(exclude={"file"}) if study.population else {}
+        self.weighting = Weighting(**population)
+        self.files, self.tables = self._files()
         self.ingest = {task: self._ingest(task) for task in study.tasks}
         self.encoders = {
             model: self._encoder(recipe)
@@ -60,7 +65,9 @@ class Preparation:
         # A dataset is known by the key of a job that would make it alone,
         # which no change to the datasets beside it can touch.
         self.dataset_keys = {
-            (cell, dataset, replicate): self._stages(cell, [dataset], [replicate]).examples.key
+            (cell, dataset, replicate): self._stages(
+                cell, [dataset], [replicate], True
+            ).examples.key
             for cell, dataset, replicate in product(self.cells, datasets, self.replicates)
         }
         self.check = self.job(
@@ -78,35 +85,48 @@ class Preparation:
         parts = tuple(slug(label) for label in labels)
         return Job(stage, self.settings.results / stage, parts, (f"pairflow.{stage}",), arguments)
 
-    def _files(self) -> list[tuple[Job | Given, str, str | None]]:
-        """Each file of the source, as a path, a name within it (if a folder) and a checksum."""
-        source, folder = self.study.source, self.settings.results / "download"
+    def _files(self) -> tuple[list[File], dict[str, File]]:
+        """The files of annotations, and the other tables by their role."""
+        source, population = self.study.source, self.study.population
+        tables = {role: getattr(source, role) for role in ("annotators", "items", "recode")}
+        if population:
+            tables["population"] = NAMED_POPULATIONS.get(str(population.file), population.file)
+        places = [*source.files, *tables.values()]
+        download = self._download([place for place in places if isinstance(place, Download)])
+
+        def file(place: Download | Path, key: str) -> File:
+            if isinstance(place, Download):
+                return download, place.name, place.sha256
+            path = self.settings.folder / place.expanduser()
+            try:
+                return Given(path, checksum := sha256(path)), "", checksum
+            except OSError as error:
+                raise InputError(
+                    f"{key}: cannot read {path}: {error.strerror}. "
+                    "Paths are relative to the study file."
+                ) from None
+
+        files = [file(place, "source.files") for place in source.files]
         if source.synthetic:
-            name = "synthetic.csv"
-            modules = ("pairflow.sources.synthetic",)
-            return [
-                (Job("generate", folder / "generated", (), modules, {"name": name}), name, None)
-            ]
-        if source.downloads:
-            # Keyed by the checksums alone: how and whence the bytes come makes no difference.
-            job = Job(
-                "download",
-                folder / "data",
-                (slug(source.name),),
-                modules=(),
-                arguments={},
-                circumstances={"source": source, "mirror": self.settings.mirror},
-                lineage=[(file.name, file.sha256) for file in source.downloads],
-            )
-            return [(job, file.name, file.sha256) for file in source.downloads]
-        try:
-            checksums = {path: sha256(path) for path in source.files}
-        except OSError as error:
-            raise InputError(
-                f"source.files: cannot read {error.filename}: {error.strerror}. "
-                "Paths are relative to the study file."
-            ) from None
-        return [(Given(path, checksum), "", checksum) for path, checksum in checksums.items()]
+            folder, name = self.settings.results / "download" / "generated", "synthetic.csv"
+            generate = Job("generate", folder, (), ("pairflow.sources.synthetic",), {"name": name})
+            files = [(generate, name, None)]
+        return files, {role: file(place, role) for role, place in tables.items() if place}
+
+    def _download(self, files: list[Download]) -> Job:
+        files, source = list(dict.fromkeys(files)), self.study.source.name
+        if len({file.name for file in files}) < len(files):
+            raise InputError("source: two addresses end in one name. Fetch one, and give its path.")
+        return Job(
+            "download",
+            self.settings.results / "download" / "data",
+            (slug(source),),
+            modules=(),
+            arguments={},
+            circumstances={"source": source, "files": files, "mirror": self.settings.mirror},
+            # Where there is a checksum, how and whence the bytes come makes no difference.
+            lineage=[(file.name, file.sha256 or file.url) for file in files],
+        )
 
     def _encoder(self, recipe: TransformerRecipe) -> Job | Given:
         if (path := Path(recipe.encoder)).is_absolute():
@@ -117,42 +137,52 @@ class Preparation:
 
     def _ingest(self, task: str) -> Job:
         source = self.study.source
-        columns = source.model_dump(include={"item", "annotator", "text"})
-        columns["label"] = source.labels.get(task, task)
+        reading = source.model_dump(include=set(Reading.model_fields))
         return self.job(
-            "ingest", [task], files=self.files, columns=columns, positive=source.positive
+            "ingest",
+            [task],
+            files=self.files,
+            tables=self.tables,
+            reading=reading | {"label": source.labels.get(task, task)},
+            weighting=self.weighting,
         )
 
-    def _stages(self, cell: Cell, names: list[str], replicates: list[int]) -> Stages:
+    def _stages(
+        self, cell: Cell, names: list[str], replicates: list[int], key_only: bool = False
+    ) -> Stages:
         task, subset, beta = cell
-        simulation = self.study.simulation
         datasets = {name: self.study.datasets[name] for name in names}
-        pools = [dataset.pool for dataset in datasets.values()]
-        ingest = self.ingest[task]
+        annotated = ingest = self.ingest[task]
+        types: dict[str, float] = {}
+        if simulation := self.study.simulation:
+            pools = [dataset.pool for dataset in datasets.values()]
+            annotated = self.job(
+                "simulate",
+                [task, beta],
+                ingested=ingest,
+                task=task,
+                beta=beta,
+                size=simulation.annotations_sampled,
+                shifts={name: kind.shift for name, kind in simulation.types.items()},
+                slots={name: max(pool.get(name, 0) for pool in pools) for name in simulation.types},
+                replicates=replicates,
+            )
+            # The shares reach an unadjusted dataset's references, but not its examples.
+            if not key_only or any(dataset.adjust for dataset in datasets.values()):
+                types = simulation.population
         split = self.job(
             "split", [task], ingested=ingest, how=self.study.split, replicates=replicates
         )
-        simulate = self.job(
-            "simulate",
-            [task, beta],
-            ingested=ingest,
-            task=task,
-            beta=beta,
-            size=simulation.annotations_sampled,
-            shifts={name: kind.shift for name, kind in simulation.types.items()},
-            slots={name: max(pool.get(name, 0) for pool in pools) for name in simulation.types},
-            replicates=replicates,
-        )
-        adjusts = any(dataset.adjust for dataset in datasets.values())
         common = {"cell": cell, "datasets": datasets, "replicates": replicates}
         weigh = self.job(
             "weigh",
             cell,
-            simulated=simulate,
+            annotated=annotated,
             splits=split,
             subset=self.study.subsets[subset],
-            population=simulation.population if adjusts else None,
+            types=types,
+            weighting=self.weighting,
             **common,
         )
         examples = self.job("examples", cell, ingested=ingest, weighed=weigh, **common)
-        return Stages(simulate, weigh, examples)
+        return Stages(annotated, weigh, examples)

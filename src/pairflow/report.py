@@ -12,6 +12,7 @@ from pairflow.figures import STYLE, drawings, stamp
 from pairflow.files import read_json, replacing_folder, whole_file, whole_folder
 
 HEADLINES = [("bias", "population"), ("acb", "population"), ("mcb", "original"), ("f1", "pool")]
+HEADLINES_WITHOUT_POPULATION = [("bias", "pool"), ("acb", "pool"), ("f1", "pool")]
 
 
 def report(output: Path, summary: Path, about: dict[str, Any], folder: Path) -> None:
@@ -25,6 +26,9 @@ def report(output: Path, summary: Path, about: dict[str, Any], folder: Path) -> 
     if "planned_runs" in about:
         caveats.append(f"partial: {len(runs)} of {about['planned_runs']} runs")
 
+    references = set(scores["reference"])
+    shown = HEADLINES if "population" in references else HEADLINES_WITHOUT_POPULATION
+    shown = [(metric, reference) for metric, reference in shown if reference in references]
     sections: dict[str, list[dict[str, str]]] = {}
     with (
         replacing_folder(output),
@@ -39,8 +43,8 @@ def report(output: Path, summary: Path, about: dict[str, Any], folder: Path) -> 
             drawing.figure.set_layout_engine("none")  # laid out once is enough
             drawing.figure.savefig(figures / f"{drawing.name}.pdf", metadata={"CreationDate": None})
             png = base64.b64encode(picture.read_bytes()).decode()
-            shown = {"name": drawing.name, "caption": drawing.caption, "png": png}
-            sections.setdefault(drawing.section, []).append(shown)
+            entry = {"name": drawing.name, "caption": drawing.caption, "png": png}
+            sections.setdefault(drawing.section, []).append(entry)
 
         templates = Environment(
             loader=PackageLoader("pairflow", ""), autoescape=True, undefined=StrictUndefined
@@ -49,7 +53,8 @@ def report(output: Path, summary: Path, about: dict[str, Any], folder: Path) -> 
             about=about,
             caveats=caveats,
             warnings=read_json(summary / "warnings.json"),
-            headlines=_headlines(scores, about["datasets"]),
+            shown=shown,
+            headlines=_headlines(scores, about["datasets"], shown),
             sections=sections,
             weights=_weights(read_json(summary / "weights.json")),
             models=_models(runs),
@@ -58,14 +63,16 @@ def report(output: Path, summary: Path, about: dict[str, Any], folder: Path) -> 
             scratch.write_text(page, encoding="utf-8")
 
 
-def _headlines(scores: pd.DataFrame, datasets: list[str]) -> list[dict[str, Any]]:
+def _headlines(
+    scores: pd.DataFrame, datasets: list[str], shown: list[tuple[str, str]]
+) -> list[dict[str, Any]]:
     """The main scores at the largest β of each task, subset and model."""
     rows = []
     for _, group in scores.groupby(["task", "subset", "model"], sort=False):
-        last = group[group["beta"] == group["beta"].max()]
+        last = group[~(group["beta"] < group["beta"].max())]  # all, where there is no β
         for dataset in (name for name in datasets if name in set(last["dataset"])):
             own = last[last["dataset"] == dataset].set_index(["metric", "reference"])
-            values = [_mean_and_sd(*own.loc[[key], ["mean", "sd"]].iloc[0]) for key in HEADLINES]
+            values = [_mean_and_sd(*own.loc[[key], ["mean", "sd"]].iloc[0]) for key in shown]
             rows.append(own.iloc[0].to_dict() | {"scores": values})
     return rows
 
@@ -79,7 +86,8 @@ def _mean_and_sd(mean: float, sd: float) -> str:
 def _weights(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     if not rows:
         return []
-    table = pd.DataFrame(rows).groupby(["dataset", "level"], sort=False).mean(numeric_only=True)
+    table = pd.DataFrame([row | level for row in rows for level in row["shares"]])
+    table = table.groupby(["dataset", "variable", "level"], sort=False).mean(numeric_only=True)
     return list(table.reset_index().to_dict("records"))
 
 

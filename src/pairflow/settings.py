@@ -14,8 +14,8 @@ from pairflow.errors import InputError
 from pairflow.models.recipes import RECIPES, Recipe, TransformerRecipe
 from pairflow.names import slug
 from pairflow.sources import SOURCES
-from pairflow.strict import Strict, parse, unknown
-from pairflow.study import Probability, Seed, Several, Study
+from pairflow.strict import Several, Strict, parse, unknown
+from pairflow.study import Probability, Seed, Study
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,@+-]+$")]
 
@@ -86,6 +86,7 @@ class Config(Strict):
 class Settings:
     config: Config
     name: str
+    folder: Path  # of the study file, which its paths are relative to
     study: Study
     recipes: dict[str, Recipe]
     all_datasets: list[str]  # the file's own, so that a dataset keeps its colour in any selection
@@ -106,14 +107,18 @@ def load_settings(given: Mapping[str, Any], config_folder: Path) -> Settings:
     if isinstance(source := content.get("source"), str):
         if source not in SOURCES:
             raise InputError(f"In {path}: source: " + unknown("source", source, SOURCES))
-        content["source"] = SOURCES[source]
+        source = {"name": source}
+    if isinstance(source, dict) and "files" not in source and source.get("name") in list(SOURCES):
+        content["source"] = SOURCES[source["name"]].model_dump() | source
     own = parse(Study, content, path)
 
     changed = own.model_dump() | config.model_dump(
         include={"models", "tasks", "seeds", "replicates"}, exclude_none=True
     )
-    changed["source"]["files"] = [path.parent / file.expanduser() for file in own.source.files]
-    changed["simulation"]["beta"] = config.beta or own.simulation.beta
+    if config.beta:
+        if not own.simulation:
+            raise InputError(f"In --config: beta: {path} simulates nothing. Leave beta out.")
+        changed["simulation"]["beta"] = config.beta
     for key, names in [("subsets", config.subsets), ("datasets", config.datasets)]:
         for name in names or ():
             if name not in changed[key]:
@@ -127,7 +132,7 @@ def load_settings(given: Mapping[str, Any], config_folder: Path) -> Settings:
     for name in study.recipes:  # a slip in a recipe is reported even while it is not in use
         _recipe(name, named, path.parent)
     recipes = {name: _recipe(name, named, path.parent) for name in study.models}
-    return Settings(config, path.stem, study, recipes, list(own.datasets))
+    return Settings(config, path.stem, path.parent, study, recipes, list(own.datasets))
 
 
 def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -167,6 +172,12 @@ def _recipe(name: str, named: dict[str, Any], folder: Path) -> Recipe:
 
 class _Loader(yaml.SafeLoader):
     """Refuses a repeated key, where PyYAML would let the last one win in silence."""
+
+    # As in YAML 1.2, `on`, `yes` and `no` are words.
+    yaml_implicit_resolvers = {
+        first: [(tag, form) for tag, form in resolvers if "bool" not in tag or first in "tTfF"]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()

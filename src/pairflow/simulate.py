@@ -29,7 +29,7 @@ def simulate(
             p = sampled_shares(annotations, size, task, replicate)
             chances = type_shares(p, beta, shifts)
             labels = draw_labels(chances, slots, task, replicate, beta)
-            p.to_frame().assign(task=task).to_parquet(folder / table_name("original", replicate))
+            p.to_frame().to_parquet(folder / table_name("original", replicate))
             chances.to_parquet(folder / table_name("chances", replicate))
             labels.to_parquet(folder / table_name("annotations", replicate))
 

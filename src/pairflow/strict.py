@@ -2,9 +2,17 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from pairflow.errors import InputError
 
@@ -14,6 +22,23 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(str(name), known, n=1)
     hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
     return f"unknown {kind} {name!r}. {hint}Choose from: {', '.join(known)}."
+
+
+def as_list(given: Any) -> list[Any]:
+    """Take `10`, `10,42` and `[10, 42]` alike, as flags and Snakemake's --config hand them over."""
+    if isinstance(given, str):
+        return [part.strip() for part in given.split(",") if part.strip()]
+    return list(given) if isinstance(given, list | tuple | set | range) else [given]
+
+
+T = TypeVar("T")
+Several = Annotated[
+    list[T],
+    Field(min_length=1),
+    BeforeValidator(as_list),
+    AfterValidator(lambda values: list(dict.fromkeys(values))),
+]
+Names = Annotated[list[str], BeforeValidator(lambda given: list(map(str, as_list(given))))]
 
 
 class Strict(BaseModel):

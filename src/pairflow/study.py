@@ -1,38 +1,22 @@
 """What a study file may say."""
 
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import (
-    AfterValidator,
-    BeforeValidator,
     Field,
-    PositiveFloat,
     PositiveInt,
     field_validator,
     model_validator,
 )
 
-from pairflow.sources.schema import Source
-from pairflow.strict import Strict, unknown
+from pairflow.options import Adjustment, Weighting
+from pairflow.sources.schema import Place, Source
+from pairflow.strict import Several, Strict, unknown
 
 SPLITS = ("train", "dev", "test")
 
-T = TypeVar("T")
+Cell = tuple[str, str, float | None]  # task, subset, and β if the study simulates
 
-
-def _as_list(given: Any) -> Any:
-    """Take `10`, `10,42` and `[10, 42]` alike, as Snakemake's --config hands them over."""
-    if isinstance(given, str):
-        return [part.strip() for part in given.split(",") if part.strip()]
-    return given if isinstance(given, list | tuple) else [given]
-
-
-Several = Annotated[
-    list[T],
-    Field(min_length=1),
-    BeforeValidator(_as_list),
-    AfterValidator(lambda values: list(dict.fromkeys(values))),
-]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
@@ -84,23 +68,14 @@ class Simulation(Strict):
         return {name: kind.share / total for name, kind in self.types.items()}
 
 
-class Dataset(Strict):
-    """A pool, an adjustment and a kind of label."""
+class Population(Weighting):
+    file: Place  # or the name of a population that comes with pairflow
 
-    pool: Annotated[dict[str, Annotated[int, Field(ge=1, le=1000)]], Field(min_length=1)]
-    adjust: Literal["replicate", "weight"] | None = None
-    rounding: Literal["exact", "nearest"] = "exact"
-    scale: PositiveFloat | None = None
-    labels: Literal["individual", "soft", "hard"] = "individual"
-    ties: Literal["drop", "negative", "positive"] = "drop"
 
-    @model_validator(mode="after")
-    def _nothing_idle(self) -> Self:
-        if self.adjust != "replicate" and (self.scale or self.rounding != "exact"):
-            raise ValueError("`rounding` and `scale` need `adjust: replicate`.")
-        if self.labels != "hard" and self.ties != "drop":
-            raise ValueError("`ties` needs `labels: hard`.")
-        return self
+class Dataset(Adjustment):
+    """A pool, an adjustment and a kind of label. A simulated pool is so many labels per type."""
+
+    pool: dict[str, Annotated[int, Field(ge=1, le=1000)]] = {}
 
 
 class Subset(Strict):
@@ -117,7 +92,8 @@ class Study(Strict):
     source: Source
     tasks: Several[str]
     split: Split = Split()
-    simulation: Simulation
+    simulation: Simulation | None = None
+    population: Population | None = None
     datasets: Annotated[dict[str, Dataset], Field(min_length=1)]
     subsets: Annotated[dict[str, Subset], Field(min_length=1)] = {"all": Subset()}
     models: Several[str] = ["linear"]
@@ -125,13 +101,24 @@ class Study(Strict):
     seeds: Several[Seed] = [10]
     replicates: Annotated[int, Field(ge=1, le=1000)] = 1
 
+    @field_validator("population", mode="before")
+    @classmethod
+    def _file_alone(cls, given: Any) -> Any:
+        return {"file": given} if isinstance(given, str) else given
+
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
         for task in self.tasks:
             if self.source.labels and task not in self.source.labels:
                 raise ValueError("tasks: " + unknown("task", task, self.source.labels))
-        types = self.simulation.types
+        if self.simulation and self.population:
+            raise ValueError("give a `population` or a `simulation`, whose types are its own.")
+        types = self.simulation.types if self.simulation else {}
         for name, dataset in self.datasets.items():
+            if bool(dataset.pool) != bool(types):
+                raise ValueError(f"datasets.{name}.pool: give one if, and only if, you simulate.")
+            if dataset.adjust and not (types or self.population):
+                raise ValueError(f"datasets.{name}.adjust: name a `population` to adjust to.")
             for kind in sorted(dataset.pool.keys() - types.keys()):
                 raise ValueError(f"datasets.{name}.pool: " + unknown("type", kind, types))
             if dataset.adjust and (absent := sorted(types.keys() - dataset.pool.keys())):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pairflow.errors import InputError
 from pairflow.files import read_json, replacing_folder, whole_file, write_json
+from pairflow.weigh import original_shares
 
 SUMMARY_KEYS = ["task", "subset", "beta", "dataset", "model", "reference", "group", "metric"]
 
@@ -14,26 +15,26 @@ SUMMARY_KEYS = ["task", "subset", "beta", "dataset", "model", "reference", "grou
 def summarise(
     output: Path,
     evaluated: list[Path],
-    simulated: list[Path],
-    weighed: list[Path],
-    examples: list[Path],
+    annotated: list[tuple[str, Path]],
+    recorded: list[Path],
     tables: Path,
 ) -> None:
     """Write CSV for people into `tables`, and all that the report needs into `output`."""
     runs = [run for folder in evaluated for run in read_json(folder / "runs.json")]
     _require_one_revision(runs)
-    records = [read_json(folder / "record.json") for folder in weighed + examples]
+    records = [read_json(folder / "record.json") for folder in recorded]
     metrics = pd.concat(pd.read_parquet(folder / "metrics.parquet") for folder in evaluated)
+    rates = [row for record in records for row in record.get("rates", [])]
     published = {
-        "label_rates": pd.DataFrame([row for record in records for row in record.get("rates", [])]),
+        "label_rates": pd.DataFrame(rates).astype({"beta": float}),
         "metrics": metrics.reset_index(drop=True),
         "summary": summary(metrics),
     }
     original = pd.concat(
-        pd.read_parquet(path).reset_index().assign(file=path.name)
-        for folder in simulated
-        for path in sorted(folder.glob("original-*"))
-    ).drop_duplicates(["task", "item", "file"])  # p is the same at every β
+        original_shares(folder, replicate).to_frame().assign(task=task)
+        for task, folder in annotated
+        for replicate in published["label_rates"]["replicate"].unique()
+    )
     warnings = [warning for record in records for warning in record["warnings"]]
     warnings += [
         f"{run['model']} on subset {run['subset']!r}: {text}"
@@ -56,9 +57,9 @@ def summarise(
 
 def summary(metrics: pd.DataFrame) -> pd.DataFrame:
     """`sd` is over all runs; `mcse` over replicates alone, since seeds share their data."""
-    values = metrics.groupby(SUMMARY_KEYS, sort=False)["value"]
-    means = metrics.groupby([*SUMMARY_KEYS, "replicate"], sort=False)["value"].mean()
-    replicates = means.groupby(SUMMARY_KEYS, sort=False)
+    values = metrics.groupby(SUMMARY_KEYS, sort=False, dropna=False)["value"]
+    means = metrics.groupby([*SUMMARY_KEYS, "replicate"], sort=False, dropna=False)["value"].mean()
+    replicates = means.groupby(SUMMARY_KEYS, sort=False, dropna=False)
     table = values.agg(runs="count", mean="mean", sd="std")
     return table.assign(mcse=replicates.std() / np.sqrt(replicates.count())).reset_index()
 

@@ -1,99 +1,159 @@
 """Form each dataset's pool, weigh it to the population, and adjust it."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from pairflow.draws import uniform
+from pairflow.adjustments import adjusted
+from pairflow.diagnostics import diagnose
+from pairflow.draws import per_annotation, uniform
 from pairflow.errors import InputError
 from pairflow.files import whole_folder, write_json
 from pairflow.names import table_name
-from pairflow.replication import copies
-from pairflow.study import SPLITS, Dataset, Subset
-from pairflow.weights import effective_size, post_stratify
+from pairflow.notes import Notes
+from pairflow.options import Weighting
+from pairflow.pools import load_pool
+from pairflow.study import SPLITS, Cell, Dataset, Subset
+from pairflow.weights import Pool, Vector, weights_of
 
 FEW_TEST_ITEMS = 100
-NOTABLE_MISS = 0.005
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A dataset's annotations before they are adjusted: `item, label, split`."""
+
+    rows: pd.DataFrame
+    pool: Pool
+    draws: Vector
+    references: Callable[[Vector], dict[str, pd.DataFrame]]  # given each row's adjusted weight
 
 
 def weigh(
     output: Path,
-    cell: tuple[str, str, float],
-    simulated: Path,
+    cell: Cell,
+    annotated: Path,
     splits: Path,
     subset: Subset,
     datasets: dict[str, Dataset],
-    population: dict[str, float] | None,
+    types: dict[str, float],
+    weighting: Weighting,
     replicates: list[int],
 ) -> None:
-    """Per dataset and replicate, the adjusted annotations: `item, split, weight, p_<class>…`."""
+    """Per dataset and replicate: the adjusted annotations, and the test items' references.
+
+    `annotated` is the output of `simulate`, whose `types` have these shares, or else of `ingest`.
+    """
     task, subset_name, beta = cell
     record: dict[str, list[Any]] = {"rates": [], "weights": [], "warnings": []}
     with whole_folder(output) as folder:
+        (folder / "references").mkdir()
         for replicate in replicates:
-            p = pd.read_parquet(simulated / table_name("original", replicate))["p"]
+            p = original_shares(annotated, replicate)
             split = pd.read_parquet(splits / table_name("split", replicate))["split"]
             split = split[p.index[p.between(*subset.p)]]
-            record["warnings"] += _check_sizes(split, f"subset {subset_name!r} of task {task!r}")
-            drawn = pd.read_parquet(simulated / table_name("annotations", replicate))
-            drawn = drawn.join(split, on="item", how="inner")
+            where = f"subset {subset_name!r} of task {task!r}"
+            record["warnings"] += _check_sizes(split, where)
             for name, dataset in datasets.items():
-                pool = drawn[drawn["slot"] < drawn["type"].map(dataset.pool)]
-                adjusted = adjust(pool, dataset, population or {}, task, replicate, beta)
-                labels = pd.get_dummies(pool["label"], prefix="p", dtype=float)
-                rows = pool[["item", "split"]].join([adjusted["weight"], labels])
-                rows = rows.loc[rows.index.repeat(adjusted["copies"])].reset_index(drop=True)
+                notes = Notes()
+                try:
+                    if beta is None:
+                        sample = _observed(annotated, split, weighting, task, replicate)
+                    else:
+                        sample = _simulated(annotated, split, dataset, types, task, replicate, beta)
+                    rows, references, figures = _adjust(sample, dataset, weighting, notes)
+                except InputError as error:
+                    raise InputError(f"In the training items of the {where}: {error}") from None
                 rows.to_parquet(folder / table_name(name, replicate))
+                references.to_parquet(folder / "references" / table_name(name, replicate))
 
                 keys = {"task": task, "subset": subset_name, "beta": beta, "dataset": name}
-                keys["replicate"] = replicate
-                rate = (rows["weight"] * rows.iloc[:, -1]).sum() / rows["weight"].sum()
-                record["rates"].append(keys | {"rate": rate})
-                if dataset.adjust and population:
-                    mass = adjusted["weight"] * adjusted["copies"]
-                    shares = _diagnose(pool.assign(mass=mass), population)
-                    record["weights"] += shares.assign(**keys).to_dict("records")
-                    record["warnings"] += _check_shares(shares, name)
+                rate = np.average(rows["p_1"], weights=rows["weight"])
+                record["rates"].append(keys | {"replicate": replicate, "rate": rate})
+                record["weights"] += [keys | figures] if figures else []
+                record["warnings"] += [f"Dataset {name!r}: {text}" for text in notes.warnings]
         write_json(folder / "record.json", record)
 
 
-def adjust(
-    pool: pd.DataFrame, dataset: Dataset, population: dict[str, float], *names: object
-) -> pd.DataFrame:
-    """Each annotation's `copies` and loss `weight`. The weights come from the training items."""
-    adjusted = pd.DataFrame({"copies": 1, "weight": 1.0}, index=pool.index)
-    if dataset.adjust is None:
-        return adjusted
-    weights = post_stratify(pool.loc[pool["split"] == "train", "type"], population)
-    if dataset.adjust == "weight":
-        return adjusted.assign(weight=pool["type"].map(weights))
-    for _, rows in pool.groupby("split"):
-        draws = uniform(rows[["item", "type", "slot"]], "copies", *names)
-        times = copies(rows["type"], weights, draws, dataset.rounding, dataset.scale)
-        if (times.groupby(rows["item"]).sum() == 0).any():
-            raise InputError(
-                f"With `scale: {dataset.scale}` some items keep no annotation. "
-                f"Raise it to {1 / weights.min():.3g}, or leave it out."
-            )
-        adjusted.loc[rows.index, "copies"] = times
-    return adjusted
+def _adjust(
+    sample: Sample, dataset: Dataset, weighting: Weighting, notes: Notes
+) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
+    """The weights come from the training items. Each split is rounded or drawn apart."""
+    rows, pool = sample.rows, sample.pool
+    copies, weight, figures = np.ones(len(rows), np.int64), np.ones(len(rows)), {}
+    if dataset.adjust:
+        weights = weights_of(pool, weighting)
+        for places in rows.groupby("split").indices.values():
+            copies[places], weight[places] = adjusted(pool, weights, dataset, sample.draws, places)
+        if empty := sorted(set(SPLITS) - set(rows["split"][copies > 0])):
+            raise InputError(f"adjusting leaves no {empty[0]} annotation. Use `adjust: weight`.")
+        items = pd.factorize(rows["item"])[0]
+        figures = diagnose(pool, weighting, weights, copies * weight, items, notes)
+    labels = pd.get_dummies(rows["label"], prefix="p", dtype=float)
+    table = rows[["item", "split"]].assign(weight=weight).join(labels)
+    references = pd.concat(sample.references(copies * weight), names=["reference", "item"])
+    return table.loc[table.index.repeat(copies)].reset_index(drop=True), references, figures
 
 
-def _diagnose(pool: pd.DataFrame, population: dict[str, float]) -> pd.DataFrame:
-    train = pool[pool["split"] == "train"]
-    mass = train.groupby("type")["mass"]
-    shares = pd.DataFrame(
-        {
-            "pool_share": mass.size() / len(train),
-            "target_share": pd.Series(population),
-            "achieved_share": mass.sum() / train["mass"].sum(),
-            "weight": post_stratify(train["type"], population),
-            "annotations": len(train),
-            "effective_annotations": effective_size(train["mass"]),
-        }
+def _test_shares(rows: pd.DataFrame, weights: Vector) -> pd.DataFrame:
+    """Each test item's weighted positive share `t`, and its total `weight`."""
+    mass = rows.assign(weight=weights, t=weights * (rows["label"] == "1"))
+    totals = mass[rows["split"] == "test"].groupby("item")[["t", "weight"]].sum()
+    return totals.assign(t=(totals["t"] / totals["weight"]).fillna(0))
+
+
+def _observed(folder: Path, split: pd.Series, weighting: Weighting, *names: object) -> Sample:
+    rows, pool = load_pool(folder)
+    chosen = rows["item"].isin(split.index).to_numpy()
+    rows = rows[chosen].join(split, on="item").reset_index(drop=True)
+    pool = replace(pool.where(chosen), counted=(rows["split"] == "train").to_numpy())
+    references = {}
+    if pool.targets:  # trimmed weights would miss the population that they are to stand for
+        untrimmed = weights_of(pool, weighting.model_copy(update={"trim": None}))
+        references["population"] = _test_shares(rows, untrimmed)
+    references["pool"] = _test_shares(rows, np.ones(len(rows)))
+    return Sample(rows, pool, per_annotation(rows, "copies", *names), lambda _: references)
+
+
+def _simulated(
+    folder: Path,
+    split: pd.Series,
+    dataset: Dataset,
+    types: dict[str, float],
+    task: str,
+    replicate: int,
+    beta: float,
+) -> Sample:
+    rows = pd.read_parquet(folder / table_name("annotations", replicate))
+    rows = rows[rows["slot"] < rows["type"].map(dataset.pool)].join(split, on="item", how="inner")
+    rows = rows.reset_index(drop=True)
+    counted = (rows["split"] == "train").to_numpy()
+    pool = Pool(
+        rows[["type"]].astype("category"), {"type": types}, np.arange(len(rows)), None, counted
     )
-    return shares.rename_axis("level").reset_index()
+    test = split.index[split == "test"].sort_values()
+    chances = pd.read_parquet(folder / table_name("chances", replicate))
+    known = {
+        "original": original_shares(folder, replicate),
+        "population": sum(chances[name] * share for name, share in sorted(types.items())),
+    }
+    references = {name: pd.DataFrame({"t": t, "weight": 1.0}, test) for name, t in known.items()}
+    draws = uniform(rows[["item", "type", "slot"]], "copies", task, replicate, beta)
+    return Sample(rows, pool, draws, lambda mass: references | {"pool": _test_shares(rows, mass)})
+
+
+def original_shares(annotated: Path, replicate: int) -> pd.Series:
+    """`p` per item: of the annotations sampled for this replicate, or else of all."""
+    sampled = annotated / table_name("original", replicate)
+    if sampled.exists():
+        return pd.read_parquet(sampled)["p"]
+    return pd.read_parquet(annotated / "items.parquet", columns=["item", "p"]).set_index("item")[
+        "p"
+    ]
 
 
 def _check_sizes(split: pd.Series, name: str) -> list[str]:
@@ -105,11 +165,4 @@ def _check_sizes(split: pd.Series, name: str) -> list[str]:
         )
     if sizes["test"] < FEW_TEST_ITEMS:
         return [f"The {name} has fewer than {FEW_TEST_ITEMS} test items, so its scores are noisy."]
-    return []
-
-
-def _check_shares(shares: pd.DataFrame, dataset: str) -> list[str]:
-    miss = (shares["achieved_share"] - shares["target_share"]).abs().max()
-    if miss > NOTABLE_MISS:
-        return [f"Rounding leaves dataset {dataset!r} {100 * miss:.1f} points off the population."]
     return []

@@ -13,8 +13,8 @@ HOME = Path(workflow.basedir)
 sys.path.insert(0, str(HOME / "src"))
 
 from pairflow import resources as requests
-from pairflow.errors import InputError
-from pairflow.jobs import CHANGED_MEANWHILE, MISTAKE
+from pairflow.errors import MISTAKE, InputError
+from pairflow.jobs import CHANGED_MEANWHILE
 from pairflow.plan import Plan
 from pairflow.preparation import Preparation
 from pairflow.settings import load_settings

@@ -1,6 +1,7 @@
 """The sources that a study can name."""
 
 from pairflow.sources.kern2023 import KERN2023
+from pairflow.sources.popquorn import POPQUORN
 from pairflow.sources.schema import Source
 
 SYNTHETIC = Source(
@@ -11,4 +12,4 @@ SYNTHETIC = Source(
     "or labelled them, and the results say nothing about real people.",
 )
 
-SOURCES = {source.name: source for source in (KERN2023, SYNTHETIC)}
+SOURCES = {source.name: source for source in (KERN2023, POPQUORN, SYNTHETIC)}

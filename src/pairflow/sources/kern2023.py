@@ -9,7 +9,7 @@ FOLDER = (
 
 KERN2023 = Source(
     name="kern2023",
-    downloads=[
+    files=[
         Download(
             url=f"{FOLDER}/full_train_s.csv",
             sha256="da555879a1808f644c0b577c72568eb0d4bc4ebb51842e4b0f3fe7a3298a217b",

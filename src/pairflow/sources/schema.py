@@ -1,17 +1,18 @@
 """How a source of annotations is described."""
 
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from urllib.parse import unquote, urlsplit
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from pairflow.strict import Strict
+from pairflow.options import Reading
+from pairflow.strict import Strict, parse
 
 
 class Download(Strict):
-    url: Annotated[str, Field(pattern=r"^https?://")]
-    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+    url: Annotated[str, Field(pattern=r"^(https?://|hf://datasets/[^/]+/[^/]+/)")]
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
 
     @property
     def name(self) -> str:
@@ -24,25 +25,33 @@ class Download(Strict):
         return self
 
 
-class Source(Strict):
-    """Long tables, one row per annotation, that are stacked by column name."""
+def _as_place(given: Any) -> Any:
+    if isinstance(given, str) and "://" in given:
+        given = {"url": given}
+    return parse(Download, given, "an address") if isinstance(given, dict) else given
+
+
+Place = Annotated[Download | Path, BeforeValidator(_as_place)]
+
+
+class Source(Reading):
+    """Tables of annotations, which are stacked by column name."""
 
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] = "own"
-    files: list[Path] = []
-    downloads: list[Download] = []
+    files: Annotated[list[Place], BeforeValidator(lambda f: f if isinstance(f, list) else [f])] = []
     synthetic: bool = False  # the project's generated comments, in place of files
-    item: str = "item"
-    annotator: str = "annotator"
-    text: str = "text"
+    annotators: Place | None = None
+    items: Place | None = None
+    recode: Place | None = None
     labels: dict[str, str] = {}  # task → column, where the two differ in name
-    positive: list[str] = []
     credit: str = ""
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        if [bool(self.files), bool(self.downloads), self.synthetic].count(True) != 1:
-            raise ValueError("give either `files` or `downloads`.")
-        names = [download.name for download in self.downloads] or self.files
-        if len(set(names)) < len(names):
+        if bool(self.files) == self.synthetic:
+            raise ValueError("give the `files` that hold the annotations.")
+        if self.label:
+            raise ValueError("name the column of labels under `tasks`, or in `labels`.")
+        if len(set(self.files)) < len(self.files):
             raise ValueError("a file is listed twice, and its annotations would count twice.")
         return self

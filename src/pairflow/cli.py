@@ -1,0 +1,77 @@
+"""The command line. It imports nothing heavy until a command runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from pairflow.errors import MISTAKE, InputError
+from pairflow.options import NAMED_POPULATIONS, Adjustment, Method, Reading, Weighting
+
+
+def _choice(group: Any, kind: Any, name: str, text: str) -> None:
+    field = kind.model_fields[name]
+    choices = get_args(field.annotation)
+    group.add_argument(f"--{name}", choices=choices, help=f"{text} (default: {field.default})")
+
+
+def _add_inputs(parser: argparse.ArgumentParser, needs_population: bool) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="annotations")
+    add = (group := parser.add_argument_group("reading")).add_argument
+    for role in ("item", "annotator", "label", "text"):
+        add(f"--{role}", metavar="COLUMN", help=f"the column of the {role}, if it is not guessed")
+    add("--annotators", type=Path, metavar="FILE", help="a table of annotators to join")
+    add("--items", type=Path, metavar="FILE", help="a table of items to join")
+    add("--positive", metavar="V,V", help="the labels that count as positive")
+    add("--recode", type=Path, metavar="FILE", help="variable, source_column, source_level, level")
+    add(
+        "--missing-value",
+        dest="missing_values",
+        action="append",
+        metavar="V",
+        help="one more code for a missing characteristic",
+    )
+    _choice(group, Reading, "duplicates", "an annotator's repeats of an item")
+
+    add = (group := parser.add_argument_group("weighing")).add_argument
+    named = " or ".join(NAMED_POPULATIONS)
+    add("--population", required=needs_population, metavar="FILE", help=f"a file, or {named}")
+    add("--on", action="append", metavar="VARIABLE", help="use this variable (default: all)")
+    _choice(group, Weighting, "missing", "annotations with a missing characteristic")
+    _choice(group, Weighting, "unmatched", "annotations of a level that the population lacks")
+    _choice(group, Weighting, "basis", "what the shares are shares of")
+    add("--base-weight", metavar="COLUMN", help="weights to start from")
+    add("--trim", metavar="LOW,HIGH", help="bounds on the weights")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "pairflow", description="Align annotations with a population.", allow_abbrev=False
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    adjust = commands.add_parser("adjust", help="write a training set", allow_abbrev=False)
+    _add_inputs(adjust, needs_population=True)
+    add = (group := adjust.add_argument_group("adjusting")).add_argument
+    add("--out", required=True, type=Path, metavar="FILE", help=".csv, .jsonl or .parquet")
+    add("--method", choices=get_args(Method), default="replicate", help="(default: replicate)")
+    _choice(group, Adjustment, "rounding", "of the copies")
+    add("--scale", type=float, metavar="K", help="copies at weight 1 (default: 1 / least weight)")
+    _choice(group, Adjustment, "labels", "a row per annotation, or per item")
+    _choice(group, Adjustment, "ties", "items with no majority")
+    init = commands.add_parser("init", help="write study.yaml for the workflow", allow_abbrev=False)
+    _add_inputs(init, needs_population=False)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = vars(_parser().parse_args(arguments))
+    from pairflow import commands
+
+    options["on"] = [name for given in options["on"] or [] for name in given.split(",")]
+    try:
+        getattr(commands, options.pop("command"))(**options)
+    except InputError as error:
+        print(f"{MISTAKE}{error}", file=sys.stderr)
+        return 2
+    return 0

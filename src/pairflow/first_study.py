@@ -1,0 +1,63 @@
+"""A commented study file for a user's own annotations, checked against them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pairflow.aligning import sort_options
+from pairflow.ingest import require_trainable
+from pairflow.notes import Notes
+from pairflow.pools import read_pool
+from pairflow.weights import weights_of
+
+TEMPLATE = """\
+# Paths are relative to this file. docs/studies.md explains every key.
+source:
+{source}
+tasks: [{task}] # columns of labels, each with models of its own
+{population}
+split: {{train: 0.7, dev: 0.15, test: 0.15}} # of the items, at random
+datasets: # a model is trained on each
+  unadjusted: {{}}
+{adjusted}
+models: [linear] # or minilm, roberta-fast, roberta, or any Hugging Face encoder
+seeds: [10, 42, 512] # of the neural models
+replicates: 1 # how often the split is drawn
+"""
+ADJUSTED = "  adjusted: {adjust: replicate} # or weight, resample, downsample"
+
+
+def first_study(
+    files: list[Path],
+    population: str | None,
+    annotators: Path | None,
+    items: Path | None,
+    recode: Path | None,
+    **options: Any,
+) -> tuple[str, Notes]:
+    reading, weighting, _ = sort_options(options)
+    notes, tables = Notes(), {"annotators": annotators, "items": items, "recode": recode}
+    annotations, pool = read_pool(files, population, reading, weighting, notes, **tables)
+    require_trainable(annotations)
+    if population:
+        weights_of(pool, weighting)  # refuses what cannot be weighed
+    source = {"files": files, **tables, **reading.model_dump(exclude_defaults=True)}
+    source |= annotations.columns
+    task = source.pop("label")
+    target = {"file": population, "on": list(pool.targets)}
+    target |= weighting.model_dump(exclude_defaults=True)
+    text = TEMPLATE.format(
+        source=_lines(source),
+        task=_quoted(task),
+        population=f"population:\n{_lines(target)}" if population else "# population: us-adults",
+        adjusted=ADJUSTED if population else f"#{ADJUSTED}",
+    )
+    return text, notes
+
+
+def _quoted(value: Any) -> str:
+    return json.dumps(value, default=str, ensure_ascii=False)  # JSON is YAML too
+
+
+def _lines(settings: dict[str, Any]) -> str:
+    return "\n".join(f"  {key}: {_quoted(value)}" for key, value in settings.items() if value)

@@ -1,0 +1,161 @@
+"""Read a population: the share of each level, for one or more variables."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from pairflow.errors import InputError
+from pairflow.levels import Levels
+from pairflow.notes import Notes
+from pairflow.options import NAMED_POPULATIONS
+from pairflow.reading.columns import find_column
+from pairflow.reading.tables import Table, name_of, read_table
+from pairflow.recodes import Recode
+from pairflow.spelling import column_key, per_value, some, value_key
+from pairflow.strict import unknown
+
+# Shares that sum to 1. Its MultiIndex has a level for each variable, several in a joint margin.
+Margin = pd.Series
+
+AMOUNTS = ["count", "share", "percent", "proportion"]
+TOTALS = {"total", "all", "sum"}
+GROUPED_DIGITS = r"[1-9]\d{0,2}(?:([,.' ])\d{3}(?:\1\d{3})*)?|0"
+
+
+def read_population(
+    source: Table, on: Sequence[str], recodes: Mapping[str, Recode], notes: Notes
+) -> list[Margin]:
+    """The margins that `on` names, or all, with their levels merged as `recodes` say."""
+    table = NAMED_POPULATIONS.get(source, source) if isinstance(source, str) else source
+    table = read_table(table, {"variable", "level", *AMOUNTS}, notes).apply(per_value).astype("str")
+    try:
+        margins = [_merged(margin, recodes, notes) for margin in _margins(table, notes)]
+        return [_chosen(name, margins, recodes) for name in dict.fromkeys(on)] or margins
+    except InputError as error:
+        raise InputError(f"In the population {name_of(source)}: {error}") from None
+
+
+def _margins(table: pd.DataFrame, notes: Notes) -> list[Margin]:
+    amounts = list(filter(None, (find_column(table, name) for name in AMOUNTS)))
+    variable, level = find_column(table, "variable"), find_column(table, "level")
+    levels = table.drop(columns=amounts)
+    if not amounts or levels.columns.empty:
+        raise InputError(
+            f"It needs the columns variable, level, and share or count; or a column per variable, "
+            f"and share or count. It has {some(table, 20)}."
+        )
+    if not (variable and level):  # a joint table, in which rows of one cell add up
+        return [_margin(levels, table[amounts], notes)]
+    margins = []
+    names = table[variable].where(table[variable] != "").ffill().fillna("")  # merged cells
+    for _, rows in table.groupby(names.map(column_key), sort=False):
+        name = names[rows.index[0]]
+        if (twice := rows[level][rows[level].map(value_key).duplicated()]).size:
+            raise InputError(f"The level {twice.iloc[0]!r} of {name!r} is listed twice. Keep one.")
+        variables = [part.strip() for part in name.split(":")]
+        cells = [cell.split(":") if len(variables) > 1 else [cell] for cell in rows[level]]
+        if odd := [cell for cell in cells if len(cell) != len(variables)]:
+            raise InputError(
+                f"Each level of {name!r} needs a part per variable, unlike {':'.join(odd[0])!r}."
+            )
+        margins.append(_margin(pd.DataFrame(cells, rows.index, variables), rows[amounts], notes))
+    return margins
+
+
+def _margin(levels: pd.DataFrame, amounts: pd.DataFrame, notes: Notes) -> Margin:
+    name = ":".join(levels)
+    keys = levels.map(value_key)
+    if (is_total := keys.isin(TOTALS).any(axis=1)).any():
+        notes.remarks.append(
+            f"Left out {is_total.sum()} rows of totals of the population's {name!r}."
+        )
+    levels, keys, amounts = levels[~is_total], keys[~is_total], amounts[~is_total]
+    if (keys == "").any(axis=None):
+        raise InputError(f"A row of {name!r} has no level. Fill it in, or delete the row.")
+    column = max(amounts, key=lambda column: (amounts[column] != "").sum())
+    are_counts = column_key(column) == "count"
+    numbers = _numbers(amounts[column], are_counts, name)
+    total = numbers.sum()
+    wholes = [100] if amounts[column].str.contains("%").any() else [1, 100]
+    if not (
+        total > 0 if are_counts else any(abs(total / whole - 1) < 0.010001 for whole in wholes)
+    ):
+        raise InputError(
+            f"The shares of {name!r} sum to {total:g}. Make them sum to 1 or 100, "
+            "or name the column `count`."
+        )
+    spelt = levels.apply(
+        lambda level: level.str.strip().groupby(keys[level.name]).transform("first")
+    )
+    return _summed((numbers / total).set_axis(pd.MultiIndex.from_frame(spelt)))
+
+
+def _numbers(cells: pd.Series, are_counts: bool, name: str) -> pd.Series:
+    texts = cells.map(lambda cell: " ".join(cell.split()).removesuffix("%").strip())
+    if are_counts and all(re.fullmatch(GROUPED_DIGITS, text) for text in texts):
+        texts = texts.str.replace(r"\D", "", regex=True)
+    elif are_counts and (odd := texts[texts.str.fullmatch(r"[1-9]\d{0,2},\d{3}")]).size:
+        raise InputError(
+            f"The count {odd.iloc[0]!r} of {name!r} is ambiguous. Leave out the comma."
+        )
+    numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce").astype(float)
+    if (bad := cells[~numbers.between(0, float("inf"), inclusive="left")]).size:
+        raise InputError(f"{name!r} has the amount {bad.iloc[0]!r}. Give a number, 0 or more.")
+    return numbers
+
+
+def _summed(margin: Margin, variables: Sequence[str] = ()) -> Margin:
+    cells = margin.index.to_frame(index=False)[list(variables or margin.index.names)]
+    totals = (
+        margin.reset_index(drop=True).groupby([cells[name] for name in cells], sort=False).sum()
+    )
+    totals = totals[totals > 0]
+    return totals.set_axis(pd.MultiIndex.from_frame(totals.index.to_frame(index=False)))
+
+
+def _recode_of(variable: str, levels: pd.Series, recodes: Mapping[str, Recode]) -> Recode | None:
+    """The recode of that name, or else one from that name that accounts for all its levels."""
+    if own := recodes.get(column_key(variable)):
+        return own
+    for recode in recodes.values():
+        known = Levels([*recode.levels, *recode.levels.values()])
+        if column_key(variable) in map(column_key, recode.columns) and all(
+            map(known.named, levels)
+        ):
+            return recode
+    return None
+
+
+def _merged(margin: Margin, recodes: Mapping[str, Recode], notes: Notes) -> Margin:
+    cells = margin.index.to_frame(index=False)
+    for variable in list(cells):
+        if recode := _recode_of(variable, cells[variable], recodes):
+            sources, results = Levels(recode.levels), Levels(recode.levels.values())
+            changes = {
+                level: recode.levels[source]
+                for level in cells[variable].unique()
+                if not results.named(level)
+                and (source := sources.find(level))
+                and recode.levels[source]
+            }
+            notes.remarks += [
+                f"The population's {variable} {old!r} counts as {new!r}."
+                for old, new in changes.items()
+            ]
+            levels = cells[variable].map(lambda level, changes=changes: changes.get(level, level))
+            cells[variable] = levels.groupby(levels.map(value_key)).transform("first")
+            cells = cells.rename(columns={variable: recode.variable})
+    return _summed(margin.set_axis(pd.MultiIndex.from_frame(cells)))
+
+
+def _chosen(name: str, margins: list[Margin], recodes: Mapping[str, Recode]) -> Margin:
+    """From the smallest margin that has the variables of `name`, summed over its others."""
+    for margin in sorted(margins, key=lambda margin: margin.index.nlevels):
+        own = {column_key(variable): variable for variable in margin.index.names}
+        for key in own.keys() & recodes.keys():  # a recode may have renamed it
+            own = {column_key(column): own[key] for column in recodes[key].columns} | own
+        if own.keys() >= (wanted := dict.fromkeys(map(column_key, name.split(":")))).keys():
+            return _summed(margin, [own[key] for key in wanted])
+    known = [":".join(margin.index.names) for margin in margins]
+    raise InputError(f"--on: {unknown('variable', name, known)}")

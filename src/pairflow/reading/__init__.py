@@ -1,0 +1,1 @@
+"""One reader for annotations, annotators, items, recodes and populations."""

@@ -1,0 +1,188 @@
+"""From exports to one row per annotation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pairflow.errors import InputError
+from pairflow.notes import Notes
+from pairflow.options import Reading
+from pairflow.reading import columns as guess
+from pairflow.reading.classes import NO_LABEL, classes_of
+from pairflow.reading.joins import ids_of, join, key_column
+from pairflow.reading.limits import MAX_ROWS, require_within
+from pairflow.reading.tables import Table, name_of, read_table, stack
+from pairflow.spelling import column_key, per_value, some, value_key
+
+ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
+
+
+@dataclass(frozen=True)
+class Annotations:
+    rows: pd.DataFrame  # as they were given, with the joined tables' columns
+    tidy: pd.DataFrame  # the same rows, as the categories `item, annotator, label, text`
+    columns: dict[str, str | None]  # which column of `rows` each of those came from
+
+    def where(self, keep: pd.Series) -> Self:
+        if keep.all():
+            return self
+        rows, tidy = (table[keep].reset_index(drop=True) for table in (self.rows, self.tidy))
+        return type(self)(rows, tidy, self.columns)
+
+
+def read_annotations(
+    sources: Sequence[Table],
+    reading: Reading,
+    notes: Notes,
+    annotators: Table | None = None,
+    items: Table | None = None,
+) -> Annotations:
+    paths = [Path(source).resolve() for source in sources if isinstance(source, Path | str)]
+    if len(set(paths)) < len(paths):
+        raise InputError("A file is named twice, and would count twice. Name each once.")
+    known = guess.known_names(reading)
+    tables = [read_table(source, known, notes) for source in sources]
+    joined = {
+        role: (read_table(source, known, notes), name_of(source))
+        for role, source in [("annotator", annotators), ("item", items)]
+        if source is not None
+    }
+    origin = ", ".join(map(name_of, sources))
+    try:
+        rows, columns = _lay_out(stack(tables), joined, reading, notes)
+        for name in filter(None, columns.values()):
+            if len({guess.find_column(table, name) is None for table in tables}) > 1:
+                raise InputError(f"Only some of the files have the column {name!r}. Add it to all.")
+        del tables
+        return _tidied(rows, columns, reading, notes)
+    except InputError as error:
+        raise InputError(f"In {origin}: {error}") from None
+
+
+def _lay_out(
+    rows: pd.DataFrame, joined: dict[str, tuple[pd.DataFrame, str]], reading: Reading, notes: Notes
+) -> tuple[pd.DataFrame, dict[str, str | None]]:
+    """The rows in long form with the other tables joined, and the column of each role."""
+    if "lewidi_split" in rows and rows.groupby("item")["lewidi_split"].nunique().max() > 1:
+        notes.remarks.append("Item ids restart in each file, so each now begins with its split.")
+        rows["item"] = rows["lewidi_split"] + "-" + rows["item"]
+    annotator = guess.column_for("annotator", rows, reading, notes)
+    if annotator is None and "annotator" in joined:
+        rows, annotator = _from_wide(rows, joined["annotator"][0], notes), "annotator"
+    item = guess.column_for("item", rows, reading, notes)
+    if "item" in joined:
+        item = item or guess.require_column(rows, "id", "--item")
+        rows = join(rows, item, joined["item"][0], "item", joined["item"][1], notes)
+    text = guess.column_for("text", rows, reading, notes)
+    item = item or guess.item_without_a_usual_name(rows, text, notes)
+    label = guess.column_for("label", rows, reading, notes)
+    label = label or guess.label_without_a_usual_name(
+        rows, [*filter(None, [item, annotator])], notes
+    )
+    if annotator and "annotator" in joined:
+        table, origin = joined["annotator"]
+        rows = join(rows, annotator, table, "annotator", origin, notes)
+    return rows, {"item": item, "annotator": annotator, "label": label, "text": text}
+
+
+def _from_wide(rows: pd.DataFrame, annotators: pd.DataFrame, notes: Notes) -> pd.DataFrame:
+    """A column is an annotator's if the annotators' table names it, or if it holds like labels."""
+    if (key := key_column(annotators, "annotator", "annotator", rows.columns)) is None:
+        raise InputError(
+            f"Name the column of annotator ids with --annotator. There are {some(rows, 60)}."
+        )
+    values = {
+        name: set(per_value(rows[name], value_key).cat.categories) - NO_LABEL for name in rows
+    }
+    listed = set(ids_of(annotators[key])) & set(rows)
+    labels = set().union(*(values[name] for name in listed))
+    roles = guess.known_names(Reading())
+    alike = [
+        name
+        for name in rows
+        if name not in listed and values[name] <= labels and column_key(name) not in roles
+    ]
+    stems = {name.rstrip("0123456789") for name in listed}
+    people = [name for name in rows if name in listed]
+    people += [name for name in alike if name.rstrip("0123456789") in stems]
+    notes.remarks.append(f"Read a column per annotator, {len(people)} in all: {some(people)}.")
+    if unsure := [name for name in alike if name not in people]:
+        notes.warnings.append(
+            f"The columns {some(unsure)} hold labels but were not read as annotators. "
+            "If they are, list them in the annotators' table."
+        )
+    require_within(len(rows) * len(people), MAX_ROWS, "cells of labels")
+    rows = rows.assign(**{name: per_value(rows[name]).astype("str") for name in people})
+    rows = rows.rename(columns=lambda name: f"input_{name}" if name.lower() == "label" else name)
+    others = [name for name in rows if name not in people]
+    long = rows.melt(others, people, "annotator", "label", ignore_index=False)
+    return long.sort_index(kind="stable").reset_index(drop=True)
+
+
+def _tidied(
+    rows: pd.DataFrame, columns: dict[str, str | None], reading: Reading, notes: Notes
+) -> Annotations:
+    def text_of(name: str | None) -> pd.Series:
+        column = rows[name] if name else pd.Series("", rows.index)
+        return per_value(column, lambda text: text.replace("\r\n", "\n").strip())
+
+    tidy = pd.DataFrame({"text": text_of(columns["text"])})
+    tidy["item"] = (
+        tidy["text"] if columns["item"] == columns["text"] else ids_of(rows[columns["item"]])
+    )
+    tidy["label"] = classes_of(rows[columns["label"]], reading.positive, notes)
+    if columns["annotator"]:
+        tidy["annotator"] = ids_of(rows[columns["annotator"]])
+    else:
+        notes.warnings.append("No column of annotator ids: each row counts as another annotator.")
+        tidy["annotator"] = pd.Categorical(np.arange(len(rows)).astype(str))
+    if blank := tidy["label"].isna().sum():
+        notes.remarks.append(f"Left out {blank:,} of {len(rows):,} rows, which have no label.")
+    annotations = Annotations(rows, tidy, columns).where(tidy["label"].notna())
+    _check_ids(annotations)
+    _check_texts(annotations, notes)
+    return _settle_repeats(annotations, reading, notes)
+
+
+def _check_ids(annotations: Annotations) -> None:
+    for role in ("item", "annotator"):
+        ids, column = annotations.tidy[role], annotations.columns[role]
+        if blank := (ids == "").sum():
+            raise InputError(f"{blank:,} labelled rows have no {role} in {column!r}. Fill them in.")
+        if (rounded := ids.cat.categories[ids.cat.categories.str.fullmatch(ROUNDED_ID)]).size:
+            raise InputError(
+                f"Ids in {column!r}, such as {rounded[0]!r}, were rounded as numbers, so that "
+                "different ones may have become one. Export them again as text."
+            )
+
+
+def _check_texts(annotations: Annotations, notes: Notes) -> None:
+    if (column := annotations.columns["text"]) is None:
+        return
+    items = annotations.tidy[["item", "text"]].drop_duplicates()
+    if (twice := items["item"][items["item"].duplicated()]).size:
+        raise InputError(
+            f"Item {twice.iloc[0]!r} has more than one text in {column!r}. "
+            "Give each text an id of its own, or check --item."
+        )
+    if empty := (items["text"] == "").sum():
+        notes.warnings.append(f"{empty:,} of the {len(items):,} items have an empty text.")
+
+
+def _settle_repeats(annotations: Annotations, reading: Reading, notes: Notes) -> Annotations:
+    repeated = annotations.tidy.duplicated(["item", "annotator"])
+    if not repeated.any():
+        return annotations
+    fact = f"{repeated.sum():,} rows repeat an annotator's earlier annotation of the same item"
+    if reading.duplicates == "error":
+        item = annotations.tidy["item"][repeated].iloc[0]
+        raise InputError(f"{fact}, such as {item[:60]!r}. Choose --duplicates keep or first.")
+    if reading.duplicates == "keep":
+        notes.warnings.append(f"{fact}. They were kept; --duplicates first drops them.")
+        return annotations
+    notes.remarks.append(f"{fact}. They were left out.")
+    return annotations.where(~repeated)

@@ -1,0 +1,122 @@
+"""Delimited text and workbooks: rows of cells, with a header somewhere near the top."""
+
+import csv
+import io
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
+from typing import IO, TextIO
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
+
+from pairflow.errors import InputError
+from pairflow.reading.limits import MAX_BYTES_AT_ONCE, MAX_CELL_CHARACTERS, MAX_ROWS, require_within
+from pairflow.spelling import as_text, column_key
+
+SEPARATORS = ",;\t|"
+ROWS_ABOVE_HEADER = 20
+ROWS_AT_ONCE = 50_000
+Row = list[str]
+
+
+def read_delimited(file: TextIO, known: Collection[str]) -> tuple[pd.DataFrame, str]:
+    """The table and its separator. `known` holds keys of columns that the header may name."""
+    csv.field_size_limit(MAX_CELL_CHARACTERS)
+    top = file.read(MAX_CELL_CHARACTERS)
+    file.seek(0)
+
+    def likeness(separator: str) -> tuple[int, int]:
+        rows = csv.reader(io.StringIO(top, newline=""), delimiter=separator)
+        return max((_likeness(row, known) for row in _top(rows)), default=(0, 0))
+
+    separator = max(SEPARATORS, key=likeness)
+    padded = f'{separator} "' in top and f'{separator}"' not in top
+    reader = csv.reader(_lines(file), delimiter=separator, skipinitialspace=padded, strict=True)
+    try:
+        return _table(reader, known), separator
+    except csv.Error as error:
+        if "field limit" in str(error):
+            require_within(MAX_CELL_CHARACTERS + 1, MAX_CELL_CHARACTERS, "characters in a cell")
+        raise InputError(
+            f"at or before line {reader.line_num}, {error}. Put quotes around any text with a "
+            "separator or a line break, and double the quotes within it."
+        ) from None
+
+
+def read_workbook(file: IO[bytes], known: Collection[str]) -> tuple[pd.DataFrame, str]:
+    """The table, and the name of its sheet: the one that names the most known columns."""
+    try:
+        book = CalamineWorkbook.from_filelike(file)
+        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+    except CalamineError as error:
+        raise InputError(f"it is no workbook that opens ({error}). Save it as CSV.") from None
+    hits = [
+        max((_likeness(map(as_text, row), known)[0] for row in top), default=-1)
+        for top in (sheet.to_python(nrows=ROWS_ABOVE_HEADER + 1) for sheet in sheets)
+    ]
+    best = [sheet for sheet, count in zip(sheets, hits, strict=True) if count == max(hits)]
+    if len(best) > 1:
+        raise InputError(
+            f"the sheets {best[0].name!r} and {best[1].name!r} fit equally well. "
+            "Save each that you need as a file of its own."
+        )
+    rows = ([as_text(cell) for cell in row] for row in best[0].to_python())
+    try:
+        return _table(rows, known), best[0].name
+    except csv.Error as error:
+        raise InputError(f"{error}. Give every column a name.") from None
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    while line := file.readline(MAX_BYTES_AT_ONCE + 1):
+        require_within(len(line), MAX_BYTES_AT_ONCE, "characters in a line")
+        yield line
+
+
+def _top(rows: Iterator[Row]) -> list[Row]:
+    return list(islice(rows, ROWS_ABOVE_HEADER + 1))
+
+
+def _likeness(row: Iterable[str], known: Collection[str]) -> tuple[int, int]:
+    """How much a row looks like the header."""
+    keys = {column_key(cell) for cell in row} - {""}
+    return sum(key in known for key in keys), len(keys)
+
+
+def _table(rows: Iterator[Row], known: Collection[str]) -> pd.DataFrame:
+    top = _top(rows)
+    if not any(cell.strip() for row in top for cell in row):
+        raise InputError("it is empty. It needs a header and some rows.")
+    above = max(range(len(top)), key=lambda number: _likeness(top[number], known))
+    header, first = top[above], top[above + 1 :]
+    if first[1:] and first[1][:1] and first[1][0].startswith('{"ImportId"'):
+        first = first[2:]  # Qualtrics has two more rows of header
+    width = max(place for place, name in enumerate(header) if name.strip()) + 1
+    records = _records(chain(first, rows), header, width)
+    chunks = [pd.DataFrame(columns=range(width), dtype="str")]
+    while chunk := list(islice(records, ROWS_AT_ONCE)):
+        chunks.append(pd.DataFrame(chunk, dtype="str"))
+        require_within(sum(map(len, chunks)), MAX_ROWS, "rows")
+    table = pd.concat(chunks, ignore_index=True).set_axis(header[:width], axis=1)
+    return table.loc[:, [bool(name.strip()) for name in header[:width]]]
+
+
+def _records(rows: Iterable[Row], header: Row, width: int) -> Iterator[Row]:
+    # MTurk names two last columns for the reviewer, and writes no cells for them.
+    needed = width - 2 if header[width - 2 : width] == ["Approve", "Reject"] else width
+    keys = list(map(column_key, header))
+    for row in rows:
+        if not any(map(str.strip, row)):
+            continue
+        if (
+            row[width - 1 : width] == header[width - 1 : width]
+            and list(map(column_key, row)) == keys
+        ):
+            continue  # files that were pasted together
+        if len(row) != width:
+            if len(row) < needed or any(map(str.strip, row[width:])):
+                raise csv.Error(
+                    f"a row that starts {row[0][:30]!r} has {len(row)} cells, not {width}"
+                )
+            row = row[:width] + [""] * (width - len(row))
+        yield row

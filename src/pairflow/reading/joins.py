@@ -1,0 +1,71 @@
+"""Join a table of annotators or of items to the annotations."""
+
+import re
+
+import pandas as pd
+
+from pairflow.errors import InputError
+from pairflow.notes import Notes
+from pairflow.reading.columns import USUAL_NAMES, find_column
+from pairflow.spelling import column_key, per_value, some
+
+
+def ids_of(column: pd.Series) -> pd.Series:
+    """`007` and `7` are two ids. `7.0`, as pandas writes a 7 beside a blank, is `7`."""
+    return per_value(column, lambda text: re.sub(r"^(-?\d+)\.0$", r"\1", text.strip()))
+
+
+def key_column(table: pd.DataFrame, role: str, name: str, ids: pd.Index) -> str | None:
+    """The column of `table` that holds the most of `ids`, if any holds one."""
+    names = {column_key(name), "id", *USUAL_NAMES[role]}
+    candidates = [column for column in table if column_key(column) in names]
+    if same := find_column(table, name):
+        candidates = [same]
+    elif not ids.str.fullmatch(r"\d{1,6}").all():  # small numbers would match an age by chance
+        candidates += list(table)
+    found = {column: ids.isin(ids_of(table[column]).cat.categories).sum() for column in candidates}
+    return max(found, key=found.__getitem__) if any(found.values()) else None
+
+
+def join(
+    rows: pd.DataFrame, column: str, table: pd.DataFrame, role: str, origin: str, notes: Notes
+) -> pd.DataFrame:
+    """`rows`, with the columns of `table` for the id in `column`. No row is added or lost."""
+    ids = ids_of(rows[column])
+    wanted = ids.cat.categories
+    if (key := key_column(table, role, column, wanted)) is None:
+        usual = (name for name in table if column_key(name) in {"id", *USUAL_NAMES[role]})
+        likely = find_column(table, column) or next(usual, table.columns[0])
+        raise InputError(
+            f"No {role} of the annotations is in {origin}. Theirs are {some(wanted)}; its column "
+            f"{likely!r} has {some(table[likely])}. Put the same ids in a column named {column!r}."
+        )
+    notes.remarks.append(f"Joined {origin} on its column {key!r}.")
+    if both := [name for name in table if name != key and find_column(rows, name)]:
+        notes.warnings.append(
+            f"{some(both)} of {origin} went unused: the annotations have their own."
+        )
+    keys = ids_of(table[key]).astype("str")
+    facts = table.drop(columns=[key, *both]).set_axis(keys)[keys.isin(wanted).to_numpy()]
+    facts = _one_row_each(facts, role, origin, notes)
+    if absent := len(wanted.difference(facts.index)):
+        notes.warnings.append(f"{absent:,} of the {len(wanted):,} {role}s are not in {origin}.")
+    # Whole numbers beside a missing row would otherwise become floats.
+    whole = {
+        name: facts[name].convert_dtypes() for name in facts.select_dtypes(["integer", "bool"])
+    }
+    facts = facts.assign(**whole).reindex(wanted)
+    return rows.join(facts.take(ids.cat.codes).set_axis(rows.index))
+
+
+def _one_row_each(facts: pd.DataFrame, role: str, origin: str, notes: Notes) -> pd.DataFrame:
+    if facts.index.is_unique or facts.columns.empty:
+        return facts[~facts.index.duplicated()]
+    texts = facts.apply(per_value).astype("str")
+    by_id = texts.where(texts != "").groupby(level=0)
+    disagree = by_id.nunique() > 1
+    notes.warnings.append(
+        f"{facts.index[facts.index.duplicated()].nunique():,} {role}s are in {origin} more than "
+        f"once. Where their rows disagree ({disagree.sum(axis=None):,} values), a value is missing."
+    )
+    return by_id.first().mask(disagree)
