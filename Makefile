@@ -21,6 +21,7 @@ lint: install
 
 bench: install
 	$(BIN)/python benchmarks/workflow.py
+	$(BIN)/python benchmarks/adjust.py
 	$(BIN)/python benchmarks/training.py
 
 install: .venv/installed

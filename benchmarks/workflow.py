@@ -34,7 +34,8 @@ def measure(arguments):
         process = psutil.Popen(command, cwd=folder, stdout=log, stderr=log)
         while process.poll() is None:
             peak = max(peak, resident_bytes(process))
-            time.sleep(0.1)
+            with suppress(psutil.TimeoutExpired):
+                process.wait(0.5)
         if process.returncode:
             sys.exit(Path(log.name).read_text()[-3000:])
         return time.perf_counter() - began, round(peak / 1e6)

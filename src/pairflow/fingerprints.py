@@ -47,31 +47,34 @@ def _path(module: str) -> Path:
 
 @cache
 def _read_module(module: str) -> tuple[str, set[str]]:
-    tree = ast.parse(_path(module).read_bytes())
+    """Its syntax tree as text, and the modules of pairflow that it imports."""
     imports: set[str] = set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            imports.update(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            package = module.split(".")[: -node.level] if node.level else []
-            parent = ".".join([*package, *filter(None, [node.module])])
-            imports.update([parent, *(f"{parent}.{alias.name}" for alias in node.names)])
-        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            node.body = [line for line in node.body if not _is_bare_text(line)]
-    own = {name for name in imports if name.startswith("pairflow.") and _path(name).exists()}
-    return ascii(_outline(tree)), own
+
+    # Not `ast.dump` or `ast.unparse`, which differ between versions of Python.
+    def outline(part: object) -> object:
+        if isinstance(part, list):
+            return [outline(member) for member in part if not _is_bare_text(member)]
+        if not isinstance(part, ast.AST):
+            return part
+        if isinstance(part, ast.Import | ast.ImportFrom):
+            imports.update(_imported(part, module))
+        fields = ((name, getattr(part, name)) for name in part._fields)
+        return type(part).__name__, [(n, outline(v)) for n, v in fields if v not in (None, [])]
+
+    text = ascii(outline(ast.parse(_path(module).read_bytes())))
+    return text, {name for name in imports if name.startswith("pairflow.") and _path(name).exists()}
 
 
-def _is_bare_text(line: ast.stmt) -> bool:
-    return isinstance(line, ast.Expr) and isinstance(line.value, ast.Constant)
+def _imported(line: ast.Import | ast.ImportFrom, module: str) -> list[str]:
+    if isinstance(line, ast.Import):
+        return [alias.name for alias in line.names]
+    package = module.split(".")[: -line.level] if line.level else []
+    parent = ".".join([*package, *filter(None, [line.module])])
+    return [parent, *(f"{parent}.{alias.name}" for alias in line.names)]
 
 
-def _outline(part: object) -> object:
-    """A tree as nested lists. `ast.dump` and `ast.unparse` differ between versions of Python."""
-    if isinstance(part, ast.AST):
-        fields = [field for field in ast.iter_fields(part) if field[1] not in (None, [])]
-        return [type(part).__name__, *([name, _outline(value)] for name, value in fields)]
-    return [_outline(member) for member in part] if isinstance(part, list) else part
+def _is_bare_text(part: object) -> bool:
+    return isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant)
 
 
 def revision_file(encoder: Path) -> Path:

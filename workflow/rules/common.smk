@@ -1,5 +1,6 @@
 # Ties the rules to the jobs that the library plans (see pairflow.jobs).
 
+import gc
 import os
 import shlex
 import sys
@@ -8,6 +9,8 @@ from functools import cache
 from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod, RerunTrigger
+
+gc.set_threshold(100_000)  # building the DAG makes many objects, and little garbage
 
 HOME = Path(workflow.basedir)
 sys.path.insert(0, str(HOME / "src"))
