@@ -121,6 +121,8 @@ def test_a_code_that_is_named_is_not_missing():
         ("count", ["980,000", "1,020,000"]),
         ("count", ["980", "1.020"]),
         ("count", ["4.9", "5.1"]),
+        ("count", ["1,200.5", "1.249,5"]),
+        ("count", ["98 000", "102'000"]),
     ],
 )
 def test_ways_to_write_shares(column, amounts):

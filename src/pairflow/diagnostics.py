@@ -20,7 +20,7 @@ def diagnose(
     """`mass` is what each annotation weighs in the adjusted data: its copies × its loss weight."""
     counted = pool.units("annotations")
     weights, mass = weights[counted > 0], mass * counted
-    by_annotator = np.bincount(pool.annotators, mass)
+    by_annotator = np.bincount(pool.annotators, mass).astype(float)
     shares = _shares(pool, weighting.basis, mass, items)
     size = effective_size(mass)
     figures = {

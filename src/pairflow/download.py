@@ -7,8 +7,7 @@ from urllib.parse import quote, unquote
 
 import pooch
 import requests
-from huggingface_hub import hf_hub_url
-from huggingface_hub.utils import build_hf_headers
+from huggingface_hub import get_token, hf_hub_url
 
 from pairflow.errors import InputError
 from pairflow.files import sha256, whole_folder
@@ -56,7 +55,7 @@ def _on_the_hub(address: str) -> tuple[str, dict[str, str]]:
     url = hf_hub_url(
         f"{owner}/{name}", path, repo_type="dataset", revision=unquote(revision) or None
     )
-    return url, build_hf_headers()
+    return url, {"Authorization": f"Bearer {token}"} if (token := get_token()) else {}
 
 
 def _fetch(file: Download, place: str | Path, folder: Path) -> str | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -16,11 +17,11 @@ from pairflow.spelling import column_key, per_value, some, value_key
 from pairflow.strict import unknown
 
 # Shares that sum to 1. Its MultiIndex has a level for each variable, several in a joint margin.
-Margin = pd.Series
+Margin: TypeAlias = pd.Series
 
 AMOUNTS = ["count", "share", "percent", "proportion"]
 TOTALS = {"total", "all", "sum"}
-GROUPED_DIGITS = r"[1-9]\d{0,2}(?:([,.' ])\d{3}(?:\1\d{3})*)?|0"
+GROUPED_DIGITS = r"[1-9]\d{0,2}(?:([,.])\d{3}(?:\1\d{3})*)?|0"
 
 
 def read_population(
@@ -50,7 +51,8 @@ def _margins(table: pd.DataFrame, notes: Notes) -> list[Margin]:
     margins = []
     names = table[variable].where(table[variable] != "").ffill().fillna("")  # merged cells
     for _, rows in table.groupby(names.map(column_key), sort=False):
-        name = names[rows.index[0]]
+        if value_key(name := names[rows.index[0]]) in TOTALS:
+            continue
         if (twice := rows[level][rows[level].map(value_key).duplicated()]).size:
             raise InputError(f"The level {twice.iloc[0]!r} of {name!r} is listed twice. Keep one.")
         variables = [part.strip() for part in name.split(":")]
@@ -92,7 +94,9 @@ def _margin(levels: pd.DataFrame, amounts: pd.DataFrame, notes: Notes) -> Margin
 
 
 def _numbers(cells: pd.Series, are_counts: bool, name: str) -> pd.Series:
-    texts = cells.map(lambda cell: " ".join(cell.split()).removesuffix("%").strip())
+    texts = cells.str.normalize("NFKC").str.replace(r"[\s'’%]", "", regex=True)
+    # Before a decimal mark, the other mark can only group thousands.
+    texts = texts.str.replace(re.compile(r",(?=\d{3}[\d,]*\.)|\.(?=\d{3}[\d.]*,)"), "", regex=True)
     if are_counts and all(re.fullmatch(GROUPED_DIGITS, text) for text in texts):
         texts = texts.str.replace(r"\D", "", regex=True)
     elif are_counts and (odd := texts[texts.str.fullmatch(r"[1-9]\d{0,2},\d{3}")]).size:

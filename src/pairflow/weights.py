@@ -77,7 +77,7 @@ def rake(margins: list[tuple[Codes, Vector]], shares: Vector) -> tuple[Vector, f
     for _ in range(MAX_ROUNDS):
         gap = 0.0
         for levels, target in margins:
-            achieved = np.bincount(levels, weights * shares, len(target))
+            achieved = np.bincount(levels, weights * shares, len(target)).astype(float)
             gap = max(gap, np.abs(achieved - target).max())
             weights *= post_stratify(target, achieved)[levels]
         if gap < CONVERGED:

@@ -125,7 +125,7 @@ def _lewidi(item: Record) -> Iterator[Record]:
 
 def _flat(record: Record, depth: int = 1) -> dict[str, str]:
     require_within(depth, MAX_NESTING, "levels of nesting")
-    flat = {}
+    flat: dict[str, str] = {}
     for key, value in record.items():
         if isinstance(value, dict) and value:
             flat |= {f"{key}.{inner}": cell for inner, cell in _flat(value, depth + 1).items()}

@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, TypeAlias, cast
 
 import pandas as pd
 import pyarrow as pa
@@ -22,7 +22,7 @@ from pairflow.reading.limits import MAX_BYTES_AT_ONCE, MAX_CELL_CHARACTERS, MAX_
 from pairflow.reading.nested import read_json
 from pairflow.spelling import column_key, per_value
 
-Table = pd.DataFrame | Path | str
+Table: TypeAlias = pd.DataFrame | Path | str
 
 BLOCK = 2**20
 OTHER_ENCODINGS = ["utf_16", "utf_32", "cp1252"]
