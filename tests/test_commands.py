@@ -71,12 +71,12 @@ def test_a_bad_flag(inputs, flags, message, capsys):
 
 
 def test_init_writes_a_study_that_says_what_the_flags_said(inputs):
-    flags = ["--trim", "0.5,3", "--missing-value", "no", "--positive", "1"]
+    flags = ["--trim", "0.5,3", "--missing-value", "no,99", "--positive", "1"]
     assert command("init", *inputs, *flags) == 0
     study = load_settings({"study": "study.yaml"}, ROOT / "config").study
     assert (study.tasks, study.source.missing_values, study.source.text) == (
         ["label"],
-        ["no"],
+        ["no", "99"],
         "text",
     )
     assert (study.population.on, study.population.trim) == (["group"], (0.5, 3))

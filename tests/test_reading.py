@@ -108,6 +108,12 @@ def test_every_id_text_and_label_arrives(name):
     assert "1 of the 4 items have an empty text" in said(table)
 
 
+def test_quotes_in_tab_separated_text_that_quotes_nothing():
+    texts = ['"cut off', "plain", "5'11\""]
+    lines = [f"{n}\tw{n}\t{text}\t1\n" for n, text in enumerate(texts, 1)]
+    assert soft("item\tannotator\ttext\tlabel\n" + "".join(lines))["text"].tolist() == texts
+
+
 def test_files_are_stacked_by_column_name():
     second = ROWS[5:].iloc[:, ::-1].rename(columns=str.upper).astype({"LABEL": int})
     assert values(soft(ROWS[:5], second.to_parquet())) == EXPECTED
@@ -123,10 +129,13 @@ def test_guesses_and_dropped_rows_are_told():
 
 ANNOTATOR_TABLES = {
     "prolific": "Submission id,Participant id,Status,Group\ns1,w1,OK,x\ns2,w2,OK,x\ns3,w3,OK,y\n",
-    "qualtrics": 'ResponseId,Q1,group\nResponse ID,"Your\nid?",Your group?\n'
+    "qualtrics": 'ResponseId,Q1,group\nProlific ID,"Your\nid?",Your group?\n'
     '"{""ImportId"":""_recordId""}","{""ImportId"":""QID1""}","{""ImportId"":""QID2""}"\n'
     "R1,w1,x\nR2,w2,x\nR3,w3,y\n",
     "keyed json": PEOPLE.set_index("annotator").to_json(orient="index"),
+    "numbered json": PEOPLE.rename(columns={"annotator": "id"}).to_json(orient="index"),
+    "index column": PEOPLE.rename(columns={"annotator": "pid"}).to_csv(),
+    "a row key too": PEOPLE.assign(id=["w3", "w1", "w2"]).iloc[:, ::-1],
     "an id twice": pd.concat([PEOPLE, PEOPLE[:1]]),
 }
 
@@ -163,7 +172,7 @@ REFUSED = {
     "no text table": b"\x89PNG\x00\x00\xff\x00\x81",
     "file is whole": SAVED["gzip"][:-20],
     "two columns named": CLEAN.replace("text", "Label"),
-    "any of 'rating', 'vote'": ROWS.rename(columns={"label": "rating"}).assign(vote=1),
+    "any of 'rating', 'label'": ROWS.rename(columns={"label": "rating"}).assign(label=1),
     "has 5 cells, not 4": CLEAN + "9,w1,one, two,1\n",
     "line 17": CLEAN + '9,w1,"cut off',
     "Item '7' has more than one text": CLEAN + "7,w4,another text,1\n",
@@ -198,15 +207,28 @@ def test_too_many_rows_are_refused(monkeypatch):
 ONE_GROUP = margins(group={"x": 1})
 
 
-@pytest.mark.parametrize(("ties", "labels"), [("drop", []), ("negative", [0]), ("positive", [1])])
+@pytest.mark.parametrize(
+    ("ties", "labels"), [("drop", [0]), ("negative", [0, 0]), ("positive", [1, 0])]
+)
 def test_a_tie_is_settled_by_the_rule_in_any_order(ties, labels):
     for rows in (pool_of("xx"), pool_of("xx")[::-1]):
-        table = adjust(rows, ONE_GROUP, labels="hard", ties=ties)
+        table = adjust(
+            pd.concat([rows, pool_of("x").assign(item="j")]), ONE_GROUP, labels="hard", ties=ties
+        )
         assert (list(table), table["label"].tolist()) == (
             ["item", "text", "weight", "label"],
             labels,
         )
         assert "1 items have a tied majority" in said(table)
+
+
+def test_hard_labels_that_would_mislead_are_refused():
+    rows = pool_of("xx").assign(label=["hate", "normal"])
+    with pytest.raises(InputError, match="needs labels with an order"):
+        adjust(rows, ONE_GROUP, labels="hard", ties="positive")
+    with pytest.raises(InputError, match="Every item's majority is tied"):
+        adjust(rows, ONE_GROUP, labels="hard")
+    assert "has no texts" in said(adjust(rows, ONE_GROUP, labels="soft"))
 
 
 def test_a_blank_is_no_vote():

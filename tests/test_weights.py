@@ -6,6 +6,7 @@ from support.project import ROOT
 
 import pairflow
 from pairflow import InputError
+from pairflow.levels import Levels
 
 EXPECTED = ROOT / "tests/expected"
 HALVES = margins(group={"x": 0.5, "y": 0.5})
@@ -119,7 +120,7 @@ def test_a_code_that_is_named_is_not_missing():
         ("share", [0.49 * 1.009, 0.51 * 1.009]),
         ("count", [490, 510]),
         ("count", ["980,000", "1,020,000"]),
-        ("count", ["980", "1.020"]),
+        ("count", ["980.000", "1.020.000"]),
         ("count", ["4.9", "5.1"]),
         ("count", ["1,200.5", "1.249,5"]),
         ("count", ["98 000", "102'000"]),
@@ -137,6 +138,7 @@ def test_ways_to_write_shares(column, amounts):
         ("xy", ["0.5%", "0.5%"], "sum to 1\\."),
         ("xy", [1.1, -0.1], "'-0.1'"),
         ("xy", [1, None], "amount ''"),
+        ("xy", ["1,250", "98"], "thousands or decimals"),
         ("xyX", [0.25, 0.5, 0.25], "'X' of 'group' is listed twice"),
     ],
 )
@@ -164,6 +166,42 @@ def test_numbers_and_narrow_bands_fall_into_bands():
     for astray in (17, "25-34"):
         with pytest.raises(InputError, match=f"population lacks: '{astray}'"):
             adjust(pool_of([*ages, astray], "age"), target)
+
+
+@pytest.mark.parametrize(
+    ("value", "bands", "level"),
+    [
+        ("120,000", ["0-24999", "25000+"], "25000+"),
+        ("Over 64", ["18-64", "65+"], "65+"),
+        ("0.95", ["0-0.5", "0.6-0.9"], None),
+        ("30", ["18-30", "30-45"], None),
+    ],
+)
+def test_the_edges_of_bands(value, bands, level):
+    assert Levels(bands).find(value) == level
+
+
+def test_totals_and_footnotes_of_a_census_table_are_not_counted():
+    cells = [
+        ["m", "y", 2],
+        ["m", "o", 3],
+        ["m", "All ages", 5],
+        ["w", "y", 5],
+        ["From a census", "", ""],
+    ]
+    joint = pd.DataFrame(cells, columns=["sex", "age", "count"])
+    assert weights(pool_of("mw", "sex"), joint, on="gender") == pytest.approx([1, 1])
+
+
+def test_a_recode_under_another_name_of_the_variable():
+    recode = recode_of(["gender", "gender", "M", "male"], ["gender", "gender", "F", "female"])
+    found = weights(pool_of("MF", "gender"), "us-adults", on="sex", recode=recode)
+    assert found == pytest.approx([2 * 128_393_828 / 261_884_860, 2 * 133_491_032 / 261_884_860])
+
+
+def test_an_authors_column_is_not_taken_for_the_annotators():
+    with pytest.raises(InputError, match="could be in 'sex', 'annotator_gender'"):
+        adjust(pool_of("mw", "sex", annotator_gender=list("wm")), "us-adults", on="sex")
 
 
 def test_a_joint_table_whole_and_by_its_margins():
@@ -220,7 +258,7 @@ def test_a_tiny_weight_is_refused_before_it_is_replicated():
 def test_base_weights_keep_their_ratio():
     rows = pool_of("xxy", base=[1, 3, 2])
     assert weights(rows, HALVES, base_weight="base") == pytest.approx([0.375, 1.125, 1.5])
-    for bad in (None, -1):
+    for bad in (None, -1, 0, "1,250"):
         with pytest.raises(InputError, match="base weights in 'base'"):
             adjust(rows.assign(base=[1, 3, bad]), HALVES, base_weight="base")
 
@@ -232,7 +270,8 @@ def test_an_annotator_with_two_levels():
     assert "1 annotators have more than one group" in said(by_row)
     by_person = adjust(rows, HALVES, method="weight", basis="annotators")
     assert by_person["weight"].tolist() == pytest.approx([0.75] * 4 + [1.5])
-    assert "misses the target" in said(by_person)
+    uneven = adjust(rows.assign(group=list("xxxxy")), HALVES, method="weight", basis="annotators")
+    assert "misses the target by up to 16.7 points" in said(uneven)
 
 
 def random_case(seed):

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,10 @@ def align(
             )
         rows = _individual(annotations, loss_weights if method == "weight" else None, notes)
     else:
+        if annotations.columns["text"] is None:
+            notes.warnings.append(
+                "The output has no texts. Name them with --text, or join --items."
+            )
         rows = _per_item(tidy, copies * loss_weights, how, notes)
         copies = np.ones(len(rows), np.int64)
     return TrainingSet(rows, copies, figures | asdict(notes))
@@ -119,8 +124,11 @@ def _individual(annotations: Annotations, weights: Vector | None, notes: Notes) 
     if weights is None:
         return rows
     if "weight" in rows:
-        notes.remarks.append("The input's column 'weight' is now named 'input_weight'.")
-    return rows.rename(columns={"weight": "input_weight"}).assign(weight=weights)
+        names = (f"{'input_' * times}weight" for times in count(1))
+        free = next(name for name in names if name not in rows)
+        notes.remarks.append(f"The input's column 'weight' is now named {free!r}.")
+        rows = rows.rename(columns={"weight": free})
+    return rows.assign(weight=weights)
 
 
 def _per_item(tidy: pd.DataFrame, mass: Vector, how: Adjustment, notes: Notes) -> pd.DataFrame:
@@ -128,13 +136,20 @@ def _per_item(tidy: pd.DataFrame, mass: Vector, how: Adjustment, notes: Notes) -
     totals = totals["weight"].sum().reset_index()
     rows = pd.get_dummies(totals, prefix="p", columns=["label"], dtype=float)
     classes = tidy["label"].cat.categories
+    ordered = all(map(NUMBER.fullmatch, classes))
+    if how.ties != "drop" and not ordered:
+        raise InputError(
+            f"--ties {how.ties} needs labels with an order. Name them with --positive."
+        )
     rows = rows.reindex(columns=["item", "text", "weight", *("p_" + classes)], fill_value=0.0)
     rows, ties = label(rows.astype({"item": "str", "text": "str"}), how)
     if ties:
         notes.warnings.append(f"{ties:,} items have a tied majority; --ties is {how.ties}.")
     if how.labels == "soft":
         return rows
-    if all(map(NUMBER.fullmatch, classes)):
+    if rows.empty:
+        raise InputError("Every item's majority is tied. Choose other --ties, or --labels soft.")
+    if ordered:
         classes = pd.to_numeric(classes)
     winners = classes[distributions(rows).argmax(axis=1)]
     return rows[["item", "text", "weight"]].assign(label=winners).reset_index(drop=True)

@@ -18,6 +18,17 @@ PREFIXES = ["", *PEOPLE.split(), "annotators"]
 OTHER_NAMES = {"sex": ["gender"], "gender": ["sex"], "race": ["ethnicitysimplified", "ethnicity"]}
 
 
+def same_characteristic(first: str, second: str) -> bool:
+    """As `sex` and `annotator_gender` are."""
+    pairs = [(column_key(first), column_key(second)), (column_key(second), column_key(first))]
+    return any(
+        other == prefix + word
+        for name, other in pairs
+        for word in [name, *OTHER_NAMES.get(name, [])]
+        for prefix in PREFIXES
+    )
+
+
 def levels_of(
     variable: str,
     rows: pd.DataFrame,
@@ -94,14 +105,18 @@ def _values(variable: str, names: Sequence[str], rows: pd.DataFrame, notes: Note
 def _columns(name: str, rows: pd.DataFrame) -> list[str]:
     """The one column of a characteristic, or the boxes of a multi-select: `race_asian`, …"""
     by_key = {column_key(column): column for column in rows}
-    for word in [column_key(name), *OTHER_NAMES.get(column_key(name), [])]:
+    words = [column_key(name), *OTHER_NAMES.get(column_key(name), [])]
+    for word in words:
         keys = [prefix + word for prefix in PREFIXES]
         if plain := [by_key[key] for key in keys if key in by_key]:
-            if len(plain) > 1 and column_key(plain[0]) != word:
+            # A bare `sex` beside `annotator_gender` may be that of the text's author.
+            theirs = [by_key[p + w] for w in words for p in PREFIXES[1:] if p + w in by_key]
+            if len(plain) > 1 or (theirs and plain[0] not in theirs):
                 raise InputError(
-                    f"{name!r} could be in {some(plain)}. Name one in a --recode file."
+                    f"{name!r} could be in {some(dict.fromkeys(plain + theirs))}. "
+                    "Rename or delete the column that is not the annotator's."
                 )
-            return plain[:1]
+            return plain
         boxes = [
             column
             for column in rows

@@ -8,6 +8,9 @@ from typing import Any, get_args
 
 from pairflow.errors import MISTAKE, InputError
 from pairflow.options import NAMED_POPULATIONS, Adjustment, Method, Reading, Weighting
+from pairflow.strict import as_list
+
+SEVERAL: dict[str, Any] = {"action": "extend", "type": as_list}  # repeated, or joined by commas
 
 
 def _choice(group: Any, kind: Any, name: str, text: str) -> None:
@@ -23,12 +26,12 @@ def _add_inputs(parser: argparse.ArgumentParser, needs_population: bool) -> None
         add(f"--{role}", metavar="COLUMN", help=f"the column of the {role}, if it is not guessed")
     add("--annotators", type=Path, metavar="FILE", help="a table of annotators to join")
     add("--items", type=Path, metavar="FILE", help="a table of items to join")
-    add("--positive", metavar="V,V", help="the labels that count as positive")
+    add("--positive", **SEVERAL, metavar="V,V", help="the labels that count as positive")
     add("--recode", type=Path, metavar="FILE", help="variable, source_column, source_level, level")
     add(
         "--missing-value",
         dest="missing_values",
-        action="append",
+        **SEVERAL,
         metavar="V",
         help="one more code for a missing characteristic",
     )
@@ -37,7 +40,7 @@ def _add_inputs(parser: argparse.ArgumentParser, needs_population: bool) -> None
     add = (group := parser.add_argument_group("weighing")).add_argument
     named = " or ".join(NAMED_POPULATIONS)
     add("--population", required=needs_population, metavar="FILE", help=f"a file, or {named}")
-    add("--on", action="append", metavar="VARIABLE", help="use this variable (default: all)")
+    add("--on", **SEVERAL, metavar="VARIABLE", help="use this variable (default: all)")
     _choice(group, Weighting, "missing", "annotations with a missing characteristic")
     _choice(group, Weighting, "unmatched", "annotations of a level that the population lacks")
     _choice(group, Weighting, "basis", "what the shares are shares of")
@@ -68,7 +71,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(arguments))
     from pairflow import commands
 
-    options["on"] = [name for given in options["on"] or [] for name in given.split(",")]
     try:
         getattr(commands, options.pop("command"))(**options)
     except InputError as error:

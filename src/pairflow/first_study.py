@@ -43,6 +43,8 @@ def first_study(
         weights_of(pool, weighting)  # refuses what cannot be weighed
     source = {"files": files, **tables, **reading.model_dump(exclude_defaults=True)}
     source |= annotations.columns
+    if source["annotator"] == "annotator":  # a wide file has no such column to name
+        del source["annotator"]
     task = source.pop("label")
     target = {"file": population, "on": list(pool.targets)}
     target |= weighting.model_dump(exclude_defaults=True)

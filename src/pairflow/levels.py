@@ -19,7 +19,7 @@ _NUMBER = r"(\d+(?:\.\d+)?)"
 
 
 def band(key: str) -> Band | None:
-    key = re.sub(r" ?years?( old)?", "", key)
+    key = re.sub(r" ?years?( old)?|[$€£]|(?<=\d),(?=\d{3}\b)", "", key)
     if found := re.fullmatch(rf"{_NUMBER}(?:(?:-| to ){_NUMBER})?", key):
         return float(found[1]), float(found[2] or found[1])
     if found := re.fullmatch(
@@ -42,6 +42,7 @@ class Levels:
         self.by_key = {value_key(name): name for name in names}
         bands = {name: band(key) for key, name in self.by_key.items()}
         self.bands = {name: ends for name, ends in bands.items() if ends and ends[0] < ends[1]}
+        self.whole_numbers = not any(re.search(r"\d\.\d", name) for name in self.bands)
 
     def named(self, value: str) -> str | None:
         return self.by_key.get(value_key(value))
@@ -53,8 +54,11 @@ class Levels:
                 return self.by_key[spelt]
         if not self.bands or not (ends := band(key)):
             return None
-        # An age of 29.5 lies between 18-29 and 30-44, and belongs to the first.
-        for low, high in (ends, (ends[0] // 1, ends[1] // 1)):
+        readings = [ends]
+        if self.whole_numbers:  # then an age of 29.5 is in 18-29, and "over 64" is 65+
+            low, high = ends
+            readings.append((low // 1, low // 1) if low == high else (-(-low // 1), high))
+        for low, high in readings:
             if around := [n for n, (a, b) in self.bands.items() if a <= low and high <= b]:
                 return around[0] if len(around) == 1 else None
         return None
@@ -62,5 +66,5 @@ class Levels:
 
 def choices_in(value: str) -> list[str]:
     """The answers in a cell of a multi-select question."""
-    parts = (part.strip(" []\"'") for part in re.split(r"[,;|]", value))
+    parts = (part.strip(" []\"'") for part in re.split(r"[;|]|,(?!\d{3}\b)", value))
     return [part for part in parts if part]

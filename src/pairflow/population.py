@@ -6,6 +6,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from pairflow.amounts import amounts_in
+from pairflow.characteristics import same_characteristic
 from pairflow.errors import InputError
 from pairflow.levels import Levels
 from pairflow.notes import Notes
@@ -19,9 +21,8 @@ from pairflow.strict import unknown
 # Shares that sum to 1. Its MultiIndex has a level for each variable, several in a joint margin.
 Margin: TypeAlias = pd.Series
 
-AMOUNTS = ["count", "share", "percent", "proportion"]
-TOTALS = {"total", "all", "sum"}
-GROUPED_DIGITS = r"[1-9]\d{0,2}(?:([,.])\d{3}(?:\1\d{3})*)?|0"
+AMOUNTS = ["count", "share", "percent", "percentage", "pct", "proportion"]
+TOTAL = re.compile(r"(sub|grand )?total( .*)?|sum|all( ages| races| adults)?|both sexes")
 
 
 def read_population(
@@ -31,7 +32,12 @@ def read_population(
     table = NAMED_POPULATIONS.get(source, source) if isinstance(source, str) else source
     table = read_table(table, {"variable", "level", *AMOUNTS}, notes).apply(per_value).astype("str")
     try:
-        margins = [_merged(margin, recodes, notes) for margin in _margins(table, notes)]
+        margins = _margins(table, notes)
+        own = {column_key(variable) for margin in margins for variable in margin.index.names}
+        margins = [_merged(margin, recodes, own, notes) for margin in margins]
+        used = {column_key(variable) for margin in margins for variable in margin.index.names}
+        if idle := [recode.variable for key, recode in recodes.items() if key not in used]:
+            notes.remarks.append(f"The recodes of {some(idle)} fit no variable of the population.")
         return [_chosen(name, margins, recodes) for name in dict.fromkeys(on)] or margins
     except InputError as error:
         raise InputError(f"In the population {name_of(source)}: {error}") from None
@@ -40,6 +46,9 @@ def read_population(
 def _margins(table: pd.DataFrame, notes: Notes) -> list[Margin]:
     amounts = list(filter(None, (find_column(table, name) for name in AMOUNTS)))
     variable, level = find_column(table, "variable"), find_column(table, "level")
+    footnotes = (table.iloc[:, 1:] == "").all(axis=1) & table.iloc[:, 0].str.contains(r"\s.*\s")
+    notes.remarks += [f"Left out the line {line[:60]!r}." for line in table.iloc[:, 0][footnotes]]
+    table = table[~footnotes]
     levels = table.drop(columns=amounts)
     if not amounts or levels.columns.empty:
         raise InputError(
@@ -51,7 +60,7 @@ def _margins(table: pd.DataFrame, notes: Notes) -> list[Margin]:
     margins = []
     names = table[variable].where(table[variable] != "").ffill().fillna("")  # merged cells
     for _, rows in table.groupby(names.map(column_key), sort=False):
-        if value_key(name := names[rows.index[0]]) in TOTALS:
+        if TOTAL.fullmatch(value_key(name := names[rows.index[0]])):
             continue
         if (twice := rows[level][rows[level].map(value_key).duplicated()]).size:
             raise InputError(f"The level {twice.iloc[0]!r} of {name!r} is listed twice. Keep one.")
@@ -68,7 +77,7 @@ def _margins(table: pd.DataFrame, notes: Notes) -> list[Margin]:
 def _margin(levels: pd.DataFrame, amounts: pd.DataFrame, notes: Notes) -> Margin:
     name = ":".join(levels)
     keys = levels.map(value_key)
-    if (is_total := keys.isin(TOTALS).any(axis=1)).any():
+    if (is_total := keys.map(TOTAL.fullmatch).notna().any(axis=1)).any():
         notes.remarks.append(
             f"Left out {is_total.sum()} rows of totals of the population's {name!r}."
         )
@@ -77,7 +86,7 @@ def _margin(levels: pd.DataFrame, amounts: pd.DataFrame, notes: Notes) -> Margin
         raise InputError(f"A row of {name!r} has no level. Fill it in, or delete the row.")
     column = max(amounts, key=lambda column: (amounts[column] != "").sum())
     are_counts = column_key(column) == "count"
-    numbers = _numbers(amounts[column], are_counts, name)
+    numbers = amounts_in(amounts[column], repr(name), are_counts)
     total = numbers.sum()
     wholes = [100] if amounts[column].str.contains("%").any() else [1, 100]
     if not (
@@ -93,22 +102,6 @@ def _margin(levels: pd.DataFrame, amounts: pd.DataFrame, notes: Notes) -> Margin
     return _summed((numbers / total).set_axis(pd.MultiIndex.from_frame(spelt)))
 
 
-def _numbers(cells: pd.Series, are_counts: bool, name: str) -> pd.Series:
-    texts = cells.str.normalize("NFKC").str.replace(r"[\s'’%]", "", regex=True)
-    # Before a decimal mark, the other mark can only group thousands.
-    texts = texts.str.replace(re.compile(r",(?=\d{3}[\d,]*\.)|\.(?=\d{3}[\d.]*,)"), "", regex=True)
-    if are_counts and all(re.fullmatch(GROUPED_DIGITS, text) for text in texts):
-        texts = texts.str.replace(r"\D", "", regex=True)
-    elif are_counts and (odd := texts[texts.str.fullmatch(r"[1-9]\d{0,2},\d{3}")]).size:
-        raise InputError(
-            f"The count {odd.iloc[0]!r} of {name!r} is ambiguous. Leave out the comma."
-        )
-    numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce").astype(float)
-    if (bad := cells[~numbers.between(0, float("inf"), inclusive="left")]).size:
-        raise InputError(f"{name!r} has the amount {bad.iloc[0]!r}. Give a number, 0 or more.")
-    return numbers
-
-
 def _summed(margin: Margin, variables: Sequence[str] = ()) -> Margin:
     cells = margin.index.to_frame(index=False)[list(variables or margin.index.names)]
     totals = (
@@ -119,10 +112,15 @@ def _summed(margin: Margin, variables: Sequence[str] = ()) -> Margin:
 
 
 def _recode_of(variable: str, levels: pd.Series, recodes: Mapping[str, Recode]) -> Recode | None:
-    """The recode of that name, or else one from that name that accounts for all its levels."""
+    """The recode of that name, or else one from that name that accounts for all its levels.
+
+    `recodes` holds none that belongs to another variable of the population.
+    """
     if own := recodes.get(column_key(variable)):
         return own
     for recode in recodes.values():
+        if same_characteristic(variable, recode.variable):
+            return recode
         known = Levels([*recode.levels, *recode.levels.values()])
         if column_key(variable) in map(column_key, recode.columns) and all(
             map(known.named, levels)
@@ -131,10 +129,13 @@ def _recode_of(variable: str, levels: pd.Series, recodes: Mapping[str, Recode]) 
     return None
 
 
-def _merged(margin: Margin, recodes: Mapping[str, Recode], notes: Notes) -> Margin:
+def _merged(
+    margin: Margin, recodes: Mapping[str, Recode], variables: set[str], notes: Notes
+) -> Margin:
     cells = margin.index.to_frame(index=False)
     for variable in list(cells):
-        if recode := _recode_of(variable, cells[variable], recodes):
+        free = {k: r for k, r in recodes.items() if k not in variables - {column_key(variable)}}
+        if recode := _recode_of(variable, cells[variable], free):
             sources, results = Levels(recode.levels), Levels(recode.levels.values())
             changes = {
                 level: recode.levels[source]
@@ -155,11 +156,18 @@ def _merged(margin: Margin, recodes: Mapping[str, Recode], notes: Notes) -> Marg
 
 def _chosen(name: str, margins: list[Margin], recodes: Mapping[str, Recode]) -> Margin:
     """From the smallest margin that has the variables of `name`, summed over its others."""
+    names = list(dict.fromkeys(v for margin in margins for v in margin.index.names))
+
+    def variable(given: str) -> str:
+        fits = [own for own in names if column_key(own) == column_key(given)]
+        for own in names:  # a recode may have renamed it
+            sources = recodes[column_key(own)].columns if column_key(own) in recodes else []
+            fits += [own for other in (own, *sources) if same_characteristic(given, other)]
+        return fits[0] if fits else given
+
+    wanted = list(dict.fromkeys(map(variable, name.split(":"))))
     for margin in sorted(margins, key=lambda margin: margin.index.nlevels):
-        own = {column_key(variable): variable for variable in margin.index.names}
-        for key in own.keys() & recodes.keys():  # a recode may have renamed it
-            own = {column_key(column): own[key] for column in recodes[key].columns} | own
-        if own.keys() >= (wanted := dict.fromkeys(map(column_key, name.split(":")))).keys():
-            return _summed(margin, [own[key] for key in wanted])
+        if set(wanted) <= set(margin.index.names):
+            return _summed(margin, wanted)
     known = [":".join(margin.index.names) for margin in margins]
     raise InputError(f"--on: {unknown('variable', name, known)}")

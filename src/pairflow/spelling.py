@@ -38,7 +38,9 @@ def as_text(cell: Any) -> str:
     if pd.isna(cell):
         return ""
     # Past 2**53 a float has lost digits, and must not pass for a whole number.
-    is_whole = isinstance(cell, float | np.floating) and cell.is_integer() and abs(float(cell)) < 2**53
+    is_whole = (
+        isinstance(cell, float | np.floating) and cell.is_integer() and abs(float(cell)) < 2**53
+    )
     return str(int(cell) if is_whole else cell)
 
 

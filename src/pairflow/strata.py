@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from pairflow.amounts import amounts_in
 from pairflow.characteristics import levels_of
 from pairflow.errors import InputError
 from pairflow.levels import MISSING, Levels
@@ -113,10 +114,8 @@ def _base_weights(rows: pd.DataFrame, name: str | None) -> np.ndarray | None:
     if name is None:
         return None
     cells = per_value(rows[require_column(rows, name, "--base-weight")])
-    numbers = pd.to_numeric(cells.cat.categories.str.replace(",", "."), errors="coerce")
-    numbers = np.asarray(numbers, dtype=float)
-    if (bad := cells.cat.categories[~(np.isfinite(numbers) & (numbers > 0))]).size:
-        raise InputError(
-            f"The base weights in {name!r} include {some(bad)}. Give each row a number above 0."
-        )
+    what = f"the base weights in {name!r}"
+    numbers = amounts_in(cells.cat.categories.to_series(), what).to_numpy()
+    if not numbers.all():
+        raise InputError(f"Some of {what} are 0. Leave those rows out.")
     return np.asarray(numbers[cells.cat.codes])

@@ -41,6 +41,8 @@ def write_rows(path: Path, rows: pd.DataFrame, copies: Codes) -> None:
             with kind(file, schema) as writer:
                 for piece in _pieces(rows, copies):
                     writer.write_table(pa.Table.from_pandas(piece, schema, preserve_index=False))
+    except UnicodeError:
+        raise InputError(f"{path} cannot hold a column of bytes. Write .parquet.") from None
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another --out.") from None
 

@@ -41,6 +41,8 @@ def read_annotations(
     annotators: Table | None = None,
     items: Table | None = None,
 ) -> Annotations:
+    if not sources:
+        raise InputError("There are no annotations. Give a DataFrame, or the paths of files.")
     paths = [Path(source).resolve() for source in sources if isinstance(source, Path | str)]
     if len(set(paths)) < len(paths):
         raise InputError("A file is named twice, and would count twice. Name each once.")

@@ -17,7 +17,18 @@ USUAL_NAMES = {
         *("prolificpid", "prolificid", "completedby"),
     },
     "label": {"label", "rating", "annotation", "answer", "class", "judgment", "judgement", "vote"},
-    "text": {"text", "tweet", "post", "comment", "sentence", "content", "document", "message"},
+    "text": {
+        "text",
+        "tweet",
+        "post",
+        "comment",
+        "sentence",
+        "content",
+        "document",
+        "message",
+        "body",
+    }
+    | {f"{thing}text" for thing in THINGS.split()},
 }
 PREFIXES = {"label": "answer.", "text": "input."}  # as in MTurk's batch files
 ROWS_LOOKED_AT = 50_000
@@ -47,7 +58,8 @@ def column_for(role: str, table: pd.DataFrame, reading: Reading, notes: Notes) -
     free = [name for name in table if column_key(name) not in taken]
     prefixed = [name for name in free if name.lower().startswith(PREFIXES.get(role, "\0"))]
     for fits in (
-        [name for name in free if column_key(name) == role],
+        # `label` beside `rating` is as likely to be an item's gold label.
+        [name for name in free if column_key(name) == role != "label"],
         [name for name in free if column_key(name) in USUAL_NAMES[role]],
         [name for name in prefixed if column_key(name.partition(".")[2]) in USUAL_NAMES[role]],
         prefixed,

@@ -2,16 +2,18 @@
 
 import csv
 import io
+import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, islice
-from typing import IO, TextIO
+from typing import IO, Any, TextIO
 
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from pairflow.errors import InputError
+from pairflow.notes import Notes
 from pairflow.reading.limits import MAX_BYTES_AT_ONCE, MAX_CELL_CHARACTERS, MAX_ROWS, require_within
-from pairflow.spelling import as_text, column_key
+from pairflow.spelling import as_text, column_key, some
 
 SEPARATORS = ",;\t|"
 ROWS_ABOVE_HEADER = 20
@@ -19,7 +21,7 @@ ROWS_AT_ONCE = 50_000
 Row = list[str]
 
 
-def read_delimited(file: TextIO, known: Collection[str]) -> tuple[pd.DataFrame, str]:
+def read_delimited(file: TextIO, known: Collection[str], notes: Notes) -> tuple[pd.DataFrame, str]:
     """The table and its separator. `known` holds keys of columns that the header may name."""
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     top = file.read(MAX_CELL_CHARACTERS)
@@ -31,9 +33,13 @@ def read_delimited(file: TextIO, known: Collection[str]) -> tuple[pd.DataFrame, 
 
     separator = max(SEPARATORS, key=likeness)
     padded = f'{separator} "' in top and f'{separator}"' not in top
-    reader = csv.reader(_lines(file), delimiter=separator, skipinitialspace=padded, strict=True)
+    quoting: Any = csv.QUOTE_NONE if separator == "\t" and _is_plain(file) else csv.QUOTE_MINIMAL
+    file.seek(0)
+    reader = csv.reader(
+        _lines(file), delimiter=separator, quoting=quoting, skipinitialspace=padded, strict=True
+    )
     try:
-        return _table(reader, known), separator
+        return _table(reader, known, notes), separator
     except csv.Error as error:
         if "field limit" in str(error):
             require_within(MAX_CELL_CHARACTERS + 1, MAX_CELL_CHARACTERS, "characters in a cell")
@@ -43,7 +49,9 @@ def read_delimited(file: TextIO, known: Collection[str]) -> tuple[pd.DataFrame, 
         ) from None
 
 
-def read_workbook(file: IO[bytes], known: Collection[str]) -> tuple[pd.DataFrame, str]:
+def read_workbook(
+    file: IO[bytes], known: Collection[str], notes: Notes
+) -> tuple[pd.DataFrame, str]:
     """The table, and the name of its sheet: the one that names the most known columns."""
     try:
         book = CalamineWorkbook.from_filelike(file)
@@ -62,9 +70,21 @@ def read_workbook(file: IO[bytes], known: Collection[str]) -> tuple[pd.DataFrame
         )
     rows = ([as_text(cell) for cell in row] for row in best[0].to_python())
     try:
-        return _table(rows, known), best[0].name
+        return _table(rows, known, notes), best[0].name
     except csv.Error as error:
         raise InputError(f"{error}. Give every column a name.") from None
+
+
+def _is_plain(file: TextIO) -> bool:
+    """Whether each line is a whole row of tab-separated cells, some with unclosed quotes."""
+    widths, stray_quotes = set(), False
+    for line in filter(str.strip, _lines(file)):
+        widths.add(line.count("\t"))
+        stray_quotes = stray_quotes or any(
+            cell.startswith('"') and not re.fullmatch(r'"(?:[^"]|"")*"', cell)
+            for cell in line.rstrip("\r\n").split("\t")
+        )
+    return stray_quotes and len(widths) == 1
 
 
 def _lines(file: TextIO) -> Iterator[str]:
@@ -79,26 +99,31 @@ def _top(rows: Iterator[Row]) -> list[Row]:
 
 def _likeness(row: Iterable[str], known: Collection[str]) -> tuple[int, int]:
     """How much a row looks like the header."""
-    keys = {column_key(cell) for cell in row} - {""}
-    return sum(key in known for key in keys), len(keys)
+    keys = [column_key(cell) for cell in row]
+    # pandas leaves the first name blank.
+    return sum(key in known for key in set(keys)), sum(map(bool, keys[1:])) + any(keys)
 
 
-def _table(rows: Iterator[Row], known: Collection[str]) -> pd.DataFrame:
+def _table(rows: Iterator[Row], known: Collection[str], notes: Notes) -> pd.DataFrame:
     top = _top(rows)
     if not any(cell.strip() for row in top for cell in row):
         raise InputError("it is empty. It needs a header and some rows.")
     above = max(range(len(top)), key=lambda number: _likeness(top[number], known))
     header, first = top[above], top[above + 1 :]
-    if first[1:] and first[1][:1] and first[1][0].startswith('{"ImportId"'):
-        first = first[2:]  # Qualtrics has two more rows of header
+    if any(cell.startswith('{"ImportId"') for row in top[2:3] for cell in row):
+        above, header, first = 0, top[0], top[3:]  # Qualtrics has three rows of header
+    if above:
+        notes.remarks.append(f"Left out {above} rows above the header, {some(header)}.")
     width = max(place for place, name in enumerate(header) if name.strip()) + 1
     records = _records(chain(first, rows), header, width)
     chunks = [pd.DataFrame(columns=range(width), dtype="str")]
     while chunk := list(islice(records, ROWS_AT_ONCE)):
         chunks.append(pd.DataFrame(chunk, dtype="str"))
         require_within(sum(map(len, chunks)), MAX_ROWS, "rows")
-    table = pd.concat(chunks, ignore_index=True).set_axis(header[:width], axis=1)
-    return table.loc[:, [bool(name.strip()) for name in header[:width]]]
+    table = pd.concat(chunks, ignore_index=True)
+    names = [name if name.strip() else f"column {n}" for n, name in enumerate(header[:width], 1)]
+    in_use = [bool(header[n].strip()) or (table[n] != "").any() for n in table]
+    return table.set_axis(names, axis=1).loc[:, in_use]
 
 
 def _records(rows: Iterable[Row], header: Row, width: int) -> Iterator[Row]:

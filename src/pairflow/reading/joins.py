@@ -17,14 +17,20 @@ def ids_of(column: pd.Series) -> pd.Series:
 
 def key_column(table: pd.DataFrame, role: str, name: str, ids: pd.Index) -> str | None:
     """The column of `table` that holds the most of `ids`, if any holds one."""
-    names = {column_key(name), "id", *USUAL_NAMES[role]}
-    candidates = [column for column in table if column_key(column) in names]
-    if same := find_column(table, name):
-        candidates = [same]
-    elif not ids.str.fullmatch(r"\d{1,6}").all():  # small numbers would match an age by chance
-        candidates += list(table)
-    found = {column: ids.isin(ids_of(table[column]).cat.categories).sum() for column in candidates}
-    return max(found, key=found.__getitem__) if any(found.values()) else None
+    tiers = [
+        [column for column in table if column_key(column) in keys]
+        for keys in ({column_key(name)}, USUAL_NAMES[role], {"id"})
+    ]
+    if not ids.str.fullmatch(r"\d{1,6}").all():  # small numbers would match an age by chance
+        tiers.append(list(table))
+    for tier in tiers:
+        values = {column: ids_of(table[column]) for column in tier}
+        found = {column: ids.isin(own.cat.categories).sum() for column, own in values.items()}
+        if best := [column for column in tier if 0 < found[column] == max(found.values())]:
+            if not all(values[column].equals(values[best[0]]) for column in best):
+                raise InputError(f"The {role} ids could be in {some(best)}. Name one {name!r}.")
+            return str(best[0])
+    return None
 
 
 def join(

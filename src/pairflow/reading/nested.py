@@ -65,7 +65,7 @@ def _records(file: TextIO) -> Iterable[Record]:
     if isinstance(document, list):
         return document
     if all(isinstance(value, dict) for value in document.values()):
-        return (record | {"id": key} for key, record in document.items())
+        return ({"id": key} | record for key, record in document.items())
     return [document]
 
 

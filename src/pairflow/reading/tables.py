@@ -34,6 +34,8 @@ def name_of(source: Table) -> str:
 
 def read_table(source: Table, known: Collection[str], notes: Notes) -> pd.DataFrame:
     """Cells of text files stay text. `known` holds keys of columns that the header may name."""
+    if not isinstance(source, pd.DataFrame | Path | str):
+        raise InputError(f"A table must be a DataFrame or a path, not a {type(source).__name__}.")
     try:
         table = (
             _from_frame(source) if isinstance(source, pd.DataFrame) else _read(source, known, notes)
@@ -96,7 +98,7 @@ def _read(source: Path | str, known: Collection[str], notes: Notes) -> pd.DataFr
                 size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
                 require_within(size, MAX_BYTES_AT_ONCE, "bytes in a workbook")
                 file.seek(0)
-            table, sheet = read_workbook(file, known)
+            table, sheet = read_workbook(file, known, notes)
             notes.remarks.append(f"{path.name}: read the sheet {sheet!r}.")
             return table
 
@@ -111,7 +113,7 @@ def _read(source: Path | str, known: Collection[str], notes: Notes) -> pd.DataFr
         if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', top):
             notes.remarks.append(f"{path.name}: JSON in {encoding.removesuffix('-sig')}.")
             return read_json(text, notes)
-        table, separator = read_delimited(text, known)
+        table, separator = read_delimited(text, known, notes)
         notes.remarks.append(
             f"{path.name}: {encoding.removesuffix('-sig')}, separated by {separator!r}."
         )
