@@ -32,6 +32,10 @@ minilm:
   warmup_share: 0.1
   select_by: cross_entropy
 
+bilstm: # the model of van Raalte's thesis
+  kind: bilstm
+  epochs: 8
+
 linear:
   kind: linear
   ngrams: [2, 5]

@@ -23,6 +23,7 @@ dependencies:
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - seaborn==0.13.2
+      - simplemma==2.0.0
       - threadpoolctl==3.8.0
       - tokenizers==0.23.3
       - torch==2.13.0

@@ -8,6 +8,7 @@ simulation:
   types:
     A: {share: 0.5, shift: -1}
     B: {share: 0.5, shift: 1}
+groups: [age, gender] # of the synthetic annotators, for the audit
 datasets:
   representative: {pool: {A: 6, B: 6}}
   non_representative_1: {pool: {A: 6, B: 3}}

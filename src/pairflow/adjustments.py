@@ -18,7 +18,7 @@ def adjusted(
     counted = weights if pool.counted is None else weights[pool.counted]
     weights, draws = weights[rows], draws[rows]
     once, plain = np.ones(len(weights), np.int64), np.ones(len(weights))
-    if how.adjust in (None, "weight"):
+    if how.adjust in (None, "weight", "mix"):
         return once, weights if how.adjust else plain
     if how.adjust == "resample":
         return _resampled(weights, draws), plain

@@ -14,14 +14,13 @@ from pairflow.diagnostics import diagnose
 from pairflow.draws import per_annotation
 from pairflow.errors import InputError
 from pairflow.examples import label
-from pairflow.labels import distributions
+from pairflow.labels import Classes, distributions
 from pairflow.notes import Notes
-from pairflow.options import Adjustment, Method, Reading, Weighting
-from pairflow.pools import read_pool
+from pairflow.options import Adjustment, Method, Reading, Weighting, sort_options
+from pairflow.pools import read_export
 from pairflow.reading.annotations import Annotations
 from pairflow.reading.classes import NUMBER
 from pairflow.reading.tables import Table, name_of
-from pairflow.strict import parse, unknown
 from pairflow.weights import Codes, Vector, weights_of
 
 
@@ -47,9 +46,9 @@ def adjust(
     """Align `annotations` with `population`, and return the training set.
 
     Tables are DataFrames or paths; `population` may also be a name, such as "us-adults". The other
-    options are the flags of `pairflow adjust`: item, annotator, label, text, positive,
-    missing_values, duplicates, on, missing, unmatched, basis, base_weight, trim, rounding, scale,
-    labels and ties. The result's `attrs["pairflow"]` holds the diagnostics.
+    options are the flags of `pairflow adjust`: item, annotator, label, text, positive, negative,
+    order, missing_values, duplicates, on, missing, unmatched, basis, base_weight, trim, rounding,
+    scale, labels and ties. The result's `attrs["pairflow"]` holds the diagnostics.
     Raises `pairflow.InputError` for a mistake in the input.
     """
     sources = annotations if isinstance(annotations, list | tuple) else [annotations]
@@ -71,11 +70,12 @@ def align(
     recode: Table | None = None,
     **options: Any,
 ) -> TrainingSet:
-    reading, weighting, how = sort_options(options | {"adjust": method})
-    notes = Notes()
-    annotations, pool = read_pool(
-        sources, population, reading, weighting, notes, annotators, items, recode
+    reading, weighting, how = sort_options(
+        options | {"adjust": method}, Reading, Weighting, Adjustment
     )
+    notes = Notes()
+    export = read_export(sources, population, reading, weighting, notes, annotators, items, recode)
+    annotations, pool = export.annotations, export.pool
     tidy = annotations.tidy
     try:
         weights = weights_of(pool, weighting)
@@ -107,18 +107,6 @@ def align(
     return TrainingSet(rows, copies, figures | asdict(notes))
 
 
-def sort_options(options: dict[str, Any]) -> tuple[Reading, Weighting, Adjustment]:
-    known = [*Reading.model_fields, *Weighting.model_fields, *Adjustment.model_fields]
-    for name in options.keys() - known:
-        raise InputError(unknown("option", name, known))
-
-    def share_of(kind: Any) -> Any:
-        own = {k: v for k, v in options.items() if k in kind.model_fields and v is not None}
-        return parse(kind, own, "the options")
-
-    return share_of(Reading), share_of(Weighting), share_of(Adjustment)
-
-
 def _individual(annotations: Annotations, weights: Vector | None, notes: Notes) -> pd.DataFrame:
     rows = annotations.rows
     if weights is None:
@@ -136,11 +124,7 @@ def _per_item(tidy: pd.DataFrame, mass: Vector, how: Adjustment, notes: Notes) -
     totals = totals["weight"].sum().reset_index()
     rows = pd.get_dummies(totals, prefix="p", columns=["label"], dtype=float)
     classes = tidy["label"].cat.categories
-    ordered = all(map(NUMBER.fullmatch, classes))
-    if how.ties != "drop" and not ordered:
-        raise InputError(
-            f"--ties {how.ties} needs labels with an order. Name them with --positive."
-        )
+    Classes.of(tidy["label"]).require_order_for(how.ties)
     rows = rows.reindex(columns=["item", "text", "weight", *("p_" + classes)], fill_value=0.0)
     rows, ties = label(rows.astype({"item": "str", "text": "str"}), how)
     if ties:
@@ -149,7 +133,7 @@ def _per_item(tidy: pd.DataFrame, mass: Vector, how: Adjustment, notes: Notes) -
         return rows
     if rows.empty:
         raise InputError("Every item's majority is tied. Choose other --ties, or --labels soft.")
-    if ordered:
+    if all(map(NUMBER.fullmatch, classes)):
         classes = pd.to_numeric(classes)
     winners = classes[distributions(rows).argmax(axis=1)]
     return rows[["item", "text", "weight"]].assign(label=winners).reset_index(drop=True)

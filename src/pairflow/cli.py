@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from pairflow.errors import MISTAKE, InputError
-from pairflow.options import NAMED_POPULATIONS, Adjustment, Method, Reading, Weighting
+from pairflow.options import NAMED_POPULATIONS, Adjustment, Grouping, Method, Reading, Weighting
 from pairflow.strict import as_list
 
 SEVERAL: dict[str, Any] = {"action": "extend", "type": as_list}  # repeated, or joined by commas
@@ -27,6 +27,18 @@ def _add_inputs(parser: argparse.ArgumentParser, needs_population: bool) -> None
     add("--annotators", type=Path, metavar="FILE", help="a table of annotators to join")
     add("--items", type=Path, metavar="FILE", help="a table of items to join")
     add("--positive", **SEVERAL, metavar="V,V", help="the labels that count as positive")
+    add(
+        "--negative",
+        **SEVERAL,
+        metavar="V,V",
+        help="those that count as negative; the rest are left out (default: all the others)",
+    )
+    add(
+        "--order",
+        **SEVERAL,
+        metavar="V,V",
+        help="the classes, lowest first; or none (default: numbers are ordered, words are not)",
+    )
     add("--recode", type=Path, metavar="FILE", help="variable, source_column, source_level, level")
     add(
         "--missing-value",
@@ -62,6 +74,26 @@ def _parser() -> argparse.ArgumentParser:
     add("--scale", type=float, metavar="K", help="copies at weight 1 (default: 1 / least weight)")
     _choice(group, Adjustment, "labels", "a row per annotation, or per item")
     _choice(group, Adjustment, "ties", "items with no majority")
+    audit = commands.add_parser("audit", help="examine who annotated", allow_abbrev=False)
+    _add_inputs(audit, needs_population=False)
+    add = (group := audit.add_argument_group("auditing")).add_argument
+    add("--out", required=True, type=Path, metavar="DIR", help="for audit.html and the tables")
+    add(
+        "--by",
+        **SEVERAL,
+        metavar="VARIABLE",
+        help="group by this; a:b crosses two (default: guessed)",
+    )
+    add(
+        "--min-annotations",
+        type=int,
+        metavar="N",
+        help="the least that a level needs to be a point of a trend (default: 1)",
+    )
+    _choice(group, Grouping, "ties", "items on which a group has no majority")
+    add("--recruit", type=int, metavar="N", help="plan whom to recruit as the next N annotators")
+    add("--predictions", type=Path, metavar="FILE", help="the item column, and score or prediction")
+    _choice(group, Grouping, "truth", "what predictions are scored against, in each group")
     init = commands.add_parser("init", help="write study.yaml for the workflow", allow_abbrev=False)
     _add_inputs(init, needs_population=False)
     return parser

@@ -13,6 +13,7 @@ from pairflow.diagnostics import TOP_ANNOTATORS
 from pairflow.errors import InputError
 from pairflow.files import whole_file
 from pairflow.first_study import first_study
+from pairflow.notes import Notes
 from pairflow.writing import require_writable, write_rows
 
 STUDY_FILE = Path("study.yaml")
@@ -39,6 +40,21 @@ def adjust(files: list[Path], population: str, out: Path, **options: Any) -> Non
         f"The top {TOP_ANNOTATORS} annotators weigh {figures['top_annotators_share']:.1%}.",
         *(f"Warning: {warning}" for warning in figures["warnings"]),
         f"Wrote {aligned.copies.sum():,} rows to {out}.",
+    )
+
+
+def audit(files: list[Path], out: Path, **options: Any) -> None:
+    from pairflow.auditing.findings import findings
+    from pairflow.auditing.interface import examine
+
+    found = examine(files, out=out, notes=(notes := Notes()), **options)
+    _say(
+        *dict.fromkeys(notes.remarks),
+        *(f"Warning: {warning}" for warning in dict.fromkeys(notes.warnings)),
+        "",
+        *findings(found),
+        "",
+        f"Wrote {out / 'audit.html'}, and {len(found.tables)} tables beside it.",
     )
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from pairflow.errors import InputError
-from pairflow.files import whole_folder, write_json
-from pairflow.labels import class_columns, digest, distributions, merge_items
+from pairflow.files import read_json, whole_folder, write_json
+from pairflow.labels import Classes, class_columns, digest, distributions, majority, merge_items
 from pairflow.names import slug, table_name
 from pairflow.options import Adjustment
 from pairflow.study import Cell, Dataset
@@ -22,27 +22,33 @@ def examples(
     datasets: dict[str, Dataset],
     replicates: list[int],
 ) -> None:
-    """Test items come with no label: none can leak, and none is part of a run's key."""
+    """The items to predict come with no label: none can leak, and none is part of a run's key."""
     texts = pd.read_parquet(ingested / "items.parquet").set_index("item")["text"]
+    texts = texts.astype("category")
+    classes = Classes(**read_json(weighed / "record.json")["classes"])
     record: dict[str, Any] = {"tables": {}, "warnings": []}
     with whole_folder(output) as folder:
         for name, dataset in datasets.items():
+            where, ties = f"dataset {name!r} ({', '.join(map(slug, cell))})", []
+            classes.require_order_for(dataset.ties)
             for replicate in replicates:
                 file = table_name(name, replicate)
                 rows = pd.read_parquet(weighed / file)
-                labelled, ties = label(rows[rows["split"] != "test"], dataset)
-                where = f"dataset {name!r} ({', '.join(map(slug, cell))}, replicate {replicate})"
+                labelled, tied = label(rows[rows["split"] != "test"], dataset)
                 if labelled["split"].nunique() < 2:
                     raise InputError(f"In {where}, ties leave a split empty. Change its `ties`.")
-                if ties:
-                    record["warnings"].append(f"{ties} items of {where} tie; rule: {dataset.ties}.")
-                # From the references, since adjusting may drop all of an item's annotations.
-                scored = pd.read_parquet(weighed / "references" / file).index.unique("item")
-                test = pd.DataFrame({"item": scored, "split": "test"})
-                table = pd.concat([labelled, test], ignore_index=True)
-                table.insert(1, "text", table["item"].map(texts))
-                table.to_parquet(folder / file, compression="zstd")
+                if dataset.item_weights == "equal":
+                    labelled = labelled.assign(weight=1.0)
+                asked = pd.read_parquet(weighed / "asked" / table_name("items", replicate))
+                table = _with_texts([labelled, asked], texts)
+                table.to_parquet(folder / file, index=False)
                 record["tables"][file] = _facts(table)
+                ties.append(tied)
+            if any(ties):
+                record["warnings"].append(
+                    f"{np.mean(ties):.{int(len(ties) > 1)}f} items of {where} tie"
+                    f"{', on average' * (len(ties) > 1)}; rule: {dataset.ties}."
+                )
         write_json(folder / "record.json", record)
 
 
@@ -53,23 +59,32 @@ def label(rows: pd.DataFrame, dataset: Adjustment) -> tuple[pd.DataFrame, int]:
     items = merge_items(rows)
     if dataset.labels == "soft":
         return items, 0
-    shares = distributions(items)
-    leads = np.isclose(shares, shares.max(axis=1, keepdims=True), rtol=0, atol=1e-9)
-    tied = leads.sum(axis=1) > 1
-    last = shares.shape[1] - 1
-    winner = (
-        last - leads[:, ::-1].argmax(axis=1) if dataset.ties == "positive" else leads.argmax(axis=1)
+    columns = class_columns(items)
+    winners, tied = majority(distributions(items), dataset.ties)
+    items[columns] = np.eye(len(columns))[winners]
+    return items[winners >= 0], int(tied.sum())
+
+
+def _with_texts(parts: list[pd.DataFrame], texts: pd.Series) -> pd.DataFrame:
+    """Items, texts and splits stay categories, so that a copied row copies no text."""
+    items, splits = (
+        pd.api.types.union_categoricals([part[name].astype("category") for part in parts])
+        for name in ("item", "split")
     )
-    items[class_columns(items)] = np.eye(last + 1)[winner]
-    return items[~tied] if dataset.ties == "drop" else items, int(tied.sum())
+    table = pd.concat([part.drop(columns=["item", "split"]) for part in parts], ignore_index=True)
+    items = items.remove_unused_categories()
+    own = texts.reindex(items.categories).array.remove_unused_categories()
+    keys = pd.DataFrame({"item": items, "text": own.take(items.codes), "split": splits})
+    return pd.concat([keys, table], axis=1)
 
 
 def _facts(table: pd.DataFrame) -> dict[str, Any]:
     train = table[table["split"] == "train"]
+    lengths = table["text"].cat.categories.str.len().to_numpy()
     return {
         "content": digest(table),
         "train_rows": len(train),
         "train_items": train["item"].nunique(),
         "items": table["item"].nunique(),
-        "mean_characters": float(train["text"].str.len().mean()),
+        "mean_characters": float(lengths[train["text"].cat.codes].mean()),
     }

@@ -5,8 +5,8 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,15 @@ def whole_folder(path: Path) -> Iterator[Path]:
     with whole_file(path) as scratch:
         scratch.mkdir()
         yield scratch
+
+
+def whole_files(folder: Path, files: Mapping[str, bytes], replacing: Iterable[str]) -> None:
+    """Write files that belong together. The old ones go only once all the new are on disk."""
+    with ExitStack() as stack:
+        for name, content in reversed(list(files.items())):  # so the last one appears last
+            stack.enter_context(whole_file(folder / name)).write_bytes(content)
+        for name in reversed(list(replacing)):
+            (folder / name).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -40,6 +40,10 @@ def code_hash(*modules: str) -> str:
     return hash_text(repr(sorted(found.items())))
 
 
+def templates_hash() -> str:
+    return hash_text(repr([sha256(path) for path in sorted(PACKAGE.glob("templates/*.jinja"))]))
+
+
 def _path(module: str) -> Path:
     path = PACKAGE.joinpath(*module.split(".")[1:])
     return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pairflow.aligning import sort_options
 from pairflow.ingest import require_trainable
 from pairflow.notes import Notes
-from pairflow.pools import read_pool
+from pairflow.options import Reading, Weighting, sort_options
+from pairflow.pools import read_export
 from pairflow.weights import weights_of
 
 TEMPLATE = """\
@@ -16,6 +16,7 @@ source:
 {source}
 tasks: [{task}] # columns of labels, each with models of its own
 {population}
+# groups: [age, gender] # of the audit and the fairness tables; guessed if left out
 split: {{train: 0.7, dev: 0.15, test: 0.15}} # of the items, at random
 datasets: # a model is trained on each
   unadjusted: {{}}
@@ -24,7 +25,7 @@ models: [linear] # or minilm, roberta-fast, roberta, or any Hugging Face encoder
 seeds: [10, 42, 512] # of the neural models
 replicates: 1 # how often the split is drawn
 """
-ADJUSTED = "  adjusted: {adjust: replicate} # or weight, resample, downsample"
+ADJUSTED = "  adjusted: {adjust: replicate} # or weight, resample, downsample, mix"
 
 
 def first_study(
@@ -35,9 +36,10 @@ def first_study(
     recode: Path | None,
     **options: Any,
 ) -> tuple[str, Notes]:
-    reading, weighting, _ = sort_options(options)
+    reading, weighting = sort_options(options, Reading, Weighting)
     notes, tables = Notes(), {"annotators": annotators, "items": items, "recode": recode}
-    annotations, pool = read_pool(files, population, reading, weighting, notes, **tables)
+    export = read_export(files, population, reading, weighting, notes, **tables)
+    annotations, pool = export.annotations, export.pool
     require_trainable(annotations)
     if population:
         weights_of(pool, weighting)  # refuses what cannot be weighed

@@ -18,10 +18,10 @@ from pydantic import BaseModel, validate_call
 
 from pairflow.errors import MISTAKE, InputError
 from pairflow.fingerprints import code_hash, hash_text
-from pairflow.options import Adjustment, Weighting
+from pairflow.options import Adjustment, Grouping, Weighting
 from pairflow.sources.schema import Source
 
-FLAGS = [*Source.model_fields, *Weighting.model_fields, *Adjustment.model_fields]
+FLAGS = [name for kind in (Source, Weighting, Adjustment, Grouping) for name in kind.model_fields]
 CHANGED_MEANWHILE = (
     "The study or the code changed after this job was planned. Start the workflow again."
 )
@@ -102,4 +102,7 @@ def _with_keys_for_flags(message: str) -> str:
     """The library's messages name the command line's flags; a study file has keys for them."""
     message = message.replace("--method weight", "`adjust: weight`")
     flags = "|".join(name.replace("_", "-") for name in FLAGS)
-    return re.sub(rf"--({flags})\b", lambda flag: f"`{flag[1].replace('-', '_')}`", message)
+    # Users' values are quoted, and stay as they are.
+    return re.sub(
+        rf"(?<![\w'\"-])--({flags})\b", lambda flag: f"`{flag[1].replace('-', '_')}`", message
+    )

@@ -1,68 +1,83 @@
-"""Metrics of predicted probabilities `q` against reference probabilities `t`, one per item.
+"""Metrics of predicted distributions `q` against reference ones `t`: a row per item.
 
-An item counts as `t` positives and `1 − t` negatives, times its weight `w`.
+An item counts for each class by its share `t`, times its weight `w`.
 A metric that is undefined is NaN, never 0.
 """
-
-from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-Vector = NDArray[np.float64]
-THRESHOLD = 0.5
+from pairflow.labels import Classes
+
+Array = NDArray[np.float64]
 
 
-def _ratio(top: float, bottom: float) -> float:
-    return float(top / bottom) if bottom > 0 else np.nan
+def scores(q: Array, t: Array, w: Array, classes: Classes) -> dict[str, float]:
+    """Every metric that fits the classes, by name. Two classes are scored by the positive one."""
+    biases, (precision, recall, f1) = class_bias(q, t, w), class_scores(q, t, w)
+    common = {own.__name__: own(q, t, w) for own in (brier, cross_entropy, accuracy)}
+    found = {"mcb": np.abs(biases).sum() / 2}
+    if classes.binary:
+        found = {"bias": biases[1]} | found | {"acb": total_variation(q, t, w)} | common
+        found |= {"precision": precision[1], "recall": recall[1], "f1": f1[1]}
+    else:
+        found |= {f"bias_{name}": own for name, own in zip(classes.names, biases, strict=True)}
+        found |= {"total_variation": total_variation(q, t, w)} | common | {"macro_f1": macro(f1)}
+        if classes.ordered:
+            found["mean_bias"] = biases @ classes.values
+            found["wasserstein"] = wasserstein(q, t, w, classes.values)
+    return {name: float(value) for name, value in found.items()}
 
 
-def _mean(values: Vector, w: Vector) -> float:
-    return _ratio((values * w).sum(), w.sum())
+def ratio(top: Array, bottom: Array) -> Array:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(bottom > 0, top / bottom, np.nan)
 
 
-def bias(q: Vector, t: Vector, w: Vector) -> float:
+def macro(by_class: Array) -> Array:
+    """The mean over the classes that are labelled or predicted at all."""
+    return ratio(np.nansum(by_class, axis=0), np.isfinite(by_class).sum(axis=0))
+
+
+def _mean(values: Array, w: Array) -> Array:
+    return ratio(w @ values, w.sum())
+
+
+def calls(q: Array) -> Array:
+    """The likeliest class of each item, one-hot. Of two classes, the positive needs q > 0.5."""
+    return np.asarray(np.eye(q.shape[1])[q.argmax(axis=1)])
+
+
+def class_bias(q: Array, t: Array, w: Array) -> Array:
     return _mean(q - t, w)
 
 
-def mcb(q: Vector, t: Vector, w: Vector) -> float:
-    """Mean calibration bias: |mean(q) − mean(t)|."""
-    return abs(bias(q, t, w))
+def total_variation(q: Array, t: Array, w: Array) -> Array:
+    """½ Σ |q − t|. With two classes, that is the absolute calibration bias |q − t|."""
+    return _mean(np.abs(q - t).sum(axis=1) / 2, w)
 
 
-def acb(q: Vector, t: Vector, w: Vector) -> float:
-    """Absolute calibration bias: mean |q − t|."""
-    return _mean(np.abs(q - t), w)
+def wasserstein(q: Array, t: Array, w: Array, values: Array) -> Array:
+    """How far probability must move along the scale to turn `q` into `t`."""
+    return _mean(np.abs((q - t).cumsum(axis=1)[:, :-1]) @ np.diff(values), w)
 
 
-def brier(q: Vector, t: Vector, w: Vector) -> float:
-    """The squared error against the labels that `t` stands for: (q − t)² + t (1 − t)."""
-    return _mean(t * (1 - q) ** 2 + (1 - t) * q**2, w)
+def brier(q: Array, t: Array, w: Array) -> Array:
+    """The squared error against the labels that `t` stands for, halved to lie in [0, 1]."""
+    return _mean(((q - t) ** 2 + t * (1 - t)).sum(axis=1) / 2, w)
 
 
-def cross_entropy(q: Vector, t: Vector, w: Vector) -> float:
-    q = q.clip(1e-12, 1 - 1e-12)
-    return _mean(-t * np.log(q) - (1 - t) * np.log1p(-q), w)
+def cross_entropy(q: Array, t: Array, w: Array) -> Array:
+    return _mean(-(t * np.log(q.clip(1e-12))).sum(axis=1), w)
 
 
-def accuracy(q: Vector, t: Vector, w: Vector) -> float:
-    return _mean(np.where(q > THRESHOLD, t, 1 - t), w)
+def accuracy(q: Array, t: Array, w: Array) -> Array:
+    return _mean((calls(q) * t).sum(axis=1), w)
 
 
-def precision(q: Vector, t: Vector, w: Vector) -> float:
-    return _mean(t, w * (q > THRESHOLD))
+def class_scores(q: Array, t: Array, w: Array) -> tuple[Array, Array, Array]:
+    return precision_recall_f1(w @ (calls(q) * t), w @ calls(q), w @ t)
 
 
-def recall(q: Vector, t: Vector, w: Vector) -> float:
-    return _mean((q > THRESHOLD).astype(float), w * t)
-
-
-def f1(q: Vector, t: Vector, w: Vector) -> float:
-    called = w * (q > THRESHOLD)
-    return _ratio(2 * (called * t).sum(), called.sum() + (w * t).sum())
-
-
-METRICS: list[Callable[[Vector, Vector, Vector], float]] = [
-    *(bias, mcb, acb, brier, cross_entropy),
-    *(accuracy, precision, recall, f1),
-]
+def precision_recall_f1(hits: Array, called: Array, actual: Array) -> tuple[Array, Array, Array]:
+    return ratio(hits, called), ratio(hits, actual), ratio(2 * hits, called + actual)

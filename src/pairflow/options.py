@@ -1,11 +1,12 @@
 """How annotations are read, weighed and adjusted: the same for flags, arguments and study files."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import PositiveFloat, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from pairflow.strict import Names, Strict, as_list
+from pairflow.errors import InputError
+from pairflow.strict import Names, Strict, as_list, parse, unknown
 
 NAMED_POPULATIONS = {
     path.stem: path for path in Path(__file__).with_name("populations").glob("*.csv")
@@ -20,8 +21,16 @@ class Reading(Strict):
     label: str | None = None
     text: str | None = None
     positive: Names = []
+    negative: Names = []  # if given, labels that are neither are left out
+    order: Names = []  # of the classes, lowest first; `none` for numbers that are mere codes
     missing_values: Names = []
     duplicates: Literal["keep", "first", "error"] = "keep"
+
+    @model_validator(mode="after")
+    def _two_sides(self) -> Self:
+        if self.negative and not self.positive:
+            raise ValueError("`negative` needs `positive`.")
+        return self
 
 
 class Weighting(Strict):
@@ -48,6 +57,15 @@ class Weighting(Strict):
 
 
 Method = Literal["replicate", "weight", "resample", "downsample"]
+Ties = Literal["drop", "negative", "positive"]
+
+
+class Grouping(Strict):
+    by: Names | None = None  # guessed
+    min_annotations: PositiveInt = 1
+    ties: Ties = "drop"
+    truth: Literal["majority", "annotation"] = "majority"
+    recruit: Annotated[int, Field(ge=1, le=100_000)] | None = None
 
 
 class Adjustment(Strict):
@@ -55,7 +73,7 @@ class Adjustment(Strict):
     rounding: Literal["exact", "nearest"] = "exact"
     scale: PositiveFloat | None = None
     labels: Literal["individual", "soft", "hard"] = "individual"
-    ties: Literal["drop", "negative", "positive"] = "drop"
+    ties: Ties = "drop"
 
     @model_validator(mode="after")
     def _nothing_idle(self) -> Self:
@@ -64,3 +82,17 @@ class Adjustment(Strict):
         if self.labels != "hard" and self.ties != "drop":
             raise ValueError("`ties` needs `hard` labels.")
         return self
+
+
+def sort_options(options: dict[str, Any], *kinds: type[Strict]) -> list[Any]:
+    """One object of each of `kinds`, from flags or keyword arguments."""
+    known = [name for kind in kinds for name in kind.model_fields]
+    for name in options.keys() - known:
+        raise InputError(unknown("option", name, known))
+    given = {name: value for name, value in options.items() if value is not None}
+    return [
+        parse(
+            kind, {name: given[name] for name in kind.model_fields if name in given}, "the options"
+        )
+        for kind in kinds
+    ]

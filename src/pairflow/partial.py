@@ -9,7 +9,7 @@ from pydantic import validate_call
 from pairflow.errors import InputError
 from pairflow.evaluate import evaluate
 from pairflow.files import whole_folder
-from pairflow.report import report
+from pairflow.reporting.stage import About, report
 from pairflow.summarise import summarise
 
 
@@ -18,7 +18,8 @@ def partial(
     evaluations: list[dict[str, Any]],
     annotated: list[tuple[str, Path]],
     recorded: list[Path],
-    about: dict[str, Any],
+    datasets: list[str],
+    about: About,
 ) -> None:
     if not evaluations:
         raise InputError(
@@ -30,7 +31,7 @@ def partial(
         for path, arguments in zip(evaluated, evaluations, strict=True):
             validate_call(evaluate)(path, **arguments)
         summary = scratch / "summarise" / "partial"
-        summarise(summary, evaluated, annotated, recorded, folder / "tables")
-        report(scratch / "report" / "partial", summary, about, folder)
+        summarise(summary, evaluated, annotated, recorded, datasets, folder / "tables")
+        report(scratch / "report" / "partial", summary, [], about, folder)
         for table in list((folder / "tables").iterdir()):
             table.rename(table.with_suffix(".partial.csv"))

@@ -4,12 +4,13 @@ import shutil
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import product
+from pathlib import Path
 from typing import Any
 
-from pairflow.files import read_json, sha256
-from pairflow.fingerprints import PACKAGE, code_hash
+from pairflow.files import read_json
+from pairflow.fingerprints import code_hash, templates_hash
 from pairflow.jobs import Job
-from pairflow.models.recipes import NeuralRecipe
+from pairflow.models.recipes import NeuralRecipe, TransformerRecipe
 from pairflow.names import slug, table_name
 from pairflow.preparation import Preparation
 from pairflow.study import Cell
@@ -39,9 +40,12 @@ class Plan:
             "summarise", [], evaluated=list(self.evaluations.values()), **self._prepared(data.cells)
         )
         self.summarise.circumstances = {"tables": self.settings.results / "tables"}
-        self.report = data.job("report", [], summary=self.summarise, about=self._about())
+        audits = [(task, self._audit(task)) for task in self.study.tasks if self.study.grouping]
+        self.report = data.job(
+            "report", [], summary=self.summarise, audits=audits, about=self._about()
+        )
         self.report.circumstances = {"folder": self.settings.results}
-        self.report.lineage = sha256(PACKAGE / "report.html.jinja")
+        self.report.lineage = templates_hash()
 
     @cached_property
     def jobs(self) -> dict[tuple[str, ...], Job]:
@@ -133,8 +137,9 @@ class Plan:
 
     def _evaluate(self, cell: Cell, model: str) -> Job:
         stages, runs = self.data.cells[cell], self.runs[cell, model]
+        groups = None if self.study.simulation else (stages.annotated, self.study.grouping)
         job = self.data.job(
-            "evaluate", [*cell, model], cell=cell, model=model, weighed=stages.weigh
+            "evaluate", [*cell, model], cell=cell, model=model, weighed=stages.weigh, groups=groups
         )
         job.circumstances = {"runs": [(*name, run) for name, run in runs.items()]}
         # Keyed by what the runs come from, not by their keys, so that it is never pending.
@@ -147,21 +152,36 @@ class Plan:
             job.after = [fit]
         return job
 
+    def _audit(self, task: str) -> Job:
+        job = self.data.job(
+            "audit",
+            [task],
+            ingested=self.data.ingest[task],
+            title=f"Audit of the annotators of {task}"
+            + " (synthetic)" * self.study.source.synthetic,
+            grouping=self.study.grouping,
+            weighting=self.data.weighting,
+        )
+        job.lineage = templates_hash()
+        return job
+
     def _prepared(self, cells: Iterable[Cell]) -> dict[str, list[Any]]:
         stages = {cell: self.data.cells[cell] for cell in cells}
         # p is the same at every β, so one job per task has it.
         annotated = {task: own.annotated for (task, *_), own in stages.items()}
         recorded = [self.data.ingest[task] for task in annotated]
         recorded += [job for own in stages.values() for job in (own.weigh, own.examples)]
-        return {"annotated": list(annotated.items()), "recorded": recorded}
+        datasets = [name for name in self.settings.all_datasets if name in self.study.datasets]
+        return {"annotated": list(annotated.items()), "recorded": recorded, "datasets": datasets}
 
     def _about(self) -> dict[str, Any]:
-        source = self.study.source
+        recipes = dict(self.settings.recipes)
+        for name, recipe in recipes.items():  # where an encoder's folder lies is nobody's business
+            if isinstance(recipe, TransformerRecipe) and Path(recipe.encoder).is_absolute():
+                recipes[name] = recipe.model_copy(update={"encoder": Path(recipe.encoder).name})
         return {
             "name": self.settings.name,
-            "source": source.name,
-            "simulated": self.study.simulation is not None,
-            "synthetic": source.synthetic,
-            "credit": source.credit,
+            "study": self.study.model_copy(update={"recipes": {}}),
+            "recipes": recipes,
             "datasets": self.settings.all_datasets,
         }

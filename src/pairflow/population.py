@@ -99,10 +99,10 @@ def _margin(levels: pd.DataFrame, amounts: pd.DataFrame, notes: Notes) -> Margin
     spelt = levels.apply(
         lambda level: level.str.strip().groupby(keys[level.name]).transform("first")
     )
-    return _summed((numbers / total).set_axis(pd.MultiIndex.from_frame(spelt)))
+    return summed((numbers / total).set_axis(pd.MultiIndex.from_frame(spelt)))
 
 
-def _summed(margin: Margin, variables: Sequence[str] = ()) -> Margin:
+def summed(margin: Margin, variables: Sequence[str] = ()) -> Margin:
     cells = margin.index.to_frame(index=False)[list(variables or margin.index.names)]
     totals = (
         margin.reset_index(drop=True).groupby([cells[name] for name in cells], sort=False).sum()
@@ -151,7 +151,7 @@ def _merged(
             levels = cells[variable].map(lambda level, changes=changes: changes.get(level, level))
             cells[variable] = levels.groupby(levels.map(value_key)).transform("first")
             cells = cells.rename(columns={variable: recode.variable})
-    return _summed(margin.set_axis(pd.MultiIndex.from_frame(cells)))
+    return summed(margin.set_axis(pd.MultiIndex.from_frame(cells)))
 
 
 def _chosen(name: str, margins: list[Margin], recodes: Mapping[str, Recode]) -> Margin:
@@ -168,6 +168,6 @@ def _chosen(name: str, margins: list[Margin], recodes: Mapping[str, Recode]) -> 
     wanted = list(dict.fromkeys(map(variable, name.split(":"))))
     for margin in sorted(margins, key=lambda margin: margin.index.nlevels):
         if set(wanted) <= set(margin.index.names):
-            return _summed(margin, wanted)
+            return summed(margin, wanted)
     known = [":".join(margin.index.names) for margin in margins]
     raise InputError(f"--on: {unknown('variable', name, known)}")

@@ -16,9 +16,11 @@ from pairflow.settings import Settings
 from pairflow.sources.schema import Download
 from pairflow.study import Cell
 
-File = tuple[Job | Given, str, str | None]  # a path, a name within it if it is a folder, a checksum
+PlannedFile = tuple[Job | Given, str, str | None]  # what becomes a `File` of ingest
 
 MAX_RUNS = 100_000
+# Every other stage is the module of its name.
+STAGE_MODULES = {"audit": "pairflow.auditing.stage", "report": "pairflow.reporting.stage"}
 
 
 class Stages(NamedTuple):
@@ -81,20 +83,21 @@ class Preparation:
         )
 
     def job(self, stage: str, labels: Iterable[object], /, **arguments: Any) -> Job:
-        """A job of the stage whose module, rule and folder of results all bear this name."""
+        """A job of the stage whose rule and folder of results bear this name."""
+        module = STAGE_MODULES.get(stage, f"pairflow.{stage}")
         parts = tuple(slug(label) for label in labels)
-        return Job(stage, self.settings.results / stage, parts, (f"pairflow.{stage}",), arguments)
+        return Job(stage, self.settings.results / stage, parts, (module,), arguments)
 
-    def _files(self) -> tuple[list[File], dict[str, File]]:
+    def _files(self) -> tuple[list[PlannedFile], dict[str, PlannedFile]]:
         """The files of annotations, and the other tables by their role."""
         source, population = self.study.source, self.study.population
         tables = {role: getattr(source, role) for role in ("annotators", "items", "recode")}
-        if population:
+        if population and not population.is_the_pool:
             tables["population"] = NAMED_POPULATIONS.get(str(population.file), population.file)
         places = [*source.files, *tables.values()]
         download = self._download([place for place in places if isinstance(place, Download)])
 
-        def file(place: Download | Path, key: str) -> File:
+        def file(place: Download | Path, key: str) -> PlannedFile:
             if isinstance(place, Download):
                 return download, place.name, place.sha256
             path = self.settings.folder / place.expanduser()
@@ -145,6 +148,9 @@ class Preparation:
             tables=self.tables,
             reading=reading | {"label": source.labels.get(task, task)},
             weighting=self.weighting,
+            by=self.study.grouping.by if self.study.grouping else [],
+            needs_two_classes=bool(self.study.simulation)
+            or any(subset.p != (0, 1) for subset in self.study.subsets.values()),
         )
 
     def _stages(
@@ -164,11 +170,13 @@ class Preparation:
                 beta=beta,
                 size=simulation.annotations_sampled,
                 shifts={name: kind.shift for name, kind in simulation.types.items()},
+                scale=simulation.scale,
                 slots={name: max(pool.get(name, 0) for pool in pools) for name in simulation.types},
                 replicates=replicates,
             )
             # The shares reach an unadjusted dataset's references, but not its examples.
-            if not key_only or any(dataset.adjust for dataset in datasets.values()):
+            # Nor do they reach those of `mix`, whose heads are mixed when they are scored.
+            if not key_only or any(own.adjust not in (None, "mix") for own in datasets.values()):
                 types = simulation.population
         split = self.job(
             "split", [task], ingested=ingest, how=self.study.split, replicates=replicates

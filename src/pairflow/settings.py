@@ -15,7 +15,7 @@ from pairflow.models.recipes import RECIPES, Recipe, TransformerRecipe
 from pairflow.names import slug
 from pairflow.sources import SOURCES
 from pairflow.strict import Several, Strict, parse, unknown
-from pairflow.study import Probability, Seed, Study
+from pairflow.study import Seed, Study
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,@+-]+$")]
 
@@ -63,7 +63,7 @@ class Config(Strict):
     tasks: Several[str] | None = None
     subsets: Several[str] | None = None
     datasets: Several[str] | None = None
-    beta: Several[Probability] | None = None
+    beta: Several[NonNegativeFloat] | None = None
     seeds: Several[Seed] | None = None
     replicates: PositiveInt | None = None
 

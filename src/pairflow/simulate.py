@@ -1,15 +1,28 @@
 """Simulated annotators whose labels lean away from those of the real ones."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from pairflow.crowds import load_crowd
 from pairflow.draws import uniform
 from pairflow.errors import InputError
 from pairflow.files import whole_folder
 from pairflow.names import table_name
+
+
+def _on_logits(p: pd.Series, step: float) -> pd.Series:
+    odds = np.exp(np.clip(step, -700, 700))
+    return p * odds / (p * odds + (1 - p))
+
+
+SCALES: dict[str, Callable[[pd.Series, float], pd.Series]] = {
+    "probability": lambda p, step: (p + step).clip(0, 1),
+    "logit": _on_logits,
+    "ambiguity": lambda p, step: (p + step * 4 * p * (1 - p)).clip(0, 1),
+}
 
 
 def simulate(
@@ -19,15 +32,16 @@ def simulate(
     beta: float,
     size: int,
     shifts: dict[str, float],
+    scale: str,
     slots: dict[str, int],
     replicates: list[int],
 ) -> None:
     """Per replicate: each item's `p`, each type's chance of a positive label, and the labels."""
-    annotations = pd.read_parquet(ingested / "annotations.parquet")
+    annotations = load_crowd(ingested).rows
     with whole_folder(output) as folder:
         for replicate in replicates:
             p = sampled_shares(annotations, size, task, replicate)
-            chances = type_shares(p, beta, shifts)
+            chances = type_shares(p, beta, shifts, scale)
             labels = draw_labels(chances, slots, task, replicate, beta)
             p.to_frame().to_parquet(folder / table_name("original", replicate))
             chances.to_parquet(folder / table_name("chances", replicate))
@@ -47,12 +61,15 @@ def sampled_shares(annotations: pd.DataFrame, size: int, task: str, replicate: i
     rows["repeat"] = rows.groupby(["item", "annotator"]).cumcount()
     rows["draw"] = uniform(rows[["item", "annotator", "repeat"]], "sample", task, replicate)
     sample = rows.sort_values("draw").groupby("item").head(size)
-    return (sample["label"] == "1").groupby(sample["item"]).mean().rename("p")
+    shares = (sample["label"] == "1").groupby(sample["item"]).mean().rename("p")
+    return shares.set_axis(shares.index.astype("str"))
 
 
-def type_shares(p: pd.Series, beta: float, shifts: Mapping[str, float]) -> pd.DataFrame:
-    """Each type's chance of a positive label: p + shift × β, clipped to [0, 1]."""
-    return pd.DataFrame({name: (p + shift * beta).clip(0, 1) for name, shift in shifts.items()})
+def type_shares(
+    p: pd.Series, beta: float, shifts: Mapping[str, float], scale: str = "probability"
+) -> pd.DataFrame:
+    """Each type's chance of a positive label."""
+    return pd.DataFrame({name: SCALES[scale](p, shift * beta) for name, shift in shifts.items()})
 
 
 def draw_labels(
@@ -66,9 +83,12 @@ def draw_labels(
         [(name, slot) for name in sorted(slots) for slot in range(slots[name])],
         columns=["type", "slot"],
     )
-    rows = pd.DataFrame({"item": chances.index}).merge(seats, how="cross")
+    items = pd.DataFrame({"item": pd.Categorical(chances.index)})
+    rows = items.merge(seats.astype({"type": "category"}), how="cross")
     chance = chances[seats["type"]].to_numpy().ravel()
     positive = uniform(rows, "label", task, replicate, float(beta)) < chance
     return rows.assign(
-        label=pd.Categorical.from_codes(positive.astype(np.int8), pd.Index(["0", "1"]))
+        label=pd.Categorical.from_codes(
+            positive.astype(np.int8), pd.Index(["0", "1"]), ordered=True
+        )
     )

@@ -44,7 +44,7 @@ def stratify(
             )
             for variable in margin.index.names
         ]
-        strata[name] = _crossed(parts)
+        strata[name] = crossed(parts)
         targets[name] = {":".join(cell): float(share) for cell, share in margin.items()}
         if dropped := _levels_to_drop(strata[name], targets[name], weighting, notes):
             keep &= ~strata[name].isin(dropped)
@@ -52,12 +52,12 @@ def stratify(
         raise InputError("No annotation is left to weigh. Match more levels with --recode.")
     annotations, strata = annotations.where(keep), strata[keep].reset_index(drop=True)
     people = annotations.tidy["annotator"].cat.codes.to_numpy()
-    _count_changers(strata, people, notes)
+    count_changers(strata, people, notes)
     base = _base_weights(annotations.rows, weighting.base_weight)
     return annotations, Pool(strata, targets, people, base)
 
 
-def _crossed(parts: list[pd.Series]) -> pd.Series:
+def crossed(parts: list[pd.Series]) -> pd.Series:
     if len(parts) == 1:
         return parts[0]
     cells, first = cells_of(pd.concat(parts, axis=1, ignore_index=True))
@@ -98,7 +98,7 @@ def _levels_to_drop(
     return dropped
 
 
-def _count_changers(strata: pd.DataFrame, people: np.ndarray, notes: Notes) -> None:
+def count_changers(strata: pd.DataFrame, people: np.ndarray, notes: Notes) -> None:
     for name, levels in strata.items():
         codes = levels.cat.codes.to_numpy()
         last = np.zeros(people.max() + 1, codes.dtype)
@@ -106,7 +106,7 @@ def _count_changers(strata: pd.DataFrame, people: np.ndarray, notes: Notes) -> N
         if changers := len(pd.unique(people[last[people] != codes])):
             notes.warnings.append(
                 f"{changers:,} annotators have more than one {name}. Each row keeps its own; "
-                "on the basis of annotators, the most frequent counts."
+                "in counts of annotators, the most frequent stands."
             )
 
 

@@ -1,19 +1,22 @@
 """What a study file may say."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
+    NonNegativeFloat,
     PositiveInt,
     field_validator,
     model_validator,
 )
 
-from pairflow.options import Adjustment, Weighting
+from pairflow.options import Adjustment, Grouping, Method, Weighting
 from pairflow.sources.schema import Place, Source
 from pairflow.strict import Several, Strict, unknown
 
 SPLITS = ("train", "dev", "test")
+ASKED_DEV = "dev, to predict"  # every dev item, even those that a dataset has no label for
+OWN_POOL = "pool"  # as a population: all the annotators, of whom a dataset may keep some
 
 Cell = tuple[str, str, float | None]  # task, subset, and β if the study simulates
 
@@ -53,7 +56,8 @@ class AnnotatorType(Strict):
 
 class Simulation(Strict):
     annotations_sampled: PositiveInt = 12
-    beta: Several[Probability]
+    beta: Several[NonNegativeFloat]
+    scale: Literal["probability", "logit", "ambiguity"] = "probability"
     types: dict[str, AnnotatorType]
 
     @field_validator("types")
@@ -61,6 +65,12 @@ class Simulation(Strict):
     def _whole(cls, types: dict[str, AnnotatorType]) -> dict[str, AnnotatorType]:
         _require_whole([kind.share for kind in types.values()])
         return types
+
+    @model_validator(mode="after")
+    def _beta_fits_its_scale(self) -> Self:
+        if self.scale != "logit" and max(self.beta) > 1:
+            raise ValueError(f"beta is a probability, so at most 1, not {max(self.beta):g}.")
+        return self
 
     @property
     def population(self) -> dict[str, float]:
@@ -71,11 +81,32 @@ class Simulation(Strict):
 class Population(Weighting):
     file: Place  # or the name of a population that comes with pairflow
 
+    @property
+    def is_the_pool(self) -> bool:
+        return str(self.file) == OWN_POOL
+
+    @model_validator(mode="after")
+    def _pool_has_variables(self) -> Self:
+        if self.is_the_pool and not self.on:
+            raise ValueError("name the pool's variables to weigh `on`.")
+        return self
+
 
 class Dataset(Adjustment):
     """A pool, an adjustment and a kind of label. A simulated pool is so many labels per type."""
 
+    adjust: Method | Literal["mix"] | None = None  # type: ignore[assignment]
     pool: dict[str, Annotated[int, Field(ge=1, le=1000)]] = {}
+    keep: dict[str, dict[str, Probability]] = {}  # by variable and level, a share of its annotators
+    item_weights: Literal["total", "equal"] = "total"
+
+    @model_validator(mode="after")
+    def _equal_weights_undo_nothing(self) -> Self:
+        if self.item_weights == "equal" and self.labels == "individual":
+            raise ValueError("`item_weights` needs `soft` or `hard` labels.")
+        if self.item_weights == "equal" and self.adjust not in (None, "mix"):
+            raise ValueError("equal `item_weights` would undo much of `adjust`. Leave one out.")
+        return self
 
 
 class Subset(Strict):
@@ -94,6 +125,7 @@ class Study(Strict):
     split: Split = Split()
     simulation: Simulation | None = None
     population: Population | None = None
+    groups: Grouping | None = None
     datasets: Annotated[dict[str, Dataset], Field(min_length=1)]
     subsets: Annotated[dict[str, Subset], Field(min_length=1)] = {"all": Subset()}
     models: Several[str] = ["linear"]
@@ -106,6 +138,16 @@ class Study(Strict):
     def _file_alone(cls, given: Any) -> Any:
         return {"file": given} if isinstance(given, str) else given
 
+    @field_validator("groups", mode="before")
+    @classmethod
+    def _variables_alone(cls, given: Any) -> Any:
+        return {"by": given} if isinstance(given, str | list) else given
+
+    @property
+    def grouping(self) -> Grouping | None:
+        """Real annotators are always audited; those behind a simulation, only on request."""
+        return self.groups or (None if self.simulation else Grouping())
+
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
         for task in self.tasks:
@@ -113,10 +155,20 @@ class Study(Strict):
                 raise ValueError("tasks: " + unknown("task", task, self.source.labels))
         if self.simulation and self.population:
             raise ValueError("give a `population` or a `simulation`, whose types are its own.")
+        if (
+            self.groups
+            and self.groups.recruit
+            and (not self.population or self.population.is_the_pool)
+        ):
+            raise ValueError("groups.recruit: name the file of a `population` to recruit for.")
         types = self.simulation.types if self.simulation else {}
         for name, dataset in self.datasets.items():
             if bool(dataset.pool) != bool(types):
                 raise ValueError(f"datasets.{name}.pool: give one if, and only if, you simulate.")
+            if dataset.keep and types:
+                raise ValueError(
+                    f"datasets.{name}.keep: it draws from real annotators. Use `pool`."
+                )
             if dataset.adjust and not (types or self.population):
                 raise ValueError(f"datasets.{name}.adjust: name a `population` to adjust to.")
             for kind in sorted(dataset.pool.keys() - types.keys()):

@@ -1,4 +1,4 @@
-"""One run: fit a model to a dataset's examples, and predict its test items."""
+"""One run: fit a model to a dataset's examples, and predict its dev and test items."""
 
 import logging
 import shutil
@@ -14,10 +14,11 @@ from pydantic import validate_call
 from pairflow.errors import InputError
 from pairflow.files import whole_folder, write_json
 from pairflow.fingerprints import encoder_revision
-from pairflow.labels import class_columns, digest
+from pairflow.labels import class_columns, digest, spread_over_heads
 from pairflow.models.base import Context, Model
 from pairflow.models.recipes import Recipe
 from pairflow.provenance import provenance
+from pairflow.study import ASKED_DEV
 
 log = logging.getLogger(__name__)
 
@@ -50,25 +51,43 @@ def train(
             )
     checkpoints = output.parent / "checkpoints"
     checkpoint = checkpoints / f"{output.name}.safetensors"
-    context = Context(seed or 0, device, encoder, checkpoint, 60 * checkpoint_minutes, output.name)
+    train, dev = (table[table["split"] == name] for name in ("train", "dev"))
+    strata = sorted(train["stratum"].unique()) if "stratum" in table else []
+    if strata:
+        train, dev = (spread_over_heads(rows, strata) for rows in (train, dev))
+    heads, seconds = max(len(strata), 1), 60 * checkpoint_minutes
+    context = Context(seed or 0, device, encoder, checkpoint, seconds, output.name, heads)
     model: Model = import_module(f"pairflow.models.{recipe.kind}").Model(recipe, context)
-    train, dev, test = (table[table["split"] == name] for name in ("train", "dev", "test"))
     fit = model.fit(train, dev)
-    predicted = model.predict(test["text"].tolist())
+    predictions = {
+        name: _predictions(model, table[table["split"] == split], strata)
+        for name, split in [("predictions", "test"), ("dev_predictions", ASKED_DEV)]
+    }
     record = asdict(fit) | {
         "format_version": FORMAT_VERSION,
         "recipe": recipe.model_dump(mode="json"),
         "seed": seed,
         "examples": content,
         "revision": revision,
+        "training_rows": len(train),
         **provenance(),
         "seconds": round(time.monotonic() - began, 2),
     }
     with whole_folder(output) as folder:
-        predictions = pd.DataFrame(predicted, test["item"], class_columns(table))
-        predictions.reset_index().to_parquet(folder / "predictions.parquet")
-        if curve := record.pop("curve"):
-            pd.DataFrame(curve).to_csv(folder / "curve.csv", index=False)
+        for name, own in predictions.items():
+            own.to_parquet(folder / f"{name}.parquet", index=False)
+        if fit.curve:
+            pd.DataFrame(fit.curve).to_csv(folder / "curve.csv", index=False)
         write_json(folder / "run.json", record)
     shutil.rmtree(checkpoints, ignore_errors=True)  # with any left by other settings
     log.info("finished %s", output)
+
+
+def _predictions(model: Model, asked: pd.DataFrame, strata: list[str]) -> pd.DataFrame:
+    """A row per item, or per item and stratum where each stratum has a head."""
+    columns = class_columns(asked)
+    predicted = model.predict(asked["text"].tolist()).reshape(-1, len(columns))
+    keys = pd.DataFrame({"item": asked["item"].tolist()})
+    if strata:
+        keys = keys.merge(pd.DataFrame({"stratum": strata}), how="cross")
+    return pd.concat([keys, pd.DataFrame(predicted, columns=columns)], axis=1)

@@ -14,8 +14,9 @@ from pairflow.spelling import some
 
 Vector = NDArray[np.float64]
 Codes = NDArray[np.integer[Any]]
+Target = Vector  # a share per level, NaN for a level that holds its share of the pool
 
-MAX_ROUNDS = 5_000
+MAX_ROUNDS, QUICK_ROUNDS = 5_000, 200
 CONVERGED, CLOSE_ENOUGH = 1e-13, 1e-7
 
 
@@ -32,7 +33,8 @@ class Pool:
     def where(self, keep: NDArray[np.bool_]) -> Self:
         base = None if self.base is None else self.base[keep]
         strata = self.strata[keep].reset_index(drop=True)
-        return type(self)(strata, self.targets, self.annotators[keep], base)
+        counted = None if self.counted is None else self.counted[keep]
+        return type(self)(strata, self.targets, self.annotators[keep], base, counted)
 
     def units(self, basis: str) -> Vector:
         """What each row counts for: 1, or its part of its annotator."""
@@ -45,7 +47,7 @@ class Pool:
         """On the basis of annotators, each has the levels that they gave most often."""
         if basis == "annotations":
             return self
-        strata = self.strata.apply(lambda levels: _most_frequent(levels, self.annotators))
+        strata = self.strata.apply(lambda levels: most_frequent(levels, self.annotators))
         return replace(self, strata=strata)
 
 
@@ -83,6 +85,43 @@ def rake(margins: list[tuple[Codes, Vector]], shares: Vector) -> tuple[Vector, f
         if gap < CONVERGED:
             break
     return weights, gap
+
+
+def margins_of(
+    cells: pd.DataFrame, targets: dict[str, dict[str, float]]
+) -> list[tuple[Codes, Target]]:
+    """For `rake_many`: each cell's level of each margin, and the margin's target."""
+    margins = []
+    for name, levels in cells.items():
+        names = levels.cat.categories.union(list(targets[name]), sort=False)
+        target = pd.Series(targets[name]).reindex(names).to_numpy()
+        margins.append((levels.cat.codes.to_numpy(), target / np.nansum(target)))
+    return margins
+
+
+def rake_many(
+    margins: list[tuple[Codes, Target]], pools: Vector
+) -> tuple[Vector, NDArray[np.bool_]]:
+    """`rake` for a row of cell sizes per pool: their weights, and which pools met the margins."""
+    shares = pools / pools.sum(axis=1, keepdims=True)
+    steps, possible = [], np.ones(len(pools), bool)
+    for levels, target in margins:
+        members = np.eye(len(target))[levels]
+        own, wanted = shares @ members, np.isfinite(target)
+        possible &= (own[:, wanted] > 0).all(axis=1)
+        full = np.where(wanted, target * own[:, wanted].sum(axis=1, keepdims=True), own)
+        steps.append((levels, members, full))
+    weights, waiting = np.ones_like(shares), np.flatnonzero(possible)
+    for _ in range(QUICK_ROUNDS):
+        gaps = np.zeros(len(waiting))
+        for levels, members, full in steps:
+            achieved = (weights[waiting] * shares[waiting]) @ members
+            gaps = np.maximum(gaps, np.abs(achieved - full[waiting]).max(axis=1))
+            weights[waiting] *= post_stratify(full[waiting], achieved)[:, levels]
+        if not (waiting := waiting[gaps > CLOSE_ENOUGH]).size:
+            break
+    possible[waiting] = False
+    return weights, possible
 
 
 def trim(weights: Vector, units: Vector, low: float, high: float) -> Vector:
@@ -138,7 +177,7 @@ def full_target(levels: pd.Series, mass: Vector, target: dict[str, float]) -> pd
     return (wanted * pool[wanted.index].sum()).reindex(pool.index).fillna(pool)
 
 
-def _most_frequent(levels: pd.Series, annotators: Codes) -> pd.Series:
+def most_frequent(levels: pd.Series, annotators: Codes) -> pd.Series:
     counts = levels.cat.codes.groupby(annotators).value_counts().sort_index()
     best = counts.sort_values(ascending=False, kind="stable").index.to_frame(False, ["who", "code"])
     codes = best.drop_duplicates("who").set_index("who")["code"].reindex(annotators)

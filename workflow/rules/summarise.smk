@@ -1,10 +1,13 @@
+TABLES = ["label_rates", "metrics", "summary", "differences", "comparison"]
+
+
 rule summarise:
-    """Write the three tables."""
+    """Write the tables."""
     input:
         needs("summarise"),
     output:
         directory(plan().summarise.output),
-        [RESULTS / f"tables/{name}.csv" for name in ("label_rates", "metrics", "summary")],
+        [RESULTS / f"tables/{name}.csv" for name in TABLES],
     log:
         RESULTS / "logs/summarise.log",
     localrule: True

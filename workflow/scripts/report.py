@@ -1,4 +1,4 @@
 from pairflow.jobs import carry_out
-from pairflow.report import report
+from pairflow.reporting.stage import report
 
 carry_out(report)

@@ -20,6 +20,7 @@ class Context:
     checkpoint: Path | None = None
     checkpoint_seconds: float = 600
     fingerprint: str = ""
+    heads: int = 1  # the labels' columns, and the predictions', are so many runs of the classes
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
 """Logistic regression on character TF-IDF. It is deterministic, so it takes no seed."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from pairflow.errors import InputError
 from pairflow.labels import distributions, merge_items
@@ -17,6 +18,8 @@ from pairflow.models.base import Context, Fit
 
 if TYPE_CHECKING:
     from pairflow.models.recipes import LinearRecipe
+
+_threads = cache(ThreadpoolController)  # which takes a while to find the libraries
 
 
 @lru_cache(maxsize=1)  # the datasets of one job share their texts
@@ -34,28 +37,41 @@ def _features(texts: tuple[str, ...], ngrams: tuple[int, int]) -> tuple[TfidfVec
 
 class Model:
     def __init__(self, recipe: "LinearRecipe", context: Context) -> None:
-        self.recipe = recipe
+        self.recipe, self.heads = recipe, context.heads
 
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame) -> Fit:
         items = merge_items(train)
         self.vectorizer, features = _features(tuple(items["text"]), self.recipe.ngrams)
-        # Mean 1 over items, so that replication leaves the regularisation alone.
-        weights = items["weight"].to_numpy() / items["weight"].mean()
-        mass = distributions(items) * weights[:, None]
-        # scikit-learn takes no soft labels: an item enters once per class, weighted by its share.
-        rows, classes = np.nonzero(mass)
-        self.classes = mass.shape[1]
-        self.regression = LogisticRegression(C=self.recipe.c, solver="newton-cg", tol=1e-7)
-        if len(set(classes)) < 2:
+        mass = distributions(items) * items["weight"].to_numpy()[:, None]
+        by_head = np.split(mass, self.heads, axis=1)
+        if np.count_nonzero(sum(own.sum(axis=0) for own in by_head)) < 2:
             raise InputError(
                 "Every training label is the same. Widen the subset, or check the task."
             )
-        with threadpool_limits(1):  # sums then run in one order, on any number of cores
-            self.regression.fit(features[rows], classes, sample_weight=mass[rows, classes])
+        fits = [_regression(features, own, self.recipe.c) for own in by_head]
+        self.coefficients, self.intercepts = map(np.hstack, zip(*fits, strict=True))
         return Fit()
 
     def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
-        predicted = np.zeros((len(texts), self.classes))
-        features = self.vectorizer.transform(texts)
-        predicted[:, self.regression.classes_] = self.regression.predict_proba(features)
-        return predicted
+        logits = self.vectorizer.transform(texts) @ self.coefficients + self.intercepts
+        return np.hstack([softmax(own, axis=1) for own in np.split(logits, self.heads, axis=1)])
+
+
+def _regression(
+    features: Any, mass: NDArray[np.float64], c: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """A column of coefficients and an intercept per class. A class never seen gets no chance."""
+    # Mean 1 over items, so that replication leaves the regularisation alone.
+    mass = mass * np.count_nonzero(mass.any(axis=1)) / mass.sum()
+    # scikit-learn takes no soft labels: an item enters once per class, weighted by its share.
+    rows, classes = np.nonzero(mass)
+    seen = np.unique(classes)
+    coefficients = np.zeros((features.shape[1], mass.shape[1]))
+    intercepts = np.where(mass.any(axis=0), 0, -np.inf)
+    if len(seen) > 1:
+        regression = LogisticRegression(C=c, solver="newton-cg", tol=1e-7)
+        with _threads().limit(limits=1):  # sums then run in one order, on any number of cores
+            regression.fit(features[rows], classes, sample_weight=mass[rows, classes])
+        fitted = seen[-len(regression.coef_) :]  # of two classes, the first keeps a logit of 0
+        coefficients[:, fitted], intercepts[fitted] = regression.coef_.T, regression.intercept_
+    return coefficients, intercepts

@@ -2,16 +2,18 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 import torch
 from accelerate import Accelerator
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from pairflow.labels import distributions
 from pairflow.models.base import Context, Fit
 from pairflow.models.checkpoints import Checkpoints, State
 from pairflow.models.devices import device_name, to_device
@@ -24,19 +26,39 @@ log = logging.getLogger(__name__)
 
 PREDICTION_BATCH = 64
 
+Tokens = NDArray[np.int64]
+
 
 @dataclass(frozen=True)
 class Rows:
     """Examples as a network takes them: it maps a list of token arrays to logits."""
 
-    tokens: Sequence[NDArray[np.int64]]
+    tokens: Sequence[Tokens]
     targets: NDArray[np.float64]
     weights: NDArray[np.float64]
 
+    @classmethod
+    def of(cls, examples: pd.DataFrame, tokenise: Callable[[list[str]], list[Tokens]]) -> Self:
+        tokens = tokenise(examples["text"].tolist())
+        return cls(tokens, distributions(examples), examples["weight"].to_numpy(dtype=float))
 
-def weighted_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+
+def padded(texts: Sequence[Tokens], padding: int) -> tuple[Tokens, NDArray[np.bool_]]:
+    """A row per text, as wide as the longest, and which of its places hold a token."""
+    lengths = np.array([len(text) for text in texts])
+    is_token = np.arange(lengths.max()) < lengths[:, None]
+    tokens = np.full(is_token.shape, padding)
+    tokens[is_token] = np.concatenate(texts)
+    return tokens, is_token
+
+
+def _log_probabilities(logits: Tensor, heads: int) -> Tensor:
+    return logits.unflatten(1, (heads, -1)).log_softmax(-1).flatten(1)
+
+
+def weighted_loss(logits: Tensor, targets: Tensor, weights: Tensor, heads: int = 1) -> Tensor:
     """Σ weight × cross-entropy. Not divided by the batch's weight, which would undo the weights."""
-    return (weights * nn.functional.cross_entropy(logits, targets, reduction="none")).sum()
+    return -(weights * (targets * _log_probabilities(logits, heads)).sum(1)).sum()
 
 
 class Loop:
@@ -105,8 +127,10 @@ class Loop:
         with self.accelerator.autocast():
             logits = self.network([self.tokens[row] for row in rows])
         index = to_device(rows, self.accelerator.device)
-        loss = weighted_loss(logits.float(), self.targets[index], self.weights[index])
-        self.accelerator.backward(loss / len(rows))
+        targets, weights = self.targets[index], self.weights[index]
+        loss = weighted_loss(logits.float(), targets, weights, self.context.heads)
+        penalty = getattr(self.network, "penalty", None)
+        self.accelerator.backward(loss / len(rows) + penalty() if penalty else loss / len(rows))
         self.accelerator.clip_grad_norm_(self.network.parameters(), self.recipe.max_grad_norm)
         state.optimizer.step()
         state.optimizer.zero_grad()
@@ -120,12 +144,12 @@ class Loop:
 
     def _end_epoch(self, dev: Rows) -> None:
         state = self.state
-        predicted = probabilities(self.network, dev.tokens, self.accelerator)
+        predicted = probabilities(self.network, dev.tokens, self.accelerator, self.context.heads)
         point = {
             "epoch": state.step // self.steps_per_epoch,
             "step": state.step,
             "train_loss": state.epoch_loss.item() / len(self.tokens),
-            **_dev_scores(predicted, dev),
+            **_dev_scores(predicted, dev, self.context.heads),
         }
         log.info(", ".join(f"{name} {value:.4g}" for name, value in point.items()))
         if not all(math.isfinite(value) for value in point.values()):
@@ -146,12 +170,16 @@ class Loop:
         return [f"The warm-up of {self.warmup} steps takes all or most of the run."]
 
 
-def _dev_scores(predicted: NDArray[np.float64], dev: Rows) -> dict[str, float]:
+def _dev_scores(predicted: NDArray[np.float64], dev: Rows, heads: int) -> dict[str, float]:
     """Kept apart from `pairflow.metrics`, so that editing a reported metric retrains nothing."""
-    actual = dev.targets * dev.weights[:, None]
+    shape = (len(predicted) * heads, -1)  # each head answers for its own stratum's labels
+    actual, predicted = (
+        (dev.targets * dev.weights[:, None]).reshape(shape),
+        predicted.reshape(shape),
+    )
     called = np.eye(predicted.shape[1])[predicted.argmax(axis=1)]
     hits = (called * actual).sum(axis=0)
-    f1 = 2 * hits / np.maximum(dev.weights @ called + actual.sum(axis=0), 1e-12)
+    f1 = 2 * hits / np.maximum(actual.sum(axis=1) @ called + actual.sum(axis=0), 1e-12)
     cross_entropy = -(actual * np.log(predicted.clip(1e-12))).sum() / actual.sum()
     return {
         "dev_cross_entropy": float(cross_entropy),
@@ -160,7 +188,7 @@ def _dev_scores(predicted: NDArray[np.float64], dev: Rows) -> dict[str, float]:
 
 
 def probabilities(
-    network: nn.Module, tokens: Sequence[NDArray[np.int64]], accelerator: Accelerator
+    network: nn.Module, tokens: Sequence[Tokens], accelerator: Accelerator, heads: int
 ) -> NDArray[np.float64]:
     network.eval()
     with torch.no_grad(), accelerator.autocast():
@@ -168,4 +196,4 @@ def probabilities(
             network(tokens[start : start + PREDICTION_BATCH])
             for start in range(0, len(tokens), PREDICTION_BATCH)
         ]
-    return torch.cat(logits).cpu().double().softmax(-1).numpy()
+    return _log_probabilities(torch.cat(logits).cpu().double(), heads).exp().numpy()

@@ -46,7 +46,23 @@ class TransformerRecipe(NeuralRecipe):
     max_tokens: Annotated[int, Field(ge=3)] = 128
 
 
-Recipe = LinearRecipe | TransformerRecipe
+class BiLstmRecipe(NeuralRecipe):
+    kind: Literal["bilstm"] = "bilstm"
+    embedding_size: PositiveInt = 64
+    units: PositiveInt = 64
+    dense_units: PositiveInt = 24
+    l2: NonNegativeFloat = 0.01
+    min_count: PositiveInt = 2
+    max_tokens: PositiveInt = 100
+    learning_rate: PositiveFloat = 3e-3
+    weight_decay: NonNegativeFloat = 0
+
+
+Recipe = LinearRecipe | TransformerRecipe | BiLstmRecipe
 
 # A kind is also the name of the module, beside this one, whose `Model` trains it.
-RECIPES: dict[str, type[Recipe]] = {"linear": LinearRecipe, "transformer": TransformerRecipe}
+RECIPES: dict[str, type[Recipe]] = {
+    "linear": LinearRecipe,
+    "transformer": TransformerRecipe,
+    "bilstm": BiLstmRecipe,
+}

@@ -11,11 +11,11 @@ import transformers
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from pairflow.labels import class_columns, distributions, merge_items
+from pairflow.labels import class_columns, merge_items
 from pairflow.models.base import Context, Fit
 from pairflow.models.devices import accelerator_for, to_device
-from pairflow.models.loop import Loop, Rows, probabilities
-from pairflow.models.packing import Tokens, can_pack, packed_logits
+from pairflow.models.loop import Loop, Rows, Tokens, padded, probabilities
+from pairflow.models.packing import can_pack, packed_logits
 from pairflow.models.vocabulary import used_rows_only
 
 if TYPE_CHECKING:
@@ -24,10 +24,7 @@ if TYPE_CHECKING:
 
 def padded_logits(model: Any, texts: Sequence[Tokens]) -> Tensor:
     """Pad to the batch's longest text: for encoders that cannot be packed."""
-    lengths = np.array([len(text) for text in texts])
-    is_token = np.arange(lengths.max()) < lengths[:, None]
-    tokens = np.full(is_token.shape, model.config.pad_token_id or 0)
-    tokens[is_token] = np.concatenate(texts)
+    tokens, is_token = padded(texts, model.config.pad_token_id or 0)
     logits: Tensor = model(
         input_ids=to_device(tokens, model.device),
         attention_mask=to_device(is_token.astype(np.int64), model.device),
@@ -53,14 +50,14 @@ class Model:
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(self.folder)
 
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame) -> Fit:
-        dev_rows = self._rows(merge_items(dev))
+        dev_rows = Rows.of(merge_items(dev), self._tokens)
         with self.training(train, dev_rows.tokens) as loop:
             return loop.run(dev_rows)
 
     @contextmanager
     def training(self, train: pd.DataFrame, dev_tokens: Sequence[Tokens] = ()) -> Iterator[Loop]:
         """A loop over `train` that starts from the pretrained encoder and a new head."""
-        rows = self._rows(merge_items(train) if self.recipe.merge_items else train)
+        rows = Rows.of(merge_items(train) if self.recipe.merge_items else train, self._tokens)
         torch.manual_seed(self.context.seed)
         model = transformers.AutoModelForSequenceClassification.from_pretrained(
             self.folder,
@@ -74,11 +71,8 @@ class Model:
             yield Loop(self.network, rows, self.recipe, self.context, self.accelerator)
 
     def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
-        return probabilities(self.network, self._tokens(texts), self.accelerator)
-
-    def _rows(self, examples: pd.DataFrame) -> Rows:
-        tokens = self._tokens(examples["text"].tolist())
-        return Rows(tokens, distributions(examples), examples["weight"].to_numpy(dtype=float))
+        tokens = self._tokens(texts)
+        return probabilities(self.network, tokens, self.accelerator, self.context.heads)
 
     def _tokens(self, texts: Sequence[str]) -> list[Tokens]:
         distinct = list(dict.fromkeys(texts))

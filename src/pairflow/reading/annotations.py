@@ -136,7 +136,7 @@ def _tidied(
     tidy["item"] = (
         tidy["text"] if columns["item"] == columns["text"] else ids_of(rows[columns["item"]])
     )
-    tidy["label"] = classes_of(rows[columns["label"]], reading.positive, notes)
+    tidy["label"] = classes_of(rows[columns["label"]], reading, notes)
     if columns["annotator"]:
         tidy["annotator"] = ids_of(rows[columns["annotator"]])
     else:

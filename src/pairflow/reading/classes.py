@@ -6,15 +6,17 @@ import pandas as pd
 
 from pairflow.errors import InputError
 from pairflow.notes import Notes
+from pairflow.options import Reading
 from pairflow.spelling import per_value, some, value_key
 
 NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null"}
 BINARY = {"0": "0", "no": "0", "false": "0", "1": "1", "yes": "1", "true": "1"}
 NUMBER = re.compile(r"-?\d+(\.\d+)?")
 MAX_CLASSES = 100
+NO_ORDER = "none"
 
 
-def classes_of(column: pd.Series, positive: list[str], notes: Notes) -> pd.Series:
+def classes_of(column: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
     """A class per row, NaN where there is no label. Two-class labels become `0` and `1`."""
     typed = per_value(column)
     spellings = {value_key(label): label for label in reversed(typed.cat.categories)}
@@ -27,25 +29,40 @@ def classes_of(column: pd.Series, positive: list[str], notes: Notes) -> pd.Serie
             f"{some(found[-3:])}. It needs one class per row, out of at most {MAX_CLASSES}: "
             "check --label."
         )
-    if positive:
-        wanted = set(map(value_key, positive))
-        if absent := sorted(wanted.difference(found)):
+
+    def named(flag: str) -> list[str]:
+        wanted = list(dict.fromkeys(map(value_key, getattr(reading, flag))))
+        if absent := [label for label in wanted if label not in found]:
             raise InputError(
-                f"--positive names {absent[0]!r}, which is not in {column.name!r}. "
+                f"--{flag} names {absent[0]!r}, which is not in {column.name!r}. "
                 f"Choose from its labels: {some(found, 20)}."
             )
-        negative = [label for label in found if label not in wanted]
+        return wanted
+
+    ordered = [value_key(label) for label in reading.order] != [NO_ORDER]
+    if reading.positive:
+        positive = named("positive")
+        negative = named("negative") or [label for label in found if label not in positive]
+        if both := set(positive) & set(negative):
+            raise InputError(f"{some(both)} is in both --positive and --negative. Keep it in one.")
         notes.remarks.append(f"These labels count as negative: {some(negative, 20)}.")
-        class_of, classes = {label: str(int(label in wanted)) for label in found}, ["0", "1"]
+        if neither := [label for label in found if label not in positive + negative]:
+            notes.remarks.append(f"These count as no label: {some(neither, 20)}.")
+        class_of, classes = dict.fromkeys(negative, "0") | dict.fromkeys(positive, "1"), ["0", "1"]
+    elif reading.order and ordered:
+        class_of = {value_key(label): label for label in reading.order}
+        classes = list(class_of.values())
+        if unlisted := [label for label in found if label not in class_of]:
+            raise InputError(f"--order lacks {some(unlisted, 20)} of {column.name!r}. List all.")
     elif BINARY.keys() >= set(found):
         class_of, classes = BINARY, ["0", "1"]
     elif all(map(NUMBER.fullmatch, found)):
         class_of, classes = {label: label for label in found}, sorted(found, key=float)
     else:
-        class_of = {label: spellings[label] for label in found}
+        class_of, ordered = {label: spellings[label] for label in found}, False
         classes = list(class_of.values())
     if classes != ["0", "1"]:
-        notes.remarks.append(f"The labels are {len(classes)} classes: {some(classes, 20)}.")
-    return per_value(typed, lambda label: class_of.get(value_key(label), "")).cat.set_categories(
-        classes
-    )
+        kind = "ordered" if ordered else "unordered"
+        notes.remarks.append(f"The labels are {len(classes)} classes, {kind}: {some(classes, 20)}.")
+    labels = per_value(typed, lambda label: class_of.get(value_key(label), ""))
+    return labels.cat.set_categories(classes, ordered)

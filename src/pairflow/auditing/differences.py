@@ -1,0 +1,63 @@
+"""How two groups differ on the items that both rated."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from pairflow.auditing.outcomes import Outcome, clustered_variance
+from pairflow.auditing.people import Groups
+from pairflow.levels import MISSING
+from pairflow.votes import Votes, shared_items
+from pairflow.weights import Codes, Vector
+
+KEYS = ["variable", "group_a", "group_b", "outcome", "items"]
+FOUND = ["difference", "error", "freedom"]
+
+
+def differences_table(votes: Groups, outcomes: list[Outcome]) -> pd.DataFrame:
+    rows = []
+    for variable, levels in votes.items():
+        for a, b in combinations((level for level in levels if level != MISSING), 2):
+            shared = shared_items(levels[a], levels[b])
+            for outcome in outcomes:
+                found = _difference((levels[a], levels[b]), shared, outcome.by_class)
+                rows.append((variable, a, b, outcome.name, len(shared[0]), *found))
+    table = pd.DataFrame(rows, columns=KEYS + FOUND)
+    difference, error, freedom = (table.pop(name).astype(float) for name in FOUND)
+    reach, p = stats.t.ppf(0.975, freedom) * error, 2 * stats.t.sf(abs(difference / error), freedom)
+    return table.assign(difference=difference, low=difference - reach, high=difference + reach, p=p)
+
+
+def _difference(
+    pair: tuple[Votes, Votes], shared: tuple[Codes, Codes], values: Vector
+) -> tuple[float, float, float]:
+    """The mean over items of a's mean less b's, its standard error and its degrees of freedom.
+
+    It is a mean over pairs of annotations, so it is clustered two ways, by each side's annotator:
+    the two variances, less that of the single pairs, which both hold.
+    """
+    if not (items := len(shared[0])):
+        return np.nan, np.nan, np.nan
+    counts = [own.counts[rows] for own, rows in zip(pair, shared, strict=True)]
+    sizes = [own.sum(axis=1) for own in counts]
+    means = [own @ values / size for own, size in zip(counts, sizes, strict=True)]
+    difference = float((means[0] - means[1]).mean())
+    sides = []
+    expectations = [means[1] + difference, means[0] - difference]
+    for own, rows, size, expected in zip(pair, shared, sizes, expectations, strict=True):
+        among_shared = np.full(len(own.items), -1)
+        among_shared[rows] = np.arange(items)
+        places = among_shared[own.places]
+        used = places >= 0
+        residuals = values[own.labels[used]] - expected[places[used]]
+        sides.append(clustered_variance(residuals, 1 / size[places[used]], own.annotators[used]))
+    variances, freedoms = np.array(sides).T
+    within = sum(c @ values**2 / n - m**2 for c, n, m in zip(counts, sizes, means, strict=True))
+    squares = within + (means[0] - means[1] - difference) ** 2
+    of_pairs = (squares / (sizes[0] * sizes[1])).sum() / items**2
+    variance = np.maximum(variances.sum() - of_pairs, variances.max())
+    if not variance > 1e-18:
+        return difference, np.nan, np.nan
+    return difference, np.sqrt(variance), variances.sum() ** 2 / (variances**2 / freedoms).sum()

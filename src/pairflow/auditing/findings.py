@@ -1,0 +1,138 @@
+"""An audit in a few plain sentences."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from pairflow.auditing.outcomes import MEAN_LABEL
+from pairflow.auditing.people import FEW_ANNOTATORS
+from pairflow.auditing.signs import LOW_KAPPA
+from pairflow.auditing.tables import Audit
+from pairflow.diagnostics import TOP_ANNOTATORS
+from pairflow.fairness import BAND
+from pairflow.levels import MISSING
+from pairflow.prose import listed
+from pairflow.weights import effective_size
+
+
+def findings(audit: Audit) -> list[str]:
+    parts = (_who, _agreement, _signs, _trends, _advice, _recruits, _fairness)
+    return [sentence for part in parts for sentence in part(audit)]
+
+
+def _who(audit: Audit) -> Iterator[str]:
+    work = audit.workloads
+    sentence = (
+        f"{len(work):,} annotators made {work.sum():,.0f} annotations of "
+        f"{audit.per_item.sum():,} items."
+    )
+    if len(work) > TOP_ANNOTATORS:
+        sentence += (
+            f" The busiest {TOP_ANNOTATORS} made {work[:TOP_ANNOTATORS].sum() / work.sum():.0%} of "
+            f"them, and the pool counts as {effective_size(work):,.0f} who did equal shares."
+        )
+    yield sentence
+
+
+def _agreement(audit: Audit) -> Iterator[str]:
+    table = audit.tables["agreement"]
+    overall = table[table["variable"] == ""].set_index("statistic")
+    name = "alpha_ordinal" if "alpha_ordinal" in overall.index else "alpha_nominal"
+    value, reason = overall.loc[name, ["value", "reason"]]
+    if reason:
+        yield f"Agreement is undefined: {reason}."
+    else:
+        yield f"Their agreement on the labels as given, by Krippendorff's α, is {value:.2f}."
+
+
+def _signs(audit: Audit) -> Iterator[str]:
+    groups, signs = audit.tables["groups"], audit.tables["signs"]
+    if groups.empty:
+        yield "No characteristic of the annotators is known, so no groups are compared."
+    for row in signs.fillna(dict.fromkeys(signs.select_dtypes("boolean"), False)).itertuples():
+        own = groups[groups["variable"] == row.variable].set_index("level")
+        met = []
+        if row.imbalance:
+            share, target = own.loc[row.scarcest_level, ["share", "target_share"]]
+            against = "" if pd.isna(target) else f", against {target:.1%} of the population"
+            met.append(
+                f"imbalance ({row.scarcest_level} has {share:.1%} of the annotations{against})"
+            )
+        if row.low_agreement:
+            met.append(f"κ under {LOW_KAPPA} (down to {row.lowest_kappa:.2f})")
+        if row.trend:
+            met.append("a trend")
+        sentence = f"By {row.variable}, the pool shows {listed(met) or 'no sign of bias'}."
+        if row.groups_differ:
+            sentence += " Some groups label the same items differently, beyond chance."
+        if few := own.index[own["few_annotators"]].difference([MISSING], sort=False).tolist():
+            sentence += f" Fewer than {FEW_ANNOTATORS} annotators stand for {listed(few)}."
+        yield sentence
+
+
+def _trends(audit: Audit) -> Iterator[str]:
+    trends = audit.tables["trends"].dropna(subset="r")
+    for variable, own in trends.groupby("variable", sort=False):
+        outcome = own["outcome"][own["r"].abs().idxmax()]
+        parts = [
+            f"{row.strength} over {row.n:,} {row.unit}s (r = {row.r:.3f}, p = {row.p:.2g})"
+            for row in own[own["outcome"] == outcome].itertuples()
+        ]
+        yield f"The correlation of {variable} with the {outcome} is {listed(parts)}."
+
+
+def _advice(audit: Audit) -> Iterator[str]:
+    if audit.obstacle:
+        yield f"The pool cannot be weighed as it is. {audit.obstacle}"
+    if (shifts := audit.tables.get("shift")) is None:
+        return
+    row = shifts.loc[(shifts["shift"].abs() / shifts["se"]).fillna(0).idxmax()]
+    sizes = audit.tables["overall"].groupby("weighting")["effective_annotators"].first()
+    form, scale = ("+.2f", 1) if row["outcome"] == MEAN_LABEL else ("+.1f", 100)
+    shift, low, high = (format(scale * row[name], form) for name in ("shift", "low", "high"))
+    moves = f"Weighting moves the {row['outcome']} by {shift}{' points' * (scale > 1)}"
+    cost = f"the effective annotators go from {sizes['pool']:,.0f} to {sizes['population']:,.0f}"
+    if pd.isna(row["se"]):
+        yield f"{moves}, and {cost}; too few annotators stand for some level to say how sure that is."
+        return
+    moves += f" (95% interval {low} to {high})"
+    if row["low"] - 1e-12 <= 0 <= row["high"] + 1e-12:
+        yield f"{moves}, which is within noise, while {cost}: for this figure it only adds variance."
+    else:
+        yield f"{moves}, which is more than noise, while {cost}: it is worth it."
+    if row["skipped"] > row["draws"] / 20:
+        yield (
+            f"That interval may be too narrow: {row['skipped']} of {row['skipped'] + row['draws']:,} "
+            "redrawn pools could not be weighed, as when they lost a level, and were skipped."
+        )
+
+
+def _recruits(audit: Audit) -> Iterator[str]:
+    if (plan := audit.tables.get("recruit")) is None:
+        return
+    now, then = plan[["effective_annotators_now", "effective_annotators_then"]].iloc[0]
+    whom = listed(f"{row.recruit:,} of {row.level}" for row in plan.itertuples())
+    if pd.isna(then):
+        yield f"{plan['recruit'].sum():,} more annotators cannot make the pool fit the population."
+    else:
+        since = "" if pd.isna(now) else f" from {now:,.1f}"
+        yield f"Recruit {whom}: that takes the effective annotators{since} to {then:,.1f}."
+
+
+def _fairness(audit: Audit) -> Iterator[str]:
+    if (table := audit.tables.get("fairness")) is None:
+        return
+    table = table[table["variable"] != ""].assign(name=lambda t: t["variable"] + " " + t["level"])
+    solid = table[(table["annotators"] >= FEW_ANNOTATORS) & table["low"].notna()]
+    if len(accuracy := solid[solid["metric"] == "accuracy"]):
+        worst = accuracy.loc[accuracy["value"].idxmin()]
+        yield (
+            f"The predictions are least accurate for {worst['name']}: {worst['value']:.1%} "
+            f"({worst['low']:.1%} to {worst['high']:.1%})."
+        )
+    if len(impact := solid[solid["metric"] == "adjusted_disparate_impact"]):
+        outside = impact["name"][(impact["high"] < BAND[0]) | (impact["low"] > BAND[1])]
+        yield (
+            f"Adjusted disparate impact lies outside {BAND[0]} to {BAND[1]}, with its whole "
+            f"interval, for {listed(outside) or 'no group'}."
+        )

@@ -1,0 +1,74 @@
+"""Who annotated, and each group's rate."""
+
+import numpy as np
+import pandas as pd
+
+from pairflow.auditing.outcomes import class_shares, interval, outcomes
+from pairflow.crowds import Crowd
+from pairflow.levels import MISSING
+from pairflow.votes import Votes
+from pairflow.weights import Codes, Vector, most_frequent
+
+FEW_ANNOTATORS = 5
+Groups = dict[str, dict[str, Votes]]  # by variable and level
+
+
+def groups_table(crowd: Crowd, votes: Groups, rates: pd.DataFrame) -> pd.DataFrame:
+    """`share` is of the annotations whose level is known, as the population's shares are."""
+    rows, items = [], crowd.rows["item"].nunique()
+    for variable, levels in crowd.groups.items():
+        heads = annotators_per_level(levels, crowd.pool.annotators)
+        counts, target = levels.value_counts(sort=False), crowd.targets.get(variable, {})
+        shares = counts.drop(MISSING, errors="ignore")
+        for level, count in counts.items():
+            own = votes[variable].get(level)
+            rows.append(
+                {"variable": variable, "level": level, "annotators": heads[level]}
+                | {"annotations": count, "share": (shares / shares.sum()).get(level, np.nan)}
+                | {"target_share": target.get(level, np.nan)}
+                | {"items_covered": len(own.items) / items if own else 0.0}
+                | {
+                    "top_annotator_share": np.bincount(own.annotators).max() / count
+                    if own
+                    else np.nan
+                }
+                | {"few_annotators": heads[level] < FEW_ANNOTATORS}
+            )
+    first = ["variable", "level", "annotators", "annotations", "share", "target_share"]
+    last = ["items_covered", "top_annotator_share", "few_annotators"]
+    positive = rates[: len(rates) * crowd.classes.binary].rename(columns={"value": "positive_rate"})
+    table = pd.DataFrame(rows, columns=first + last).merge(positive, "left", ["variable", "level"])
+    return table[[*first, "positive_rate", "low", "high", *last]]
+
+
+def annotators_per_level(levels: pd.Series, annotators: Codes) -> pd.Series:
+    """Each annotator counts once: in the level that they gave most often, if they gave any."""
+    gave_one = np.bincount(annotators, levels != MISSING) > 0
+    counted = ((levels != MISSING) | ~gave_one[annotators]).to_numpy()
+    usual = most_frequent(levels[counted], annotators[counted])
+    return usual.iloc[np.unique(annotators[counted], return_index=True)[1]].value_counts()
+
+
+def rates_table(crowd: Crowd, votes: Groups) -> pd.DataFrame:
+    classes, rows = crowd.classes, []
+    shown = outcomes(classes) + class_shares(classes) * (classes.ordered and not classes.binary)
+    for variable, levels in votes.items():
+        for level, own in levels.items():
+            for outcome in shown:
+                y = outcome.by_class[own.labels]
+                ends = interval(y, np.ones(len(y)), own.annotators, outcome.is_share)
+                rows.append((variable, level, outcome.name, y.mean(), *ends))
+    table = pd.DataFrame(rows, columns=["variable", "level", "outcome", "value", "low", "high"])
+    return table.astype(dict.fromkeys(["value", "low", "high"], float))
+
+
+def workloads(crowd: Crowd) -> Vector:
+    """Annotations per annotator, the busiest first."""
+    counts = np.bincount(crowd.pool.annotators)
+    return np.sort(counts[counts > 0])[::-1].astype(float)
+
+
+def per_item(crowd: Crowd) -> pd.Series:
+    """How many items have each number of annotations."""
+    counts = crowd.rows["item"].value_counts()
+    return counts[counts > 0].value_counts().sort_index()

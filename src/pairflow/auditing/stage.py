@@ -1,0 +1,19 @@
+"""The audit as a stage of a study."""
+
+from pathlib import Path
+
+from pairflow.auditing.page import body, write_audit
+from pairflow.auditing.tables import audit_of
+from pairflow.crowds import load_crowd
+from pairflow.files import whole_folder
+from pairflow.options import Grouping, Weighting
+
+
+def audit(
+    output: Path, ingested: Path, title: str, grouping: Grouping, weighting: Weighting
+) -> None:
+    found = audit_of(load_crowd(ingested), grouping, weighting)
+    content = body(found)
+    with whole_folder(output) as folder:
+        write_audit(folder / "audit", found, content, title)
+        (folder / "body.html").write_text(content, encoding="utf-8")

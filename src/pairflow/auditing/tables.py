@@ -1,0 +1,66 @@
+"""All the tables of an audit."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from pairflow import fairness
+from pairflow.auditing import people
+from pairflow.auditing.agreement import agreement_table
+from pairflow.auditing.differences import differences_table
+from pairflow.auditing.outcomes import outcomes
+from pairflow.auditing.predictions import Predictions
+from pairflow.auditing.recruiting import recruiting_table
+from pairflow.auditing.shift import overall_table, shift_table
+from pairflow.auditing.signs import signs_table
+from pairflow.auditing.trends import Points, trend_points, trends_table
+from pairflow.crowds import Crowd
+from pairflow.errors import InputError
+from pairflow.options import Grouping, Weighting
+from pairflow.votes import votes_by_level
+from pairflow.weights import Vector, weights_of
+
+
+@dataclass
+class Audit:
+    tables: dict[str, pd.DataFrame]
+    points: Points
+    workloads: Vector
+    per_item: pd.Series
+    grouping: Grouping
+    obstacle: str = ""  # why the pool cannot be weighed
+    warnings: list[str] = field(default_factory=list)
+
+
+def audit_of(
+    crowd: Crowd, grouping: Grouping, weighting: Weighting, predictions: Predictions | None = None
+) -> Audit:
+    crowd.classes.require_order_for(grouping.ties)
+    votes = {name: votes_by_level(crowd.rows, levels) for name, levels in crowd.groups.items()}
+    rates, points = people.rates_table(crowd, votes), trend_points(crowd, grouping.min_annotations)
+    tables = {
+        "groups": people.groups_table(crowd, votes, rates),
+        "agreement": agreement_table(crowd, votes, grouping.ties),
+        "trends": trends_table(points),
+        "differences": differences_table(votes, outcomes(crowd.classes)),
+    }
+    tables |= {"signs": signs_table(**tables), "rates": rates}
+    audit = Audit(tables, points, people.workloads(crowd), people.per_item(crowd), grouping)
+
+    weights = None
+    if crowd.pool.targets and all(crowd.pool.targets.values()):
+        try:
+            weights = weights_of(crowd.pool, weighting)
+        except InputError as error:  # here that is a finding, and no mistake
+            audit.obstacle = str(error)
+    tables["overall"] = overall_table(crowd, weights)
+    if weights is not None:
+        tables["shift"] = shift_table(crowd, weighting, tables["overall"])
+    if grouping.recruit:
+        tables["recruit"] = recruiting_table(crowd.pool, weighting.basis, grouping.recruit)
+    if predictions:
+        items, called, q = predictions
+        truths = fairness.truths_of(crowd, items, grouping)
+        estimated = fairness.estimates(truths, called, q, crowd.classes.names)
+        tables["fairness"] = fairness.with_intervals(estimated, truths)
+    return audit

@@ -1,0 +1,17 @@
+"""Numbers and lists in sentences."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+
+def shown(value: Any, form: str = ".3f") -> str:
+    return "–" if pd.isna(value) else format(value, form).replace("-", "−")
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    names = list(names)
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

@@ -1,0 +1,108 @@
+"""What a study found, in a few sentences."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from pairflow.auditing.people import FEW_ANNOTATORS
+from pairflow.prose import listed, shown
+from pairflow.study import Dataset, Study
+
+MOST_SENTENCES = 8
+
+
+def at_largest_beta(table: pd.DataFrame) -> pd.DataFrame:
+    return table[~(table["beta"] < table["beta"].max())]  # all, where there is no β
+
+
+def answer(tables: dict[str, pd.DataFrame], study: Study) -> list[str]:
+    """On the first subset, at the largest β."""
+    scores = at_largest_beta(tables["comparison"])
+    scores = scores[scores["subset"] == scores["subset"].iloc[0]]
+    sentences = []
+    for _, rows in scores.groupby(["task", "model"], sort=False):
+        first = rows.iloc[0]
+        own = {name: _alike(table, first) for name, table in tables.items() if "model" in table}
+        beta = "" if pd.isna(first["beta"]) else f" at β = {first['beta']:g}"
+        parts = [*_calibration(rows.set_index("dataset"), own, study), *_groups(own, study)]
+        sentences.append(f"{first['task']}, {first['model']}{beta}: {' '.join(parts)}")
+    if len(sentences) > MOST_SENTENCES:
+        sentences[MOST_SENTENCES:] = ["The other tasks and models are in the table below."]
+    if scores["bias_mcse"].isna().all() and len(study.datasets) > 1:
+        sentences.append(
+            "The data was drawn once, so these differences come with no measure of chance. "
+            "Set `replicates` to get one."
+        )
+    elif not study.simulation and not any(own.keep for own in study.datasets.values()):
+        sentences.append("Replicates share their annotators and items: they vary the split alone.")
+    return sentences
+
+
+def _alike(table: pd.DataFrame, row: pd.Series) -> pd.DataFrame:
+    keys = ["task", "subset", "model"]
+    return table[(table[keys] == row[keys]).all(axis=1) & ~(table["beta"] < row["beta"])]
+
+
+def _pool_of(dataset: Dataset) -> object:
+    return dataset.pool, dataset.keep, dataset.labels == "hard"
+
+
+def _calibration(rows: pd.DataFrame, own: dict[str, pd.DataFrame], study: Study) -> Iterator[str]:
+    metric = "bias" if "bias" in set(own["summary"]["metric"]) else "mcb"
+    reference = rows["reference"].iloc[0]
+    what = "bias against" if metric == "bias" else "distance from the mean labels of"
+    form = "+.1f" if metric == "bias" else ".1f"
+    points = {name: shown(100 * bias, form) for name, bias in rows["bias"].items()}
+    datasets = {name: dataset for name, dataset in study.datasets.items() if name in points}
+    pairs = {
+        plain: [
+            name
+            for name, other in datasets.items()
+            if other.adjust and _pool_of(other) == _pool_of(dataset)
+        ]
+        for plain, dataset in datasets.items()
+        if not dataset.adjust
+    }
+    if not any(pairs.values()):
+        each = listed(f"{points[name]} on {name}" for name in datasets)
+        yield f"the {what} the {reference}, in points, is {each}."
+        return
+    opening = f"adjusting takes the {what} the {reference}"
+    for plain, adjusted in ((plain, names) for plain, names in pairs.items() if names):
+        if len(adjusted) > 1:
+            low, high = (points[name] for name in rows["bias"][adjusted].agg(["idxmin", "idxmax"]))
+            yield f"{opening} from {points[plain]} points ({plain}) to between {low} and {high}."
+        else:
+            change = _paired(own["differences"], adjusted[0], plain, metric, reference)
+            yield f"{opening} from {points[plain]} points ({plain}) to {points[adjusted[0]]} ({adjusted[0]}){change}."
+        opening = "It takes it"
+
+
+def _paired(table: pd.DataFrame, dataset: str, baseline: str, metric: str, reference: str) -> str:
+    pair = table["dataset"].isin([dataset, baseline]) & table["baseline"].isin([dataset, baseline])
+    rows = table[pair & (table["metric"] == metric) & (table["reference"] == reference)]
+    if not len(rows.dropna(subset="low")):
+        return ""
+    row = rows.iloc[0]
+    sign = 100 if row["dataset"] == dataset else -100
+    low, high = sorted([sign * row["low"], sign * row["high"]])
+    verdict = "within noise" if low <= 0 <= high else "beyond noise"
+    ends = f"{shown(low, '+.1f')} to {shown(high, '+.1f')}"
+    return f", a change {verdict} (95% interval {ends}, over {row['replicates']} replicates)"
+
+
+def _groups(own: dict[str, pd.DataFrame], study: Study) -> Iterator[str]:
+    if (table := own.get("fairness")) is None:
+        return
+    table = table[(table["variable"] != "") & (table["annotators"] >= FEW_ANNOTATORS)]
+    means = table.groupby(["metric", "dataset", "variable", "level"])["value"].mean().dropna()
+    means = means.groupby(["metric", "dataset"]).median()
+    metrics = ["adjusted_disparate_impact", "matched_adjusted_disparate_impact"]
+    names = [name for name in study.datasets if all((m, name) in means.index for m in metrics)]
+    if names:
+        plain = listed(f"{means[metrics[0], name]:.2f} on {name}" for name in names)
+        matched = listed(f"{means[metrics[1], name]:.2f}" for name in names)
+        yield (
+            f"The median group's adjusted disparate impact is {plain}; "
+            f"at a matched positive rate, {matched}."
+        )

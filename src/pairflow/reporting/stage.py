@@ -1,0 +1,179 @@
+"""Write the figures, the audits, and one self-contained page that holds them."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from pairflow.drawing import Drawing, styled
+from pairflow.files import read_json, replacing_folder, whole_file, whole_folder
+from pairflow.models.recipes import Recipe
+from pairflow.names import slug
+from pairflow.pages import render
+from pairflow.prose import shown
+from pairflow.reporting import figures
+from pairflow.reporting.answer import answer, at_largest_beta
+from pairflow.reporting.curves import curve_drawing
+from pairflow.reporting.group_figures import group_drawings
+from pairflow.reporting.methods import citations, methods_paragraph
+from pairflow.strict import Strict
+from pairflow.study import Study
+from pairflow.summarise import TABLES
+
+# A metric, its name, and the references that it may be shown against, the best first.
+HEADLINES = [
+    ("bias", "Bias", figures.REAL),
+    ("acb", "ACB", figures.REAL),
+    ("total_variation", "Total variation", figures.REAL),
+    ("wasserstein", "Wasserstein", figures.REAL),
+    ("mcb", "MCB", list(figures.REFERENCES)),
+    ("f1", "F1", ["pool"]),
+    ("macro_f1", "Macro F1", ["pool"]),
+]
+MOST_EMBEDDED_ROWS = 100_000
+
+
+class About(Strict):
+    name: str
+    study: Study
+    recipes: dict[str, Recipe]
+    datasets: list[str]  # the study file's own, so that a dataset keeps its colour in any selection
+    planned_runs: int | None = None  # where some are not finished
+
+
+def report(
+    output: Path, summary: Path, audits: list[tuple[str, Path]], about: About, folder: Path
+) -> None:
+    """`output` only marks that `folder` holds the report of `summary`."""
+    paths = {name: summary / f"{name}.parquet" for name in TABLES}
+    tables = {name: pd.read_parquet(path) for name, path in paths.items() if path.exists()}
+    runs = pd.DataFrame(read_json(summary / "runs.json")).astype({"beta": float})
+    study, weights = about.study, _weights(read_json(summary / "weights.json"))
+    caveats = ["synthetic data"] if study.source.synthetic else []
+    if about.planned_runs:
+        caveats.append(f"partial: {len(runs)} of {about.planned_runs} runs")
+
+    sections: dict[str, list[dict[str, Any]]] = {}
+    with replacing_folder(output), whole_folder(folder / "figures") as pictures, styled():
+        original = pd.read_parquet(summary / "original.parquet")
+        for drawing in _drawings(tables, original, runs, figures.styles_of(about.datasets)):
+            if caveats:
+                figures.stamp(drawing.figure, "; ".join(caveats))
+            (pictures / f"{drawing.name}.png").write_bytes(png := drawing.png())
+            drawing.figure.set_layout_engine("none")  # laid out once is enough
+            drawing.figure.savefig(
+                pictures / f"{drawing.name}.pdf", metadata={"CreationDate": None}
+            )
+            sections.setdefault(drawing.section, []).append(drawing.for_page(png))
+        grouped, variables = (
+            "fairness" in tables,
+            list(dict.fromkeys(row["variable"] for row in weights)),
+        )
+        version = runs["versions"].iloc[0].get("pairflow", "")
+        page = render(
+            "report",
+            title=f"Study: {about.name}" + "".join(f" ({caveat})" for caveat in caveats),
+            study=study,
+            caveats=caveats,
+            answer=answer(tables, study),
+            warnings=read_json(summary / "warnings.json"),
+            headlines=_headlines(tables["summary"], about.datasets),
+            curves=sections.pop("Learning curves", []),
+            sections=sections,
+            audits={task: (own / "body.html").read_text(encoding="utf-8") for task, own in audits},
+            weights=weights,
+            models=_models(runs),
+            checksums=read_json(summary / "checksums.json"),
+            settings=_settings(about),
+            tables={name: own for name, own in tables.items() if len(own) <= MOST_EMBEDDED_ROWS},
+            too_large=[name for name, own in tables.items() if len(own) > MOST_EMBEDDED_ROWS],
+            methods=methods_paragraph(study, about.recipes, variables, grouped),
+            citations=citations(study, about.recipes, grouped, version),
+        )
+        _publish(audits, folder / "audits")
+        with whole_file(folder / "report.html") as scratch:
+            scratch.write_text(page, encoding="utf-8")
+
+
+def _drawings(
+    tables: dict[str, pd.DataFrame],
+    original: pd.DataFrame,
+    runs: pd.DataFrame,
+    styles: figures.Styles,
+) -> Iterator[Drawing]:
+    for (task, subset), scores in tables["summary"].groupby(["task", "subset"], sort=False):
+        own = {
+            name: table[(table["task"] == task) & (table["subset"] == subset)]
+            for name, table in (tables | {"runs": runs}).items()
+        }
+        yield from figures.score_drawings(own["label_rates"], scores, styles)
+        if own["comparison"]["variance"].count():
+            yield figures.comparison_drawing(at_largest_beta(own["comparison"]), styles)
+        if len(own.get("fairness", ())):
+            yield from group_drawings(own["fairness"], styles)
+        if len(neural := own["runs"][own["runs"]["curve"].map(bool)]):
+            yield curve_drawing(at_largest_beta(neural), styles)
+    if len(original):
+        yield figures.label_distribution(original)
+
+
+def _publish(audits: list[tuple[str, Path]], folder: Path) -> None:
+    if not audits:
+        shutil.rmtree(folder, ignore_errors=True)
+        return
+    with whole_folder(folder) as scratch:
+        for task, own in audits:
+            shutil.copytree(own / "audit", scratch / slug(task))
+
+
+def _headlines(scores: pd.DataFrame, datasets: list[str]) -> dict[str, Any]:
+    """The main scores at the largest β of each task, subset and model."""
+    known, columns = set(scores["reference"]), {}
+    for metric, name, references in HEADLINES:
+        if metric in set(scores["metric"]):
+            reference = next(own for own in references if own in known)
+            columns[metric, reference] = f"{name} against {reference}"
+    rows = []
+    for _, group in scores[scores["group"] == "all"].groupby(
+        ["task", "subset", "model"], sort=False
+    ):
+        last = at_largest_beta(group)
+        for place, dataset in enumerate(name for name in datasets if name in set(last["dataset"])):
+            own = last[last["dataset"] == dataset].set_index(["metric", "reference"])
+            values = own.reindex(list(columns))[["mean", "sd"]].itertuples(index=False)
+            texts = dict(
+                zip(columns.values(), (_mean_and_sd(*pair) for pair in values), strict=True)
+            )
+            rows.append(own.iloc[0].to_dict() | texts | {"first": place == 0})
+    return {"rows": rows, "columns": [(name, name, "s") for name in columns.values()]}
+
+
+def _mean_and_sd(mean: float, sd: float) -> str:
+    return shown(mean) + ("" if pd.isna(sd) else f" ± {sd:.3f}")
+
+
+def _weights(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    if not rows:
+        return []
+    table = pd.DataFrame([row | level for row in rows for level in row["shares"]])
+    table = table.groupby(["dataset", "variable", "level"], sort=False).mean(numeric_only=True)
+    table = table.reset_index()
+    return list(table.assign(first=~table["dataset"].duplicated()).to_dict("records"))
+
+
+def _models(runs: pd.DataFrame) -> list[dict[str, Any]]:
+    packages = [", ".join(map(" ".join, own.items())) for own in runs["versions"]]
+    keys = ["model", "revision", "device", "processor", "packages"]
+    seconds = (
+        runs.fillna({"revision": ""}).assign(packages=packages).groupby(keys, sort=False)["seconds"]
+    )
+    return list(seconds.agg(runs="size", each="mean", total="sum").reset_index().to_dict("records"))
+
+
+def _settings(about: About) -> str:
+    recipes = {name: recipe.model_dump(mode="json") for name, recipe in about.recipes.items()}
+    content = about.study.model_dump(mode="json", exclude_defaults=True) | {"recipes": recipes}
+    return yaml.safe_dump(content, sort_keys=False, allow_unicode=True, default_flow_style=None)

@@ -1,0 +1,4 @@
+from pairflow.auditing.stage import audit
+from pairflow.jobs import carry_out
+
+carry_out(audit)
