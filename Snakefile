@@ -18,6 +18,7 @@ include: "workflow/rules/weigh.smk"
 include: "workflow/rules/examples.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/evaluate.smk"
+include: "workflow/rules/keep.smk"
 include: "workflow/rules/summarise.smk"
 include: "workflow/rules/report.smk"
 
@@ -27,3 +28,4 @@ rule all:
     input:
         rules.summarise.output,
         rules.report.output,
+        rules.keep.output if KEEPS_MODELS else [],

@@ -34,7 +34,6 @@ minilm:
 
 bilstm: # the model of van Raalte's thesis
   kind: bilstm
-  epochs: 8
 
 linear:
   kind: linear

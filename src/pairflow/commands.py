@@ -1,7 +1,6 @@
 """What each command does, and what it prints."""
 
 import re
-import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from pairflow.errors import InputError
 from pairflow.files import whole_file
 from pairflow.first_study import first_study
 from pairflow.notes import Notes
-from pairflow.writing import require_writable, write_rows
+from pairflow.writing import repeated, require_writable, write_pieces
 
 STUDY_FILE = Path("study.yaml")
 
@@ -23,7 +22,7 @@ def adjust(files: list[Path], population: str, out: Path, **options: Any) -> Non
     tables = [value for value in options.values() if isinstance(value, Path)]
     require_writable(out, [*files, Path(population), *tables])
     aligned = align(files, population, **options)
-    write_rows(out, aligned.rows, aligned.copies)
+    write_pieces(out, repeated(aligned.rows, aligned.copies), aligned.rows)
     figures = aligned.diagnostics
     shares = pd.DataFrame(figures["shares"]).rename(
         columns=lambda name: name.removesuffix("_share")
@@ -49,8 +48,7 @@ def audit(files: list[Path], out: Path, **options: Any) -> None:
 
     found = examine(files, out=out, notes=(notes := Notes()), **options)
     _say(
-        *dict.fromkeys(notes.remarks),
-        *(f"Warning: {warning}" for warning in dict.fromkeys(notes.warnings)),
+        *_lines(notes),
         "",
         *findings(found),
         "",
@@ -65,11 +63,21 @@ def init(files: list[Path], **options: Any) -> None:
     with whole_file(STUDY_FILE) as scratch:
         scratch.write_text(text, encoding="utf-8")
     _say(
-        *notes.remarks,
-        *(f"Warning: {warning}" for warning in notes.warnings),
-        f"Wrote {STUDY_FILE}. Run it from pairflow's checkout with:",
-        f"  snakemake --cores 2 --config study={shlex.quote(str(STUDY_FILE.resolve()))}",
+        *_lines(notes),
+        f"Wrote {STUDY_FILE}. Run it with: pairflow run {STUDY_FILE}",
     )
+
+
+def predict(model: Path, file: Path, out: Path, text: str | None, population: str | None) -> None:
+    from pairflow.predicting import predict_file
+
+    require_writable(out, [file, *([Path(population)] if population else [])])
+    rows = predict_file(model, file, out, text, population, notes := Notes())
+    _say(*_lines(notes), f"Wrote {rows:,} rows to {out}.")
+
+
+def _lines(notes: Notes) -> list[str]:
+    return list(dict.fromkeys([*notes.remarks, *(f"Warning: {text}" for text in notes.warnings)]))
 
 
 def _say(*lines: str) -> None:

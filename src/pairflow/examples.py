@@ -9,7 +9,7 @@ import pandas as pd
 from pairflow.errors import InputError
 from pairflow.files import read_json, whole_folder, write_json
 from pairflow.labels import Classes, class_columns, digest, distributions, majority, merge_items
-from pairflow.names import slug, table_name
+from pairflow.names import table_name
 from pairflow.options import Adjustment
 from pairflow.study import Cell, Dataset
 
@@ -29,14 +29,19 @@ def examples(
     record: dict[str, Any] = {"tables": {}, "warnings": []}
     with whole_folder(output) as folder:
         for name, dataset in datasets.items():
-            where, ties = f"dataset {name!r} ({', '.join(map(slug, cell))})", []
+            where, ties = (
+                f"dataset {name!r} ({', '.join(str(part) for part in cell if part is not None)})",
+                [],
+            )
             classes.require_order_for(dataset.ties)
             for replicate in replicates:
                 file = table_name(name, replicate)
                 rows = pd.read_parquet(weighed / file)
                 labelled, tied = label(rows[rows["split"] != "test"], dataset)
-                if labelled["split"].nunique() < 2:
-                    raise InputError(f"In {where}, ties leave a split empty. Change its `ties`.")
+                if tied and _parts(labelled) < _parts(rows[rows["split"] != "test"]):
+                    raise InputError(
+                        f"In {where}, ties leave a split or a head with no label. Change its `ties`."
+                    )
                 if dataset.item_weights == "equal":
                     labelled = labelled.assign(weight=1.0)
                 asked = pd.read_parquet(weighed / "asked" / table_name("items", replicate))
@@ -63,6 +68,11 @@ def label(rows: pd.DataFrame, dataset: Adjustment) -> tuple[pd.DataFrame, int]:
     winners, tied = majority(distributions(items), dataset.ties)
     items[columns] = np.eye(len(columns))[winners]
     return items[winners >= 0], int(tied.sum())
+
+
+def _parts(rows: pd.DataFrame) -> int:
+    heads = rows[rows["split"] == "train"].filter(["stratum"]).nunique().sum()
+    return int(rows["split"].nunique() + heads)
 
 
 def _with_texts(parts: list[pd.DataFrame], texts: pd.Series) -> pd.DataFrame:

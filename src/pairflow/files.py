@@ -15,13 +15,13 @@ from typing import Any
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.unfinished{path.suffix}")
+    scratch = _hidden(path)
     try:
         yield scratch
         for written in [scratch, *scratch.rglob("*")]:
             _flush(written)
         if path.is_dir():
-            shutil.rmtree(path)
+            remove_folder(path)
         scratch.replace(path)
     finally:
         if scratch.is_dir():
@@ -51,10 +51,19 @@ def replacing_folder(path: Path) -> Iterator[Path]:
 
     The job's earlier folders go first, so none can vouch for files that have been overwritten.
     """
-    if path.parent.exists():
-        shutil.rmtree(path.parent)
+    remove_folder(path.parent)
     with whole_folder(path) as scratch:
         yield scratch
+
+
+def remove_folder(path: Path) -> None:
+    """Out of sight first, so that a kill cannot leave a part of it under its name."""
+    if path.exists():
+        shutil.rmtree(path.rename(_hidden(path)))
+
+
+def _hidden(path: Path) -> Path:
+    return path.with_name(f".{uuid.uuid4().hex[:8]}.unfinished{path.suffix}")
 
 
 def _flush(path: Path) -> None:

@@ -11,7 +11,7 @@ from pairflow.pools import read_export
 from pairflow.weights import weights_of
 
 TEMPLATE = """\
-# Paths are relative to this file. docs/studies.md explains every key.
+# Paths are relative to this file. pairflow's manual, docs/settings.md, lists every key.
 source:
 {source}
 tasks: [{task}] # columns of labels, each with models of its own
@@ -21,7 +21,8 @@ split: {{train: 0.7, dev: 0.15, test: 0.15}} # of the items, at random
 datasets: # a model is trained on each
   unadjusted: {{}}
 {adjusted}
-models: [linear] # or minilm, roberta-fast, roberta, or any Hugging Face encoder
+models: [linear] # or bilstm, minilm, roberta-fast, roberta, or any Hugging Face encoder
+keep_models: [linear] # for `pairflow predict`. A kept roberta takes 0.5 GB a run
 seeds: [10, 42, 512] # of the neural models
 replicates: 1 # how often the split is drawn
 """

@@ -4,6 +4,7 @@ The key ends the path of the job's output. So an output that exists is the right
 became of the records of the workflow engine, and an outdated one is never looked at.
 """
 
+import errno
 import json
 import logging
 import re
@@ -96,6 +97,10 @@ def carry_out(stage: Callable[..., None]) -> None:
     except InputError as error:
         print(f"{MISTAKE}{_with_keys_for_flags(str(error))}", file=sys.stderr)
         sys.exit(2)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit(f"{MISTAKE}The disk or your quota is full. Free some space, and start again.")
 
 
 def _with_keys_for_flags(message: str) -> str:

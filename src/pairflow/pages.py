@@ -1,6 +1,7 @@
 """Tables and pages for people, in which users' text stays text."""
 
 import base64
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +15,22 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render(template: str, **content: Any) -> str:
-    templates = Environment(
-        loader=FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-    )
+    return _templates(autoescape=True).get_template(f"{template}.html.jinja").render(content)
+
+
+def render_card(**content: Any) -> str:
+    return _templates(finalize=_for_markdown).get_template("card.md.jinja").render(content) + "\n"
+
+
+def _templates(**escaping: Any) -> Environment:
+    loader = FileSystemLoader(TEMPLATES)
+    templates = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, **escaping)
     templates.filters |= {"shown": shown, "download": _download, "records": _records}
-    return templates.get_template(f"{template}.html.jinja").render(content)
+    return templates
+
+
+def _for_markdown(value: object) -> str:
+    return re.sub(r"[\\`*<>\[\]|]|(?<!\w)_", r"\\\g<0>", " ".join(str(value).split()))
 
 
 def _download(table: pd.DataFrame) -> str:

@@ -9,7 +9,8 @@ from pydantic import validate_call
 from pairflow.errors import InputError
 from pairflow.evaluate import evaluate
 from pairflow.files import whole_folder
-from pairflow.reporting.stage import About, report
+from pairflow.reporting.stage import report
+from pairflow.study import About
 from pairflow.summarise import summarise
 
 

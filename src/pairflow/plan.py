@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -46,12 +47,13 @@ class Plan:
         )
         self.report.circumstances = {"folder": self.settings.results}
         self.report.lineage = templates_hash()
+        self.keep = self._keep()
 
     @cached_property
     def jobs(self) -> dict[tuple[str, ...], Job]:
         """By stage, labels and key."""
         jobs: dict[tuple[str, ...], Job] = {}
-        waiting = [self.report, *self.fits.values()]
+        waiting = [self.report, self.keep, *self.fits.values()]
         while waiting:
             job = waiting.pop()
             if (name := (job.stage, *job.labels, job.key)) not in jobs:
@@ -92,7 +94,7 @@ class Plan:
         )
         facts = {name: fact for key in keys for name, fact in self.facts.get(key, {}).items()}
         labels = (*cell, model, dataset, replicate, seed)
-        return Job(
+        run = Job(
             "train",
             self.settings.results / "train",
             tuple(slug(label) for label in labels),
@@ -101,6 +103,7 @@ class Plan:
                 "seed": seed,
                 "content": facts.get("content"),
                 "revision": facts.get("revision"),
+                "keep": model in self.study.keep_models,
             },
             circumstances={
                 "recipe": recipe,
@@ -115,6 +118,11 @@ class Plan:
             pending=any(key not in self.facts for key in keys),
             workload=[(recipe, facts)],
         )
+        if run.pending or not run.output.parent.exists() or run.output.exists():
+            return run
+        # A run that kept its model serves as well as one that did not.
+        kept = replace(run, arguments=run.arguments | {"keep": True})
+        return kept if kept.output.exists() else run
 
     def _fit(self, cell: Cell, model: str) -> Job:
         """One job does a cheap model's runs, since start-up costs more than a run."""
@@ -146,10 +154,24 @@ class Plan:
         run = next(iter(runs.values()))
         encoder = self.data.encoders.get(model)
         job.lineage = [stages.examples, encoder, run.lineage, code_hash(*run.modules), list(runs)]
+        job.lineage.append(model in self.study.keep_models)
         if (fit := self.fits.get((cell, model))) is None:
             job.after = list(runs.values())
         elif fit.output.exists() or not all(run.output.exists() for run in runs.values()):
             job.after = [fit]
+        return job
+
+    def _keep(self) -> Job:
+        kept = [
+            job for (_, name), job in self.evaluations.items() if name in self.study.keep_models
+        ]
+        job = self.data.job("keep", [], evaluated=kept, about=self._about())
+        job.circumstances = {
+            "runs": [(own.arguments["weighed"], own.circumstances["runs"]) for own in kept],
+            "folder": self.settings.results / "models",
+        }
+        job.after = [need for own in kept for need in own.needs]
+        job.lineage = templates_hash()
         return job
 
     def _audit(self, task: str) -> Job:

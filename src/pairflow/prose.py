@@ -1,5 +1,6 @@
 """Numbers and lists in sentences."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,7 +8,9 @@ import pandas as pd
 
 
 def shown(value: Any, form: str = ".3f") -> str:
-    return "–" if pd.isna(value) else format(value, form).replace("-", "−")
+    if pd.isna(value):
+        return "–"
+    return re.sub(r"^[+-](?=[0.]+%?$)", "", format(value, form)).replace("-", "−")
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:

@@ -71,7 +71,9 @@ def observed(
         # Trimmed weights would miss the population that they are to stand for.
         untrimmed = weights_of(pool, weighting.model_copy(update={"trim": None}))
         references["population"] = shares_of_test_items(rows, untrimmed)
-    members = {name: _kept(crowd, own.keep, replicate)[chosen] for name, own in datasets.items()}
+    members = {
+        name: _kept(crowd, own.keep_annotators, replicate)[chosen] for name, own in datasets.items()
+    }
     return Sample(rows, pool, per_annotation(rows, "copies", task, replicate), references, members)
 
 
@@ -95,11 +97,13 @@ def _kept(crowd: Crowd, keep: Mapping[str, Mapping[str, float]], replicate: int)
     share, strata = np.ones(len(first)), pd.DataFrame()
     for name, shares in keep.items():
         if name not in variables:
-            raise InputError(f"keep: {unknown('variable', name, variables)}")
+            raise InputError(f"keep_annotators: {unknown('variable', name, variables)}")
         levels = strata[name] = most_frequent(variables[name], people).iloc[first]
         for level, own in shares.items():
             if (found := Levels(levels.cat.categories).named(level)) is None:
-                raise InputError(f"keep.{name}: {unknown('level', level, levels.cat.categories)}")
+                raise InputError(
+                    f"keep_annotators.{name}: {unknown('level', level, levels.cat.categories)}"
+                )
             share[levels == found] *= own
     draws = pd.Series(uniform(crowd.rows[["annotator"]].iloc[first], "keep", replicate))
     by_cell = draws.groupby(cells_of(strata)[0])

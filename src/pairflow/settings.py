@@ -14,7 +14,7 @@ from pairflow.errors import InputError
 from pairflow.models.recipes import RECIPES, Recipe, TransformerRecipe
 from pairflow.names import slug
 from pairflow.sources import SOURCES
-from pairflow.strict import Several, Strict, parse, unknown
+from pairflow.strict import Names, Several, Strict, parse, unknown
 from pairflow.study import Seed, Study
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,@+-]+$")]
@@ -60,6 +60,7 @@ class Config(Strict):
     slurm: Slurm = Slurm()
 
     models: Several[str] | None = None
+    keep_models: Names | None = None
     tasks: Several[str] | None = None
     subsets: Several[str] | None = None
     datasets: Several[str] | None = None
@@ -108,12 +109,12 @@ def load_settings(given: Mapping[str, Any], config_folder: Path) -> Settings:
         if source not in SOURCES:
             raise InputError(f"In {path}: source: " + unknown("source", source, SOURCES))
         source = {"name": source}
-    if isinstance(source, dict) and "files" not in source and source.get("name") in list(SOURCES):
+    if isinstance(source, dict) and source.get("name") in list(SOURCES):
         content["source"] = SOURCES[source["name"]].model_dump() | source
     own = parse(Study, content, path)
 
     changed = own.model_dump() | config.model_dump(
-        include={"models", "tasks", "seeds", "replicates"}, exclude_none=True
+        include={"models", "keep_models", "tasks", "seeds", "replicates"}, exclude_none=True
     )
     if config.beta:
         if not own.simulation:
@@ -125,6 +126,10 @@ def load_settings(given: Mapping[str, Any], config_folder: Path) -> Settings:
                 raise InputError(f"In --config: {key}: " + unknown(key[:-1], name, changed[key]))
         changed[key] = {name: changed[key][name] for name in names or changed[key]}
     study = parse(Study, changed, "--config")
+
+    for name in study.keep_models:
+        if name not in [*own.models, *study.models]:
+            raise InputError("keep_models: " + unknown("model", name, study.models))
 
     named = _read_yaml(config_folder / "models.yaml")
     for name, recipe in study.recipes.items():

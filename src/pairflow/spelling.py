@@ -25,6 +25,11 @@ def value_key(value: str) -> str:
     return text
 
 
+def plain_text(text: str) -> str:
+    """An item's text as every model sees it."""
+    return text.replace("\r\n", "\n").strip()
+
+
 def as_text(cell: Any) -> str:
     if isinstance(cell, str):
         return cell

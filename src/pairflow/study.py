@@ -10,9 +10,10 @@ from pydantic import (
     model_validator,
 )
 
+from pairflow.models.recipes import Recipe
 from pairflow.options import Adjustment, Grouping, Method, Weighting
 from pairflow.sources.schema import Place, Source
-from pairflow.strict import Several, Strict, unknown
+from pairflow.strict import Names, Several, Strict, unknown
 
 SPLITS = ("train", "dev", "test")
 ASKED_DEV = "dev, to predict"  # every dev item, even those that a dataset has no label for
@@ -97,7 +98,7 @@ class Dataset(Adjustment):
 
     adjust: Method | Literal["mix"] | None = None  # type: ignore[assignment]
     pool: dict[str, Annotated[int, Field(ge=1, le=1000)]] = {}
-    keep: dict[str, dict[str, Probability]] = {}  # by variable and level, a share of its annotators
+    keep_annotators: dict[str, dict[str, Probability]] = {}
     item_weights: Literal["total", "equal"] = "total"
 
     @model_validator(mode="after")
@@ -129,6 +130,7 @@ class Study(Strict):
     datasets: Annotated[dict[str, Dataset], Field(min_length=1)]
     subsets: Annotated[dict[str, Subset], Field(min_length=1)] = {"all": Subset()}
     models: Several[str] = ["linear"]
+    keep_models: Names = []
     recipes: dict[str, dict[str, Any]] = {}
     seeds: Several[Seed] = [10]
     replicates: Annotated[int, Field(ge=1, le=1000)] = 1
@@ -165,9 +167,9 @@ class Study(Strict):
         for name, dataset in self.datasets.items():
             if bool(dataset.pool) != bool(types):
                 raise ValueError(f"datasets.{name}.pool: give one if, and only if, you simulate.")
-            if dataset.keep and types:
+            if dataset.keep_annotators and types:
                 raise ValueError(
-                    f"datasets.{name}.keep: it draws from real annotators. Use `pool`."
+                    f"datasets.{name}.keep_annotators: it draws from real annotators. Use `pool`."
                 )
             if dataset.adjust and not (types or self.population):
                 raise ValueError(f"datasets.{name}.adjust: name a `population` to adjust to.")
@@ -179,3 +181,13 @@ class Study(Strict):
                     "can reach the population. Add that type to the pool."
                 )
         return self
+
+
+class About(Strict):
+    """What a report or a model card tells of its study."""
+
+    name: str
+    study: Study
+    recipes: dict[str, Recipe]
+    datasets: list[str]  # the study file's own, so that a dataset keeps its colour in any selection
+    planned_runs: int | None = None  # where some are not finished

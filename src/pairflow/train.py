@@ -4,7 +4,6 @@ import logging
 import shutil
 import time
 from dataclasses import asdict
-from importlib import import_module
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +14,7 @@ from pairflow.errors import InputError
 from pairflow.files import whole_folder, write_json
 from pairflow.fingerprints import encoder_revision
 from pairflow.labels import class_columns, digest, spread_over_heads
-from pairflow.models.base import Context, Model
+from pairflow.models.base import Context, Model, model_for
 from pairflow.models.recipes import Recipe
 from pairflow.provenance import provenance
 from pairflow.study import ASKED_DEV
@@ -36,6 +35,7 @@ def train(
     revision: str | None,
     device: Literal["cpu", "gpu", "any"],
     checkpoint_minutes: float,
+    keep: bool,
 ) -> None:
     """`content` and `revision` are what the run's key, the name of `output`, was made from."""
     began = time.monotonic()
@@ -57,7 +57,7 @@ def train(
         train, dev = (spread_over_heads(rows, strata) for rows in (train, dev))
     heads, seconds = max(len(strata), 1), 60 * checkpoint_minutes
     context = Context(seed or 0, device, encoder, checkpoint, seconds, output.name, heads)
-    model: Model = import_module(f"pairflow.models.{recipe.kind}").Model(recipe, context)
+    model = model_for(recipe, context)
     fit = model.fit(train, dev)
     predictions = {
         name: _predictions(model, table[table["split"] == split], strata)
@@ -76,6 +76,11 @@ def train(
     with whole_folder(output) as folder:
         for name, own in predictions.items():
             own.to_parquet(folder / f"{name}.parquet", index=False)
+        if keep:
+            (folder / "model").mkdir()
+            classes = [column.removeprefix("p_") for column in class_columns(table)]
+            outputs = [f"{stratum}: {name}" for stratum in strata for name in classes]
+            model.save(folder / "model", outputs or classes)
         if fit.curve:
             pd.DataFrame(fit.curve).to_csv(folder / "curve.csv", index=False)
         write_json(folder / "run.json", record)

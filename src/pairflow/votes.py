@@ -7,6 +7,8 @@ import pandas as pd
 
 from pairflow.weights import Codes, Vector
 
+FEW_ANNOTATORS = 5  # a group with fewer is flagged, and no finding rests on it
+
 
 @dataclass(frozen=True)
 class Votes:

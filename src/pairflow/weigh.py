@@ -79,9 +79,9 @@ def weigh(
 
                 if dataset.adjust == "mix":
                     record["mixes"][file] = figures.pop("mix")
-                keys = {"task": task, "subset": subset_name, "beta": beta, "dataset": name}
+                keys = {"task": task, "subset": subset_name, "beta": beta}
+                keys |= {"dataset": name, "replicate": replicate}
                 record["weights"] += [keys | figures] if figures else []
-                keys["replicate"] = replicate
                 record["rates"] += [keys | rate for rate in _rates(sample.rows, mass)]
                 warnings[name].append(notes.warnings)
         record["warnings"] += [
@@ -101,7 +101,7 @@ def _adjust(
     rows, pool = sample.rows, sample.pool
     copies, weight, figures = np.ones(len(rows), np.int64), np.ones(len(rows)), {}
     if empty := sorted(set(SPLITS) - set(rows["split"].unique())):
-        raise InputError(f"its pool has no {empty[0]} annotation. `keep` more annotators.")
+        raise InputError(f"its pool has no {empty[0]} annotation. Keep more annotators.")
     if dataset.adjust:
         weights = weights_of(pool, weighting)
         for places in rows.groupby("split").indices.values():

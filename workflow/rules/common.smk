@@ -37,6 +37,7 @@ with one_message():
     DATA = Preparation(SETTINGS)
 
 RESULTS = SETTINGS.results
+KEEPS_MODELS = not set(SETTINGS.study.keep_models).isdisjoint(SETTINGS.study.models)
 SLURM = SETTINGS.config.slurm
 # What a job must run on, and what its requests for time and memory allow for.
 DEVICE = SETTINGS.config.device
@@ -47,6 +48,9 @@ SIZED_FOR = "gpu" if SETTINGS.config.device == "auto" else "cpu"
 ENVIRONMENT = str(HOME / "envs" / "pairflow.yaml")
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 PYTHON = ["env", f"PYTHONPATH={HOME / 'src'}", "python" if USES_CONDA else sys.executable, "-P"]
+if USES_CONDA and not (HOME / "src").exists():
+    with one_message():
+        raise InputError("--sdm conda needs a clone of pairflow. Leave it out to use this install.")
 # A forced run may end differently, as on a GPU, so what is made from these follows their age.
 FOLLOWED = {"train", "fit", "evaluate", "summarise"}
 
@@ -74,7 +78,7 @@ def plan():
 
 def planned(stage, wildcards):
     parts = list(wildcards)
-    if stage in ("check", "summarise", "report", "partial"):
+    if stage in ("check", "summarise", "report", "keep", "partial"):
         return DATA.check if stage == "check" else getattr(plan(), stage)
     if job := plan().jobs.get((stage, *parts)):
         return job
@@ -92,8 +96,8 @@ def needs(stage):
         # could only rerun good work. Its settings do not exist yet while this file is read.
         workflow.dag_settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
         job = planned(stage, wildcards)
-        # These two have outputs beside their folder, which may have been deleted.
-        done = job.output.exists() and stage not in ("summarise", "report")
+        # These have outputs beside their folder, which may have been deleted.
+        done = job.output.exists() and stage not in ("summarise", "report", "keep")
         return [
             str(need.output) if need.stage in FOLLOWED else ancient(str(need.output))
             for need in job.needs
@@ -105,7 +109,8 @@ def needs(stage):
 
 def until_checked(wildcards):
     """Have Snakemake look at a job's inputs again once the keys of the runs are known."""
-    if not (planned("evaluate", wildcards).output.exists() or DATA.check.output.exists()):
+    job = planned("evaluate" if len(wildcards) else "keep", wildcards)
+    if not (job.output.exists() or DATA.check.output.exists()):
         checkpoints.check.get()
     return []
 

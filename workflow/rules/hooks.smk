@@ -50,6 +50,8 @@ onsuccess:
     if "summarise" in finished:
         for warning in read_json(plan().summarise.output / "warnings.json"):
             logger.warning(f"Warning: {warning}")
+    if "keep" in finished:
+        logger.warning(f"The kept models are in {RESULTS / 'models'}")
     for name, folder in [("report", RESULTS), ("partial", RESULTS / "partial")]:
         if name in finished:
             logger.warning(f"The report is {folder / 'report.html'}")

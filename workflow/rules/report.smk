@@ -4,8 +4,8 @@ rule report:
         needs("report"),
     output:
         directory(plan().report.output),
-        directory(RESULTS / "figures"),
-        RESULTS / "report.html",
+        report(directory(RESULTS / "figures"), patterns=["{figure}.png"], category="Figures"),
+        report(RESULTS / "report.html", category="Report"),
     log:
         RESULTS / "logs/report.log",
     localrule: True

@@ -7,7 +7,7 @@ rule summarise:
         needs("summarise"),
     output:
         directory(plan().summarise.output),
-        [RESULTS / f"tables/{name}.csv" for name in TABLES],
+        [report(RESULTS / f"tables/{name}.csv", category="Tables") for name in TABLES],
     log:
         RESULTS / "logs/summarise.log",
     localrule: True

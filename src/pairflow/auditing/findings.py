@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from pairflow.auditing.outcomes import MEAN_LABEL
-from pairflow.auditing.people import FEW_ANNOTATORS
 from pairflow.auditing.signs import LOW_KAPPA
 from pairflow.auditing.tables import Audit
 from pairflow.diagnostics import TOP_ANNOTATORS
 from pairflow.fairness import BAND
 from pairflow.levels import MISSING
-from pairflow.prose import listed
+from pairflow.prose import listed, shown
+from pairflow.votes import FEW_ANNOTATORS
 from pairflow.weights import effective_size
 
 
@@ -42,7 +42,7 @@ def _agreement(audit: Audit) -> Iterator[str]:
     if reason:
         yield f"Agreement is undefined: {reason}."
     else:
-        yield f"Their agreement on the labels as given, by Krippendorff's α, is {value:.2f}."
+        yield f"Their agreement on the labels as given, by Krippendorff's α, is {shown(value, '.2f')}."
 
 
 def _signs(audit: Audit) -> Iterator[str]:
@@ -59,7 +59,7 @@ def _signs(audit: Audit) -> Iterator[str]:
                 f"imbalance ({row.scarcest_level} has {share:.1%} of the annotations{against})"
             )
         if row.low_agreement:
-            met.append(f"κ under {LOW_KAPPA} (down to {row.lowest_kappa:.2f})")
+            met.append(f"κ under {LOW_KAPPA} (down to {shown(row.lowest_kappa, '.2f')})")
         if row.trend:
             met.append("a trend")
         sentence = f"By {row.variable}, the pool shows {listed(met) or 'no sign of bias'}."
@@ -75,7 +75,7 @@ def _trends(audit: Audit) -> Iterator[str]:
     for variable, own in trends.groupby("variable", sort=False):
         outcome = own["outcome"][own["r"].abs().idxmax()]
         parts = [
-            f"{row.strength} over {row.n:,} {row.unit}s (r = {row.r:.3f}, p = {row.p:.2g})"
+            f"{row.strength} over {row.n:,} {row.unit}s (r = {shown(row.r)}, p = {row.p:.2g})"
             for row in own[own["outcome"] == outcome].itertuples()
         ]
         yield f"The correlation of {variable} with the {outcome} is {listed(parts)}."
@@ -89,7 +89,7 @@ def _advice(audit: Audit) -> Iterator[str]:
     row = shifts.loc[(shifts["shift"].abs() / shifts["se"]).fillna(0).idxmax()]
     sizes = audit.tables["overall"].groupby("weighting")["effective_annotators"].first()
     form, scale = ("+.2f", 1) if row["outcome"] == MEAN_LABEL else ("+.1f", 100)
-    shift, low, high = (format(scale * row[name], form) for name in ("shift", "low", "high"))
+    shift, low, high = (shown(scale * row[name], form) for name in ("shift", "low", "high"))
     moves = f"Weighting moves the {row['outcome']} by {shift}{' points' * (scale > 1)}"
     cost = f"the effective annotators go from {sizes['pool']:,.0f} to {sizes['population']:,.0f}"
     if pd.isna(row["se"]):

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from pairflow.auditing.findings import findings
-from pairflow.auditing.people import FEW_ANNOTATORS
 from pairflow.auditing.pictures import pictures
 from pairflow.auditing.signs import IMBALANCE, LEAST_SHARED_ITEMS, LOW_KAPPA
 from pairflow.auditing.tables import Audit
@@ -12,6 +11,7 @@ from pairflow.drawing import styled
 from pairflow.files import whole_files
 from pairflow.pages import render
 from pairflow.sheets import as_csv
+from pairflow.votes import FEW_ANNOTATORS
 
 PAGE = "audit.html"
 TABLES = "groups agreement trends differences signs rates overall shift recruit fairness"

@@ -6,10 +6,9 @@ import pandas as pd
 from pairflow.auditing.outcomes import class_shares, interval, outcomes
 from pairflow.crowds import Crowd
 from pairflow.levels import MISSING
-from pairflow.votes import Votes
+from pairflow.votes import FEW_ANNOTATORS, Votes
 from pairflow.weights import Codes, Vector, most_frequent
 
-FEW_ANNOTATORS = 5
 Groups = dict[str, dict[str, Votes]]  # by variable and level
 
 

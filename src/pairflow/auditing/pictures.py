@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pairflow.auditing.outcomes import MEAN_LABEL
-from pairflow.auditing.people import FEW_ANNOTATORS
 from pairflow.auditing.signs import LOW_KAPPA
 from pairflow.auditing.tables import Audit
 from pairflow.drawing import COLOURS, Drawing, dots, name_rows, panels, short
 from pairflow.fairness import BAND, METRIC_NAMES
 from pairflow.levels import MISSING
+from pairflow.votes import FEW_ANNOTATORS
 
 MOST_OUTCOMES, MOST_CELLS_WITH_NUMBERS = 5, 10
 GREY = "#aaaaaa"

@@ -12,7 +12,7 @@ from pairflow.reading.classes import BINARY, NO_LABEL
 from pairflow.reading.columns import USUAL_NAMES, find_column
 from pairflow.reading.joins import ids_of, key_column
 from pairflow.reading.tables import Table, read_table
-from pairflow.spelling import column_key, per_value, some, value_key
+from pairflow.spelling import column_key, per_value, plain_text, some, value_key
 
 Predictions = tuple[pd.Index, Array, Array | None]  # items, one-hot calls, and any probabilities
 
@@ -23,7 +23,7 @@ def read_predictions(source: Table, annotations: Annotations, notes: Notes) -> P
     table = read_table(source, known, notes)
     rated = pd.Index(annotations.tidy["item"].unique().astype("str"))
     if name == annotations.columns["text"] and (column := find_column(table, name)):
-        table[column] = per_value(table[column], lambda text: text.replace("\r\n", "\n").strip())
+        table[column] = per_value(table[column], plain_text)
     if (key := key_column(table, "item", name, rated)) is None:
         raise InputError(f"No annotated item is in it. Put their ids in a column named {name!r}.")
     found = _probabilities(table, classes).join(_calls(table, classes, annotations))

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from pairflow.models.recipes import Recipe
 
 
 @dataclass(frozen=True)
@@ -41,3 +45,14 @@ class Model(Protocol):
 
     def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
         """Class probabilities, a row per text."""
+
+    def save(self, folder: Path, outputs: Sequence[str]) -> None:
+        """As JSON and safetensors, never pickle. `outputs` names the columns of a prediction."""
+
+    def load(self, folder: Path) -> None:
+        """In place of `fit`."""
+
+
+def model_for(recipe: "Recipe", context: Context) -> Model:
+    model: Model = import_module(f"pairflow.models.{recipe.kind}").Model(recipe, context)
+    return model

@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import torch
 from numpy.typing import NDArray
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
 from pairflow.errors import InputError
+from pairflow.files import read_json, write_json
 from pairflow.labels import class_columns, distributions, merge_items
 from pairflow.models.base import Context, Fit
 from pairflow.models.cleaning import clean
@@ -94,6 +97,18 @@ class Model:
     def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
         tokens = self._tokens(texts)
         return probabilities(self.network, tokens, self.accelerator, self.context.heads)
+
+    def save(self, folder: Path, outputs: Sequence[str]) -> None:
+        write_json(folder / "vocabulary.json", self.ids)
+        weights = {name: own.cpu().clone() for name, own in self.network.state_dict().items()}
+        (folder / "model.safetensors").write_bytes(save(weights))
+
+    def load(self, folder: Path) -> None:
+        self.ids = read_json(folder / "vocabulary.json")
+        weights = load_file(folder / "model.safetensors")
+        self.network = Network(len(self.ids) + 1, len(weights["output.bias"]), self.recipe)
+        self.network.load_state_dict(weights)
+        self.network.to(self.accelerator.device)
 
     def _tokens(self, texts: Sequence[str]) -> list[Tokens]:
         def ids(text: str) -> Tokens:

@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from safetensors.numpy import load_file, save
 from scipy.special import softmax
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import ThreadpoolController
 
 from pairflow.errors import InputError
+from pairflow.files import read_json, write_json
 from pairflow.labels import distributions, merge_items
 from pairflow.models.base import Context, Fit
 
@@ -22,11 +25,20 @@ if TYPE_CHECKING:
 _threads = cache(ThreadpoolController)  # which takes a while to find the libraries
 
 
+def _vectorizer(ngrams: tuple[int, int], vocabulary: list[str] | None = None) -> TfidfVectorizer:
+    return TfidfVectorizer(
+        analyzer="char_wb", ngram_range=ngrams, min_df=2, sublinear_tf=True, vocabulary=vocabulary
+    )
+
+
+@lru_cache(maxsize=2)  # its dev texts and its test texts
+def _transformed(vectorizer: TfidfVectorizer, texts: tuple[str, ...]) -> Any:
+    return vectorizer.transform(texts)
+
+
 @lru_cache(maxsize=1)  # the datasets of one job share their texts
 def _features(texts: tuple[str, ...], ngrams: tuple[int, int]) -> tuple[TfidfVectorizer, Any]:
-    vectorizer = TfidfVectorizer(
-        analyzer="char_wb", ngram_range=ngrams, min_df=2, sublinear_tf=True
-    )
+    vectorizer = _vectorizer(ngrams)
     try:
         return vectorizer, vectorizer.fit_transform(texts)
     except ValueError as error:
@@ -53,8 +65,19 @@ class Model:
         return Fit()
 
     def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
-        logits = self.vectorizer.transform(texts) @ self.coefficients + self.intercepts
+        logits = _transformed(self.vectorizer, tuple(texts)) @ self.coefficients + self.intercepts
         return np.hstack([softmax(own, axis=1) for own in np.split(logits, self.heads, axis=1)])
+
+    def save(self, folder: Path, outputs: Sequence[str]) -> None:
+        write_json(folder / "vocabulary.json", self.vectorizer.get_feature_names_out().tolist())
+        weights = {"coefficients": self.coefficients, "intercepts": self.intercepts}
+        (folder / "model.safetensors").write_bytes(save(weights | {"idf": self.vectorizer.idf_}))
+
+    def load(self, folder: Path) -> None:
+        weights = load_file(folder / "model.safetensors")
+        self.vectorizer = _vectorizer(self.recipe.ngrams, read_json(folder / "vocabulary.json"))
+        self.vectorizer.idf_ = weights["idf"]
+        self.coefficients, self.intercepts = weights["coefficients"], weights["intercepts"]
 
 
 def _regression(

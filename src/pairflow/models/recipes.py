@@ -48,13 +48,13 @@ class TransformerRecipe(NeuralRecipe):
 
 class BiLstmRecipe(NeuralRecipe):
     kind: Literal["bilstm"] = "bilstm"
-    embedding_size: PositiveInt = 64
+    embedding_size: PositiveInt = 32
     units: PositiveInt = 64
     dense_units: PositiveInt = 24
     l2: NonNegativeFloat = 0.01
     min_count: PositiveInt = 2
     max_tokens: PositiveInt = 100
-    learning_rate: PositiveFloat = 3e-3
+    learning_rate: PositiveFloat = 1e-2
     weight_decay: NonNegativeFloat = 0
 
 

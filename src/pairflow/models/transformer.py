@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,7 +48,10 @@ class Model:
         self.accelerator = accelerator_for(context.device, recipe.precision)
         self.folder = str(context.encoder or recipe.encoder)
         transformers.logging.disable_progress_bar()
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(self.folder)
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+            self.folder,
+            split_special_tokens=True,  # "<pad>" in a user's text is text
+        )
 
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame) -> Fit:
         dev_rows = Rows.of(merge_items(dev), self._tokens)
@@ -64,6 +68,7 @@ class Model:
             num_labels=len(class_columns(train)),
             ignore_mismatched_sizes=True,  # the encoder may come with another task's head
             dtype=torch.float32,
+            use_safetensors=True,
         ).to(self.accelerator.device)
         self.network = Classifier(model)
         texts = [*rows.tokens, *dev_tokens]
@@ -74,13 +79,31 @@ class Model:
         tokens = self._tokens(texts)
         return probabilities(self.network, tokens, self.accelerator, self.context.heads)
 
+    def save(self, folder: Path, outputs: Sequence[str]) -> None:
+        config = self.network.model.config
+        config.id2label = dict(enumerate(outputs))
+        config.label2id = {name: number for number, name in enumerate(outputs)}
+        config.problem_type = "single_label_classification"  # the encoder may come with another
+        self.network.model.save_pretrained(folder)
+        self.tokenizer.model_max_length = self._most_tokens
+        self.tokenizer.save_pretrained(folder)
+
+    def load(self, folder: Path) -> None:
+        model = transformers.AutoModelForSequenceClassification.from_pretrained(
+            folder, dtype=torch.float32, use_safetensors=True
+        )
+        self.network = Classifier(model.to(self.accelerator.device))
+
+    @property
+    def _most_tokens(self) -> int:
+        return int(min(self.recipe.max_tokens, self.tokenizer.model_max_length))
+
     def _tokens(self, texts: Sequence[str]) -> list[Tokens]:
         distinct = list(dict.fromkeys(texts))
         encoded = self.tokenizer(
             distinct,
             truncation=True,
-            max_length=min(self.recipe.max_tokens, self.tokenizer.model_max_length),
-            split_special_tokens=True,  # "<pad>" in a user's text is text
+            max_length=self._most_tokens,
         )["input_ids"]
         tokens = {text: np.array(ids) for text, ids in zip(distinct, encoded, strict=True)}
         return [tokens[text] for text in texts]

@@ -16,7 +16,7 @@ from pairflow.reading.classes import NO_LABEL, classes_of
 from pairflow.reading.joins import ids_of, join, key_column
 from pairflow.reading.limits import MAX_ROWS, require_within
 from pairflow.reading.tables import Table, name_of, read_table, stack
-from pairflow.spelling import column_key, per_value, some, value_key
+from pairflow.spelling import column_key, per_value, plain_text, some, value_key
 
 ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
 
@@ -130,7 +130,7 @@ def _tidied(
 ) -> Annotations:
     def text_of(name: str | None) -> pd.Series:
         column = rows[name] if name else pd.Series("", rows.index)
-        return per_value(column, lambda text: text.replace("\r\n", "\n").strip())
+        return per_value(column, plain_text)
 
     tidy = pd.DataFrame({"text": text_of(columns["text"])})
     tidy["item"] = (

@@ -12,17 +12,18 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from pairflow.errors import InputError
 from pairflow.notes import Notes
-from pairflow.reading.limits import MAX_BYTES_AT_ONCE, MAX_CELL_CHARACTERS, MAX_ROWS, require_within
+from pairflow.reading.limits import MAX_BYTES_AT_ONCE, MAX_CELL_CHARACTERS, require_within
 from pairflow.spelling import as_text, column_key, some
 
 SEPARATORS = ",;\t|"
 ROWS_ABOVE_HEADER = 20
 ROWS_AT_ONCE = 50_000
 Row = list[str]
+Pieces = Iterator[pd.DataFrame]  # of one table. A column that a piece lacks is blank there.
 
 
-def read_delimited(file: TextIO, known: Collection[str], notes: Notes) -> tuple[pd.DataFrame, str]:
-    """The table and its separator. `known` holds keys of columns that the header may name."""
+def read_delimited(file: TextIO, known: Collection[str], notes: Notes, about: str) -> Pieces:
+    """`known` holds keys of columns that the header may name."""
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     top = file.read(MAX_CELL_CHARACTERS)
     file.seek(0)
@@ -38,8 +39,9 @@ def read_delimited(file: TextIO, known: Collection[str], notes: Notes) -> tuple[
     reader = csv.reader(
         _lines(file), delimiter=separator, quoting=quoting, skipinitialspace=padded, strict=True
     )
+    notes.remarks.append(f"{about}, separated by {separator!r}.")
     try:
-        return _table(reader, known, notes), separator
+        yield from _pieces(reader, known, notes)
     except csv.Error as error:
         if "field limit" in str(error):
             require_within(MAX_CELL_CHARACTERS + 1, MAX_CELL_CHARACTERS, "characters in a cell")
@@ -49,10 +51,8 @@ def read_delimited(file: TextIO, known: Collection[str], notes: Notes) -> tuple[
         ) from None
 
 
-def read_workbook(
-    file: IO[bytes], known: Collection[str], notes: Notes
-) -> tuple[pd.DataFrame, str]:
-    """The table, and the name of its sheet: the one that names the most known columns."""
+def read_workbook(file: IO[bytes], known: Collection[str], notes: Notes, about: str) -> Pieces:
+    """From the sheet that names the most known columns."""
     try:
         book = CalamineWorkbook.from_filelike(file)
         sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
@@ -69,8 +69,9 @@ def read_workbook(
             "Save each that you need as a file of its own."
         )
     rows = ([as_text(cell) for cell in row] for row in best[0].to_python())
+    notes.remarks.append(f"{about}: read the sheet {best[0].name!r}.")
     try:
-        return _table(rows, known, notes), best[0].name
+        yield from _pieces(rows, known, notes)
     except csv.Error as error:
         raise InputError(f"{error}. Give every column a name.") from None
 
@@ -104,7 +105,7 @@ def _likeness(row: Iterable[str], known: Collection[str]) -> tuple[int, int]:
     return sum(key in known for key in set(keys)), sum(map(bool, keys[1:])) + any(keys)
 
 
-def _table(rows: Iterator[Row], known: Collection[str], notes: Notes) -> pd.DataFrame:
+def _pieces(rows: Iterator[Row], known: Collection[str], notes: Notes) -> Pieces:
     top = _top(rows)
     if not any(cell.strip() for row in top for cell in row):
         raise InputError("it is empty. It needs a header and some rows.")
@@ -116,14 +117,11 @@ def _table(rows: Iterator[Row], known: Collection[str], notes: Notes) -> pd.Data
         notes.remarks.append(f"Left out {above} rows above the header, {some(header)}.")
     width = max(place for place, name in enumerate(header) if name.strip()) + 1
     records = _records(chain(first, rows), header, width)
-    chunks = [pd.DataFrame(columns=range(width), dtype="str")]
-    while chunk := list(islice(records, ROWS_AT_ONCE)):
-        chunks.append(pd.DataFrame(chunk, dtype="str"))
-        require_within(sum(map(len, chunks)), MAX_ROWS, "rows")
-    table = pd.concat(chunks, ignore_index=True)
     names = [name if name.strip() else f"column {n}" for n, name in enumerate(header[:width], 1)]
-    in_use = [bool(header[n].strip()) or (table[n] != "").any() for n in table]
-    return table.set_axis(names, axis=1).loc[:, in_use]
+    while chunk := list(islice(records, ROWS_AT_ONCE)):
+        piece = pd.DataFrame(chunk, dtype="str")
+        in_use = [bool(header[n].strip()) or (piece[n] != "").any() for n in piece]
+        yield piece.set_axis(names, axis=1).loc[:, in_use]
 
 
 def _records(rows: Iterable[Row], header: Row, width: int) -> Iterator[Row]:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from pairflow.errors import InputError
 from pairflow.notes import Notes
-from pairflow.reading.grids import ROWS_AT_ONCE
-from pairflow.reading.limits import MAX_BYTES_AT_ONCE, MAX_NESTING, MAX_ROWS, require_within
+from pairflow.reading.grids import ROWS_AT_ONCE, Pieces
+from pairflow.reading.limits import MAX_BYTES_AT_ONCE, MAX_NESTING, require_within
 from pairflow.spelling import as_text
 
 Record = dict[str, Any]
@@ -31,14 +31,13 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:
 _loads = partial(json.loads, parse_int=str, parse_float=str, object_pairs_hook=_without_repeats)
 
 
-def read_json(file: TextIO, notes: Notes) -> pd.DataFrame:
-    chunks, skipped = [pd.DataFrame()], 0
+def read_json(file: TextIO, notes: Notes) -> Pieces:
+    skipped = 0
     try:
         rows = (row for record in _records(file) for row in _rows(record))
         while chunk := list(islice(rows, ROWS_AT_ONCE)):
             skipped += chunk.count(None)
-            chunks.append(pd.DataFrame([_flat(row) for row in chunk if row], dtype="str"))
-            require_within(sum(map(len, chunks)), MAX_ROWS, "rows")
+            yield pd.DataFrame([_flat(row) for row in chunk if row], dtype="str").fillna("")
     except RecursionError:
         require_within(MAX_NESTING + 1, MAX_NESTING, "levels of nesting")
     except (AttributeError, KeyError, TypeError) as error:
@@ -47,7 +46,6 @@ def read_json(file: TextIO, notes: Notes) -> pd.DataFrame:
         ) from None
     if skipped:
         notes.remarks.append(f"Left out {skipped:,} cancelled annotations or unannotated tasks.")
-    return pd.concat(chunks, ignore_index=True).fillna("")
 
 
 def _records(file: TextIO) -> Iterable[Record]:

@@ -6,7 +6,8 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TypeAlias, cast
 
@@ -17,7 +18,7 @@ from charset_normalizer import from_bytes
 
 from pairflow.errors import InputError
 from pairflow.notes import Notes
-from pairflow.reading.grids import read_delimited, read_workbook
+from pairflow.reading.grids import ROWS_AT_ONCE, Pieces, read_delimited, read_workbook
 from pairflow.reading.limits import MAX_BYTES_AT_ONCE, MAX_CELL_CHARACTERS, MAX_ROWS, require_within
 from pairflow.reading.nested import read_json
 from pairflow.spelling import column_key, per_value
@@ -34,21 +35,44 @@ def name_of(source: Table) -> str:
 
 def read_table(source: Table, known: Collection[str], notes: Notes) -> pd.DataFrame:
     """Cells of text files stay text. `known` holds keys of columns that the header may name."""
+    pieces, rows = [], 0
+    for piece in read_pieces(source, known, notes):
+        pieces.append(piece)
+        with _reading(source):
+            require_within(rows := rows + len(piece), MAX_ROWS, "rows")
+    table = pd.concat(pieces, ignore_index=True)
+    with _reading(source):
+        _require_distinct(table.columns)
+    return table.fillna({name: "" for name in table if not all(name in own for own in pieces)})
+
+
+def read_pieces(source: Table, known: Collection[str], notes: Notes) -> Pieces:
+    """The same, some thousands of rows at a time."""
     if not isinstance(source, pd.DataFrame | Path | str):
         raise InputError(f"A table must be a DataFrame or a path, not a {type(source).__name__}.")
-    try:
-        table = (
-            _from_frame(source) if isinstance(source, pd.DataFrame) else _read(source, known, notes)
-        )
-        table = table.set_axis([str(name).strip().lstrip("\ufeff") for name in table], axis=1)
-        keys = table.columns.map(column_key)
-        if keys.has_duplicates:
-            twice = table.columns[keys.duplicated()][0]
-            raise InputError(f"it has two columns named {twice!r}. Rename one.")
-        if table.empty:
+    is_frame, any_rows = isinstance(source, pd.DataFrame), False
+    with _reading(source):
+        for piece in [_from_frame(source)] if is_frame else _read(source, known, notes):
+            piece = piece.set_axis([str(name).strip().lstrip("\ufeff") for name in piece], axis=1)
+            _require_distinct(piece.columns)
+            for _, column in piece.select_dtypes("str").items():
+                require_within(column.str.len().max(), MAX_CELL_CHARACTERS, "characters in a cell")
+            if not piece.empty:
+                any_rows = True
+                yield piece
+        if not any_rows:
             raise InputError("it has no rows. Check that it is the whole export.")
-        for _, column in table.select_dtypes("str").items():
-            require_within(column.str.len().max(), MAX_CELL_CHARACTERS, "characters in a cell")
+
+
+def _require_distinct(names: pd.Index) -> None:
+    if (twice := names[names.map(column_key).duplicated()]).size:
+        raise InputError(f"it has two columns named {twice[0]!r}. Rename one.")
+
+
+@contextmanager
+def _reading(source: Table) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"Cannot read {name_of(source)}: {error}") from None
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
@@ -56,7 +80,6 @@ def read_table(source: Table, known: Collection[str], notes: Notes) -> pd.DataFr
         raise InputError(
             f"Cannot read {name_of(source)}: {cause}. Check the path, and that the file is whole."
         ) from None
-    return table
 
 
 def stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -78,7 +101,7 @@ def _from_frame(table: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(drop=not named_index)
 
 
-def _read(source: Path | str, known: Collection[str], notes: Notes) -> pd.DataFrame:
+def _read(source: Path | str, known: Collection[str], notes: Notes) -> Pieces:
     path = Path(source).expanduser()
     with path.open("rb") as raw:
         if not raw.seekable():
@@ -89,35 +112,51 @@ def _read(source: Path | str, known: Collection[str], notes: Notes) -> pd.DataFr
         magic = file.read(4)
         file.seek(0)
         if magic == b"PAR1":
-            require_within(pq.read_metadata(file).num_rows, MAX_ROWS, "rows")
-            # Whole numbers beside nulls would otherwise become floats.
-            types = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
-            return _from_frame(pq.read_table(file).to_pandas(types_mapper=types.get))
-        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            yield from _from_parquet(file)
+        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             if magic.startswith(b"PK"):
                 size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
                 require_within(size, MAX_BYTES_AT_ONCE, "bytes in a workbook")
                 file.seek(0)
-            table, sheet = read_workbook(file, known, notes)
-            notes.remarks.append(f"{path.name}: read the sheet {sheet!r}.")
-            return table
+            yield from read_workbook(file, known, notes, path.name)
+        else:
+            yield from _from_text(file, known, notes, path.name)
 
-        encoding = _encoding(file)
-        if encoding == "cp1252":
-            notes.warnings.append(f"{path.name} is not UTF-8, and was read as Windows-1252.")
-        text = io.TextIOWrapper(file, encoding, newline="")
-        top = text.read(BLOCK)
-        text.seek(0)
-        if "\0" in top:
-            raise InputError("it holds NUL bytes, so it is no text table. Save it as CSV in UTF-8.")
-        if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', top):
-            notes.remarks.append(f"{path.name}: JSON in {encoding.removesuffix('-sig')}.")
-            return read_json(text, notes)
-        table, separator = read_delimited(text, known, notes)
-        notes.remarks.append(
-            f"{path.name}: {encoding.removesuffix('-sig')}, separated by {separator!r}."
-        )
-        return table
+
+def _from_parquet(file: IO[bytes]) -> Pieces:
+    parquet = pq.ParquetFile(file)
+    require_within(parquet.metadata.num_rows, MAX_ROWS, "rows")
+    # Whole numbers beside nulls would otherwise become floats.
+    types = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    indices = (parquet.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    ranges = [
+        own for own in indices if isinstance(own, dict) and own["name"]
+    ]  # stored as 3 numbers
+    done = 0
+    for batch in parquet.iter_batches(ROWS_AT_ONCE):
+        piece = pa.Table.from_batches([batch]).to_pandas(types_mapper=types.get)
+        for own in ranges:
+            whole = pd.RangeIndex(own["start"], own["stop"], own["step"], name=own["name"])
+            piece.index = whole[done : done + len(piece)]
+        done += len(piece)
+        yield _from_frame(piece)
+
+
+def _from_text(file: IO[bytes], known: Collection[str], notes: Notes, name: str) -> Pieces:
+    encoding = _encoding(file)
+    if encoding == "cp1252":
+        notes.warnings.append(f"{name} is not UTF-8, and was read as Windows-1252.")
+    text = io.TextIOWrapper(file, encoding, newline="")
+    top = text.read(BLOCK)
+    text.seek(0)
+    if "\0" in top:
+        raise InputError("it holds NUL bytes, so it is no text table. Save it as CSV in UTF-8.")
+    about = f"{name}: {encoding.removesuffix('-sig')}"
+    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', top):
+        notes.remarks.append(f"{about}, JSON.")
+        yield from read_json(text, notes)
+    else:
+        yield from read_delimited(text, known, notes, about)
 
 
 def _encoding(file: IO[bytes]) -> str:

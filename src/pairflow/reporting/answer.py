@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from pairflow.auditing.people import FEW_ANNOTATORS
 from pairflow.prose import listed, shown
 from pairflow.study import Dataset, Study
+from pairflow.votes import FEW_ANNOTATORS
 
 MOST_SENTENCES = 8
 
@@ -31,9 +31,9 @@ def answer(tables: dict[str, pd.DataFrame], study: Study) -> list[str]:
     if scores["bias_mcse"].isna().all() and len(study.datasets) > 1:
         sentences.append(
             "The data was drawn once, so these differences come with no measure of chance. "
-            "Set `replicates` to get one."
+            "Several replicates would give one."
         )
-    elif not study.simulation and not any(own.keep for own in study.datasets.values()):
+    elif not study.simulation and not any(own.keep_annotators for own in study.datasets.values()):
         sentences.append("Replicates share their annotators and items: they vary the split alone.")
     return sentences
 
@@ -44,7 +44,7 @@ def _alike(table: pd.DataFrame, row: pd.Series) -> pd.DataFrame:
 
 
 def _pool_of(dataset: Dataset) -> object:
-    return dataset.pool, dataset.keep, dataset.labels == "hard"
+    return dataset.pool, dataset.keep_annotators, dataset.labels == "hard"
 
 
 def _calibration(rows: pd.DataFrame, own: dict[str, pd.DataFrame], study: Study) -> Iterator[str]:

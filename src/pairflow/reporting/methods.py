@@ -78,8 +78,8 @@ def _sentences(
             f"training annotations on {listed(variables, EVERY)}"
             + (f", trimmed to [{trim[0]:g}, {trim[1]:g}]." if trim else ".")
         )
-    yield f"The datasets were {'; '.join(_dataset(*pair) for pair in study.datasets.items())}."
-    models = (_model(name, recipe, len(study.seeds)) for name, recipe in recipes.items())
+    yield f"The datasets were {'; '.join(describe_dataset(*pair) for pair in study.datasets.items())}."
+    models = (describe_model(recipe, len(study.seeds)) for recipe in recipes.values())
     yield f"On each we trained {'; and '.join(models)}."
     if study.replicates > 1:
         yield (
@@ -94,13 +94,13 @@ def _sentences(
         )
 
 
-def _dataset(name: str, dataset: Dataset) -> str:
+def describe_dataset(name: str, dataset: Dataset) -> str:
     parts = [
         f"{listed(f'{count} {kind}' for kind, count in dataset.pool.items())} per item"
     ] * bool(dataset.pool)
     parts += [
         f"keeping {share:.0%} of the annotators of {variable} {level}"
-        for variable, shares in dataset.keep.items()
+        for variable, shares in dataset.keep_annotators.items()
         for level, share in shares.items()
     ]
     parts.append(ADJUSTMENTS[dataset.adjust])
@@ -111,7 +111,7 @@ def _dataset(name: str, dataset: Dataset) -> str:
     return f"{name} ({', '.join(parts)})"
 
 
-def _model(name: str, recipe: Recipe, seeds: int) -> str:
+def describe_model(recipe: Recipe, seeds: int) -> str:
     if isinstance(recipe, LinearRecipe):
         shortest, longest = recipe.ngrams
         return f"logistic regression on TF-IDF of character {shortest}- to {longest}-grams (C = {recipe.c:g})"

@@ -9,8 +9,7 @@ import pandas as pd
 import yaml
 
 from pairflow.drawing import Drawing, styled
-from pairflow.files import read_json, replacing_folder, whole_file, whole_folder
-from pairflow.models.recipes import Recipe
+from pairflow.files import read_json, remove_folder, replacing_folder, whole_file, whole_folder
 from pairflow.names import slug
 from pairflow.pages import render
 from pairflow.prose import shown
@@ -19,8 +18,7 @@ from pairflow.reporting.answer import answer, at_largest_beta
 from pairflow.reporting.curves import curve_drawing
 from pairflow.reporting.group_figures import group_drawings
 from pairflow.reporting.methods import citations, methods_paragraph
-from pairflow.strict import Strict
-from pairflow.study import Study
+from pairflow.study import About
 from pairflow.summarise import TABLES
 
 # A metric, its name, and the references that it may be shown against, the best first.
@@ -34,14 +32,6 @@ HEADLINES = [
     ("macro_f1", "Macro F1", ["pool"]),
 ]
 MOST_EMBEDDED_ROWS = 100_000
-
-
-class About(Strict):
-    name: str
-    study: Study
-    recipes: dict[str, Recipe]
-    datasets: list[str]  # the study file's own, so that a dataset keeps its colour in any selection
-    planned_runs: int | None = None  # where some are not finished
 
 
 def report(
@@ -122,7 +112,7 @@ def _drawings(
 
 def _publish(audits: list[tuple[str, Path]], folder: Path) -> None:
     if not audits:
-        shutil.rmtree(folder, ignore_errors=True)
+        remove_folder(folder)
         return
     with whole_folder(folder) as scratch:
         for task, own in audits:

@@ -1,0 +1,10 @@
+# popquorn.yaml with the five ratings as they were given.
+source: {name: popquorn, positive: [], recode: popquorn-recode.csv}
+tasks: [offensiveness]
+population: {file: us-adults, on: [sex, age, race, education], unmatched: keep}
+groups: [sex, race]
+datasets:
+  unadjusted: {}
+  adjusted: {adjust: weight}
+models: [linear]
+replicates: 10

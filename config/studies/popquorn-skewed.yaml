@@ -1,0 +1,12 @@
+# Skewed pools drawn from real annotators. All 262 are the population, so the truth is known.
+source: {name: popquorn, recode: popquorn-skewed-recode.csv}
+tasks: [offensiveness]
+population: {file: pool, on: [age]}
+groups: [age]
+datasets:
+  everyone: {}
+  young: {keep_annotators: &young {age: {35-54: 0.3, 55+: 0.1}}}
+  young_weighted: {keep_annotators: *young, adjust: weight}
+  young_mixed: {keep_annotators: *young, adjust: mix}
+models: [linear]
+replicates: 20
