@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint bench install
+.PHONY: demo test test-slow lint bench docs install
 
 demo: install
 	$(BIN)/snakemake --cores all --config study=demo
@@ -22,7 +22,13 @@ lint: install
 bench: install
 	$(BIN)/python benchmarks/workflow.py
 	$(BIN)/python benchmarks/adjust.py
+	$(BIN)/python benchmarks/audit.py
+	$(BIN)/python benchmarks/coverage_of_intervals.py
+	$(BIN)/python benchmarks/replicates.py
 	$(BIN)/python benchmarks/training.py
+
+docs: install
+	$(BIN)/python docs/generate.py
 
 install: .venv/installed
 

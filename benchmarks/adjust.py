@@ -1,9 +1,5 @@
 """Time raking beside weightipy, and `pairflow adjust` on 1.3 and 13 million synthetic rows."""
 
-import os
-import subprocess
-import sys
-import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -14,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import weightipy
+from measuring import measure_command, publish
 
 from pairflow.notes import Notes
 from pairflow.options import Reading, Weighting
@@ -22,7 +19,6 @@ from pairflow.reading.annotations import read_annotations
 from pairflow.strata import stratify
 from pairflow.weights import weights_of
 
-ROOT = Path(__file__).parents[1]
 ROWS, PER_ITEM, PER_ANNOTATOR = 1_300_000, 10, 50
 POOL = {
     "sex": {"male": 0.55, "female": 0.45},
@@ -83,13 +79,7 @@ def write_export(path, parts):
 
 def whole_command(folder, parts):
     flags = ["--population=us-adults", f"--on={','.join(POOL)}", "--out=train.parquet"]
-    command = [Path(sys.executable).with_name("pairflow"), "adjust", "export.csv", *flags]
-    began = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("pairflow adjust failed")
-    return "command", parts * ROWS, time.perf_counter() - began, round(usage.ru_maxrss * 1024 / 1e6)
+    return "command", parts * ROWS, *measure_command(["adjust", "export.csv", *flags], folder)
 
 
 if __name__ == "__main__":
@@ -100,10 +90,7 @@ if __name__ == "__main__":
             other.submit(write_export, Path(folder, "export.csv"), parts).result()
             results.append(whole_command(folder, parts))
     table = pd.DataFrame(results, columns=["case", "rows", "seconds", "peak_mb"])
-    (ROOT / "results/bench").mkdir(parents=True, exist_ok=True)
-    table.to_csv(ROOT / "results/bench/adjust.csv", index=False)
-    print(table.to_string(index=False, float_format="{:.2f}".format))
-    ours, theirs, small, large = table.itertuples()
+    ours, theirs, small, large = publish("adjust", table)
     print(f"Raking is {theirs.seconds / ours.seconds:.1f} times as fast as weightipy.")
     print(
         f"Ten times the rows take {large.seconds / small.seconds:.1f} times the time "

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 import psutil
+from measuring import ROOT, publish
 
-ROOT = Path(__file__).parents[1]
 CASES = {
     "dry_run_480": ["-n"],
     "dry_run_4800": ["-n", "--config", f"seeds={list(range(50))}"],
@@ -44,7 +44,4 @@ def measure(arguments):
 if __name__ == "__main__":
     rows = [(case, *measure(CASES[case])) for case in sys.argv[1:] or CASES]
     table = pd.DataFrame(rows, columns=["case", "seconds", "peak_mb"])
-    (ROOT / "results/bench").mkdir(parents=True, exist_ok=True)
-    table.to_csv(ROOT / "results/bench/workflow.csv", index=False)
-    table["times_the_first"] = table["seconds"] / table["seconds"][0]
-    print(table.to_string(index=False, float_format="{:.1f}".format))
+    publish("workflow", table.assign(times_the_first=table["seconds"] / table["seconds"][0]))

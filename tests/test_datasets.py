@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from scipy import special, stats
 
 from pairflow.errors import InputError
 from pairflow.examples import label
@@ -43,7 +43,9 @@ def test_no_item_is_in_two_splits_of_any_examples(reference):
     tables = [pd.read_parquet(path) for path in reference.results.glob("examples/**/*.parquet")]
     rows = pd.concat(tables)
     assert len(tables) == 2
-    assert rows.groupby("item")["split"].nunique().value_counts().to_dict() == {1: 160}
+    assert rows["split"].str[:3].groupby(rows["item"]).nunique().value_counts().to_dict() == {
+        1: 160
+    }
     assert rows.query("split == 'test'")[["p_0", "p_1"]].isna().all(axis=None)
 
 
@@ -63,6 +65,23 @@ def test_sampling_is_without_replacement():
 def test_the_types_shift_and_clip():
     shares = type_shares(pd.Series([0.1, 0.5, 0.9]), 0.3, {"A": -1, "B": 1})
     np.testing.assert_allclose(shares, [[0, 0.4], [0.2, 0.8], [0.6, 1]])
+
+
+@pytest.mark.parametrize(
+    ("scale", "beta", "closed_form"),
+    [
+        ("probability", 0.3, lambda p, step: np.clip(p + step, 0, 1)),
+        ("logit", 1.5, lambda p, step: special.expit(special.logit(p) + step)),
+        ("ambiguity", 0.2, lambda p, step: np.clip(p + 4 * p * (1 - p) * step, 0, 1)),
+    ],
+)
+def test_each_scale_gives_the_label_rates_of_its_closed_form(scale, beta, closed_form):
+    p = pd.Series(np.resize([0, 0.1, 0.25, 0.5, 1], len(ITEMS)), ITEMS)
+    shifts = {"A": -1, "B": 0.25, "C": 2}
+    rows = draw_labels(type_shares(p, beta, shifts, scale), dict.fromkeys(shifts, 25), "t", 1, beta)
+    rates = (rows["label"] == "1").groupby([rows["type"], p[rows["item"]].to_numpy()]).mean()
+    for (kind, share), rate in rates.items():  # each of 10,000 labels, so its SE is at most 0.005
+        assert rate == pytest.approx(closed_form(share, shifts[kind] * beta), abs=0.016)
 
 
 def test_labels_are_independent_bernoulli_draws():

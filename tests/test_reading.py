@@ -10,7 +10,7 @@ import pytest
 from support.aligning import adjust, command, margins, pool_of, said, save
 
 from pairflow import InputError
-from pairflow.reading import grids
+from pairflow.reading import tables
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -199,7 +199,7 @@ def test_a_refusal_is_one_message_that_names_the_file_and_leaves_the_output(mess
 
 
 def test_too_many_rows_are_refused(monkeypatch):
-    monkeypatch.setattr(grids, "MAX_ROWS", 11)
+    monkeypatch.setattr(tables, "MAX_ROWS", 11)
     with pytest.raises(InputError, match="limit of 11 rows"):
         soft(CLEAN)
 

@@ -1,5 +1,7 @@
 """Studies on real annotators: a population takes the place of the simulation."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +17,7 @@ def test_a_study_from_init_weighs_by_the_training_items(fresh, annotations, monk
     assert command("init", "annotations.csv", "--label", "rude", "--population", population) == 0
     project = Project(fresh.folder, "study")
     project.edit("study.yaml", "  adjusted:", "  fewer: {adjust: downsample}\n  adjusted:")
+    project.edit("study.yaml", "# groups: [age, gender]", "groups: {by: gender, truth: annotation}")
     project.run("study=study.yaml")
 
     (path,) = project.results.glob("split/**/*.parquet")
@@ -28,25 +31,49 @@ def test_a_study_from_init_weighs_by_the_training_items(fresh, annotations, monk
         expected = {"population": np.average(errors, weights=test["weight"]), "pool": errors.mean()}
         assert bias.loc[dataset, "value"].to_dict() == pytest.approx(expected)
     assert project.table("summary")["beta"].isna().all()
-    assert len(project.table("summary")) == 3 * 2 * 9
-    assert "effective annotators" in (project.results / "report.html").read_text()
+    assert len(project.table("summary").query("group == 'all'")) == 3 * 2 * 9
+    assert "Effective annotators" in (project.results / "report.html").read_text()
+
+    model = project.results / "models/rude/linear/adjusted"
+    assert command("predict", model, save("test.csv", test), "--out", "scored.csv") == 0
+    scored = pd.read_csv("scored.csv")
+    assert (scored["score"] - scored["rude"]).tolist() == pytest.approx(errors.tolist())
+    women = scored.query("gender == 'female' and rude == 1")
+    fairness = project.table("fairness").query("dataset == 'adjusted' and level == 'female'")
+    tpr = fairness.set_index("metric").loc["tpr"]
+    assert tpr["low"] < tpr["value"] == pytest.approx(women["prediction"].mean())
+    assert (project.results / "figures/fairness_rude_all_gender.png").exists()
 
     save("ages.csv", margins(age=dict.fromkeys(AGES, 0.25)))
-    trained = project.run("study=study.yaml").trained
+    trained = project.snakemake("keep", "-c2", "--config", "study=study.yaml").trained
     assert trained == {"none/linear/fewer/none", "none/linear/adjusted/none"}
 
 
 def test_a_study_with_no_population_is_scored_against_its_pool(fresh):
     fresh.set("simulation", None)
-    fresh.set("datasets", {"hard": {"labels": "hard"}, "soft": {"labels": "soft"}})
+    fresh.set("groups", [])
+    fresh.set("datasets", {"hard": {"labels": "hard", "item_weights": "equal"}})
     fresh.run("models=linear")
     assert set(fresh.table("metrics")["reference"]) == {"pool"}
+    (examples,) = map(pd.read_parquet, fresh.results.glob("examples/**/*.parquet"))
+    assert set(examples["weight"].dropna()) == {1}
     assert (fresh.results / "figures/bias_rude_all.png").exists()
 
 
-def test_popquorn(tmp_path, mirror):
-    project = Project.clone(tmp_path, "popquorn")
-    project.run("study=popquorn", "replicates=1", f"mirror={mirror}")
-    rates = project.table("label_rates").set_index("dataset")["rate"]
-    assert rates["unadjusted"] == pytest.approx(0.255446455968088)
-    assert 0 < abs(rates["adjusted"] - rates["unadjusted"]) < 0.03
+def test_skewed_pools_drawn_from_popquorn(tmp_path, mirror):
+    project = Project.clone(tmp_path, "popquorn-skewed")
+    settings = ["study=popquorn-skewed", "replicates=30", "datasets=young,young_weighted"]
+    project.snakemake("--until", "weigh", "-c2", "--config", *settings, f"mirror={mirror}")
+    (path,) = project.results.glob("weigh/**/record.json")
+    rates = pd.DataFrame(json.loads(path.read_text())["rates"]).groupby("dataset")["rate"]
+
+    rows = pd.read_csv(mirror / "popquorn/raw_data.csv")
+    youngest = rows["age"].str.extract(r"(\d+)")[0].astype(int)
+    band = pd.cut(youngest, [0, 34, 53, 99], labels=False)
+    people = rows.groupby(band)["user_id"].nunique()
+    chance = band.map(np.ceil(people * [1, 0.3, 0.1]) / people)
+    positive = rows["offensiveness"] >= 3
+    expected = {"young": np.average(positive, weights=chance), "young_weighted": positive.mean()}
+    assert expected["young"] < expected["young_weighted"] - 0.01
+    for name, rate in expected.items():
+        assert rates.mean()[name] == pytest.approx(rate, abs=3 * rates.sem()[name])

@@ -36,7 +36,8 @@ def require_partitions(wanted: Mapping[str, str | None]) -> None:
             if partition not in known:
                 raise InputError(
                     f"slurm.{setting}: this cluster has no partition {partition!r}. "
-                    f"Set it, in config/config.yaml or a --configfile, to one of: {', '.join(known)}."
+                    "Set it, in config/config.yaml or a --configfile, to one of: "
+                    f"{', '.join(known)}."
                 )
 
 

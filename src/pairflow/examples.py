@@ -40,7 +40,8 @@ def examples(
                 labelled, tied = label(rows[rows["split"] != "test"], dataset)
                 if tied and _parts(labelled) < _parts(rows[rows["split"] != "test"]):
                     raise InputError(
-                        f"In {where}, ties leave a split or a head with no label. Change its `ties`."
+                        f"In {where}, ties leave a split or a head with no label. Change "
+                        "its `ties`."
                     )
                 if dataset.item_weights == "equal":
                     labelled = labelled.assign(weight=1.0)

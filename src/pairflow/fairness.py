@@ -150,7 +150,7 @@ def with_intervals(estimated: pd.DataFrame, truths: Sequence[Truth]) -> pd.DataF
     if usable.any():
         ends[:, usable] = np.nanquantile(draws[usable], [0.025, 0.975], axis=1)
     # Three hits of three give 1 in every draw, which is no certainty.
-    ends[:, np.isnan(values) | np.isclose(*ends, rtol=0, atol=1e-12)] = np.nan
+    ends[:, np.isnan(values) | (ends[1] - ends[0] < 1e-12)] = np.nan
     table = estimated.index.to_frame(index=False).assign(value=values, low=ends[0], high=ends[1])
     sizes = pd.DataFrame(
         [

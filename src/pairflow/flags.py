@@ -121,7 +121,8 @@ def run(parser: argparse.ArgumentParser) -> None:
         "flags",
         nargs=argparse.REMAINDER,
         metavar="FLAG",
-        help="for Snakemake, such as -n, --profile slurm or --config seeds=1,2 (default: --cores all)",
+        help="for Snakemake, such as -n, --profile slurm or --config seeds=1,2 (default: "
+        "--cores all)",
     )
 
 

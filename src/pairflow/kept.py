@@ -28,7 +28,8 @@ def read_kept(folder: Path) -> Kept:
         )
         if within:
             raise InputError(
-                f"{folder} holds several models or none itself. Name one: {', '.join(map(str, within[:6]))}."
+                f"{folder} holds several models or none itself. Name one: "
+                f"{', '.join(map(str, within[:6]))}."
             )
         raise InputError(
             f"{folder} is no kept model: it has no {DESCRIPTION}. List a model under the study's "

@@ -17,14 +17,22 @@ class Reading(Strict):
     """A column that is not named is guessed."""
 
     item: str | None = None
+    """The column of item ids. Guessed if left out."""
     annotator: str | None = None
+    """The column of annotator ids. Guessed if left out."""
     label: str | None = None
     text: str | None = None
+    """The column of texts. Guessed if left out."""
     positive: Names = []
-    negative: Names = []  # if given, labels that are neither are left out
-    order: Names = []  # of the classes, lowest first; `none` for numbers that are mere codes
+    """The labels that count as positive. With none, each label is a class."""
+    negative: Names = []
+    """If given, labels that are neither positive nor negative are left out."""
+    order: Names = []
+    """The classes, lowest first; or `none`, for numbers that are mere codes."""
     missing_values: Names = []
+    """More codes for a missing characteristic."""
     duplicates: Literal["keep", "first", "error"] = "keep"
+    """What to do with an annotator's repeats of an item."""
 
     @model_validator(mode="after")
     def _two_sides(self) -> Self:
@@ -35,11 +43,17 @@ class Reading(Strict):
 
 class Weighting(Strict):
     on: Names = []
+    """The population's variables to use. All, if left out."""
     missing: Literal["keep", "drop", "error"] = "keep"
+    """What to do with annotations whose level is missing."""
     unmatched: Literal["error", "keep", "drop"] = "error"
+    """What to do with annotations of a level that the population lacks."""
     basis: Literal["annotations", "annotators"] = "annotations"
+    """What the shares are shares of."""
     base_weight: str | None = None
+    """A column of weights to start from."""
     trim: tuple[float, float] | None = None
+    """The lowest and the highest weight."""
 
     @field_validator("trim", mode="before")
     @classmethod
@@ -61,19 +75,28 @@ Ties = Literal["drop", "negative", "positive"]
 
 
 class Grouping(Strict):
-    by: Names | None = None  # guessed
+    by: Names | None = None
+    """The characteristics; `a:b` crosses two. If left out, the population's and any guessed."""
     min_annotations: PositiveInt = 1
+    """The least that a level needs to be a point of a trend."""
     ties: Ties = "drop"
+    """What to do with items on which a group has no majority."""
     truth: Literal["majority", "annotation"] = "majority"
+    """What predictions are scored against, in each group."""
     recruit: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    """Plan whom to recruit as so many more annotators."""
 
 
 class Adjustment(Strict):
     adjust: Method | None = None
     rounding: Literal["exact", "nearest"] = "exact"
+    """Of `replicate`: round each cell's total of copies, or each row's."""
     scale: PositiveFloat | None = None
+    """Of `replicate`: the copies at weight 1. By default, 1 over the smallest weight."""
     labels: Literal["individual", "soft", "hard"] = "individual"
+    """A row per annotation, or per item with its shares or its majority."""
     ties: Ties = "drop"
+    """Of `hard` labels: what to do with items that have no majority."""
 
     @model_validator(mode="after")
     def _nothing_idle(self) -> Self:

@@ -83,7 +83,9 @@ class Plan:
 
     def _runs(self, cell: Cell, model: str) -> dict[RunName, Job]:
         seeds = sorted(self.study.seeds) if self._is_neural(model) else [None]
-        names = product(sorted(self.study.datasets), self.data.replicates, seeds)
+        # A replicate's datasets follow one another, since they share their texts' features.
+        order = product(self.data.replicates, sorted(self.study.datasets), seeds)
+        names = [(dataset, replicate, seed) for replicate, dataset, seed in order]
         return {name: self._run(cell, model, *name) for name in names}
 
     def _run(self, cell: Cell, model: str, dataset: str, replicate: int, seed: int | None) -> Job:

@@ -110,7 +110,8 @@ def _shares_of_heads(kept: Kept, population: str | None, notes: Notes) -> Vector
     cells = [stratum.split(":") if len(variables) > 1 else [stratum] for stratum in strata]
     if any(len(cell) != len(variables) for cell in cells):
         raise InputError(
-            "This model's levels hold colons or are missing in a joint variable, so its heads cannot be told apart. Train it with --missing drop."
+            "This model's levels hold colons or are missing in a joint variable, so its "
+            "heads cannot be told apart. Train it with --missing drop."
         )
     heads = pd.DataFrame([dict(zip(variables, cell, strict=True)) for cell in cells]).replace(
         MISSING, ""
@@ -121,4 +122,4 @@ def _shares_of_heads(kept: Kept, population: str | None, notes: Notes) -> Vector
     pool = read_export([heads], population, Reading(label="label"), weighting, own).pool
     notes.warnings += [text.replace("annotations", "heads") for text in own.warnings]
     weights = weights_of(pool, weighting)
-    return weights / weights.sum()
+    return np.asarray(weights / weights.sum())

@@ -22,12 +22,19 @@ SlurmName = Annotated[str, Field(pattern=r"^[\w.,@+-]+$")]
 
 class Slurm(Strict):
     gpu_partition: SlurmName | None = "gpu"
+    """For neural runs. `null` leaves the choice to the cluster."""
     cpu_partition: SlurmName | None = None
+    """For the other jobs."""
     account: SlurmName | None = None
+    """Slurm's account."""
     gpu_type: str | None = None
+    """Such as `a100`."""
     constraint: str | None = None
+    """Features that a GPU node must have."""
     qos: SlurmName | None = None
+    """Slurm's quality of service."""
     max_minutes: PositiveInt = 1440
+    """No job asks for more time than this."""
 
     @field_validator("gpu_type")
     @classmethod
@@ -53,20 +60,34 @@ class Slurm(Strict):
 
 class Config(Strict):
     study: str = "pair"
+    """The name of a study that comes with pairflow, or the path of a study file."""
     results: str = "results"
+    """The output folder."""
     device: Literal["auto", "cpu", "any"] = "auto"
+    """`auto`: on Slurm a working GPU, elsewhere one if there is one. `any`: the CPU will do."""
     mirror: str | None = None
+    """A folder or URL that holds `<source>/<file>`. `PAIRFLOW_MIRROR` sets it too."""
     checkpoint_minutes: NonNegativeFloat = 10
+    """How often a neural run saves its progress."""
     slurm: Slurm = Slurm()
+    """Where `--profile slurm` sends jobs."""
 
     models: Several[str] | None = None
+    """Takes the place of the study's own."""
     keep_models: Names | None = None
+    """Takes the place of the study's own."""
     tasks: Several[str] | None = None
+    """Takes the place of the study's own."""
     subsets: Several[str] | None = None
+    """Chooses among the study's own."""
     datasets: Several[str] | None = None
+    """Chooses among the study's own."""
     beta: Several[NonNegativeFloat] | None = None
+    """Takes the place of the study's own."""
     seeds: Several[Seed] | None = None
+    """Takes the place of the study's own."""
     replicates: PositiveInt | None = None
+    """Takes the place of the study's own."""
 
     @field_validator("study", "results", "mirror", mode="before")
     @classmethod

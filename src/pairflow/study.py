@@ -34,8 +34,11 @@ class Split(Strict):
     """Shares of a random split, or inclusive ranges of whole-number item ids."""
 
     train: Probability | tuple[int, int] = 0.7
+    """A share of the items, or `[first, last]` of whole-number ids."""
     dev: Probability | tuple[int, int] = 0.15
+    """Likewise. These items choose the epoch and the matched threshold."""
     test: Probability | tuple[int, int] = 0.15
+    """Likewise."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -52,14 +55,20 @@ class Split(Strict):
 
 class AnnotatorType(Strict):
     share: Annotated[float, Field(gt=0, le=1)]
+    """Of the population."""
     shift: float
+    """How far the type leans, in multiples of β."""
 
 
 class Simulation(Strict):
     annotations_sampled: PositiveInt = 12
+    """How many of an item's annotations give its `p`."""
     beta: Several[NonNegativeFloat]
+    """The strengths of the shift."""
     scale: Literal["probability", "logit", "ambiguity"] = "probability"
+    """On which scale `p` is shifted."""
     types: dict[str, AnnotatorType]
+    """The population's types of annotator."""
 
     @field_validator("types")
     @classmethod
@@ -80,7 +89,8 @@ class Simulation(Strict):
 
 
 class Population(Weighting):
-    file: Place  # or the name of a population that comes with pairflow
+    file: Place
+    """A path, an address, `us-adults`, or `pool` for all of the source's annotators."""
 
     @property
     def is_the_pool(self) -> bool:
@@ -97,9 +107,13 @@ class Dataset(Adjustment):
     """A pool, an adjustment and a kind of label. A simulated pool is so many labels per type."""
 
     adjust: Method | Literal["mix"] | None = None  # type: ignore[assignment]
+    """How to align the pool with the population."""
     pool: dict[str, Annotated[int, Field(ge=1, le=1000)]] = {}
+    """In a simulation: the labels per item of each type."""
     keep_annotators: dict[str, dict[str, Probability]] = {}
+    """With real annotators: by variable and level, the share of them to draw. Others stay."""
     item_weights: Literal["total", "equal"] = "total"
+    """Of `soft` or `hard` labels: an item weighs as its annotations do, or all the same."""
 
     @model_validator(mode="after")
     def _equal_weights_undo_nothing(self) -> Self:
@@ -112,6 +126,7 @@ class Dataset(Adjustment):
 
 class Subset(Strict):
     p: tuple[Probability, Probability] = (0, 1)
+    """The lowest and highest unweighted positive share of an item."""
 
     @model_validator(mode="after")
     def _ascending(self) -> Self:
@@ -122,18 +137,31 @@ class Subset(Strict):
 
 class Study(Strict):
     source: Source
+    """The annotations: kern2023, mhs, popquorn, sap2019, synthetic, or a table of keys."""
     tasks: Several[str]
+    """Columns of labels, each with models of its own."""
     split: Split = Split()
+    """How the items are divided."""
     simulation: Simulation | None = None
+    """Simulated annotators, in place of the real ones and a `population`."""
     population: Population | None = None
+    """What to adjust to: a file, or a table of keys."""
     groups: Grouping | None = None
+    """The groups of the audit and the fairness tables: a list, or a table of keys."""
     datasets: Annotated[dict[str, Dataset], Field(min_length=1)]
+    """By name. A model is trained on each."""
     subsets: Annotated[dict[str, Subset], Field(min_length=1)] = {"all": Subset()}
+    """By name. Models are trained and tested on each."""
     models: Several[str] = ["linear"]
+    """Names of recipes, Hugging Face encoders as `owner/name`, or `./folder`."""
     keep_models: Names = []
+    """The models whose weights are kept, for `pairflow predict`."""
     recipes: dict[str, dict[str, Any]] = {}
+    """By name: changes to a named model, or a new one."""
     seeds: Several[Seed] = [10]
+    """Of the neural models' training."""
     replicates: Annotated[int, Field(ge=1, le=1000)] = 1
+    """How often the data is drawn."""
 
     @field_validator("population", mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""Small tables, and the two ways to call `adjust` on them."""
+"""Small tables, and the ways to call `adjust` and `audit` on them."""
 
 import warnings
 from pathlib import Path
@@ -29,6 +29,11 @@ def adjust(*arguments, **options):
     """Quietly: the warnings are in the result."""
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return pairflow.adjust(*arguments, **options)
+
+
+def audit(*arguments, **options):
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return pairflow.audit(*arguments, **options)
 
 
 def weights(*arguments, **options):

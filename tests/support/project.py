@@ -120,6 +120,12 @@ class Project:
         config = ["--config", *settings] if settings else []
         return self.snakemake("--cores", "2", *config, succeeds=succeeds)
 
+    def tabulate(self, *settings):
+        """As far as the tables. Drawing the report would take as long again."""
+        return self.snakemake(
+            "summarise", "--cores", "2", *(["--config", *settings] * bool(settings))
+        )
+
     def table(self, name):
         return pd.read_csv(self.results / "tables" / f"{name}.csv")
 

@@ -22,7 +22,8 @@ Value = tuple[float, str]  # or NaN, and the reason
 
 def agreement_table(crowd: Crowd, votes: Groups, ties: str) -> pd.DataFrame:
     """α and Fleiss' κ are on the labels as given. `alpha_binary` is on those after --positive."""
-    given, rows = Classes.of(crowd.rows["given"]), []
+    given = Classes.of(crowd.rows["given"])
+    rows: list[tuple[object, ...]] = []
     everyone = pd.Series("", crowd.rows.index, "category")
     for variable, levels in [("", everyone), *crowd.groups.items()]:
         as_classes = votes.get(variable) or votes_by_level(crowd.rows, levels)
@@ -76,7 +77,7 @@ def fleiss_kappa(counts: Vector) -> Value:
     if sizes.min() < sizes.max():
         return np.nan, "the items have different numbers of annotations"
     agreeing = (counts * (counts - 1)).sum() / (sizes * (sizes - 1)).sum()
-    return _beyond_chance(agreeing, shares @ shares)
+    return _beyond_chance(agreeing, float(shares @ shares))
 
 
 def cohen_kappa(first: Codes, second: Codes) -> Value:
@@ -84,7 +85,7 @@ def cohen_kappa(first: Codes, second: Codes) -> Value:
         return np.nan, "no item has a majority in both groups"
     classes = max(first.max(), second.max()) + 1
     chance = np.bincount(first, None, classes) @ np.bincount(second, None, classes)
-    return _beyond_chance((first == second).mean(), chance / len(first) ** 2)
+    return _beyond_chance((first == second).mean(), float(chance / len(first) ** 2))
 
 
 def _beyond_chance(agreeing: float, chance: float) -> Value:

@@ -42,7 +42,10 @@ def _agreement(audit: Audit) -> Iterator[str]:
     if reason:
         yield f"Agreement is undefined: {reason}."
     else:
-        yield f"Their agreement on the labels as given, by Krippendorff's α, is {shown(value, '.2f')}."
+        yield (
+            "Their agreement on the labels as given, by Krippendorff's α, is "
+            f"{shown(value, '.2f')}."
+        )
 
 
 def _signs(audit: Audit) -> Iterator[str]:
@@ -93,16 +96,21 @@ def _advice(audit: Audit) -> Iterator[str]:
     moves = f"Weighting moves the {row['outcome']} by {shift}{' points' * (scale > 1)}"
     cost = f"the effective annotators go from {sizes['pool']:,.0f} to {sizes['population']:,.0f}"
     if pd.isna(row["se"]):
-        yield f"{moves}, and {cost}; too few annotators stand for some level to say how sure that is."
+        yield (
+            f"{moves}, and {cost}; too few annotators stand for some level to say how sure that is."
+        )
         return
     moves += f" (95% interval {low} to {high})"
     if row["low"] - 1e-12 <= 0 <= row["high"] + 1e-12:
-        yield f"{moves}, which is within noise, while {cost}: for this figure it only adds variance."
+        yield (
+            f"{moves}, which is within noise, while {cost}: for this figure it only adds variance."
+        )
     else:
         yield f"{moves}, which is more than noise, while {cost}: it is worth it."
     if row["skipped"] > row["draws"] / 20:
         yield (
-            f"That interval may be too narrow: {row['skipped']} of {row['skipped'] + row['draws']:,} "
+            f"That interval may be too narrow: {row['skipped']} of "
+            f"{row['skipped'] + row['draws']:,} "
             "redrawn pools could not be weighed, as when they lost a level, and were skipped."
         )
 

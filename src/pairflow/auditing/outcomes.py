@@ -57,7 +57,7 @@ def clustered_variance(residuals: Vector, w: Vector, clusters: Codes) -> tuple[f
 
 def interval(y: Vector, w: Vector, clusters: Codes, is_share: bool) -> tuple[float, float]:
     """95%, clustered. For a share it is Wilson's at the effective size, so it stays in [0, 1]."""
-    mean = np.average(y, weights=w)
+    mean = float(np.average(y, weights=w))
     variance, freedom = clustered_variance(y - mean, w, clusters)
     t = stats.t.ppf(0.975, freedom)
     if not is_share:

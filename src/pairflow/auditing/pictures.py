@@ -39,7 +39,8 @@ def pictures(audit: Audit) -> Iterator[Drawing]:
         if kappas["value"].count():
             caption = (
                 f"Cohen's κ between the groups' majorities; under {LOW_KAPPA} is red. The majority "
-                "of one or two annotators is noisy, so small groups agree less even if they are alike."
+                "of one or two annotators is noisy, so small groups agree less even if "
+                "they are alike."
             )
             yield Drawing("kappa", variable, caption, _heat_map(kappas, levels.index))
         if own["trends"]["r"].count():
@@ -59,7 +60,7 @@ def _coverage(audit: Audit) -> Figure:
     items.hist(
         counts.index,
         min(40, counts.index[-1]),
-        (0.5, counts.index[-1] + 0.5),
+        range=(0.5, counts.index[-1] + 0.5),
         weights=counts,
         color=COLOURS[0],
         rwidth=0.9,

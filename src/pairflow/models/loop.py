@@ -53,7 +53,7 @@ def padded(texts: Sequence[Tokens], padding: int) -> tuple[Tokens, NDArray[np.bo
 
 
 def _log_probabilities(logits: Tensor, heads: int) -> Tensor:
-    return logits.unflatten(1, (heads, -1)).log_softmax(-1).flatten(1)
+    return logits.reshape(len(logits), heads, -1).log_softmax(-1).flatten(1)
 
 
 def weighted_loss(logits: Tensor, targets: Tensor, weights: Tensor, heads: int = 1) -> Tensor:

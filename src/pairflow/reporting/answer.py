@@ -74,7 +74,10 @@ def _calibration(rows: pd.DataFrame, own: dict[str, pd.DataFrame], study: Study)
             yield f"{opening} from {points[plain]} points ({plain}) to between {low} and {high}."
         else:
             change = _paired(own["differences"], adjusted[0], plain, metric, reference)
-            yield f"{opening} from {points[plain]} points ({plain}) to {points[adjusted[0]]} ({adjusted[0]}){change}."
+            yield (
+                f"{opening} from {points[plain]} points ({plain}) to "
+                f"{points[adjusted[0]]} ({adjusted[0]}){change}."
+            )
         opening = "It takes it"
 
 

@@ -14,10 +14,10 @@ def curve_drawing(runs: pd.DataFrame, styles: Styles) -> Drawing:
     lines = {}
     for axis, (model, own) in zip(axes, runs.groupby("model", sort=False), strict=True):
         for dataset, points in zip(own["dataset"], own["curve"], strict=True):
-            curve, style = pd.DataFrame(points), styles[dataset] | {"linewidth": 1, "markersize": 5}
+            curve, style = pd.DataFrame(points), styles[dataset]
             marked = curve["selected"].tolist()
             (lines[dataset],) = axis.plot(
-                curve["epoch"], curve["dev_cross_entropy"], markevery=marked, **style
+                curve["epoch"], curve["dev_cross_entropy"], markevery=marked, linewidth=1, **style
             )
         axis.set(title=short(model), xlabel="Epoch")
         axis.xaxis.set_major_locator(MaxNLocator(8, integer=True))

@@ -27,7 +27,8 @@ SCORES = [
         "mcb",
         [*REFERENCES],
         "MCB",
-        "Mean calibration bias: how far the mean prediction is from the mean label. Lower is better.",
+        "Mean calibration bias: how far the mean prediction is from the mean label. "
+        "Lower is better.",
     ),
     ("acb", [*REFERENCES], "ACB", "Absolute calibration bias, mean |q − t|. Lower is better."),
     ("f1", ["pool"], "F1", "F1 at q > 0.5 on the pool's test annotations. Higher is better."),
@@ -118,7 +119,7 @@ def comparison_drawing(table: pd.DataFrame, styles: Styles) -> Drawing:
         for (column, label), axis in zip(COSTS.items(), free, strict=False):
             reach = 1.96 * own.get(f"{column}_mcse", 0 * own[column]).fillna(0)
             for place, name in enumerate(names):
-                look = styles[name] | {"linestyle": "none"}
+                look: dict[str, Any] = styles[name] | {"linestyle": "none"}
                 axis.errorbar(own[column][name], place, xerr=reach[name], markersize=5, **look)
             if column != "item_error":
                 axis.axvline(0, color="0.3", linewidth=0.8, zorder=1)
@@ -128,7 +129,8 @@ def comparison_drawing(table: pd.DataFrame, styles: Styles) -> Drawing:
     beta = table["beta"].iloc[0]
     figure.suptitle(title + ("" if pd.isna(beta) else f", β = {beta:g}"))
     caption = (
-        f"The datasets side by side, against {REFERENCES[table['reference'].iloc[0]]}. Bars are ± 1.96 "
+        f"The datasets side by side, against {REFERENCES[table['reference'].iloc[0]]}. "
+        "Bars are ± 1.96 "
         "Monte Carlo SE over replicates. The variance is that of an item's prediction."
     )
     return Drawing(f"comparison_{suffix}", title, caption, figure)
@@ -145,7 +147,10 @@ def _plot(
     lines = {}
     for axis, (model, panel) in zip(axes, rows.groupby("model", sort=False), strict=True):
         for dataset, points in panel.sort_values("beta").groupby("dataset"):
-            style = styles[str(dataset)] | {"markerfacecolor": "none", "markeredgewidth": 1.4}
+            style: dict[str, Any] = styles[str(dataset)] | {
+                "markerfacecolor": "none",
+                "markeredgewidth": 1.4,
+            }
             beta, mean, sd = points["beta"], points["mean"], points["sd"]
             if not over_beta:
                 axis.errorbar(mean, names.index(dataset), xerr=sd.fillna(0), **style)

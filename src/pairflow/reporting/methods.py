@@ -61,9 +61,11 @@ def _sentences(
             EVERY,
         )
         yield (
-            f"From {simulation.annotations_sampled} sampled annotations per item we took the positive "
+            f"From {simulation.annotations_sampled} sampled annotations per item we took "
+            "the positive "
             f"share p, and simulated annotators of the types {types}, shifting p "
-            f"{SCALES[simulation.scale]}, for β = {listed(map('{:g}'.format, simulation.beta), EVERY)}."
+            f"{SCALES[simulation.scale]}, for β = "
+            f"{listed(map('{:g}'.format, simulation.beta), EVERY)}."
         )
     if isinstance(study.split.train, tuple):
         yield "Items were split into training, development and test sets by their ids."
@@ -78,7 +80,10 @@ def _sentences(
             f"training annotations on {listed(variables, EVERY)}"
             + (f", trimmed to [{trim[0]:g}, {trim[1]:g}]." if trim else ".")
         )
-    yield f"The datasets were {'; '.join(describe_dataset(*pair) for pair in study.datasets.items())}."
+    yield (
+        "The datasets were "
+        f"{'; '.join(describe_dataset(*pair) for pair in study.datasets.items())}."
+    )
     models = (describe_model(recipe, len(study.seeds)) for recipe in recipes.values())
     yield f"On each we trained {'; and '.join(models)}."
     if study.replicates > 1:
@@ -114,12 +119,17 @@ def describe_dataset(name: str, dataset: Dataset) -> str:
 def describe_model(recipe: Recipe, seeds: int) -> str:
     if isinstance(recipe, LinearRecipe):
         shortest, longest = recipe.ngrams
-        return f"logistic regression on TF-IDF of character {shortest}- to {longest}-grams (C = {recipe.c:g})"
+        return (
+            f"logistic regression on TF-IDF of character {shortest}- to "
+            f"{longest}-grams (C = {recipe.c:g})"
+        )
     network = "a two-layer Bi-LSTM" if isinstance(recipe, BiLstmRecipe) else recipe.encoder
     best = "F1" if recipe.select_by == "f1" else "cross-entropy"
     rows = ", each item's annotations merged into one weighted row" * recipe.merge_items
     return (
-        f"{network} ({recipe.epochs} epochs of AdamW at a learning rate of {recipe.learning_rate:g}, "
-        f"batches of {recipe.batch_size}{rows}, keeping the epoch with the best development {best}; "
+        f"{network} ({recipe.epochs} epochs of AdamW at a learning rate of "
+        f"{recipe.learning_rate:g}, "
+        f"batches of {recipe.batch_size}{rows}, keeping the epoch with the best "
+        f"development {best}; "
         f"{seeds} seed{'s' * (seeds > 1)})"
     )

@@ -12,7 +12,9 @@ from pairflow.strict import Strict, parse
 
 class Download(Strict):
     url: Annotated[str, Field(pattern=r"^(https?://|hf://datasets/[^/]+/[^/]+/)")]
+    """`https://…`, or `hf://datasets/owner/name[@revision]/path`."""
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    """Without it, the file is fetched once and a later change goes unnoticed."""
 
     @property
     def name(self) -> str:
@@ -38,13 +40,21 @@ class Source(Reading):
     """Tables of annotations, which are stacked by column name."""
 
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] = "own"
+    """The folder on a mirror. A named source's other keys are then its defaults."""
     files: Annotated[list[Place], BeforeValidator(lambda f: f if isinstance(f, list) else [f])] = []
-    synthetic: bool = False  # the project's generated comments, in place of files
+    """Paths or addresses."""
+    synthetic: bool = False
+    """The project's generated comments, in place of files."""
     annotators: Place | None = None
+    """A table of annotators to join."""
     items: Place | None = None
+    """A table of items to join."""
     recode: Place | None = None
-    labels: dict[str, str] = {}  # task → column, where the two differ in name
+    """A table that renames and merges levels."""
+    labels: dict[str, str] = {}
+    """The column of each task, where the two differ in name."""
     credit: str = ""
+    """Shown in the report and the model cards."""
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:

@@ -1,0 +1,89 @@
+"""How often the audit's 95% intervals hold a known truth, in seeded simulations.
+
+Annotators differ in their lean and, about tenfold, in their workload. Labels are probit, so every
+true value has a closed form.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+from pairflow import fairness
+from pairflow.auditing.differences import differences_table
+from pairflow.auditing.outcomes import outcomes
+from pairflow.auditing.people import rates_table
+from pairflow.auditing.shift import overall_table, shift_table
+from pairflow.crowds import Crowd
+from pairflow.options import Grouping, Weighting
+from pairflow.votes import votes_by_level
+from pairflow.weights import Pool, weights_of
+
+ITEMS, MEAN_WORKLOAD, LEAN_SD = 400, 40, 0.5
+MEANS, POOL_SHARE, TARGET = np.array([-0.6, -0.1]), 0.35, {"a": 0.4, "b": 0.6}
+EASE = norm.ppf((np.arange(ITEMS) + 0.5) / ITEMS)
+RATES = norm.cdf(np.add.outer(MEANS, EASE) / np.hypot(1, LEAN_SD)).mean(axis=1)
+
+
+def drawn(rng, annotators, ease=EASE):
+    """The crowd, and each annotator's group and lean."""
+    group = (rng.random(annotators) < POOL_SHARE).astype(int)
+    group[:4] = 0, 0, 1, 1
+    lean = rng.normal(MEANS[group], LEAN_SD)
+    work = rng.lognormal(np.log(MEAN_WORKLOAD) - 0.18, 0.6, annotators).astype(int).clip(1, ITEMS)
+    who = np.repeat(np.arange(annotators), work)
+    item = np.concatenate([rng.choice(ITEMS, count, replace=False) for count in work])
+    label = pd.Categorical.from_codes(1 * (rng.normal(ease[item] + lean[who]) > 0), ["0", "1"])
+    rows = pd.DataFrame({"item": item, "annotator": who, "label": label}).astype("category")
+    groups = pd.DataFrame({"group": pd.Categorical.from_codes(group[who], ["a", "b"])})
+    return Crowd(rows, Pool(groups, {"group": TARGET}, who), groups, pd.DataFrame(), {}), lean[who]
+
+
+def over_annotators(rng, annotators):
+    """The items are fixed, and the people are drawn."""
+    crowd, _ = drawn(rng, annotators)
+    votes = {"group": votes_by_level(crowd.rows, crowd.groups["group"])}
+    overall = overall_table(crowd, weights_of(crowd.pool, Weighting()))
+    gap, pool_share = RATES[1] - RATES[0], (2 + POOL_SHARE * (annotators - 4)) / annotators
+    return {
+        "a group's rate": (rates_table(crowd, votes).iloc[1], RATES[1]),
+        "difference": (differences_table(votes, outcomes(crowd.classes)).iloc[0], -gap),
+        "shift": (
+            shift_table(crowd, Weighting(), overall).iloc[0],
+            (TARGET["b"] - pool_share) * gap,
+        ),
+    }
+
+
+def over_items(rng, annotators):
+    """The people are given, and the items are drawn. The model calls the easier third positive."""
+    ease, cut = rng.normal(size=ITEMS), norm.ppf(2 / 3)
+    crowd, lean = drawn(rng, annotators, ease)
+    leans, counts = np.unique(lean[crowd.groups["group"] == "b"], return_counts=True)
+    chance = norm.cdf(np.add.outer(EASE, leans)) @ counts / counts.sum()
+    truths = fairness.truths_of(crowd, pd.RangeIndex(ITEMS), Grouping(truth="annotation"))
+    estimated = fairness.estimates(truths[-1:], np.eye(2)[1 * (ease > cut)], None, ["0", "1"])
+    table = fairness.with_intervals(estimated, truths).set_index("metric")
+    return {
+        "true positive rate": (table.loc["tpr"], chance[cut < EASE].sum() / chance.sum()),
+        "adjusted disparate impact": (
+            table.loc["adjusted_disparate_impact"],
+            1 / 3 / chance.mean(),
+        ),
+    }
+
+
+def coverage(annotators, simulations):
+    rng = np.random.default_rng(annotators)
+    found = (
+        over_annotators(rng, annotators) | over_items(rng, annotators) for _ in range(simulations)
+    )
+    hits = [
+        {name: row["low"] <= truth <= row["high"] for name, (row, truth) in own.items()}
+        for own in found
+    ]
+    return pd.DataFrame(hits).mean()
+
+
+if __name__ == "__main__":
+    table = pd.DataFrame({f"{size} annotators": coverage(size, 1000) for size in (30, 300)})
+    print(table.to_string(float_format="{:.1%}".format))

@@ -1,0 +1,157 @@
+"""Write the reference pages and the JSON schema of study files from the code: `make docs`."""
+
+import argparse
+import ast
+import inspect
+import json
+from itertools import pairwise
+from pathlib import Path
+from typing import Literal, get_args, get_origin
+
+from pydantic import BaseModel
+
+from pairflow import cli, settings, study
+from pairflow.models.recipes import RECIPES
+from pairflow.sources import SOURCES
+from pairflow.sources.schema import Download, Source
+
+ROOT = Path(__file__).parents[1]
+NOTICE = "<!-- Written by `make docs`. Edit the code, not this page. -->"
+SECTIONS = {
+    "`--config`, a `--configfile`, or config/config.yaml": settings.Config,
+    "`slurm`": settings.Slurm,
+    "A study file": study.Study,
+    "`source`": Source,
+    "An address with a checksum": Download,
+    "`split`": study.Split,
+    "`population`": study.Population,
+    "`groups`": study.Grouping,
+    "`simulation`": study.Simulation,
+    "`simulation.types.<name>`": study.AnnotatorType,
+    "`datasets.<name>`": study.Dataset,
+    "`subsets.<name>`": study.Subset,
+    **{f"`recipes.<name>`, with `kind: {kind}`": recipe for kind, recipe in RECIPES.items()},
+}
+SCALAR = {"type": ["string", "number", "boolean"]}
+
+
+def meanings(model):
+    """The text under each field. A field that has none is no setting of its own."""
+    found = {}
+    for kind in reversed(model.__mro__):
+        if kind.__module__.startswith("pairflow."):
+            for field, text in pairwise(ast.parse(inspect.getsource(kind)).body[0].body):
+                if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr):
+                    found[field.target.id] = text.value.value
+    return found
+
+
+def _choices(annotation):
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for part in get_args(annotation) for choice in _choices(part)]
+
+
+def _default(field):
+    if field.is_required():
+        return "required"
+    default = field.default
+    if default is None or default in ([], {}, "") or isinstance(default, BaseModel):
+        return ""
+    return f"`{json.dumps(default, default=lambda _: {})}`".replace('"', "")
+
+
+def settings_page():
+    lines = [NOTICE, "", "# Settings", "", "[Studies](studies.md) shows them in use."]
+    for title, model in SECTIONS.items():
+        lines += ["", f"## {title}", "", "| Key | Default | Meaning |", "|---|---|---|"]
+        for name, text in meanings(model).items():
+            field = model.model_fields[name]
+            if choices := _choices(field.annotation):
+                text += f" One of {', '.join(f'`{choice}`' for choice in choices)}."
+            lines.append(f"| `{name}` | {_default(field)} | {text} |")
+    return "\n".join(lines) + "\n"
+
+
+def commands_page():
+    lines = [NOTICE, "", "# Commands", ""]
+    lines.append(
+        "A mistake in the input ends with exit status 2 and one message. An earlier "
+        "output stays as it was."
+    )
+    seen = set()
+    for name, parser in list(cli.parsers(cli.COMMANDS).items())[1:]:
+        needed = [own for own in parser._actions if own.required]
+        usage = parser.usage or " ".join(["pairflow", name, *map(_spelling, needed), "[flags]"])
+        lines += ["", f"## {name}", "", parser.description, "", f"    {usage}"]
+        for group in parser._action_groups:
+            actions = [own for own in group._group_actions if own.dest != "help"]
+            if group.title in ("reading", "weighing") and group.title in seen:
+                lines += ["", f"It takes the flags for {group.title} [above](#audit)."]
+            elif actions:
+                seen.add(group.title)
+                lines += ["", f"| {group.title.capitalize()} | |", "|---|---|"]
+                lines += [
+                    f"| `{_spelling(own)}` | {own.help} |".replace("<study>", "STUDY")
+                    for own in actions
+                ]
+    return "\n".join(lines) + "\n"
+
+
+def _spelling(action):
+    value = r"\|".join(action.choices) if action.choices else action.metavar
+    more = "…" if action.nargs in ("+", argparse.REMAINDER) else ""
+    return " ".join([*action.option_strings, value + more])
+
+
+def schema():
+    """pydantic's own, widened by the shorter forms that a study file may use."""
+    models = {model.__name__: model for model in SECTIONS.values()}
+    definitions = study.Study.model_json_schema()["$defs"]
+    definitions |= {m.__name__: m.model_json_schema() for m in [study.Study, *RECIPES.values()]}
+    for name, own in definitions.items():
+        own.pop("$defs", None)
+        own["additionalProperties"] = False
+        texts = meanings(models[name])
+        own["properties"] = {
+            key: _widened(form) | {"description": texts.get(key, "The kind of model.")}
+            for key, form in own["properties"].items()
+            if key in texts or key == "kind"
+        }
+    root = definitions.pop("Study")
+    recipes = [{"$ref": f"#/$defs/{recipe.__name__}"} for recipe in RECIPES.values()]
+    root["properties"]["recipes"]["additionalProperties"] = {"anyOf": recipes}
+    del definitions["TransformerRecipe"]["required"]  # a change to a named model needs no encoder
+    for key, short in {
+        "source": {"enum": list(SOURCES)},
+        "population": {"type": "string"},
+        "groups": {"type": ["string", "array"]},
+    }.items():
+        form = root["properties"][key]
+        root["properties"][key] = {"description": form.pop("description"), "anyOf": [short, form]}
+    header = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(header | root | {"$defs": definitions}, indent=1, ensure_ascii=False) + "\n"
+
+
+def _widened(form):
+    """A number will do for a name, and one value, or several joined by commas, for a list."""
+    form = {key: value for key, value in form.items() if key != "title"}
+    if "anyOf" in form:
+        return form | {"anyOf": [_widened(part) for part in form["anyOf"]]}
+    if form.get("type") == "array" and "items" in form:
+        item = SCALAR if form["items"] == {"type": "string"} else form["items"]
+        return {"anyOf": [form | {"items": item}, item, {"type": "string"}]}
+    return form
+
+
+def files():
+    return {
+        "docs/settings.md": settings_page(),
+        "docs/commands.md": commands_page(),
+        "config/study.schema.json": schema(),
+    }
+
+
+if __name__ == "__main__":
+    for name, text in files().items():
+        (ROOT / name).write_text(text, encoding="utf-8")
