@@ -96,13 +96,13 @@ def test_groups_that_saw_other_items_do_not_differ_on_those_they_share():
 
 
 def test_the_signs_are_those_that_were_built_in():
-    tables = audit(corpus(annotators=400), "us-adults", on=["age", "sex"], label="rude")
+    tables = audit(corpus(), "us-adults", on=["age", "sex"], label="rude")
     signs = tables["signs"].set_index("variable")[["imbalance", "trend", "groups_differ"]]
     assert signs.loc["age"].tolist() == [True, True, True]
     assert signs.loc["sex"].tolist() == [False, pd.NA, False]
     assert "which is more than noise" in said(tables)
     assert "within noise" in said(
-        audit(corpus(annotators=400), "us-adults", on="sex", label="rude")
+        audit(corpus(), "us-adults", on="sex", label="rude")
     )
 
 

@@ -117,6 +117,7 @@ def test_real_exports_go_through_with_flags_alone(mirror, name):
 
 def test_the_manuals_commands_lead_to_a_trained_model(encoder):
     page = (ROOT / "docs/adjust.md").read_text().partition("## Reference")[0]
+    page += (ROOT / "docs/audit.md").read_text()
     blocks = re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     environment |= {"HF_DATASETS_CACHE": "cache", "OMP_WAIT_POLICY": "passive"}
@@ -126,3 +127,4 @@ def test_the_manuals_commands_lead_to_a_trained_model(encoder):
         subprocess.run([*program, code], env=environment, check=True)
     assert json.loads(Path("model/config.json").read_text())["architectures"]
     assert Path("study.yaml").exists()
+    assert pd.read_csv("audit/recruit.csv")["recruit"].sum() == 30

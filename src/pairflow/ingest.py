@@ -52,9 +52,12 @@ def ingest(
         items = items.join(shares.where([crowd.classes.binary] * len(shares)), on="item")
         items.to_parquet(folder / "items.parquet", index=False)
         save_crowd(folder, crowd)
-        checksums = {path.name: sha256(path) for path in [*sources, *paths.values()]}
-        checksums |= {population.name: sha256(population)} if population else {}
-        write_json(folder / "record.json", asdict(notes) | {"checksums": checksums})
+        used = [*sources, *paths.values(), *filter(None, [population])]
+        warnings = notes.warnings
+        for path in used:  # the report is sent to others, who need not see the folders
+            warnings = [text.replace(str(path), path.name) for text in warnings]
+        checksums = [(path.name, sha256(path)) for path in used]
+        write_json(folder / "record.json", {"warnings": warnings, "checksums": checksums})
 
 
 def require_trainable(annotations: Annotations, needs_two_classes: bool = False) -> None:

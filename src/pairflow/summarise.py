@@ -67,8 +67,7 @@ def summarise(
         write_json(folder / "weights.json", gathered("weights"))
         write_json(folder / "runs.json", runs)
         write_json(folder / "warnings.json", list(dict.fromkeys(warnings)))
-        checksums = [pair for record in records for pair in record.get("checksums", {}).items()]
-        write_json(folder / "checksums.json", dict(checksums))
+        write_json(folder / "checksums.json", sorted(set(map(tuple, gathered("checksums")))))
 
 
 def _by_replicate(metrics: pd.DataFrame) -> pd.Series:

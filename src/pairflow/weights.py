@@ -17,7 +17,7 @@ Codes = NDArray[np.integer[Any]]
 Target = Vector  # a share per level, NaN for a level that holds its share of the pool
 
 MAX_ROUNDS, QUICK_ROUNDS = 5_000, 200
-CONVERGED, CLOSE_ENOUGH = 1e-13, 1e-7
+CONVERGED, CLOSE_ENOUGH, NEARLY_MET = 1e-13, 1e-7, 1e-4
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,8 @@ def rake_many(
             weights[waiting] *= post_stratify(full[waiting], achieved)[:, levels]
         if not (waiting := waiting[gaps > CLOSE_ENOUGH]).size:
             break
-    possible[waiting] = False
+    # Margins that nearly coincide, as two variables' missing answers do, settle only slowly.
+    possible[waiting] = gaps[gaps > CLOSE_ENOUGH] < NEARLY_MET
     return weights, possible
 
 

@@ -69,7 +69,10 @@ def _calibration(rows: pd.DataFrame, own: dict[str, pd.DataFrame], study: Study)
         return
     opening = f"adjusting takes the {what} the {reference}"
     for plain, adjusted in ((plain, names) for plain, names in pairs.items() if names):
-        if len(adjusted) > 1:
+        if 1 < len(adjusted) <= 3:
+            each = listed(f"{points[name]} ({name})" for name in adjusted)
+            yield f"{opening} from {points[plain]} points ({plain}) to {each}."
+        elif len(adjusted) > 1:
             low, high = (points[name] for name in rows["bias"][adjusted].agg(["idxmin", "idxmax"]))
             yield f"{opening} from {points[plain]} points ({plain}) to between {low} and {high}."
         else:
