@@ -100,10 +100,10 @@ def test_the_signs_are_those_that_were_built_in():
     signs = tables["signs"].set_index("variable")[["imbalance", "trend", "groups_differ"]]
     assert signs.loc["age"].tolist() == [True, True, True]
     assert signs.loc["sex"].tolist() == [False, pd.NA, False]
-    assert "which is more than noise" in said(tables)
-    assert "within noise" in said(
-        audit(corpus(), "us-adults", on="sex", label="rude")
-    )
+    bands = margins(age={"18-44": 0.45, "45+": 0.55})
+    rows = corpus().replace({"18-29": "18-44", "30-44": "18-44", "45-64": "45+", "65+": "45+"})
+    assert "which is more than noise" in said(audit(rows, bands, label="rude"))
+    assert "within noise" in said(audit(corpus(), "us-adults", on="sex", label="rude"))
 
 
 def test_a_level_that_nobody_stands_for_is_a_finding_and_is_recruited_first():
@@ -199,6 +199,8 @@ def test_the_files_have_their_public_columns_and_users_text_stays_text():
     [
         ({"by": "annotator"}, "holds the annotators' ids"),
         ({"by": "grup"}, "no column 'grup'"),
+        ({"by": "annotator:group"}, "holds the annotators' ids"),
+        ({"missing": "drop"}, "Name the variables with --by"),
         ({"recruit": 5}, "--recruit needs a --population"),
         ({"predictions": {"item": ["i0"], "score": [7]}}, "from 0 to 1"),
         ({"predictions": {"item": ["i0"], "prediction": [0.7]}}, "name it `score`"),

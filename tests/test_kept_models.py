@@ -2,16 +2,20 @@
 
 import json
 import shutil
+from datetime import date
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
 import pytest
 import torch
 import transformers
 from support.aligning import command, margins, save
 from support.project import Project
 
-from pairflow.reading import grids
+from pairflow.reading import grids, tables
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -125,7 +129,7 @@ def test_a_transformer_loads_in_transformers_as_its_card_says(study, texts):
     assert model.config.id2label[5] == "male: high"
     card = (folder / "README.md").read_text()
     assert "aligned to people.csv" in card
-    assert "| gender | female | 70.0% |" in card
+    assert "| gender | female | 70.0% | 70.0% |" in card
 
 
 def test_the_scores_are_those_of_the_mixed_prediction(study, annotations):
@@ -154,8 +158,37 @@ def test_a_run_that_kept_its_model_is_not_done_again_without(study, tmp_path):
     assert not {"train", "fit"} & project.snakemake("-n").listed.keys()
 
 
+def test_another_populations_levels_are_merged_into_the_heads(study, texts):
+    people = margins(gender={"female": 0.1, "male": 0.5, "other": 0.4})
+    recode = "variable,source_column,source_level,level\ngender,gender,other,male\n"
+    flags = ["--population", save("p.csv", people), "--recode", save("r.csv", recode)]
+    assert (
+        command("predict", kept(study, "linear"), save("t.csv", texts), *flags, "--out=o.csv") == 0
+    )
+    expected = own_predictions(study, "linear", {"female": 0.1, "male": 0.9}).loc[texts["item"]]
+    np.testing.assert_allclose(pd.read_csv("o.csv")[COLUMNS], expected)
+
+
+def test_a_lone_column_loses_no_text_in_silence(study, capsys):
+    texts = save("new.csv", "text\nfine\n\ntext\n")
+    assert command("predict", kept(study, "linear"), texts, "--out", "out.csv") == 0
+    assert pd.read_csv("out.csv")["text"].tolist() == ["fine", "text"]
+    assert "Blank rows were left out" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.parquet"])
+def test_columns_keep_their_type_from_piece_to_piece(study, out, monkeypatch):
+    monkeypatch.setattr(tables, "ROWS_AT_ONCE", 1)
+    columns = {"text": ["a", "b"], "seen": [True, None], "day": [None, date(2020, 1, 2)]}
+    pq.write_table(pa.table(columns | {"n": pa.array([1, None], pa.int8())}), "new.parquet")
+    assert command("predict", kept(study, "linear"), "new.parquet", "--out", out) == 0
+    found = (pq.read_table if out == "out.parquet" else pyarrow.csv.read_csv)(out)
+    assert found.select(list(columns)).to_pydict() == columns
+
+
 def cut_short(folder):
-    (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes()[:-8])
+    (weights := folder / "model.safetensors").chmod(0o644)
+    weights.write_bytes(weights.read_bytes()[:-8])
 
 
 def from_the_future(folder):

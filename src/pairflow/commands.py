@@ -68,11 +68,18 @@ def init(files: list[Path], **options: Any) -> None:
     )
 
 
-def predict(model: Path, file: Path, out: Path, text: str | None, population: str | None) -> None:
+def predict(
+    model: Path,
+    file: Path,
+    out: Path,
+    text: str | None,
+    population: str | None,
+    recode: Path | None,
+) -> None:
     from pairflow.predicting import predict_file
 
-    require_writable(out, [file, *([Path(population)] if population else [])])
-    rows = predict_file(model, file, out, text, population, notes := Notes())
+    require_writable(out, [Path(own) for own in (file, population, recode) if own])
+    rows = predict_file(model, file, out, text, population, recode, notes := Notes())
     _say(*_lines(notes), f"Wrote {rows:,} rows to {out}.")
 
 

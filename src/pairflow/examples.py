@@ -53,6 +53,7 @@ def examples(
             if any(ties):
                 record["warnings"].append(
                     f"{np.mean(ties):.{int(len(ties) > 1)}f} items of {where} tie"
+                    f"{', counted for each head' * (dataset.adjust == 'mix')}"
                     f"{', on average' * (len(ties) > 1)}; rule: {dataset.ties}."
                 )
         write_json(folder / "record.json", record)

@@ -167,7 +167,8 @@ def with_intervals(estimated: pd.DataFrame, truths: Sequence[Truth]) -> pd.DataF
         .fillna("this group has no positive item")
     )
     reason = reason.mask(table["items"] == 0, "every item of this group is tied")
-    no_interval = np.where(table["low"].isna(), "no interval: resampling cannot vary this", "")
+    why = np.where(usable, "resampling cannot vary this", "it is undefined in many resamples")
+    no_interval = np.where(table["low"].isna(), np.char.add("no interval: ", why), "")
     return table.assign(reason=reason.where(table["value"].isna(), no_interval))
 
 

@@ -133,3 +133,4 @@ def predict(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
     add("--text", metavar="COLUMN", help="the column of the text, if it is not guessed")
     add("--population", metavar="FILE", help="mix the heads of a mix model for this population")
+    add("--recode", type=Path, metavar="FILE", help="merges its levels into those of the heads")

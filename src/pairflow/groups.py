@@ -20,18 +20,24 @@ from pairflow.reading.annotations import Annotations
 from pairflow.reading.classes import BINARY, NO_LABEL, NUMBER, classes_of
 from pairflow.spelling import column_key, per_value, some, value_key
 from pairflow.strata import count_changers, crossed
+from pairflow.votes import FEW_ANNOTATORS
 
 MAX_LEVELS, MOST_GUESSED_LEVELS = 120, 20
 STEADY_SHARE = 0.8  # of the annotators, who give one value on all their rows
 NUMERIC_SHARE = 0.9  # of the annotations that have a level
+PERSONAL_SHARE = 0.9  # of the levels, which one annotator has alone
 USUAL = "age sex gender race ethnicity education politics ideology income religion"
-UNORDERED = re.compile("sex|gender|race|ethnic|religion|party|country|region|state|occupation|lang")
+# Numbers under these names are codes, unless the name says that they count something.
+UNORDERED = re.compile(
+    "^(?!.*(years|months|number|count(?!r|y)))"
+    ".*(sex|gender|race|ethnic|religion|party|country|region|state|occupation|lang|marital|zip|code)"
+)
 
 
 def crowd_of(export: Export, by: Sequence[str] | None, reading: Reading, notes: Notes) -> Crowd:
     """With `by` None: the population's variables, the recoded ones, and those that are guessed."""
     annotations, reader = export.annotations, _Reader(export, reading, notes)
-    names = list(by) if by is not None else _known_variables(export)
+    names = list(by) if by is not None else known_variables(export)
     groups = {name: reader.levels(name) for name in names}
     if by is None:
         for name in _guessed_variables(annotations, names):
@@ -65,10 +71,7 @@ class _Reader:
                 f"{name!r} has {len(found):,} levels, and the limit is {MAX_LEVELS}. "
                 "Merge them into bands with --recode."
             )
-        ids = self.export.annotations.tidy["annotator"]
-        # Small numbers are ages or codes as often as ids, so they count only on the id's own rows.
-        own = ids.cat.categories.get_indexer(levels.cat.categories)[levels.cat.codes]
-        if (own == ids.cat.codes).mean() > 0.5:
+        if any(_names_people(part, self.export.annotations.tidy["annotator"]) for part in parts):
             raise InputError(f"{name!r} holds the annotators' ids. Choose a characteristic.")
         by_size = sorted(found, key=lambda level: _ends(level) or (math.inf, 0))
         order = [*self.target(name), *by_size, *levels.cat.categories]
@@ -127,6 +130,17 @@ class _Reader:
         return levels_of(name, rows, Levels(target), recode, missing, self.notes)
 
 
+def _names_people(levels: pd.Series, ids: pd.Series) -> bool:
+    """Whether the levels are the ids, or words that each belong to one annotator, as emails do."""
+    # Small numbers are ages or codes as often as ids, so they count only on the id's own rows.
+    own = ids.cat.categories.get_indexer(levels.cat.categories)[levels.cat.codes]
+    people = ids.cat.codes.groupby(levels).nunique().drop(MISSING, errors="ignore")
+    is_personal = len(people) > FEW_ANNOTATORS and (people == 1).mean() > PERSONAL_SHARE
+    return bool((own == ids.cat.codes).mean() > 0.5) or (
+        is_personal and not all(map(_ends, people.index))
+    )
+
+
 def _ends(level: str) -> tuple[float, float] | None:
     key = value_key(level)
     return (float(key), float(key)) if _is_number(key) else band(key)
@@ -142,7 +156,7 @@ def _middle(low: float, high: float, half: float) -> float:
     return low + half if math.isinf(high) else (low + high) / 2
 
 
-def _known_variables(export: Export) -> list[str]:
+def known_variables(export: Export) -> list[str]:
     names = [variable for margin in export.margins for variable in margin.index.names]
     if not names:  # beside a population, a recode may be there for a variable that --on left out
         names = [recode.variable for recode in export.recodes.values()]

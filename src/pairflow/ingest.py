@@ -1,7 +1,7 @@
 """From a source's files to the items and the annotations of one task."""
 
 import logging
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from pairflow.crowds import save_crowd
@@ -53,10 +53,7 @@ def ingest(
         items.to_parquet(folder / "items.parquet", index=False)
         save_crowd(folder, crowd)
         used = [*sources, *paths.values(), *filter(None, [population])]
-        warnings = notes.warnings
-        for path in used:  # the report is sent to others, who need not see the folders
-            warnings = [text.replace(str(path), path.name) for text in warnings]
-        checksums = [(path.name, sha256(path)) for path in used]
+        warnings, checksums = notes.for_others(used), [(path.name, sha256(path)) for path in used]
         write_json(folder / "record.json", {"warnings": warnings, "checksums": checksums})
 
 

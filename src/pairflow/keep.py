@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from pairflow.files import read_json, replacing_folder, whole_folder, write_json
 from pairflow.kept import DESCRIPTION, Kept
 from pairflow.names import slug, table_name
 from pairflow.pages import render_card
-from pairflow.reporting.methods import describe_dataset, describe_model
+from pairflow.reporting.methods import describe_dataset, describe_model, describe_population
 from pairflow.study import About
 
 Run = tuple[str, int, int | None, Path]  # dataset, replicate, seed, folder
@@ -41,7 +42,7 @@ def keep(
                 kept = _described(record, weighing, about, place)
                 write_json(place / DESCRIPTION, kept.model_dump(mode="json"))
                 (place / "README.md").write_text(
-                    _card(kept, record, metrics, about), encoding="utf-8"
+                    _card(kept, record, _shares(record, weighing), metrics, about), encoding="utf-8"
                 )
 
 
@@ -53,18 +54,29 @@ def _name(run: dict[str, Any]) -> Path:
 
 
 def _link(source: str, target: str) -> None:
-    try:
-        os.link(source, target)  # a second name for the weights takes no space
-    except OSError:
+    """A second name for the weights takes no space. A write to it would reach the run's own."""
+    if source.endswith(".safetensors"):
+        with suppress(OSError):
+            os.link(source, target)
+            Path(target).chmod(0o444)
+    if not Path(target).exists():
         shutil.copyfile(source, target)
+
+
+def _shares(run: dict[str, Any], weighing: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each level's target and achieved share in the run's training data."""
+    return [
+        row
+        for weights in weighing["weights"]
+        if (weights["dataset"], weights["replicate"]) == (run["dataset"], run["replicate"])
+        for row in weights["shares"]
+    ]
 
 
 def _described(run: dict[str, Any], weighing: dict[str, Any], about: About, place: Path) -> Kept:
     population: dict[str, dict[str, float]] = {}
-    for weights in weighing["weights"]:
-        if (weights["dataset"], weights["replicate"]) == (run["dataset"], run["replicate"]):
-            for row in weights["shares"]:
-                population.setdefault(row["variable"], {})[row["level"]] = row["target_share"]
+    for row in _shares(run, weighing):
+        population.setdefault(row["variable"], {})[row["level"]] = row["target_share"]
     return Kept(
         recipe=about.recipes[run["model"]],
         classes=weighing["classes"]["names"],
@@ -74,21 +86,24 @@ def _described(run: dict[str, Any], weighing: dict[str, Any], about: About, plac
     )
 
 
-def _card(kept: Kept, run: dict[str, Any], metrics: pd.DataFrame, about: About) -> str:
+def _card(
+    kept: Kept,
+    run: dict[str, Any],
+    shares: list[dict[str, Any]],
+    metrics: pd.DataFrame,
+    about: About,
+) -> str:
     own = (metrics["dataset"] == run["dataset"]) & (metrics["replicate"] == run["replicate"])
     own &= (metrics["group"] == "all") & (
         metrics["seed"].fillna(-1) == (-1 if run["seed"] is None else run["seed"])
     )
     study = about.study
-    population = "the simulated population"
-    if study.population:
-        population = getattr(study.population.file, "name", "")
-        population = "the whole pool" if study.population.is_the_pool else population
     return render_card(
         kept=kept,
         run=run,
         about=about,
-        population=population,
+        population=describe_population(study),
+        shares=shares,
         model=describe_model(kept.recipe, seeds=1),
         dataset=describe_dataset(run["dataset"], study.datasets[run["dataset"]]),
         scores=metrics[own].pivot_table("value", "metric", "reference", sort=False, dropna=False),

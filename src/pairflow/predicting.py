@@ -26,17 +26,23 @@ TEXTS_AT_ONCE = 256
 
 
 def predict_file(
-    folder: Path, source: Path, out: Path, text: str | None, population: str | None, notes: Notes
+    folder: Path,
+    source: Path,
+    out: Path,
+    text: str | None,
+    population: str | None,
+    recode: Path | None,
+    notes: Notes,
 ) -> int:
     """Write the rows of `source` with their predictions, and return how many there were."""
     kept, reading = read_kept(folder), Reading(text=text)
-    shares = _shares_of_heads(kept, population, notes)
+    shares = _shares_of_heads(kept, population, recode, notes)
     pieces = read_pieces(source, known_names(reading), notes)
     first = next(pieces)
     with naming([source]):
         column = _text_column(first, reading, notes)
-    model = model_for(kept.recipe, Context(encoder=folder, heads=len(shares)))
     try:
+        model = model_for(kept.recipe, Context(encoder=folder, heads=len(shares)))
         model.load(folder)
     except (OSError, ValueError) as error:
         raise InputError(f"{folder} is damaged ({error}). Copy the model again.") from None
@@ -98,10 +104,14 @@ def _with_predictions(
     return rows.join(found)
 
 
-def _shares_of_heads(kept: Kept, population: str | None, notes: Notes) -> Vector:
+def _shares_of_heads(
+    kept: Kept, population: str | None, recode: Path | None, notes: Notes
+) -> Vector:
     strata = sorted(kept.mix)  # as the heads are
     shares = np.array([kept.mix[stratum] for stratum in strata] or [1.0])
     if population is None:
+        if recode:
+            raise InputError("--recode needs a --population.")
         return shares
     if not strata:
         raise InputError("--population needs a model trained with `adjust: mix`. Leave it out.")
@@ -119,7 +129,9 @@ def _shares_of_heads(kept: Kept, population: str | None, notes: Notes) -> Vector
     heads = heads.assign(item=strata, annotator=strata, label="0", share=shares)
     weighting = Weighting(on=list(kept.population), base_weight="share", unmatched="keep")
     own = Notes()
-    pool = read_export([heads], population, Reading(label="label"), weighting, own).pool
+    pool = read_export(
+        [heads], population, Reading(label="label"), weighting, own, recode=recode
+    ).pool
     notes.warnings += [text.replace("annotations", "heads") for text in own.warnings]
     weights = weights_of(pool, weighting)
     return np.asarray(weights / weights.sum())

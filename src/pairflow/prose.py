@@ -13,6 +13,10 @@ def shown(value: Any, form: str = ".3f") -> str:
     return re.sub(r"^[+-](?=[0.]+%?$)", "", format(value, form)).replace("-", "−")
 
 
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
+
+
 def listed(names: Iterable[str], most: int = 5) -> str:
     names = list(names)
     if len(names) > most:

@@ -114,7 +114,7 @@ def _adjust(
     table = pd.concat([rows[["item", "split"]].assign(weight=weight), labels], axis=1)
     if dataset.adjust == "mix":  # the population enters only when the heads are mixed
         strata = _strata(pool.on_basis(weighting.basis))
-        shares = shares_by(strata, weight * pool.units("annotations"))
+        shares = shares_by(strata, weight * pool.units(weighting.basis))
         figures["mix"] = shares[shares > 0].to_dict()
         table = table.assign(weight=1.0 if pool.base is None else pool.base, stratum=strata)
     return table.take(np.repeat(np.arange(len(table)), copies)), copies * weight, figures

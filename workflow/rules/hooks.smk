@@ -52,6 +52,8 @@ onsuccess:
             logger.warning(f"Warning: {warning}")
     if "keep" in finished:
         logger.warning(f"The kept models are in {RESULTS / 'models'}")
+    elif "summarise" in finished and not KEEPS_MODELS and (RESULTS / "models").exists():
+        logger.warning(f"Warning: {RESULTS / 'models'} holds the models of earlier settings.")
     for name, folder in [("report", RESULTS), ("partial", RESULTS / "partial")]:
         if name in finished:
             logger.warning(f"The report is {folder / 'report.html'}")

@@ -5,6 +5,7 @@ rule report:
     output:
         directory(plan().report.output),
         report(directory(RESULTS / "figures"), patterns=["{figure}.png"], category="Figures"),
+        [directory(RESULTS / "audits")] if SETTINGS.study.grouping else [],
         report(RESULTS / "report.html", category="Report"),
     log:
         RESULTS / "logs/report.log",

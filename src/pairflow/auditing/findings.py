@@ -10,7 +10,7 @@ from pairflow.auditing.tables import Audit
 from pairflow.diagnostics import TOP_ANNOTATORS
 from pairflow.fairness import BAND
 from pairflow.levels import MISSING
-from pairflow.prose import listed, shown
+from pairflow.prose import counted, listed, shown
 from pairflow.votes import FEW_ANNOTATORS
 from pairflow.weights import effective_size
 
@@ -23,8 +23,8 @@ def findings(audit: Audit) -> list[str]:
 def _who(audit: Audit) -> Iterator[str]:
     work = audit.workloads
     sentence = (
-        f"{len(work):,} annotators made {work.sum():,.0f} annotations of "
-        f"{audit.per_item.sum():,} items."
+        f"{counted(len(work), 'annotator')} made {counted(work.sum(), 'annotation')} of "
+        f"{counted(audit.per_item.sum(), 'item')}."
     )
     if len(work) > TOP_ANNOTATORS:
         sentence += (
@@ -52,6 +52,8 @@ def _signs(audit: Audit) -> Iterator[str]:
     groups, signs = audit.tables["groups"], audit.tables["signs"]
     if groups.empty:
         yield "No characteristic of the annotators is known, so no groups are compared."
+    unjudged = signs.set_index("variable")[["imbalance", "low_agreement"]].isna()
+    unjudged.columns = ["balance", "agreement"]
     for row in signs.fillna(dict.fromkeys(signs.select_dtypes("boolean"), False)).itertuples():
         own = groups[groups["variable"] == row.variable].set_index("level")
         met = []
@@ -66,6 +68,8 @@ def _signs(audit: Audit) -> Iterator[str]:
         if row.trend:
             met.append("a trend")
         sentence = f"By {row.variable}, the pool shows {listed(met) or 'no sign of bias'}."
+        if unknown := unjudged.columns[unjudged.loc[row.variable]].tolist():
+            sentence += f" There is too little to judge its groups' {listed(unknown)}."
         if row.groups_differ:
             sentence += " Some groups label the same items differently, beyond chance."
         if few := own.index[own["few_annotators"]].difference([MISSING], sort=False).tolist():
@@ -95,16 +99,18 @@ def _advice(audit: Audit) -> Iterator[str]:
     shift, low, high = (shown(scale * row[name], form) for name in ("shift", "low", "high"))
     moves = f"Weighting moves the {row['outcome']} by {shift}{' points' * (scale > 1)}"
     cost = f"the effective annotators go from {sizes['pool']:,.0f} to {sizes['population']:,.0f}"
-    if pd.isna(row["se"]):
+    is_noise = row["low"] - 1e-12 <= 0 <= row["high"] + 1e-12
+    if pd.isna(row["se"]) or (audit.thin and not is_noise):
         yield (
-            f"{moves}, and {cost}; too few annotators stand for some level to say how sure that is."
+            f"{moves}, and {cost}; too few annotators stand for "
+            f"{listed(audit.thin) or 'some level'} to say how sure that is."
         )
         return
     moves += f" (95% interval {low} to {high})"
-    if row["low"] - 1e-12 <= 0 <= row["high"] + 1e-12:
-        yield (
-            f"{moves}, which is within noise, while {cost}: for this figure it only adds variance."
-        )
+    if is_noise:
+        costs = sizes["population"] < 0.99 * sizes["pool"]
+        verdict = "it only adds variance" if costs else "it makes no difference"
+        yield f"{moves}, which is within noise, while {cost}: for this figure {verdict}."
     else:
         yield f"{moves}, which is more than noise, while {cost}: it is worth it."
     if row["skipped"] > row["draws"] / 20:
@@ -121,7 +127,8 @@ def _recruits(audit: Audit) -> Iterator[str]:
     now, then = plan[["effective_annotators_now", "effective_annotators_then"]].iloc[0]
     whom = listed(f"{row.recruit:,} of {row.level}" for row in plan.itertuples())
     if pd.isna(then):
-        yield f"{plan['recruit'].sum():,} more annotators cannot make the pool fit the population."
+        more = counted(plan["recruit"].sum(), "more annotator")
+        yield f"{more} cannot make the pool fit the population."
     else:
         since = "" if pd.isna(now) else f" from {now:,.1f}"
         yield f"Recruit {whom}: that takes the effective annotators{since} to {then:,.1f}."
@@ -131,16 +138,17 @@ def _fairness(audit: Audit) -> Iterator[str]:
     if (table := audit.tables.get("fairness")) is None:
         return
     table = table[table["variable"] != ""].assign(name=lambda t: t["variable"] + " " + t["level"])
-    solid = table[(table["annotators"] >= FEW_ANNOTATORS) & table["low"].notna()]
+    solid = table[(table["annotators"] >= FEW_ANNOTATORS) & table["value"].notna()]
     if len(accuracy := solid[solid["metric"] == "accuracy"]):
         worst = accuracy.loc[accuracy["value"].idxmin()]
-        yield (
-            f"The predictions are least accurate for {worst['name']}: {worst['value']:.1%} "
-            f"({worst['low']:.1%} to {worst['high']:.1%})."
-        )
+        ends = f" ({worst['low']:.1%} to {worst['high']:.1%})" * pd.notna(worst["low"])
+        yield f"The predictions are least accurate for {worst['name']}: {worst['value']:.1%}{ends}."
     if len(impact := solid[solid["metric"] == "adjusted_disparate_impact"]):
         outside = impact["name"][(impact["high"] < BAND[0]) | (impact["low"] > BAND[1])]
+        bare = impact["name"][impact["low"].isna() & ~impact["value"].between(*BAND)]
+        parts = [f"with its whole interval, for {listed(outside)}"] * bool(len(outside))
+        parts += [f"with no interval, for {listed(bare)}"] * bool(len(bare))
         yield (
-            f"Adjusted disparate impact lies outside {BAND[0]} to {BAND[1]}, with its whole "
-            f"interval, for {listed(outside) or 'no group'}."
+            f"Adjusted disparate impact lies outside {BAND[0]} to {BAND[1]}, "
+            f"{'; and '.join(parts) or 'with its whole interval, for no group'}."
         )

@@ -12,9 +12,8 @@ from pairflow.auditing.findings import findings
 from pairflow.auditing.page import FILES, body, write_audit
 from pairflow.auditing.predictions import read_predictions
 from pairflow.auditing.tables import Audit, audit_of
-from pairflow.crowds import Crowd
 from pairflow.errors import InputError
-from pairflow.groups import crowd_of
+from pairflow.groups import crowd_of, known_variables
 from pairflow.levels import MISSING
 from pairflow.notes import Notes
 from pairflow.options import Grouping, Reading, Weighting, sort_options
@@ -60,23 +59,21 @@ def examine(
     needs_population = weighting.model_dump(exclude={"missing"}, exclude_defaults=True)
     if population is None and (idle := [*needs_population, *["recruit"] * bool(grouping.recruit)]):
         raise InputError(f"--{idle[0].replace('_', '-')} needs a --population.")
+    inputs = [*sources, population, predictions, *tables.values()]
     if out is not None:
-        _require_free(Path(out), [*sources, population, predictions, *tables.values()])
+        _require_free(Path(out), inputs)
     export = read_export(sources, population, reading, weighting, notes, **tables)
-    own = Notes()  # the reader's notes can quote ids, so the page gets these alone
     with naming(sources):
-        crowd = crowd_of(export, grouping.by, reading, own)
-        if (kept := _without_missing(export, crowd, weighting.missing, own)) is not export:
-            export, crowd = kept, crowd_of(kept, list(crowd.groups), reading, Notes())
+        if weighting.missing != "keep":
+            export = _without_missing(export, grouping.by, reading, weighting.missing, notes)
+        crowd = crowd_of(export, grouping.by, reading, notes)
     predicted = None
     if predictions is not None:
         with naming([predictions]):
-            predicted = read_predictions(predictions, export.annotations, own)
+            predicted = read_predictions(predictions, export.annotations, notes)
     del export
-    notes.remarks += own.remarks
-    notes.warnings += own.warnings
     found = audit_of(crowd, grouping, weighting, predicted)
-    found.warnings = own.warnings
+    found.warnings = notes.for_others(inputs)
     if out is not None:
         try:
             write_audit(Path(out), found, body(found), "Audit of an annotator pool")
@@ -96,9 +93,14 @@ def _require_free(out: Path, inputs: list[Table | None]) -> None:
             raise InputError(f"{path} is one of the inputs. Choose another --out.")
 
 
-def _without_missing(export: Export, crowd: Crowd, choice: str, notes: Notes) -> Export:
-    missing = crowd.groups == MISSING
-    if choice == "keep" or not missing.any(axis=None):
+def _without_missing(
+    export: Export, by: Sequence[str] | None, reading: Reading, choice: str, notes: Notes
+) -> Export:
+    """Only a variable that was asked for can cost a row: never one that was guessed."""
+    if not (named := by or known_variables(export)):
+        raise InputError(f"--missing {choice} needs to know of what. Name the variables with --by.")
+    missing = crowd_of(export, named, reading, Notes()).groups == MISSING
+    if not missing.any(axis=None):
         return export
     keep = ~missing.any(axis=1)
     fact = f"{(~keep).sum():,} annotations have no {' or no '.join(missing.columns[missing.any()])}"

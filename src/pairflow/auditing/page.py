@@ -36,5 +36,5 @@ def body(audit: Audit) -> str:
 def write_audit(folder: Path, audit: Audit, content: str, title: str) -> None:
     """An earlier audit's files go, so that none can pass for part of this one. Others stay."""
     files = {f"{name}.csv": as_csv(table) for name, table in audit.tables.items()}
-    files[PAGE] = render("audit", title=title, body=content).encode()
+    files[PAGE] = render("audit", title=title, body=content, warnings=audit.warnings).encode()
     whole_files(folder, files, replacing=FILES if (folder / PAGE).exists() else [])

@@ -7,7 +7,7 @@ from pairflow.auditing.outcomes import class_shares, interval, outcomes
 from pairflow.crowds import Crowd
 from pairflow.levels import MISSING
 from pairflow.votes import FEW_ANNOTATORS, Votes
-from pairflow.weights import Codes, Vector, most_frequent
+from pairflow.weights import Codes, Pool, Vector, most_frequent
 
 Groups = dict[str, dict[str, Votes]]  # by variable and level
 
@@ -46,6 +46,15 @@ def annotators_per_level(levels: pd.Series, annotators: Codes) -> pd.Series:
     counted = ((levels != MISSING) | ~gave_one[annotators]).to_numpy()
     usual = most_frequent(levels[counted], annotators[counted])
     return usual.iloc[np.unique(annotators[counted], return_index=True)[1]].value_counts()
+
+
+def thin_levels(pool: Pool) -> list[str]:
+    return [
+        f"{name} {level}"
+        for name, levels in pool.strata.items()
+        for level, count in annotators_per_level(levels, pool.annotators).items()
+        if level in pool.targets[name] and count < FEW_ANNOTATORS
+    ]
 
 
 def rates_table(crowd: Crowd, votes: Groups) -> pd.DataFrame:

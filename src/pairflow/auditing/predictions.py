@@ -79,10 +79,18 @@ def _calls(table: pd.DataFrame, classes: Classes, annotations: Annotations) -> p
     cells = per_value(table[name], value_key).astype("str")
     codes = {value_key(own): code for code, own in enumerate(classes.names)}
     if classes.binary:
-        codes = {spelling: int(own) for spelling, own in BINARY.items()}
-    if not cells.isin([*codes, *NO_LABEL]).all():
-        written = per_value(annotations.rows[annotations.columns["label"]], value_key)
-        codes = annotations.tidy["label"].cat.codes.groupby(written).first().to_dict()
+        codes = {"negative": 0, "positive": 1} | {word: int(own) for word, own in BINARY.items()}
+    written = per_value(annotations.rows[annotations.columns["label"]], value_key)
+    as_labels = annotations.tidy["label"].cat.codes.groupby(written).first().to_dict()
+    used = set(cells) - NO_LABEL
+    inverted = any(as_labels[word] > codes[word] for word in as_labels.keys() & codes.keys())
+    if not used <= codes.keys() or used & {"negative", "positive"} & as_labels.keys():
+        codes = as_labels
+    elif used <= as_labels.keys() and inverted:
+        raise InputError(
+            f"{name!r} holds {some(sorted(used))}, which could be labels or classes, and "
+            "--positive makes those differ. Write `positive` and `negative`, or keep only `score`."
+        )
     if (odd := cells[~cells.isin([*codes, *NO_LABEL])]).size:
         raise InputError(
             f"{name!r} holds {odd.iloc[0][:60]!r}, which is none of {some(classes.names, 20)}. "

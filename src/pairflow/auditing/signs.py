@@ -17,7 +17,9 @@ def signs_table(
     """A sign is empty where it cannot be judged. Levels with few annotators show no κ or gap."""
     rows = []
     for variable, levels in groups[groups["level"] != MISSING].groupby("variable", sort=False):
-        due = levels["target_share"] if levels["target_share"].count() else 1 / len(levels)
+        due = 1 / len(levels)
+        if (known := levels["target_share"].notna()).any():  # the others hold their share
+            due = levels["target_share"] * levels["share"][known].sum()
         of_due = (levels["share"] / due).set_axis(levels["level"]).dropna()
         solid = levels["level"][~levels["few_annotators"]]
         kappas = _between(agreement, variable, solid)["value"].dropna()

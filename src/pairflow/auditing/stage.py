@@ -5,7 +5,7 @@ from pathlib import Path
 from pairflow.auditing.page import body, write_audit
 from pairflow.auditing.tables import audit_of
 from pairflow.crowds import load_crowd
-from pairflow.files import whole_folder
+from pairflow.files import read_json, whole_folder
 from pairflow.options import Grouping, Weighting
 
 
@@ -13,7 +13,8 @@ def audit(
     output: Path, ingested: Path, title: str, grouping: Grouping, weighting: Weighting
 ) -> None:
     found = audit_of(load_crowd(ingested), grouping, weighting)
-    content = body(found)
+    content = body(found)  # for the report, which lists all warnings itself
+    found.warnings = read_json(ingested / "record.json")["warnings"]
     with whole_folder(output) as folder:
         write_audit(folder / "audit", found, content, title)
         (folder / "body.html").write_text(content, encoding="utf-8")

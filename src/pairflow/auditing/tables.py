@@ -29,6 +29,7 @@ class Audit:
     per_item: pd.Series
     grouping: Grouping
     obstacle: str = ""  # why the pool cannot be weighed
+    thin: list[str] = field(default_factory=list)  # weighted levels with few annotators
     warnings: list[str] = field(default_factory=list)
 
 
@@ -56,6 +57,7 @@ def audit_of(
     tables["overall"] = overall_table(crowd, weights)
     if weights is not None:
         tables["shift"] = shift_table(crowd, weighting, tables["overall"])
+        audit.thin = people.thin_levels(crowd.pool)
     if grouping.recruit:
         tables["recruit"] = recruiting_table(crowd.pool, weighting.basis, grouping.recruit)
     if predictions:

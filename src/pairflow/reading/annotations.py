@@ -113,8 +113,9 @@ def _from_wide(rows: pd.DataFrame, annotators: pd.DataFrame, notes: Notes) -> pd
     people += [name for name in alike if name.rstrip("0123456789") in stems]
     notes.remarks.append(f"Read a column per annotator, {len(people)} in all: {some(people)}.")
     if unsure := [name for name in alike if name not in people]:
+        notes.remarks.append(f"Not read as annotators: {some(unsure)}.")
         notes.warnings.append(
-            f"The columns {some(unsure)} hold labels but were not read as annotators. "
+            f"{len(unsure)} columns hold labels but were not read as annotators. "
             "If they are, list them in the annotators' table."
         )
     require_within(len(rows) * len(people), MAX_ROWS, "cells of labels")

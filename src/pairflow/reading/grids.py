@@ -18,6 +18,7 @@ from pairflow.spelling import as_text, column_key, some
 SEPARATORS = ",;\t|"
 ROWS_ABOVE_HEADER = 20
 ROWS_AT_ONCE = 50_000
+BLANK_ROWS = "Blank rows were left out, so the rows below them have moved up."
 Row = list[str]
 Pieces = Iterator[pd.DataFrame]  # of one table. A column that a piece lacks is blank there.
 
@@ -116,7 +117,7 @@ def _pieces(rows: Iterator[Row], known: Collection[str], notes: Notes) -> Pieces
     if above:
         notes.remarks.append(f"Left out {above} rows above the header, {some(header)}.")
     width = max(place for place, name in enumerate(header) if name.strip()) + 1
-    records = _records(chain(first, rows), header, width)
+    records = _records(chain(first, rows), header, width, notes)
     names = [name if name.strip() else f"column {n}" for n, name in enumerate(header[:width], 1)]
     while chunk := list(islice(records, ROWS_AT_ONCE)):
         piece = pd.DataFrame(chunk, dtype="str")
@@ -124,15 +125,19 @@ def _pieces(rows: Iterator[Row], known: Collection[str], notes: Notes) -> Pieces
         yield piece.set_axis(names, axis=1).loc[:, in_use]
 
 
-def _records(rows: Iterable[Row], header: Row, width: int) -> Iterator[Row]:
+def _records(rows: Iterable[Row], header: Row, width: int, notes: Notes) -> Iterator[Row]:
     # MTurk names two last columns for the reviewer, and writes no cells for them.
     needed = width - 2 if header[width - 2 : width] == ["Approve", "Reject"] else width
-    keys = list(map(column_key, header))
+    keys, after_blank = list(map(column_key, header)), False
     for row in rows:
         if not any(map(str.strip, row)):
+            after_blank = True
             continue
+        if after_blank and width == 1 and BLANK_ROWS not in notes.warnings:
+            notes.warnings.append(BLANK_ROWS)  # such rows have only their place to go by
         if (
-            row[width - 1 : width] == header[width - 1 : width]
+            width > 1
+            and row[width - 1 : width] == header[width - 1 : width]
             and list(map(column_key, row)) == keys
         ):
             continue  # files that were pasted together

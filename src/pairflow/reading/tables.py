@@ -126,12 +126,13 @@ def _read(source: Path | str, known: Collection[str], notes: Notes) -> Pieces:
 def _from_parquet(file: IO[bytes]) -> Pieces:
     parquet = pq.ParquetFile(file)
     require_within(parquet.metadata.num_rows, MAX_ROWS, "rows")
-    # Whole numbers beside nulls would otherwise become floats.
+    # Nulls would otherwise make whole numbers floats, and change a type from piece to piece.
     types = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    types |= {pa.int32(): pd.Int32Dtype(), pa.int16(): pd.Int16Dtype(), pa.int8(): pd.Int8Dtype()}
+    types |= {pa.bool_(): pd.BooleanDtype(), pa.date32(): pd.ArrowDtype(pa.date32())}
     indices = (parquet.schema_arrow.pandas_metadata or {}).get("index_columns", [])
-    ranges = [
-        own for own in indices if isinstance(own, dict) and own["name"]
-    ]  # stored as 3 numbers
+    # pandas stores an index that is a range as three numbers.
+    ranges = [own for own in indices if isinstance(own, dict) and own["name"]]
     done = 0
     for batch in parquet.iter_batches(ROWS_AT_ONCE):
         piece = pa.Table.from_batches([batch]).to_pandas(types_mapper=types.get)

@@ -1,6 +1,7 @@
 """What a study found, in a few sentences."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import pandas as pd
 
@@ -8,7 +9,8 @@ from pairflow.prose import listed, shown
 from pairflow.study import Dataset, Study
 from pairflow.votes import FEW_ANNOTATORS
 
-MOST_SENTENCES = 8
+MOST_SENTENCES, MOST_NAMED = 8, 3
+NOTHING = 1e-12  # an error that is only rounding
 
 
 def at_largest_beta(table: pd.DataFrame) -> pd.DataFrame:
@@ -28,14 +30,26 @@ def answer(tables: dict[str, pd.DataFrame], study: Study) -> list[str]:
         sentences.append(f"{first['task']}, {first['model']}{beta}: {' '.join(parts)}")
     if len(sentences) > MOST_SENTENCES:
         sentences[MOST_SENTENCES:] = ["The other tasks and models are in the table below."]
-    if scores["bias_mcse"].isna().all() and len(study.datasets) > 1:
+    if study.replicates == 1:
         sentences.append(
-            "The data was drawn once, so these differences come with no measure of chance. "
+            "The data was drawn once, so these figures come with no measure of chance. "
             "Several replicates would give one."
         )
-    elif not study.simulation and not any(own.keep_annotators for own in study.datasets.values()):
-        sentences.append("Replicates share their annotators and items: they vary the split alone.")
+    elif (scores["bias_mcse"] < NOTHING).all():
+        sentences.append(
+            "The replicates are all the same, since this study draws nothing at random. "
+            "A random `split` would give a measure of chance."
+        )
+    elif not _draws_annotators(study):
+        sentences.append(
+            "Replicates share their annotators and items, so the intervals leave out the chance "
+            "of who was recruited. The audit's interval holds that."
+        )
     return sentences
+
+
+def _draws_annotators(study: Study) -> bool:
+    return bool(study.simulation) or any(own.keep_annotators for own in study.datasets.values())
 
 
 def _alike(table: pd.DataFrame, row: pd.Series) -> pd.DataFrame:
@@ -44,7 +58,9 @@ def _alike(table: pd.DataFrame, row: pd.Series) -> pd.DataFrame:
 
 
 def _pool_of(dataset: Dataset) -> object:
-    return dataset.pool, dataset.keep_annotators, dataset.labels == "hard"
+    """What two datasets must share for their difference to be that of adjusting."""
+    ties = dataset.labels == "hard" and dataset.ties
+    return dataset.pool, dataset.keep_annotators, ties, dataset.item_weights
 
 
 def _calibration(rows: pd.DataFrame, own: dict[str, pd.DataFrame], study: Study) -> Iterator[str]:
@@ -63,38 +79,35 @@ def _calibration(rows: pd.DataFrame, own: dict[str, pd.DataFrame], study: Study)
         for plain, dataset in datasets.items()
         if not dataset.adjust
     }
-    if not any(pairs.values()):
-        each = listed(f"{points[name]} on {name}" for name in datasets)
-        yield f"the {what} the {reference}, in points, is {each}."
-        return
+    pairs = {plain: adjusted for plain, adjusted in pairs.items() if adjusted}
     opening = f"adjusting takes the {what} the {reference}"
-    for plain, adjusted in ((plain, names) for plain, names in pairs.items() if names):
-        if 1 < len(adjusted) <= 3:
-            each = listed(f"{points[name]} ({name})" for name in adjusted)
-            yield f"{opening} from {points[plain]} points ({plain}) to {each}."
-        elif len(adjusted) > 1:
+    changes = own["differences"].query("metric == @metric and reference == @reference")
+    for plain, adjusted in pairs.items():
+        if len(adjusted) > MOST_NAMED:
             low, high = (points[name] for name in rows["bias"][adjusted].agg(["idxmin", "idxmax"]))
-            yield f"{opening} from {points[plain]} points ({plain}) to between {low} and {high}."
+            ends = f"between {low} and {high}"
         else:
-            change = _paired(own["differences"], adjusted[0], plain, metric, reference)
-            yield (
-                f"{opening} from {points[plain]} points ({plain}) to "
-                f"{points[adjusted[0]]} ({adjusted[0]}){change}."
+            ends = ", and to ".join(
+                f"{points[name]} ({name}{_paired(changes, name, plain, study)})"
+                for name in adjusted
             )
+        yield f"{opening} from {points[plain]} points ({plain}) to {ends}."
         opening = "It takes it"
+    paired = {*pairs, *chain(*pairs.values())}
+    if each := listed(f"{points[name]} on {name}" for name in datasets if name not in paired):
+        yield f"It is {each}." if pairs else f"the {what} the {reference}, in points, is {each}."
 
 
-def _paired(table: pd.DataFrame, dataset: str, baseline: str, metric: str, reference: str) -> str:
+def _paired(table: pd.DataFrame, dataset: str, baseline: str, study: Study) -> str:
     pair = table["dataset"].isin([dataset, baseline]) & table["baseline"].isin([dataset, baseline])
-    rows = table[pair & (table["metric"] == metric) & (table["reference"] == reference)]
-    if not len(rows.dropna(subset="low")):
+    if not len(rows := table[pair & (table["mcse"] >= NOTHING)]):
         return ""
     row = rows.iloc[0]
     sign = 100 if row["dataset"] == dataset else -100
     low, high = sorted([sign * row["low"], sign * row["high"]])
-    verdict = "within noise" if low <= 0 <= high else "beyond noise"
-    ends = f"{shown(low, '+.1f')} to {shown(high, '+.1f')}"
-    return f", a change {verdict} (95% interval {ends}, over {row['replicates']} replicates)"
+    clear = "beyond noise" if _draws_annotators(study) else "that holds over the replicates"
+    verdict = "within noise" if low <= 0 <= high else clear
+    return f": a change {verdict}, 95% interval {shown(low, '+.1f')} to {shown(high, '+.1f')}"
 
 
 def _groups(own: dict[str, pd.DataFrame], study: Study) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from pairflow.models.recipes import BiLstmRecipe, LinearRecipe, Recipe
+from pairflow.options import Weighting
 from pairflow.prose import listed
 from pairflow.study import Dataset, Study
 
@@ -74,12 +75,20 @@ def _sentences(
         yield f"Items were split {shares} at random into training, development and test sets."
     if variables:
         how = "post-stratification" if len(variables) == 1 else "raking"
-        trim = study.population and study.population.trim
+        weighting = study.population or Weighting()
+        base, trim = weighting.base_weight, weighting.trim
         yield (
-            f"Following PAIR (Eckman et al.), weights to the population came from {how} of the "
-            f"training annotations on {listed(variables, EVERY)}"
+            f"Following PAIR (Eckman et al.), weights to {describe_population(study)} came from "
+            f"{how} of the training {weighting.basis} on {listed(variables, EVERY)}"
+            + (f", starting from the weights in {base}" if base else "")
             + (f", trimmed to [{trim[0]:g}, {trim[1]:g}]." if trim else ".")
         )
+    for name, subset in study.subsets.items():
+        if subset.p != (0, 1):
+            yield (
+                f"The subset {name} holds the items with a positive share from {subset.p[0]:g} "
+                f"to {subset.p[1]:g}, for training and testing alike."
+            )
     yield (
         "The datasets were "
         f"{'; '.join(describe_dataset(*pair) for pair in study.datasets.items())}."
@@ -97,6 +106,12 @@ def _sentences(
             f"Following van Raalte (2024), predictions were also scored against each annotator "
             f"group's {truth}, with 95% bootstrap intervals over test items."
         )
+
+
+def describe_population(study: Study) -> str:
+    if not study.population:
+        return "the simulated population"
+    return "the whole pool" if study.population.is_the_pool else study.population.file.name
 
 
 def describe_dataset(name: str, dataset: Dataset) -> str:
