@@ -99,7 +99,7 @@ def test_the_pools_are_nested():
 
 def test_the_papers_pool_gets_one_copy_of_each_b(reference):
     (drawn,) = map(pd.read_parquet, reference.results.glob("simulate/**/annotations-1.parquet"))
-    expected = ((drawn["label"] == "1") * drawn["type"].map({"A": 1, "B": 2})).groupby(
+    expected = ((drawn["label"] == "1") * drawn["type"].astype(str).map({"A": 1, "B": 2})).groupby(
         drawn["item"]
     )
     (rows,) = map(pd.read_parquet, reference.results.glob("weigh/*/*/*/*/adjusted-1.parquet"))

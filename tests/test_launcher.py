@@ -53,7 +53,7 @@ def test_the_demo_runs_from_a_wheel_and_is_called_synthetic(tmp_path):
     assert str(site / "pairflow/home/workflow/scripts/fit.py") in outcome.stderr
     page = (tmp_path / "results/demo/report.html").read_text()
     assert "Synthetic data" in page
-    assert "over 2 replicates" in page
+    assert "95% interval" in page
     scores = pd.read_csv("results/demo/tables/comparison.csv").set_index("dataset")
     assert scores["bias"]["adjusted"] == pytest.approx(0, abs=0.03)
     assert scores["bias"]["non_representative_1"] < -0.06
