@@ -12,21 +12,30 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from measuring import measure_command, publish
 
+from pairflow.models import linear
 from pairflow.models.base import Context
-from pairflow.models.linear import Model
 from pairflow.models.recipes import LinearRecipe
 
-CORES = 2
-STUDY = f"run pair --cores {CORES} --quiet all --config models=linear replicates=20"
+CORES, REPLICATES = 2, 20
+STUDY = f"run pair --cores {CORES} --quiet all --config models=linear replicates={REPLICATES}"
 
 
 def seconds_of_fits(folder):
-    """Fitting and predicting, in the workflow's order. Reading the examples is not counted."""
+    """With the texts' features shared as in the workflow; and unshared, from one replicate."""
+    paths = sorted(folder.glob("*.parquet"), key=lambda path: path.stem.split("-")[::-1])
+    sample = paths[: len(paths) // REPLICATES]
+    return seconds_of(paths, share=True), REPLICATES * seconds_of(sample, share=False)
+
+
+def seconds_of(paths, share):
+    """Fitting and predicting. Reading the examples is not counted."""
     seconds = 0
-    for path in sorted(folder.glob("*.parquet"), key=lambda path: path.stem.split("-")[::-1]):
+    for path in paths:
+        if not share:
+            linear._features.cache_clear()
         table = pd.read_parquet(path)
         train, test = (table[table["split"] == name] for name in ("train", "test"))
-        began, model = time.perf_counter(), Model(LinearRecipe(), Context())
+        began, model = time.perf_counter(), linear.Model(LinearRecipe(), Context())
         model.fit(train, dev=None)
         model.predict(test["text"].tolist())
         seconds += time.perf_counter() - began
@@ -38,6 +47,6 @@ if __name__ == "__main__":
         folder = Path(sys.argv[1] if sys.argv[1:] else scratch)
         whole, _ = measure_command(STUDY.split(), folder)
         cells = folder.glob("results/pair/examples/*/*/*/*")
-        fits = sum(cores.map(seconds_of_fits, cells)) / CORES
-    publish("replicates", pd.DataFrame({"case": ["study", "fits"], "seconds": [whole, fits]}))
-    print(f"The study takes {whole / fits:.2f} times as long as its fits.")
+        fits = pd.DataFrame(cores.map(seconds_of_fits, cells)).sum() / CORES
+    table = pd.DataFrame({"case": ["study", "fits", "fits_unshared"], "seconds": [whole, *fits]})
+    publish("replicates", table.assign(study_over_this=whole / table["seconds"]))
