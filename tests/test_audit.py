@@ -158,8 +158,10 @@ def test_more_classes(annotations, order):
 def test_a_file_in_the_shape_of_mhs():
     rows = lookalike(scale=0.05)
     options = {"label": "hatespeech", "positive": 2, "negative": 0}
-    guessed = audit(rows, **options)["groups"]["variable"].unique()
-    assert sorted(guessed) == [
+    guessed = audit(rows, **options)["groups"]
+    several = (rows.filter(like="_race_").sum(axis=1) > 1) & (rows["hatespeech"] != 1)
+    assert guessed.set_index("level")["annotations"]["multiple"] == several.sum()
+    assert sorted(set(guessed["variable"])) == [
         f"annotator_{name}" for name in ("age", "gender", "ideology", "race")
     ]
     recode = ROOT / "config/studies/soft-labels-recode.csv"

@@ -38,7 +38,7 @@ def levels_of(
     notes: Notes,
 ) -> pd.Series:
     """Per row: one of `levels`, MISSING, or else the value itself, in one spelling."""
-    values = _values(variable, recode.columns if recode else [variable], rows, notes)
+    values, are_boxes = _values(variable, recode.columns if recode else [variable], rows, notes)
     recoded = recode.levels if recode else {}
     sources, declined = Levels(recoded), set(map(value_key, missing_values))
     strays: dict[str, str] = {}
@@ -57,7 +57,9 @@ def levels_of(
     def level(value: str) -> str:
         if found := single(value):
             return found
-        chosen = {single(choice) for choice in choices_in(value)} - {MISSING}
+        # In a typed cell, a comma among unknown words may as well be part of one answer.
+        chosen = {single(own) or (stray(own) if are_boxes else None) for own in choices_in(value)}
+        chosen.discard(MISSING)
         if not chosen or None in chosen:
             return stray(value)
         return str(chosen.pop()) if len(chosen) == 1 else single(MULTIPLE) or stray(MULTIPLE)
@@ -83,7 +85,10 @@ def levels_of(
     return pd.Series(pd.Categorical(list(matched.values())).take(values.cat.codes), rows.index)
 
 
-def _values(variable: str, names: Sequence[str], rows: pd.DataFrame, notes: Notes) -> pd.Series:
+def _values(
+    variable: str, names: Sequence[str], rows: pd.DataFrame, notes: Notes
+) -> tuple[pd.Series, bool]:
+    """Each row's answer, and whether it was read from boxes."""
     found = {tuple(columns) for name in set(names) if (columns := _columns(name, rows))}
     if len(found) > 1:
         raise InputError(f"The recode of {variable!r} reads more than one column. Keep to one.")
@@ -96,10 +101,10 @@ def _values(variable: str, names: Sequence[str], rows: pd.DataFrame, notes: Note
     columns = list(found.pop())
     if len(columns) > 1:
         notes.remarks.append(f"{variable}: read the boxes {some(columns)}.")
-        return _ticked(rows[columns])
+        return _ticked(rows[columns]), True
     if column_key(columns[0]) != column_key(variable):
         notes.remarks.append(f"{variable}: read the column {columns[0]!r}.")
-    return per_value(rows[columns[0]])
+    return per_value(rows[columns[0]]), False
 
 
 def _columns(name: str, rows: pd.DataFrame) -> list[str]:
