@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow lint bench docs install
+.PHONY: demo test test-unit test-slow lint certify bench docs install
 
 demo: install
 	$(BIN)/snakemake --cores all --config study=demo
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+test-unit: install
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal tests/unit
 
 test-slow: install
 	$(BIN)/pytest -m slow
@@ -16,13 +19,18 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/snakefmt --check Snakefile workflow
 	$(BIN)/snakemake --lint
+
+certify: install
+	PYTHONPATH=tests $(BIN)/python -m golden.certify --new $(NEW)
 
 bench: install
 	$(BIN)/python benchmarks/workflow.py
 	$(BIN)/python benchmarks/adjust.py
 	$(BIN)/python benchmarks/audit.py
+	$(BIN)/python benchmarks/estimate.py
 	$(BIN)/python benchmarks/coverage_of_intervals.py
 	$(BIN)/python benchmarks/replicates.py
 	$(BIN)/python benchmarks/training.py

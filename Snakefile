@@ -1,12 +1,17 @@
 # Raw annotations → datasets per β → one job per training run → tables, figures and a report.
+from pathlib import Path
+
 from snakemake.utils import min_version
 
 min_version("9.27")
 
+HOME = Path(str(workflow.current_basedir))
 
-configfile: f"{workflow.basedir}/config/config.yaml"
+
+configfile: HOME / "config" / "config.yaml"
 
 
+include: "workflow/rules/internals.smk"
 include: "workflow/rules/common.smk"
 include: "workflow/rules/hooks.smk"
 include: "workflow/rules/download.smk"
@@ -21,11 +26,12 @@ include: "workflow/rules/evaluate.smk"
 include: "workflow/rules/keep.smk"
 include: "workflow/rules/summarise.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/runs.smk"
 
 
 rule all:
     default_target: True
     input:
-        rules.summarise.output,
-        rules.report.output,
-        rules.keep.output if KEEPS_MODELS else [],
+        tables=rules.summarise.output,
+        report=rules.report.output,
+        models=rules.keep.output if KEEPS_MODELS else [],

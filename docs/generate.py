@@ -1,25 +1,23 @@
 """Write the reference pages and the JSON schema of study files from the code: `make docs`."""
 
 import argparse
-import ast
-import inspect
 import json
-from itertools import pairwise
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from pairflow import cli, settings, study
-from pairflow.models.recipes import RECIPES
+from pairflow.cli.parser import COMMANDS, parsers
+from pairflow.settings import site, study
+from pairflow.settings.recipes import RECIPES
+from pairflow.settings.source import Download, Source
 from pairflow.sources import SOURCES
-from pairflow.sources.schema import Download, Source
 
 ROOT = Path(__file__).parents[1]
 NOTICE = "<!-- Written by `make docs`. Edit the code, not this page. -->"
 SECTIONS = {
-    "`--config`, a `--configfile`, or config/config.yaml": settings.Config,
-    "`slurm`": settings.Slurm,
+    "`--config`, a `--configfile`, or config/config.yaml": site.Config,
+    "`slurm`": site.Slurm,
     "A study file": study.Study,
     "`source`": Source,
     "An address with a checksum": Download,
@@ -36,13 +34,12 @@ SCALAR = {"type": ["string", "number", "boolean"]}
 
 
 def meanings(model):
-    """The text under each field. A field that has none is no setting of its own."""
+    """The text under each field. Fields with no text are left out of the manual."""
     found = {}
-    for kind in reversed(model.__mro__):
-        if kind.__module__.startswith("pairflow."):
-            for field, text in pairwise(ast.parse(inspect.getsource(kind)).body[0].body):
-                if isinstance(field, ast.AnnAssign) and isinstance(text, ast.Expr):
-                    found[field.target.id] = text.value.value
+    for kind in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
+        found |= {name: f.description for name, f in kind.model_fields.items() if f.description}
+    if model is Source:
+        del found["label"]  # a study's `tasks` take its place
     return found
 
 
@@ -80,20 +77,20 @@ def commands_page():
         "output stays as it was."
     )
     seen = set()
-    for name, parser in list(cli.parsers(cli.COMMANDS).items())[1:]:
-        needed = [own for own in parser._actions if own.required]
+    for name, parser in list(parsers(COMMANDS).items())[1:]:
+        needed = [action for action in parser._actions if action.required]
         usage = parser.usage or " ".join(["pairflow", name, *map(_spelling, needed), "[flags]"])
         lines += ["", f"## {name}", "", parser.description, "", f"    {usage}"]
         for group in parser._action_groups:
-            actions = [own for own in group._group_actions if own.dest != "help"]
+            actions = [action for action in group._group_actions if action.dest != "help"]
             if group.title in ("reading", "weighing") and group.title in seen:
                 lines += ["", f"It takes the flags for {group.title} [above](#audit)."]
             elif actions:
                 seen.add(group.title)
                 lines += ["", f"| {group.title.capitalize()} | |", "|---|---|"]
                 lines += [
-                    f"| `{_spelling(own)}` | {own.help} |".replace("<study>", "STUDY")
-                    for own in actions
+                    f"| `{_spelling(action)}` | {action.help} |".replace("<study>", "STUDY")
+                    for action in actions
                 ]
     return "\n".join(lines) + "\n"
 
@@ -105,17 +102,19 @@ def _spelling(action):
 
 
 def schema():
-    """pydantic's own, widened by the shorter forms that a study file may use."""
+    """pydantic's schema, widened by the shorter forms that a study file may use."""
     models = {model.__name__: model for model in SECTIONS.values()}
     definitions = study.Study.model_json_schema()["$defs"]
-    definitions |= {m.__name__: m.model_json_schema() for m in [study.Study, *RECIPES.values()]}
-    for name, own in definitions.items():
-        own.pop("$defs", None)
-        own["additionalProperties"] = False
+    definitions |= {
+        model.__name__: model.model_json_schema() for model in [study.Study, *RECIPES.values()]
+    }
+    for name, definition in definitions.items():
+        definition.pop("$defs", None)
+        definition["additionalProperties"] = False
         texts = meanings(models[name])
-        own["properties"] = {
+        definition["properties"] = {
             key: _widened(form) | {"description": texts.get(key, "The kind of model.")}
-            for key, form in own["properties"].items()
+            for key, form in definition["properties"].items()
             if key in texts or key == "kind"
         }
     root = definitions.pop("Study")
@@ -134,8 +133,8 @@ def schema():
 
 
 def _widened(form):
-    """A number will do for a name, and one value, or several joined by commas, for a list."""
-    form = {key: value for key, value in form.items() if key != "title"}
+    """Also accept a number as a name, and a single value or comma-separated text as a list."""
+    form = {key: value for key, value in form.items() if key not in ("title", "description")}
     if "anyOf" in form:
         return form | {"anyOf": [_widened(part) for part in form["anyOf"]]}
     if form.get("type") == "array" and "items" in form:

@@ -1,11 +1,9 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
-from support import lacking, slurm
-from support.project import Project
+from support import lacking
 
 from pairflow.sources.synthetic import corpus
 
@@ -41,24 +39,6 @@ def encoder(once, annotations):
     return once("encoder", lambda folder: save_tiny_encoder(folder, annotations["text"]))
 
 
-@pytest.fixture
-def fresh(tmp_path, annotations, encoder):
-    """The small study, not yet run."""
-    return Project.small(tmp_path / "project", annotations, encoder)
-
-
-@pytest.fixture(scope="session")
-def reference(once, annotations, encoder):
-    """The small study, run locally. Tests only read it."""
-    return Project(once("reference", lambda path: Project.small(path, annotations, encoder).run()))
-
-
-@pytest.fixture
-def finished(tmp_path, reference):
-    """A copy of the finished small study."""
-    return reference.copy(tmp_path / "project")
-
-
 @pytest.fixture(scope="session")
 def mirror():
     folder = os.environ.get("PAIRFLOW_MIRROR", "")
@@ -70,21 +50,3 @@ def mirror():
 @pytest.fixture
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    if not (chromium := shutil.which("chromium")):
-        lacking("browser", "needs Chromium")
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    if reason := slurm.obstacle():
-        lacking("slurm", reason)
-    with slurm.running_cluster() as running:
-        yield running

@@ -17,6 +17,8 @@ datasets:
   resample_6_3: {pool: {A: 6, B: 3}, adjust: resample}
   downsample_6_3: {pool: {A: 6, B: 3}, adjust: downsample}
   mix_6_3: {pool: {A: 6, B: 3}, adjust: mix}
+  recalibrated_6_3: {pool: {A: 6, B: 3}, recalibrate: true}
+  softened_6_3: {pool: {A: 6, B: 3}, adjust: weight, strength: 0.5, recalibrate: true}
 
   skewed_7_3: {pool: {A: 7, B: 3}}
   nearest_7_3: {pool: {A: 7, B: 3}, adjust: replicate, rounding: nearest}
@@ -25,6 +27,8 @@ datasets:
   resample_7_3: {pool: {A: 7, B: 3}, adjust: resample}
   downsample_7_3: {pool: {A: 7, B: 3}, adjust: downsample}
   mix_7_3: {pool: {A: 7, B: 3}, adjust: mix}
+  recalibrated_7_3: {pool: {A: 7, B: 3}, recalibrate: true}
+  softened_7_3: {pool: {A: 7, B: 3}, adjust: weight, strength: 0.5, recalibrate: true}
 
   skewed_11_1: {pool: {A: 11, B: 1}}
   nearest_11_1: {pool: {A: 11, B: 1}, adjust: replicate, rounding: nearest}
@@ -33,5 +37,7 @@ datasets:
   resample_11_1: {pool: {A: 11, B: 1}, adjust: resample}
   downsample_11_1: {pool: {A: 11, B: 1}, adjust: downsample}
   mix_11_1: {pool: {A: 11, B: 1}, adjust: mix}
+  recalibrated_11_1: {pool: {A: 11, B: 1}, recalibrate: true}
+  softened_11_1: {pool: {A: 11, B: 1}, adjust: weight, strength: 0.5, recalibrate: true}
 models: [linear]
 replicates: 10

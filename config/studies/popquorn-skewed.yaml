@@ -8,5 +8,7 @@ datasets:
   young: {keep_annotators: &young {age: {35-54: 0.3, 55+: 0.1}}}
   young_weighted: {keep_annotators: *young, adjust: weight}
   young_mixed: {keep_annotators: *young, adjust: mix}
+  young_recalibrated: {keep_annotators: *young, recalibrate: true}
+  young_softened: {keep_annotators: *young, adjust: weight, strength: 0.5, recalibrate: true}
 models: [linear]
 replicates: 20

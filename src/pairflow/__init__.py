@@ -6,19 +6,20 @@ The names in `__all__` are the library's interface. Its modules are private.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pairflow.errors import InputError
+from pairflow.base.errors import InputError
+from pairflow.base.home import SNAKEFILE
 
 if TYPE_CHECKING:
-    from pairflow.aligning import adjust
-    from pairflow.auditing.interface import audit
+    from pairflow.api.adjust import adjust
+    from pairflow.api.audit import audit
+    from pairflow.api.estimate import estimate
+    from pairflow.api.recalibrate import recalibrate
 
-__all__ = ["InputError", "adjust", "audit"]
-
-# Imported late, since the Snakefile must not wait for pandas.
-_HOMES = {"adjust": "pairflow.aligning", "audit": "pairflow.auditing.interface"}
+__all__ = ["SNAKEFILE", "InputError", "adjust", "audit", "estimate", "recalibrate"]
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(_HOMES[name]), name)
+    # The functions are imported late, since the Snakefile must not wait for pandas.
+    if name in __all__:
+        return getattr(import_module(f"pairflow.api.{name}"), name)
     raise AttributeError(f"module 'pairflow' has no attribute {name!r}")

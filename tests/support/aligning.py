@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 import pairflow
-from pairflow.cli import main
+from pairflow.cli.parser import main
 
 
 def pool_of(levels, variable="group", **columns):

@@ -1,7 +1,7 @@
 rule audit:
     """Examine who annotated one task."""
     input:
-        needs("audit"),
+        ingested=output_of("ingest", read_by="audit"),
     output:
         directory(RESULTS / "audit/{task}/{key}"),
     log:
@@ -10,6 +10,6 @@ rule audit:
     conda:
         ENVIRONMENT
     params:
-        command=command("audit"),
+        stage=stage("audit"),
     shell:
-        "{params.command} &> {log:q}"
+        "{params.stage} --output {output:q} --ingested {input.ingested:q} &> {log:q}"

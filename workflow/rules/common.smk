@@ -1,26 +1,20 @@
-# Ties the rules to the jobs that the library plans (see pairflow.jobs).
+# Ties the rules to the jobs that the library plans (see pairflow.planning.job).
 
 import gc
-import os
 import shlex
 import sys
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
-
-from snakemake.settings.types import DeploymentMethod, RerunTrigger
 
 gc.set_threshold(100_000)  # building the DAG makes many objects, and little garbage
-
-HOME = Path(workflow.basedir)
 sys.path.insert(0, str(HOME / "src"))
 
-from pairflow import resources as requests
-from pairflow.errors import MISTAKE, InputError
-from pairflow.jobs import CHANGED_MEANWHILE
-from pairflow.plan import Plan
-from pairflow.preparation import Preparation
-from pairflow.settings import load_settings
+from pairflow.base.errors import CHANGED_MEANWHILE, MISTAKE, InputError
+from pairflow.planning import published
+from pairflow.planning.data_jobs import DataJobs
+from pairflow.planning.resources import memory_mb, minutes
+from pairflow.planning.run_jobs import Plan
+from pairflow.planning.settings import load_settings
 
 
 @contextmanager
@@ -34,7 +28,9 @@ def one_message():
 
 with one_message():
     SETTINGS = load_settings(config, HOME / "config")
-    DATA = Preparation(SETTINGS)
+    DATA = DataJobs(SETTINGS)
+    if uses_conda() and not (HOME / "src").exists():
+        raise InputError("--sdm conda needs a clone of pairflow. Leave it out to use this install.")
 
 RESULTS = SETTINGS.results
 KEEPS_MODELS = not set(SETTINGS.study.keep_models).isdisjoint(SETTINGS.study.models)
@@ -42,17 +38,18 @@ SLURM = SETTINGS.config.slurm
 # What a job must run on, and what its requests for time and memory allow for.
 DEVICE = SETTINGS.config.device
 if DEVICE == "auto":
-    DEVICE = "gpu" if workflow.remote_exec else "any"
+    DEVICE = "gpu" if is_remote_job() else "any"
 SIZED_FOR = "gpu" if SETTINGS.config.device == "auto" else "cpu"
 
 ENVIRONMENT = str(HOME / "envs" / "pairflow.yaml")
-USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-PYTHON = ["env", f"PYTHONPATH={HOME / 'src'}", "python" if USES_CONDA else sys.executable, "-P"]
-if USES_CONDA and not (HOME / "src").exists():
-    with one_message():
-        raise InputError("--sdm conda needs a clone of pairflow. Leave it out to use this install.")
+PYTHON = ["env", f"PYTHONPATH={HOME / 'src'}", "python" if uses_conda() else sys.executable, "-P"]
+SCRIPT = str(HOME / "workflow" / "scripts" / "stage.py")
+
 # A forced run may end differently, as on a GPU, so what is made from these follows their age.
-FOLLOWED = {"train", "fit", "evaluate", "summarise"}
+FOLLOWED_BY_AGE = {"train", "fit", "evaluate", "summarise"}
+# These also write files under names with no key, which may have been deleted.
+PUBLISHING = {"summarise", "report", "keep", "partial"}
+STAGE_OF_COMMAND = {}
 
 
 wildcard_constraints:
@@ -76,56 +73,74 @@ def plan():
     return plan_when(DATA.check.output.exists())
 
 
-def planned(stage, wildcards):
-    parts = list(wildcards)
-    if stage in ("check", "summarise", "report", "keep", "partial"):
-        return DATA.check if stage == "check" else getattr(plan(), stage)
-    if job := plan().jobs.get((stage, *parts)):
+def planned(stage_name, wildcards):
+    """The planner's job behind one of Snakemake's."""
+    if stage_name == "check":
+        return DATA.check
+    if stage_name in (*PUBLISHING, "fitted"):
+        return getattr(plan(), stage_name)
+    name = (stage_name, *wildcards)
+    if job := plan().jobs.get(name):
         return job
-    if parts[-1] == "pending":  # a job that is about to be replaced
-        return plan_when(False).jobs[stage, *parts]
+    if name[-1] == "pending":  # a job that is about to be replaced
+        return plan_when(False).jobs[name]
     with one_message():
         raise InputError(CHANGED_MEANWHILE)
 
 
-def needs(stage):
-    """A rule's inputs. A job that is done waits for none that is missing."""
+def output_of(*makers, read_by):
+    """The outputs of the rules `makers` that a job of `read_by` needs."""
 
-    def inputs(wildcards):
-        # Settings and code are hashed into each output's path, so Snakemake's own records of them
-        # could only rerun good work. Its settings do not exist yet while this file is read.
-        workflow.dag_settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
-        job = planned(stage, wildcards)
-        # These have outputs beside their folder, which may have been deleted.
-        done = job.output.exists() and stage not in ("summarise", "report", "keep")
+    def paths(wildcards):
+        job = planned(read_by, wildcards)
+        needs = [need for need in job.needs if need.stage in makers]
+        # If the output exists, omit deleted inputs so that they are not rebuilt.
+        if read_by not in PUBLISHING and job.output.exists():
+            needs = [need for need in needs if need.output.exists()]
         return [
-            str(need.output) if need.stage in FOLLOWED else ancient(str(need.output))
-            for need in job.needs
-            if not done or need.output.exists()
+            str(need.output) if need.stage in FOLLOWED_BY_AGE else ancient(str(need.output))
+            for need in needs
         ]
 
-    return inputs
+    return paths
 
 
-def until_checked(wildcards):
+def until_checked(stage_name):
     """Have Snakemake look at a job's inputs again once the keys of the runs are known."""
-    job = planned("evaluate" if len(wildcards) else "keep", wildcards)
-    if not (job.output.exists() or DATA.check.output.exists()):
-        checkpoints.check.get()
-    return []
+
+    def nothing(wildcards):
+        if not (planned(stage_name, wildcards).output.exists() or DATA.check.output.exists()):
+            checkpoints.check.get()
+        return []
+
+    return nothing
 
 
-def command(stage):
-    """The stage's script, with the job's order on its standard input."""
-    script = shlex.join([*PYTHON, str(HOME / "workflow" / "scripts" / f"{stage}.py")])
-    return lambda wildcards: f"{script} <<< {shlex.quote(planned(stage, wildcards).order())}"
+def stage(name):
+    """The command that calls a stage, with all but its paths on standard input."""
+
+    def command(wildcards):
+        order = shlex.quote(planned(name, wildcards).order())
+        return f"{shlex.join([*PYTHON, SCRIPT, name])} <<< {order}"
+
+    STAGE_OF_COMMAND[command] = name
+    return command
 
 
-def request(estimate, stage, most=float("inf")):
+def stage_of(job):
+    """The stage that one of Snakemake's jobs calls, whatever its rule has been renamed to.
+
+    None for a user's own rule.
+    """
+    commands = (STAGE_OF_COMMAND.get(param) for param in params_of(job) if callable(param))
+    return next(filter(None, commands), None)
+
+
+def request(estimate, stage_name, most=float("inf")):
     """An estimate of time or memory that doubles with each retry."""
 
     def resource(wildcards, attempt):
-        first = estimate(planned(stage, wildcards).workload, SIZED_FOR)
+        first = estimate(planned(stage_name, wildcards).workload, SIZED_FOR)
         return min(first * 2 ** (attempt - 1), most)
 
     return resource

@@ -8,9 +8,9 @@ rule download:
     conda:
         ENVIRONMENT
     params:
-        command=command("download"),
+        stage=stage("download"),
     shell:
-        "{params.command} &> {log:q}"
+        "{params.stage} --output {output:q} &> {log:q}"
 
 
 rule generate:
@@ -23,9 +23,9 @@ rule generate:
     conda:
         ENVIRONMENT
     params:
-        command=command("generate"),
+        stage=stage("generate"),
     shell:
-        "{params.command} &> {log:q}"
+        "{params.stage} --output {output:q} &> {log:q}"
 
 
 rule download_encoder:
@@ -38,6 +38,6 @@ rule download_encoder:
     conda:
         ENVIRONMENT
     params:
-        command=command("download_encoder"),
+        stage=stage("download_encoder"),
     shell:
-        "{params.command} &> {log:q}"
+        "{params.stage} --output {output:q} &> {log:q}"

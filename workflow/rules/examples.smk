@@ -1,7 +1,8 @@
 rule examples:
     """Write what each model will train on."""
     input:
-        needs("examples"),
+        ingested=output_of("ingest", read_by="examples"),
+        weighed=output_of("weigh", read_by="examples"),
     output:
         directory(RESULTS / "examples/{task}/{subset}/{beta}/{key}"),
     log:
@@ -10,15 +11,17 @@ rule examples:
     conda:
         ENVIRONMENT
     params:
-        command=command("examples"),
+        stage=stage("examples"),
     shell:
-        "{params.command} &> {log:q}"
+        "{params.stage} --output {output:q} --ingested {input.ingested:q}"
+        " --weighed {input.weighed:q} &> {log:q}"
 
 
 checkpoint check:
     """Hold training back until all data is made, and key each run by its examples."""
     input:
-        needs("check"),
+        examples=output_of("examples", read_by="check"),
+        encoders=output_of("download_encoder", read_by="check"),
     output:
         directory(DATA.check.output),
     log:
@@ -27,6 +30,7 @@ checkpoint check:
     conda:
         ENVIRONMENT
     params:
-        command=command("check"),
+        stage=stage("check"),
     shell:
-        "{params.command} &> {log:q}"
+        "{params.stage} --output {output:q} --examples {input.examples:q}"
+        " --encoders {input.encoders:q} &> {log:q}"

@@ -1,24 +1,68 @@
 # What happens before the first job and after the last.
 
-from pairflow import cluster
-from pairflow.files import read_json
-from pairflow.models.progress import TERMINAL_VARIABLE
+import os
+
+from pairflow.base.files import read_json
+from pairflow.models.neural.progress import TERMINAL_VARIABLE
+from pairflow.planning import slurm
 
 HELD_LOCKS = []
 
 
+def on_start():
+    jobs = [job for job in jobs_to_run() if stage_of(job)]
+    with one_message():
+        if any(stage_of(job) != "partial" for job in jobs):
+            HELD_LOCKS.append(slurm.claim(RESULTS))
+        if submits_jobs():
+            if submitted := [job for job in jobs if not is_local(job)]:
+                prepare_to_submit(submitted)
+        elif sys.stderr.isatty():
+            os.environ[TERMINAL_VARIABLE] = os.ttyname(sys.stderr.fileno())
+
+
 def prepare_to_submit(jobs):
-    job_name = getattr(workflow.scheduler.get_executor(jobs[0]), "run_uuid", None)
-    if job_name is None:  # another executor than Slurm's
+    if (job_name := slurm_job_name(jobs[0])) is None:
         return
     partitions = {}
-    for job in jobs:
-        if partition := job.resources.get("slurm_partition"):
-            partitions["gpu_partition" if job.resources.get("gpu") else "cpu_partition"] = partition
-    cluster.require_partitions(partitions)
-    if cluster.take_over(RESULTS, job_name):
+    for asked in map(resources_of, jobs):
+        if partition := asked.get("slurm_partition"):
+            partitions["gpu_partition" if asked.get("gpu") else "cpu_partition"] = partition
+    slurm.require_partitions(partitions)
+    if slurm.take_over(RESULTS, job_name):
         # The DAG was built before those jobs ended, so start over.
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+def on_success():
+    finished = set(map(stage_of, finished_jobs()))
+    if "summarise" in finished:
+        for warning in read_json(plan().summarise.output / "warnings.json"):
+            logger.warning(f"Warning: {warning}")
+    if "keep" in finished:
+        logger.warning(f"The kept models are in {RESULTS / 'models'}")
+    elif "summarise" in finished and not KEEPS_MODELS and (RESULTS / "models").exists():
+        logger.warning(f"Warning: {RESULTS / 'models'} holds the models of earlier settings.")
+    for name, folder in [("report", RESULTS), ("partial", RESULTS / "partial")]:
+        if name in finished:
+            logger.warning(f"The report is {folder / 'report.html'}")
+
+
+def on_error():
+    failed = sorted(filter(stage_of, failed_jobs()), key=log_of)
+    by_cause = {}
+    for job in failed:
+        by_cause.setdefault(cause(log_of(job)), []).append(job)
+    for message, jobs in by_cause.items():
+        lines = [f"  {stage_of(job)} failed; its log is {log_of(job)}" for job in jobs]
+        logger.error("\n".join([f"\n{MISTAKE}{message}", *lines]))
+    if any(stage_of(job) in ("train", "fit") for job in failed):
+        logger.error(
+            "\nThe same command tries these again and keeps all finished runs. "
+            "The target `partial` draws tables and figures from those."
+        )
+    if (RESULTS / "tables").exists() and not plan().summarise.output.exists():
+        logger.error(f"The tables and the report in {RESULTS} are still those of earlier settings.")
 
 
 def cause(log):
@@ -33,45 +77,25 @@ def cause(log):
     return "The job was stopped from outside, as by a limit on time or memory, or by scancel."
 
 
-onstart:
-    jobs = list(workflow.dag.needrun_jobs())
-    with one_message():
-        if any(job.name != "partial" for job in jobs):
-            HELD_LOCKS.append(cluster.claim(RESULTS))
-        if workflow.non_local_exec:
-            if submitted := [job for job in jobs if not job.is_local]:
-                prepare_to_submit(submitted)
-        elif sys.stderr.isatty():
-            os.environ[TERMINAL_VARIABLE] = os.ttyname(sys.stderr.fileno())
-
-
-onsuccess:
-    finished = {job.name for job in workflow.dag.finished_jobs}
-    if "summarise" in finished:
-        for warning in read_json(plan().summarise.output / "warnings.json"):
-            logger.warning(f"Warning: {warning}")
-    if "keep" in finished:
-        logger.warning(f"The kept models are in {RESULTS / 'models'}")
-    elif "summarise" in finished and not KEEPS_MODELS and (RESULTS / "models").exists():
-        logger.warning(f"Warning: {RESULTS / 'models'} holds the models of earlier settings.")
-    for name, folder in [("report", RESULTS), ("partial", RESULTS / "partial")]:
-        if name in finished:
-            logger.warning(f"The report is {folder / 'report.html'}")
-
-
-onerror:
-    failures = {}
-    for job in sorted(workflow.scheduler.failed, key=lambda job: job.log[0]):
-        failures.setdefault(cause(job.log[0]), []).append(job)
-    for message, jobs in failures.items():
-        lines = [f"  {job.name} failed; its log is {job.log[0]}" for job in jobs]
-        logger.error("\n".join([f"\n{MISTAKE}{message}", *lines]))
-    if any(job.name in ("train", "fit") for jobs in failures.values() for job in jobs):
-        logger.error(
-            "\nThe same command tries these again and keeps all finished runs. "
-            "The target `partial` draws tables and figures from those."
+def explain_pending_runs():
+    """After an upgrade a dry run lists every run again, which looks as if all were lost."""
+    pending = [run for run in plan().select_runs() if run.pending and run.output.parent.exists()]
+    if pending:
+        logger.warning(
+            f"Earlier runs whose data must first be made again: {len(pending):,}. They are listed "
+            "with the key `pending`, and are not trained again if their examples come out the "
+            "same. For the exact list, make the target `check` before a dry run."
         )
-    if (RESULTS / "tables").exists() and not plan().summarise.output.exists():
-        logger.error(
-            f"The tables and the report in {RESULTS} are still those of earlier settings."
-        )
+
+
+def attach():
+    # Settings and code are hashed into each output's path, so Snakemake's records of them could
+    # only rerun good work.
+    ignore_records(is_exempt=stage_of)
+    add_handler("onstart", on_start)
+    add_handler("onsuccess", on_success)
+    add_handler("onerror", on_error)
+    explain_pending_runs()
+
+
+after_parsing(attach)

@@ -1,7 +1,8 @@
 rule ingest:
     """Read one task's items and annotations."""
     input:
-        needs("ingest"),
+        downloaded=output_of("download", read_by="ingest"),
+        generated=output_of("generate", read_by="ingest"),
     output:
         directory(RESULTS / "ingest/{task}/{key}"),
     log:
@@ -10,6 +11,7 @@ rule ingest:
     conda:
         ENVIRONMENT
     params:
-        command=command("ingest"),
+        stage=stage("ingest"),
     shell:
-        "{params.command} &> {log:q}"
+        "{params.stage} --output {output:q} --downloaded {input.downloaded:q}"
+        " --generated {input.generated:q} &> {log:q}"

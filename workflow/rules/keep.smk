@@ -1,17 +1,21 @@
 rule keep:
     """Publish the models that the study keeps, each with its model card."""
     input:
-        needs("keep"),
-        until_checked,
+        evaluated=output_of("evaluate", read_by="keep"),
+        weighed=output_of("weigh", read_by="keep"),
+        runs=output_of("train", "fit", read_by="keep"),
+        checked=until_checked("keep"),
     output:
-        directory(plan().keep.output),
-        directory(RESULTS / "models"),
+        marker=directory(plan().keep.output),
+        models=directory(RESULTS / "models"),
+        each=[directory(RESULTS / "models" / place) for place in plan().places_of_kept_models],
     log:
         RESULTS / "logs/keep.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        command=command("keep"),
+        stage=stage("keep"),
     shell:
-        "{params.command} &> {log:q}"
+        "{params.stage} --output {output.marker:q} --models {output.models:q}"
+        " --evaluated {input.evaluated:q} --weighed {input.weighed:q} &> {log:q}"

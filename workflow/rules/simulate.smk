@@ -1,7 +1,7 @@
 rule simulate:
     """Draw each annotator type's labels at one β."""
     input:
-        needs("simulate"),
+        ingested=output_of("ingest", read_by="simulate"),
     output:
         directory(RESULTS / "simulate/{task}/{beta}/{key}"),
     log:
@@ -10,6 +10,6 @@ rule simulate:
     conda:
         ENVIRONMENT
     params:
-        command=command("simulate"),
+        stage=stage("simulate"),
     shell:
-        "{params.command} &> {log:q}"
+        "{params.stage} --output {output:q} --ingested {input.ingested:q} &> {log:q}"

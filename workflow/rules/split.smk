@@ -1,7 +1,7 @@
 rule split:
     """Assign each item to train, dev or test."""
     input:
-        needs("split"),
+        ingested=output_of("ingest", read_by="split"),
     output:
         directory(RESULTS / "split/{task}/{key}"),
     log:
@@ -10,6 +10,6 @@ rule split:
     conda:
         ENVIRONMENT
     params:
-        command=command("split"),
+        stage=stage("split"),
     shell:
-        "{params.command} &> {log:q}"
+        "{params.stage} --output {output:q} --ingested {input.ingested:q} &> {log:q}"

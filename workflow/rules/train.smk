@@ -1,7 +1,9 @@
 rule train:
     """One run of a neural model: on Slurm, one job with one GPU."""
     input:
-        needs("train"),
+        examples=output_of("examples", read_by="train"),
+        encoder=output_of("download_encoder", read_by="train"),
+        checked=output_of("check", read_by="train"),
     output:
         directory(
             RESULTS / "train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}"
@@ -13,19 +15,21 @@ rule train:
     threads: 4
     resources:
         **SLURM.placement(gpu=SETTINGS.config.device != "cpu"),
-        runtime=request(requests.minutes, "train", most=SLURM.max_minutes),
-        mem_mb=request(requests.memory_mb, "train"),
+        runtime=request(minutes, "train", most=SLURM.max_minutes),
+        mem_mb=request(memory_mb, "train"),
         slurm_extra="--signal=URG@120",
     params:
-        command=command("train"),
+        stage=stage("train"),
     shell:
-        "HF_HUB_OFFLINE=1 {params.command} &> {log:q}"
+        "HF_HUB_OFFLINE=1 {params.stage} --output {output:q} --examples {input.examples:q}"
+        " --encoder {input.encoder:q} &> {log:q}"
 
 
 rule fit:
     """All the runs of a cheap model on one task, subset and β. It takes no GPU."""
     input:
-        needs("fit"),
+        examples=output_of("examples", read_by="fit"),
+        checked=output_of("check", read_by="fit"),
     output:
         directory(RESULTS / "train/{task}/{subset}/{beta}/{model}/{key}"),
     log:
@@ -34,9 +38,9 @@ rule fit:
         ENVIRONMENT
     resources:
         **SLURM.placement(gpu=False),
-        runtime=request(requests.minutes, "fit", most=SLURM.max_minutes),
-        mem_mb=request(requests.memory_mb, "fit"),
+        runtime=request(minutes, "fit", most=SLURM.max_minutes),
+        mem_mb=request(memory_mb, "fit"),
     params:
-        command=command("fit"),
+        stage=stage("fit"),
     shell:
-        "{params.command} &> {log:q}"
+        "{params.stage} --output {output:q} --examples {input.examples:q} &> {log:q}"

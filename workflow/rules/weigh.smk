@@ -1,7 +1,8 @@
 rule weigh:
     """Form each dataset's pool, and adjust it to the population."""
     input:
-        needs("weigh"),
+        annotated=output_of("simulate", "ingest", read_by="weigh"),
+        splits=output_of("split", read_by="weigh"),
     output:
         directory(RESULTS / "weigh/{task}/{subset}/{beta}/{key}"),
     log:
@@ -10,6 +11,7 @@ rule weigh:
     conda:
         ENVIRONMENT
     params:
-        command=command("weigh"),
+        stage=stage("weigh"),
     shell:
-        "{params.command} &> {log:q}"
+        "{params.stage} --output {output:q} --annotated {input.annotated:q}"
+        " --splits {input.splits:q} &> {log:q}"

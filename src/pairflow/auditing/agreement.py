@@ -6,12 +6,11 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from pairflow.auditing.people import Groups
-from pairflow.crowds import Crowd
-from pairflow.labels import Classes, majority
-from pairflow.levels import MISSING
-from pairflow.votes import shared_items, votes_by_level
-from pairflow.weights import Codes, Vector
+from pairflow.auditing.groups import Groups
+from pairflow.data.arrays import Codes, Vector
+from pairflow.data.crowd import MISSING, Crowd
+from pairflow.data.labels import Classes, majority
+from pairflow.data.votes import shared_items, votes_by_level
 
 COLUMNS = ["statistic", "variable", "group_a", "group_b", "items", "value", "reason", "ties"]
 ALL_THE_SAME = "every label is the same"
@@ -27,15 +26,18 @@ def agreement_table(crowd: Crowd, votes: Groups, ties: str) -> pd.DataFrame:
     everyone = pd.Series("", crowd.rows.index, "category")
     for variable, levels in [("", everyone), *crowd.groups.items()]:
         as_classes = votes.get(variable) or votes_by_level(crowd.rows, levels)
-        for level, own in votes_by_level(crowd.rows, levels, "given").items():
-            found = dict(_among(own.counts, given))
+        for level, level_votes in votes_by_level(crowd.rows, levels, "given").items():
+            found = dict(_among(level_votes.counts, given))
             if given != crowd.classes:
                 found["alpha_binary"] = alpha(as_classes[level].counts, 1 - np.eye(2))
             rows += [
-                (name, variable, level, "", len(own.items), *v, None) for name, v in found.items()
+                (name, variable, level, "", len(level_votes.items), *result, None)
+                for name, result in found.items()
             ]
     for variable, by_level in votes.items():
-        winners = {level: majority(own.counts, ties) for level, own in by_level.items()}
+        winners = {
+            level: majority(level_votes.counts, ties) for level, level_votes in by_level.items()
+        }
         for a, b in combinations((level for level in by_level if level != MISSING), 2):
             in_a, in_b = shared_items(by_level[a], by_level[b])
             first, second = winners[a][0][in_a], winners[b][0][in_b]

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from pairflow.auditing.groups import Groups
 from pairflow.auditing.outcomes import Outcome, clustered_variance
-from pairflow.auditing.people import Groups
-from pairflow.levels import MISSING
-from pairflow.votes import Votes, shared_items
-from pairflow.weights import Codes, Vector
+from pairflow.data.arrays import Codes, Vector
+from pairflow.data.crowd import MISSING
+from pairflow.data.votes import Votes, shared_items
 
 KEYS = ["variable", "group_a", "group_b", "outcome", "items"]
 FOUND = ["difference", "error", "freedom"]
@@ -33,26 +33,26 @@ def differences_table(votes: Groups, outcomes: list[Outcome]) -> pd.DataFrame:
 def _difference(
     pair: tuple[Votes, Votes], shared: tuple[Codes, Codes], values: Vector
 ) -> tuple[float, float, float]:
-    """The mean over items of a's mean less b's, its standard error and its degrees of freedom.
+    """The mean over items of a's mean minus b's, its standard error and its degrees of freedom.
 
     It is a mean over pairs of annotations, so it is clustered two ways, by each side's annotator:
-    the two variances, less that of the single pairs, which both hold.
+    add the two variances, and subtract that of the single pairs, which both include.
     """
     if not (items := len(shared[0])):
         return np.nan, np.nan, np.nan
-    counts = [own.counts[rows] for own, rows in zip(pair, shared, strict=True)]
-    sizes = [own.sum(axis=1) for own in counts]
-    means = [own @ values / size for own, size in zip(counts, sizes, strict=True)]
+    counts = [group.counts[rows] for group, rows in zip(pair, shared, strict=True)]
+    sizes = [group_counts.sum(axis=1) for group_counts in counts]
+    means = [group_counts @ values / size for group_counts, size in zip(counts, sizes, strict=True)]
     difference = float((means[0] - means[1]).mean())
     sides = []
     expectations = [means[1] + difference, means[0] - difference]
-    for own, rows, size, expected in zip(pair, shared, sizes, expectations, strict=True):
-        among_shared = np.full(len(own.items), -1)
+    for group, rows, size, expected in zip(pair, shared, sizes, expectations, strict=True):
+        among_shared = np.full(len(group.items), -1)
         among_shared[rows] = np.arange(items)
-        places = among_shared[own.places]
+        places = among_shared[group.places]
         used = places >= 0
-        residuals = values[own.labels[used]] - expected[places[used]]
-        sides.append(clustered_variance(residuals, 1 / size[places[used]], own.annotators[used]))
+        residuals = values[group.labels[used]] - expected[places[used]]
+        sides.append(clustered_variance(residuals, 1 / size[places[used]], group.annotators[used]))
     variances, freedoms = np.array(sides).T
     within = sum(c @ values**2 / n - m**2 for c, n, m in zip(counts, sizes, means, strict=True))
     squares = within + (means[0] - means[1] - difference) ** 2

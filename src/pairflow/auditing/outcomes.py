@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from pairflow.labels import Classes
-from pairflow.weights import Codes, Vector, effective_size
+from pairflow.data.arrays import Codes, Vector
+from pairflow.data.labels import Classes
+from pairflow.weighting.weights import effective_size
 
 POSITIVE_RATE, MEAN_LABEL = "positive rate", "mean label"
 
@@ -23,18 +24,21 @@ class Outcome:
 
 def class_shares(classes: Classes) -> list[Outcome]:
     ones = np.eye(len(classes.names))
-    return [Outcome(f"share of {name}", own) for name, own in zip(classes.names, ones, strict=True)]
+    return [
+        Outcome(f"share of {name}", one_hot)
+        for name, one_hot in zip(classes.names, ones, strict=True)
+    ]
 
 
 def outcomes(classes: Classes) -> list[Outcome]:
-    """The one number that sums the labels up, or where there is none, each class's share."""
+    """The positive rate or the mean label; for unordered classes, each class's share."""
     if classes.binary or classes.ordered:
         return [Outcome(POSITIVE_RATE if classes.binary else MEAN_LABEL, classes.values)]
     return class_shares(classes)
 
 
 def standard_error(y: Vector, w: Vector, clusters: Codes) -> float:
-    """Of the weighted mean, with fixed weights: as `svymean` of R's survey gives it."""
+    """The weighted mean's standard error, with fixed weights, as in `svymean` of R's survey."""
     totals = np.bincount(clusters, w * (y - np.average(y, weights=w)))
     count = np.count_nonzero(np.bincount(clusters))
     return (
@@ -43,10 +47,10 @@ def standard_error(y: Vector, w: Vector, clusters: Codes) -> float:
 
 
 def clustered_variance(residuals: Vector, w: Vector, clusters: Codes) -> tuple[float, float]:
-    """Of a weighted mean, and its degrees of freedom.
+    """The variance of a weighted mean, and its degrees of freedom.
 
-    A heavy cluster pulls the mean towards itself and so hides its own residual. Dividing by one
-    less its share makes up for that (CR2), and it costs degrees of freedom.
+    A heavy cluster pulls the mean towards itself and so hides its own residual. Dividing by
+    1 − its share corrects that (CR2). Heavy clusters also lower the degrees of freedom.
     """
     shares = np.bincount(clusters, w) / w.sum()
     if np.count_nonzero(shares) < 2:
@@ -64,7 +68,7 @@ def interval(y: Vector, w: Vector, clusters: Codes, is_share: bool) -> tuple[flo
         return mean - t * np.sqrt(variance), mean + t * np.sqrt(variance)
     if 0 < mean < 1:
         size = mean * (1 - mean) / max(variance, mean * (1 - mean) / effective_size(w))
-    else:  # no spread shows how alike one annotator's labels are, so assume wholly alike
+    else:  # all labels are equal, so be cautious: count each annotator as one observation
         size = freedom + 1
     middle = mean + t**2 / (2 * size)
     reach = t * np.sqrt(mean * (1 - mean) / size + t**2 / (4 * size**2))

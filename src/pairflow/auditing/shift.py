@@ -5,18 +5,13 @@ import pandas as pd
 from scipy import sparse, stats
 
 from pairflow.auditing.outcomes import interval, outcomes, standard_error
-from pairflow.crowds import Crowd
-from pairflow.draws import seed_of
-from pairflow.options import Weighting
-from pairflow.weights import (
-    Codes,
-    Vector,
-    cells_of,
-    effective_size,
-    margins_of,
-    rake_many,
-    trim,
-)
+from pairflow.data.arrays import Codes, Vector
+from pairflow.data.crowd import Crowd
+from pairflow.data.draws import seed_of
+from pairflow.data.pool import cells_of
+from pairflow.settings.options import Weighting
+from pairflow.weighting.raking import margins_of, rake_trials
+from pairflow.weighting.weights import effective_size, trim
 
 DRAWS, DRAWS_AT_ONCE = 1000, 50
 
@@ -36,7 +31,7 @@ def overall_table(crowd: Crowd, weights: Vector | None) -> pd.DataFrame:
             rows.append(
                 {"outcome": outcome.name, "weighting": name, "value": np.average(y, weights=w)}
                 | {"low": low, "high": high}
-                | {name: standard_error(y, w, own) for name, own in clusters.items()}
+                | {name: standard_error(y, w, codes) for name, codes in clusters.items()}
                 | {"effective_annotations": effective_size(w)}
                 | {"effective_annotators": effective_size(np.bincount(people, w).astype(float))}
             )
@@ -44,7 +39,7 @@ def overall_table(crowd: Crowd, weights: Vector | None) -> pd.DataFrame:
 
 
 def shift_table(crowd: Crowd, weighting: Weighting, overall: pd.DataFrame) -> pd.DataFrame:
-    """The weighted rate less the pool's. Each draw resamples the annotators and weighs again."""
+    """The weighted rate minus the pool's. Each draw resamples the annotators and weighs again."""
     by_class = _resampled_shifts(crowd, weighting)
     before, after = (
         overall[overall["weighting"] == name].set_index("outcome")
@@ -66,7 +61,7 @@ def shift_table(crowd: Crowd, weighting: Weighting, overall: pd.DataFrame) -> pd
 
 
 def _resampled_shifts(crowd: Crowd, weighting: Weighting) -> Vector:
-    """Of each class's share, a row per draw. A draw that no weights can mend is left out."""
+    """The shift in each class's share, a row per draw. Skips draws that cannot be weighed."""
     pool = crowd.pool.on_basis(weighting.basis)
     cells, first = cells_of(pool.strata)
     base = np.ones(len(cells)) if pool.base is None else pool.base
@@ -75,27 +70,27 @@ def _resampled_shifts(crowd: Crowd, weighting: Weighting) -> Vector:
         {"who": pd.factorize(pool.annotators, sort=True)[0], "cell": cells, "base": base}
     )
     parts = keys.groupby(list(keys)).ngroup().to_numpy()
-    one = np.unique(parts, return_index=True)[1]
-    who, cell, base = keys["who"].to_numpy()[one], cells[one], base[one]
+    part_rows = np.unique(parts, return_index=True)[1]
+    who, cell, base = keys["who"].to_numpy()[part_rows], cells[part_rows], base[part_rows]
     units = np.bincount(parts, pool.units(weighting.basis))
     labels = crowd.rows["label"].cat
-    shape = len(one), len(labels.categories)
+    shape = len(part_rows), len(labels.categories)
     counts = sparse.coo_array((np.ones(len(parts)), (parts, labels.codes)), shape).toarray()
     margins = margins_of(pool.strata.iloc[first], pool.targets)
 
     generator, people, shifts = np.random.default_rng(seed_of("shift")), who.max() + 1, []
     for _ in range(DRAWS // DRAWS_AT_ONCE):
         picks = generator.integers(people, size=(DRAWS_AT_ONCE, people))
-        times = np.array([np.bincount(own, None, people)[who] for own in picks])
-        factors, met = rake_many(margins, _by_cell(cell, times * units * base))
-        for own, weights in zip(times[met], factors[met][:, cell] * base, strict=True):
+        times = np.array([np.bincount(pick, None, people)[who] for pick in picks])
+        factors, met = rake_trials(margins, _by_cell(cell, times * units * base))
+        for repeats, weights in zip(times[met], factors[met][:, cell] * base, strict=True):
             if weighting.trim:
-                drawn, weights = own > 0, weights / np.average(weights, weights=own * units)
-                weights[drawn] = trim(weights[drawn], (own * units)[drawn], *weighting.trim)
-            plain, weighted = own @ counts, (own * weights) @ counts
+                drawn, weights = repeats > 0, weights / np.average(weights, weights=repeats * units)
+                weights[drawn] = trim(weights[drawn], (repeats * units)[drawn], *weighting.trim)
+            plain, weighted = repeats @ counts, (repeats * weights) @ counts
             shifts.append(weighted / weighted.sum() - plain / plain.sum())
     return np.array(shifts).reshape(-1, shape[1])
 
 
 def _by_cell(cells: Codes, mass: Vector) -> Vector:
-    return np.array([np.bincount(cells, own) for own in mass])
+    return np.array([np.bincount(cells, draw) for draw in mass])

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from pairflow.levels import MISSING
+from pairflow.data.crowd import MISSING
 
 LOW_KAPPA = 0.4
 LEAST_SHARED_ITEMS = 30
-IMBALANCE = 0.5  # of a level's due share
+IMBALANCE = 0.5  # a level with less than this part of its expected share is too scarce
 SIGNS = ["imbalance", "low_agreement", "trend"]
 COLUMNS = ["variable", *SIGNS, "scarcest_level", "share_of_due", "lowest_kappa", "groups_differ"]
 
@@ -36,7 +36,7 @@ def signs_table(
                 "scarcest_level": of_due.idxmin() if len(of_due) else "",
                 "share_of_due": of_due.min(),
                 "lowest_kappa": kappas.min(),
-                # Of many pairs, one is bound to pass at 5%.
+                # Bonferroni: among many pairs, some would pass at 5% by chance.
                 "groups_differ": gaps["p"].min() < 0.05 / len(gaps) if len(gaps) else None,
             }
         )
@@ -45,5 +45,5 @@ def signs_table(
 
 
 def _between(pairs: pd.DataFrame, variable: str, levels: pd.Series) -> pd.DataFrame:
-    own = (pairs["variable"] == variable) & (pairs["items"] >= LEAST_SHARED_ITEMS)
-    return pairs[own & pairs["group_a"].isin(levels) & pairs["group_b"].isin(levels)]
+    eligible = (pairs["variable"] == variable) & (pairs["items"] >= LEAST_SHARED_ITEMS)
+    return pairs[eligible & pairs["group_a"].isin(levels) & pairs["group_b"].isin(levels)]

@@ -4,21 +4,23 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from pairflow import fairness
-from pairflow.auditing import people
 from pairflow.auditing.agreement import agreement_table
+from pairflow.auditing.characteristics import characteristics_table, variance_table
 from pairflow.auditing.differences import differences_table
+from pairflow.auditing.groups import groups_table, per_item, rates_table, thin_levels, workloads
 from pairflow.auditing.outcomes import outcomes
-from pairflow.auditing.predictions import Predictions
-from pairflow.auditing.recruiting import recruiting_table
+from pairflow.auditing.recruit import recruiting_table
 from pairflow.auditing.shift import overall_table, shift_table
 from pairflow.auditing.signs import signs_table
 from pairflow.auditing.trends import Points, trend_points, trends_table
-from pairflow.crowds import Crowd
-from pairflow.errors import InputError
-from pairflow.options import Grouping, Weighting
-from pairflow.votes import votes_by_level
-from pairflow.weights import Vector, weights_of
+from pairflow.base.errors import InputError
+from pairflow.data.arrays import Vector
+from pairflow.data.crowd import Crowd
+from pairflow.data.labels import Predictions
+from pairflow.data.votes import votes_by_level
+from pairflow.scoring import fairness
+from pairflow.settings.options import Grouping, Weighting
+from pairflow.weighting.weights import weights_of
 
 
 @dataclass
@@ -28,6 +30,8 @@ class Audit:
     workloads: Vector
     per_item: pd.Series
     grouping: Grouping
+    targeted: list[str]  # the characteristics whose shares in the population are known
+    drops_unmatched: bool = False
     obstacle: str = ""  # why the pool cannot be weighed
     thin: list[str] = field(default_factory=list)  # weighted levels with few annotators
     warnings: list[str] = field(default_factory=list)
@@ -38,26 +42,29 @@ def audit_of(
 ) -> Audit:
     crowd.classes.require_order_for(grouping.ties)
     votes = {name: votes_by_level(crowd.rows, levels) for name, levels in crowd.groups.items()}
-    rates, points = people.rates_table(crowd, votes), trend_points(crowd, grouping.min_annotations)
+    rates, points = rates_table(crowd, votes), trend_points(crowd, grouping.min_annotations)
     tables = {
-        "groups": people.groups_table(crowd, votes, rates),
+        "groups": groups_table(crowd, votes, rates),
         "agreement": agreement_table(crowd, votes, grouping.ties),
         "trends": trends_table(points),
         "differences": differences_table(votes, outcomes(crowd.classes)),
     }
     tables |= {"signs": signs_table(**tables), "rates": rates}
-    audit = Audit(tables, points, people.workloads(crowd), people.per_item(crowd), grouping)
+    tables["characteristics"] = characteristics_table(crowd, weighting, tables["trends"])
+    tables["variance"] = variance_table(crowd, tables["characteristics"])
+    audit = Audit(tables, points, workloads(crowd), per_item(crowd), grouping, list(crowd.targets))
+    audit.drops_unmatched = weighting.unmatched == "drop"
 
     weights = None
     if crowd.pool.targets and all(crowd.pool.targets.values()):
         try:
             weights = weights_of(crowd.pool, weighting)
-        except InputError as error:  # here that is a finding, and no mistake
+        except InputError as error:  # an audit reports this as a finding
             audit.obstacle = str(error)
     tables["overall"] = overall_table(crowd, weights)
     if weights is not None:
         tables["shift"] = shift_table(crowd, weighting, tables["overall"])
-        audit.thin = people.thin_levels(crowd.pool)
+        audit.thin = thin_levels(crowd.pool)
     if grouping.recruit:
         tables["recruit"] = recruiting_table(crowd.pool, weighting.basis, grouping.recruit)
     if predictions:

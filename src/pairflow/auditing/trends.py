@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import stats
 
 from pairflow.auditing.outcomes import outcomes
-from pairflow.crowds import Crowd
-from pairflow.weights import most_frequent
+from pairflow.data.crowd import Crowd
+from pairflow.data.pool import most_frequent
 
 STRENGTHS = {0.1: "negligible", 0.4: "weak", 0.7: "moderate", 0.9: "strong", np.inf: "very strong"}
 COLUMNS = ["variable", "unit", "n", "r", "p", "outcome", "strength", "reason"]
@@ -22,8 +22,8 @@ def trend_points(crowd: Crowd, min_annotations: int) -> Points:
         usual = most_frequent(x.astype("category"), people).astype(float)
         for outcome in outcomes(crowd.classes):
             y = outcome.by_class[crowd.rows["label"].cat.codes[known]]
-            for unit, own, keys in [("level", x, x.to_numpy()), ("annotator", usual, people)]:
-                table = pd.DataFrame({"x": own, "y": y}).groupby(keys)
+            for unit, values, keys in [("level", x, x.to_numpy()), ("annotator", usual, people)]:
+                table = pd.DataFrame({"x": values, "y": y}).groupby(keys)
                 table = table.agg(x=("x", "first"), y=("y", "mean"), annotations=("y", "size"))
                 least = min_annotations if unit == "level" else 1
                 points[variable, outcome.name, unit] = table[table["annotations"] >= least]
@@ -32,14 +32,14 @@ def trend_points(crowd: Crowd, min_annotations: int) -> Points:
 
 def trends_table(points: Points) -> pd.DataFrame:
     rows = []
-    for (variable, outcome, unit), own in points.items():
+    for (variable, outcome, unit), table in points.items():
         r, p, strength, reason = np.nan, np.nan, "", ""
-        if len(own) < 3:
+        if len(table) < 3:
             reason = "fewer than three points"
-        elif own[["x", "y"]].round(12).nunique().min() < 2:
+        elif table[["x", "y"]].round(12).nunique().min() < 2:
             reason = "the points do not vary"
         else:
-            r, p = stats.pearsonr(own["x"], own["y"])
+            r, p = stats.pearsonr(table["x"], table["y"])
             strength = next(name for bound, name in STRENGTHS.items() if abs(r) < bound)
-        rows.append((variable, unit, len(own), r, p, outcome, strength, reason))
+        rows.append((variable, unit, len(table), r, p, outcome, strength, reason))
     return pd.DataFrame(rows, columns=COLUMNS)

@@ -1,1 +1,1 @@
-"""Models. A recipe's `kind` names the module here that trains it; see `recipes`."""
+"""Models. A recipe's `kind` names the module here that trains it; see `settings.recipes`."""

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from pairflow.models.recipes import Recipe
+    from pairflow.settings.recipes import Recipe
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Context:
     checkpoint: Path | None = None
     checkpoint_seconds: float = 600
     fingerprint: str = ""
-    heads: int = 1  # the labels' columns, and the predictions', are so many runs of the classes
+    heads: int = 1  # number of output heads; each has one column per class
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Model(Protocol):
         """As JSON and safetensors, never pickle. `outputs` names the columns of a prediction."""
 
     def load(self, folder: Path) -> None:
-        """In place of `fit`."""
+        """Restore what `save` wrote, in place of calling `fit`."""
 
 
 def model_for(recipe: "Recipe", context: Context) -> Model:

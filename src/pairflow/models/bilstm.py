@@ -12,16 +12,16 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
-from pairflow.errors import InputError
-from pairflow.files import read_json, write_json
-from pairflow.labels import class_columns, distributions, merge_items
+from pairflow.base.errors import InputError
+from pairflow.base.files import read_json, write_json
+from pairflow.data.examples import class_columns, distributions, merge_items
 from pairflow.models.base import Context, Fit
 from pairflow.models.cleaning import clean
-from pairflow.models.devices import accelerator_for, to_device
-from pairflow.models.loop import Loop, Rows, Tokens, padded, probabilities
+from pairflow.models.neural.devices import accelerator_for, to_device
+from pairflow.models.neural.loop import Loop, Rows, Tokens, padded, probabilities
 
 if TYPE_CHECKING:
-    from pairflow.models.recipes import BiLstmRecipe
+    from pairflow.settings.recipes import BiLstmRecipe
 
 UNKNOWN = 0
 
@@ -50,7 +50,7 @@ class Network(nn.Module):
     def encode(self, texts: Sequence[Tokens]) -> Tensor:
         """Each direction's last state.
 
-        The backward LSTMs read each text mirrored within its own length, so padding reaches
+        The backward LSTMs read each text mirrored within its own length, so padding affects
         neither direction. Packed sequences would do the same, but miss the CPU's fused kernel.
         """
         tokens, is_token = padded(texts, UNKNOWN)
@@ -100,7 +100,7 @@ class Model:
 
     def save(self, folder: Path, outputs: Sequence[str]) -> None:
         write_json(folder / "vocabulary.json", self.ids)
-        weights = {name: own.cpu().clone() for name, own in self.network.state_dict().items()}
+        weights = {name: tensor.cpu().clone() for name, tensor in self.network.state_dict().items()}
         (folder / "model.safetensors").write_bytes(save(weights))
 
     def load(self, folder: Path) -> None:

@@ -11,7 +11,7 @@ WORD = re.compile(r"[^\W\d_]+")
 
 
 def clean(text: str) -> list[str]:
-    """Lower-case lemmas, less links, @names, digits, symbols and stop words."""
+    """Lower-case lemmas, without links, @names, digits, symbols and stop words."""
     text = re.sub("['’]", "", LINK_OR_NAME.sub(" ", text.lower()))
     return [_lemma(word) for word in WORD.findall(text) if word not in ENGLISH_STOP_WORDS]
 

@@ -14,15 +14,15 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from threadpoolctl import ThreadpoolController
 
-from pairflow.errors import InputError
-from pairflow.files import read_json, write_json
-from pairflow.labels import distributions, merge_items
+from pairflow.base.errors import InputError
+from pairflow.base.files import read_json, write_json
+from pairflow.data.examples import distributions, merge_items
 from pairflow.models.base import Context, Fit
 
 if TYPE_CHECKING:
-    from pairflow.models.recipes import LinearRecipe
+    from pairflow.settings.recipes import LinearRecipe
 
-_threads = cache(ThreadpoolController)  # which takes a while to find the libraries
+_threads = cache(ThreadpoolController)  # cached, since finding the libraries is slow
 
 
 def _vectorizer(ngrams: tuple[int, int], vocabulary: list[str] | None = None) -> TfidfVectorizer:
@@ -31,7 +31,7 @@ def _vectorizer(ngrams: tuple[int, int], vocabulary: list[str] | None = None) ->
     )
 
 
-@lru_cache(maxsize=2)  # its dev texts and its test texts
+@lru_cache(maxsize=2)  # the dev texts and the test texts
 def _transformed(vectorizer: TfidfVectorizer, texts: tuple[str, ...]) -> Any:
     return vectorizer.transform(texts)
 
@@ -56,17 +56,19 @@ class Model:
         self.vectorizer, features = _features(tuple(items["text"]), self.recipe.ngrams)
         mass = distributions(items) * items["weight"].to_numpy()[:, None]
         by_head = np.split(mass, self.heads, axis=1)
-        if np.count_nonzero(sum(own.sum(axis=0) for own in by_head)) < 2:
+        if np.count_nonzero(sum(head_mass.sum(axis=0) for head_mass in by_head)) < 2:
             raise InputError(
                 "Every training label is the same. Widen the subset, or check the task."
             )
-        fits = [_regression(features, own, self.recipe.c) for own in by_head]
+        fits = [_regression(features, head_mass, self.recipe.c) for head_mass in by_head]
         self.coefficients, self.intercepts = map(np.hstack, zip(*fits, strict=True))
         return Fit()
 
     def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
         logits = _transformed(self.vectorizer, tuple(texts)) @ self.coefficients + self.intercepts
-        return np.hstack([softmax(own, axis=1) for own in np.split(logits, self.heads, axis=1)])
+        return np.hstack(
+            [softmax(head_logits, axis=1) for head_logits in np.split(logits, self.heads, axis=1)]
+        )
 
     def save(self, folder: Path, outputs: Sequence[str]) -> None:
         write_json(folder / "vocabulary.json", self.vectorizer.get_feature_names_out().tolist())
@@ -83,7 +85,7 @@ class Model:
 def _regression(
     features: Any, mass: NDArray[np.float64], c: float
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """A column of coefficients and an intercept per class. A class never seen gets no chance."""
+    """A column of coefficients and an intercept per class. An unseen class gets probability 0."""
     # Mean 1 over items, so that replication leaves the regularisation alone.
     mass = mass * np.count_nonzero(mass.any(axis=1)) / mass.sum()
     # scikit-learn takes no soft labels: an item enters once per class, weighted by its share.

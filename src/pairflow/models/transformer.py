@@ -12,15 +12,15 @@ import transformers
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from pairflow.labels import class_columns, merge_items
+from pairflow.data.examples import class_columns, merge_items
 from pairflow.models.base import Context, Fit
-from pairflow.models.devices import accelerator_for, to_device
-from pairflow.models.loop import Loop, Rows, Tokens, padded, probabilities
-from pairflow.models.packing import can_pack, packed_logits
-from pairflow.models.vocabulary import used_rows_only
+from pairflow.models.neural.devices import accelerator_for, to_device
+from pairflow.models.neural.loop import Loop, Rows, Tokens, padded, probabilities
+from pairflow.models.neural.packing import can_pack, packed_logits
+from pairflow.models.neural.used_embeddings import used_rows_only
 
 if TYPE_CHECKING:
-    from pairflow.models.recipes import TransformerRecipe
+    from pairflow.settings.recipes import TransformerRecipe
 
 
 def padded_logits(model: Any, texts: Sequence[Tokens]) -> Tensor:

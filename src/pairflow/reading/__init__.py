@@ -1,1 +1,1 @@
-"""One reader for annotations, annotators, items, recodes and populations."""
+"""Read annotations and predictions, and join the tables of annotators and items."""

@@ -8,15 +8,17 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from pairflow.errors import InputError
-from pairflow.notes import Notes
-from pairflow.options import Reading
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.data.labels import Classes
+from pairflow.formats.cells import column_key, per_value, plain_text, value_key
+from pairflow.formats.limits import MAX_ROWS, require_within
+from pairflow.formats.read import Table, name_of, read_table, stack
 from pairflow.reading import columns as guess
 from pairflow.reading.classes import NO_LABEL, classes_of
 from pairflow.reading.joins import ids_of, join, key_column
-from pairflow.reading.limits import MAX_ROWS, require_within
-from pairflow.reading.tables import Table, name_of, read_table, stack
-from pairflow.spelling import column_key, per_value, plain_text, some, value_key
+from pairflow.settings.options import Reading
 
 ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
 
@@ -92,7 +94,11 @@ def _lay_out(
 
 
 def _from_wide(rows: pd.DataFrame, annotators: pd.DataFrame, notes: Notes) -> pd.DataFrame:
-    """A column is an annotator's if the annotators' table names it, or if it holds like labels."""
+    """Reshape a column per annotator into a row per annotation.
+
+    A column is an annotator's if the annotators' table names it, or if its name and its labels
+    are like those of such a column.
+    """
     if (key := key_column(annotators, "annotator", "annotator", rows.columns)) is None:
         raise InputError(
             f"Name the column of annotator ids with --annotator. There are {some(rows, 60)}."
@@ -189,3 +195,16 @@ def _settle_repeats(annotations: Annotations, reading: Reading, notes: Notes) ->
         return annotations
     notes.remarks.append(f"{fact}. They were left out.")
     return annotations.where(~repeated)
+
+
+def require_trainable(annotations: Annotations, needs_two_classes: bool = False) -> None:
+    labels, column = annotations.tidy["label"], annotations.columns["label"]
+    if labels.nunique() < 2:
+        raise InputError(f"Every label in {column!r} is the same. Check --label and --positive.")
+    if needs_two_classes and not Classes.of(labels).binary:
+        raise InputError(
+            f"A simulation, and a subset by `p`, need a positive and a negative class. {column!r} "
+            f"holds {some(labels.cat.categories, 10)}. List the positive ones with --positive."
+        )
+    if (annotations.tidy["text"] == "").all():
+        raise InputError("There are no texts to train on. Name them with --text, or join --items.")

@@ -4,10 +4,11 @@ import re
 
 import pandas as pd
 
-from pairflow.errors import InputError
-from pairflow.notes import Notes
-from pairflow.options import Reading
-from pairflow.spelling import per_value, some, value_key
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.formats.cells import per_value, value_key
+from pairflow.settings.options import Reading
 
 NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null"}
 BINARY = {"0": "0", "no": "0", "false": "0", "1": "1", "yes": "1", "true": "1"}

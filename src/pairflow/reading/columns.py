@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from pairflow.errors import InputError
-from pairflow.notes import Notes
-from pairflow.options import Reading
-from pairflow.spelling import column_key, per_value, some
-from pairflow.strict import unknown
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.formats.cells import column_key, per_value
+from pairflow.settings.options import Reading
+from pairflow.settings.validation import unknown
 
 THINGS = "item instance comment tweet post text hit task example doc document sentence question"
 PEOPLE = "annotator worker rater coder labeler labeller user participant respondent"
@@ -41,7 +42,7 @@ def known_names(reading: Reading) -> set[str]:
 
 
 def find_column(table: pd.DataFrame, name: str) -> str | None:
-    return next((str(own) for own in table if column_key(own) == column_key(name)), None)
+    return next((str(column) for column in table if column_key(column) == column_key(name)), None)
 
 
 def require_column(table: pd.DataFrame, name: str, setting: str) -> str:
@@ -78,7 +79,7 @@ def guessed(role: str, column: str, notes: Notes) -> str:
 
 
 def item_without_a_usual_name(table: pd.DataFrame, text: str | None, notes: Notes) -> str:
-    """`id` may as well number the rows or the annotators, so the texts have to bear it out."""
+    """`id` could also number rows or annotators, so use it only if the texts agree with it."""
     plain = find_column(table, "id")
     if plain and text:
         pairs = table[[plain, text]].apply(per_value).drop_duplicates()
@@ -92,7 +93,7 @@ def item_without_a_usual_name(table: pd.DataFrame, text: str | None, notes: Note
 
 
 def label_without_a_usual_name(table: pd.DataFrame, ids: list[str], notes: Notes) -> str:
-    """A label has few values, and is a fact neither of the annotator nor of the item."""
+    """A label has few values, and varies both within an annotator and within an item."""
     top = table.head(ROWS_LOOKED_AT).apply(per_value)
     fits = [
         name

@@ -4,10 +4,11 @@ import re
 
 import pandas as pd
 
-from pairflow.errors import InputError
-from pairflow.notes import Notes
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.formats.cells import column_key, per_value
 from pairflow.reading.columns import USUAL_NAMES, find_column
-from pairflow.spelling import column_key, per_value, some
 
 
 def ids_of(column: pd.Series) -> pd.Series:
@@ -25,7 +26,10 @@ def key_column(table: pd.DataFrame, role: str, name: str, ids: pd.Index) -> str 
         tiers.append(list(table))
     for tier in tiers:
         values = {column: ids_of(table[column]) for column in tier}
-        found = {column: ids.isin(own.cat.categories).sum() for column, own in values.items()}
+        found = {
+            column: ids.isin(column_ids.cat.categories).sum()
+            for column, column_ids in values.items()
+        }
         if best := [column for column in tier if 0 < found[column] == max(found.values())]:
             if not all(values[column].equals(values[best[0]]) for column in best):
                 raise InputError(f"The {role} ids could be in {some(best)}. Name one {name!r}.")

@@ -1,1 +1,1 @@
-"""A study's figures and its report."""
+"""The figures and pages of audits and studies."""

@@ -1,10 +1,11 @@
 """The sources that a study can name."""
 
+from pairflow.settings.source import Source
+from pairflow.sources.crehate import CREHATE
 from pairflow.sources.kern2023 import KERN2023
 from pairflow.sources.mhs import MHS
 from pairflow.sources.popquorn import POPQUORN
 from pairflow.sources.sap2019 import SAP2019
-from pairflow.sources.schema import Source
 
 SYNTHETIC = Source(
     name="synthetic",
@@ -14,4 +15,4 @@ SYNTHETIC = Source(
     "or labelled them, and the results say nothing about real people.",
 )
 
-SOURCES = {source.name: source for source in (KERN2023, MHS, POPQUORN, SAP2019, SYNTHETIC)}
+SOURCES = {source.name: source for source in (CREHATE, KERN2023, MHS, POPQUORN, SAP2019, SYNTHETIC)}

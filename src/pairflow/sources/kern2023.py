@@ -1,6 +1,6 @@
 """3,000 tweets with about 15 annotations each, for two tasks."""
 
-from pairflow.sources.schema import Download, Source
+from pairflow.settings.source import Download, Source
 
 FOLDER = (
     "https://raw.githubusercontent.com/chkern/tweet-annotation-sensitivity/"

@@ -1,6 +1,6 @@
 """Measuring Hate Speech: 39,565 comments and 7,912 annotators whose demographics are known."""
 
-from pairflow.sources.schema import Download, Source
+from pairflow.settings.source import Download, Source
 
 MHS = Source(
     name="mhs",

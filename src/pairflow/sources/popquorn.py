@@ -1,6 +1,6 @@
 """1,500 comments, rated 1 to 5 for offensiveness by 262 annotators whose demographics are known."""
 
-from pairflow.sources.schema import Download, Source
+from pairflow.settings.source import Download, Source
 
 POPQUORN = Source(
     name="popquorn",

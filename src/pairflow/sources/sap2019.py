@@ -1,6 +1,6 @@
 """1,323 tweets, rated for offensiveness by 334 annotators whose demographics are known."""
 
-from pairflow.sources.schema import Download, Source
+from pairflow.settings.source import Download, Source
 
 SAP2019 = Source(
     name="sap2019",

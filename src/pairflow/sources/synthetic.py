@@ -1,12 +1,9 @@
 """A synthetic corpus: mild invented comments, labelled by simulated annotators."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
-from pairflow.draws import seed_of
-from pairflow.files import whole_folder
+from pairflow.data.draws import seed_of
 
 TOPICS = [
     *("recipe", "bus timetable", "garden plan", "playlist", "book review", "cycling route"),
@@ -73,8 +70,3 @@ def corpus(items: int = 900, annotators: int = 120, per_item: int = 15) -> pd.Da
         rude=labels[:, 0].astype(int),
         sarcastic=labels[:, 1].astype(int),
     )
-
-
-def generate(output: Path, name: str) -> None:
-    with whole_folder(output) as folder:
-        corpus().to_csv(folder / name, index=False)

@@ -1,0 +1,13 @@
+# A young pool drawn from real annotators. All 334 are the population, so the truth is known.
+source: {name: sap2019, recode: sap2019-skewed-recode.csv}
+tasks: [offensiveness]
+population: {file: pool, on: [age]}
+groups: [age]
+datasets:
+  everyone: {}
+  skewed: {keep_annotators: &skew {age: {30-44: 0.3, 45+: 0.15}}}
+  skewed_weighted: {keep_annotators: *skew, adjust: weight}
+  skewed_recalibrated: {keep_annotators: *skew, recalibrate: true}
+  skewed_softened: {keep_annotators: *skew, adjust: weight, strength: 0.5, recalibrate: true}
+models: [linear]
+replicates: 20

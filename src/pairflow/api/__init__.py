@@ -1,0 +1,1 @@
+"""One function per command, on DataFrames and paths."""

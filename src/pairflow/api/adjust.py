@@ -1,0 +1,133 @@
+"""From an export and a population to a training set: `pairflow.adjust` and `pairflow adjust`."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.data.arrays import Codes, Vector
+from pairflow.data.draws import per_annotation
+from pairflow.data.examples import distributions
+from pairflow.data.labels import Classes
+from pairflow.formats.read import Table
+from pairflow.matching.export import against, read_export
+from pairflow.reading.annotations import Annotations
+from pairflow.reading.classes import NUMBER
+from pairflow.settings.options import Adjustment, Method, Reading, Weighting, sort_options
+from pairflow.weighting.adjusting import adjust_pool
+from pairflow.weighting.labelling import label, with_class_columns
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """`rows`, each to appear `copies` times. Not repeated yet, to save memory."""
+
+    rows: pd.DataFrame
+    copies: Codes
+    diagnostics: dict[str, Any]
+
+
+def adjust(
+    annotations: Table | Sequence[Table],
+    population: Table,
+    *,
+    method: Method = "replicate",
+    annotators: Table | None = None,
+    items: Table | None = None,
+    recode: Table | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Align `annotations` with `population`, and return the training set.
+
+    Tables are DataFrames or paths; `population` may also be a name, such as "us-adults". The other
+    options are the flags of `pairflow adjust`: item, annotator, label, text, positive, negative,
+    order, missing_values, duplicates, on, missing, unmatched, basis, base_weight, trim, strength,
+    rounding, scale, labels and ties. The result's `attrs["pairflow"]` holds the diagnostics.
+    Raises `pairflow.InputError` for a mistake in the input.
+    """
+    sources = annotations if isinstance(annotations, list | tuple) else [annotations]
+    aligned = align(sources, population, method, annotators, items, recode, **options)
+    for warning in aligned.diagnostics["warnings"]:
+        warnings.warn(warning, stacklevel=2)
+    table = aligned.rows.take(np.repeat(np.arange(len(aligned.rows)), aligned.copies))
+    table = table.reset_index(drop=True)
+    table.attrs = {"pairflow": aligned.diagnostics}
+    return table
+
+
+def align(
+    sources: Sequence[Table],
+    population: Table,
+    method: Method = "replicate",
+    annotators: Table | None = None,
+    items: Table | None = None,
+    recode: Table | None = None,
+    **options: Any,
+) -> TrainingSet:
+    reading, weighting, how = sort_options(
+        options | {"adjust": method}, Reading, Weighting, Adjustment
+    )
+    notes = Notes()
+    export = read_export(sources, population, reading, weighting, notes, annotators, items, recode)
+    annotations, pool = export.annotations, export.pool
+    tidy = annotations.tidy
+    with against(population):
+        adjusted = adjust_pool(tidy, pool, per_annotation(tidy, "copies"), weighting, how, notes)
+    copies = adjusted.copies
+    if dropped := np.count_nonzero(copies == 0):
+        lost = tidy["item"].nunique() - tidy["item"][copies > 0].nunique()
+        notes.warnings.append(f"Adjusting drops {dropped:,} annotations, and {lost:,} whole items.")
+
+    if how.labels == "individual":
+        if copies.max() > 1:
+            notes.warnings.append(
+                "Rows are repeated, so split the output by item, never by row: "
+                "a copy in the test set would flatter the model."
+            )
+        rows = _individual(
+            annotations, adjusted.loss_weights if method == "weight" else None, notes
+        )
+    else:
+        if annotations.columns["text"] is None:
+            notes.warnings.append(
+                "The output has no texts. Name them with --text, or join --items."
+            )
+        rows = _per_item(tidy, adjusted.mass, how, notes)
+        copies = np.ones(len(rows), np.int64)
+    return TrainingSet(rows, copies, adjusted.diagnostics | asdict(notes))
+
+
+def _individual(annotations: Annotations, weights: Vector | None, notes: Notes) -> pd.DataFrame:
+    rows = annotations.rows
+    if weights is None:
+        return rows
+    if "weight" in rows:
+        names = (f"{'input_' * times}weight" for times in count(1))
+        free = next(name for name in names if name not in rows)
+        notes.remarks.append(f"The input's column 'weight' is now named {free!r}.")
+        rows = rows.rename(columns={"weight": free})
+    return rows.assign(weight=weights)
+
+
+def _per_item(tidy: pd.DataFrame, mass: Vector, how: Adjustment, notes: Notes) -> pd.DataFrame:
+    totals = tidy.assign(weight=mass)[mass > 0].groupby(["item", "text", "label"], sort=False)
+    rows = with_class_columns(totals["weight"].sum().reset_index())
+    classes = tidy["label"].cat.categories
+    Classes.of(tidy["label"]).require_order_for(how.ties)
+    rows, ties = label(rows.astype({"item": "str", "text": "str"}), how)
+    if ties:
+        notes.warnings.append(f"{ties:,} items have a tied majority; --ties is {how.ties}.")
+    if how.labels == "soft":
+        return rows
+    if rows.empty:
+        raise InputError("Every item's majority is tied. Choose other --ties, or --labels soft.")
+    if all(map(NUMBER.fullmatch, classes)):
+        classes = pd.to_numeric(classes)
+    winners = classes[distributions(rows).argmax(axis=1)]
+    return rows[["item", "text", "weight"]].assign(label=winners).reset_index(drop=True)

@@ -1,0 +1,113 @@
+"""From an export to its audit: `pairflow.audit` and `pairflow audit`."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pairflow.auditing.tables import Audit, audit_of
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.data.crowd import MISSING
+from pairflow.formats.read import Table
+from pairflow.matching.export import Export, naming, read_export
+from pairflow.matching.groups import crowd_of, known_variables
+from pairflow.reading.predictions import read_predictions
+from pairflow.reporting.audit.findings import findings
+from pairflow.reporting.audit.page import FILES, body, write_audit
+from pairflow.settings.options import Grouping, Reading, Weighting, sort_options
+
+
+def audit(
+    annotations: Table | Sequence[Table],
+    population: Table | None = None,
+    *,
+    out: Path | str | None = None,
+    predictions: Table | None = None,
+    annotators: Table | None = None,
+    items: Table | None = None,
+    recode: Table | None = None,
+    **options: Any,
+) -> dict[str, pd.DataFrame]:
+    """Audit a pool of annotators, and return the tables by name: "groups", "agreement" and so on.
+
+    With `out`, a folder, also write them and audit.html there. The table "findings" has the page's
+    sentences. Tables are DataFrames or paths, and the other options are the flags of
+    `pairflow audit`. Raises `pairflow.InputError` for a mistake in the input.
+    """
+    sources = annotations if isinstance(annotations, list | tuple) else [annotations]
+    notes, tables = Notes(), {"annotators": annotators, "items": items, "recode": recode}
+    found = examine(sources, population, out, predictions, notes, **tables, **options)
+    for warning in dict.fromkeys(notes.warnings):
+        warnings.warn(warning, stacklevel=2)
+    return found.tables | {"findings": pd.DataFrame({"finding": findings(found)})}
+
+
+def examine(
+    sources: Sequence[Table],
+    population: Table | None,
+    out: Path | str | None,
+    predictions: Table | None,
+    notes: Notes,
+    **options: Any,
+) -> Audit:
+    tables = {name: options.pop(name, None) for name in ("annotators", "items", "recode")}
+    reading, weighting, grouping = sort_options(options, Reading, Weighting, Grouping)
+    needs_population = weighting.model_dump(exclude={"missing"}, exclude_defaults=True)
+    if population is None and (idle := [*needs_population, *["recruit"] * bool(grouping.recruit)]):
+        raise InputError(f"--{idle[0].replace('_', '-')} needs a --population.")
+    inputs = [*sources, population, predictions, *tables.values()]
+    if out is not None:
+        _require_free(Path(out), inputs)
+    export = read_export(sources, population, reading, weighting, notes, **tables)
+    with naming(sources):
+        if weighting.missing != "keep":
+            export = _without_missing(export, grouping.by, reading, weighting.missing, notes)
+        crowd = crowd_of(export, grouping.by, reading, notes)
+    predicted = None
+    if predictions is not None:
+        with naming([predictions]):
+            predicted = read_predictions(predictions, export.annotations, notes)
+    del export
+    found = audit_of(crowd, grouping, weighting, predicted)
+    found.warnings = notes.for_others(inputs)
+    if out is not None:
+        try:
+            write_audit(Path(out), found, body(found), "Audit of an annotator pool")
+        except OSError as error:
+            raise InputError(
+                f"Cannot write to {out}: {error.strerror}. Choose another --out."
+            ) from None
+    return found
+
+
+def _require_free(out: Path, inputs: list[Table | None]) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"--out {out} is a file. Name a folder.")
+    given = [
+        Path(table) for table in inputs if isinstance(table, Path | str) and Path(table).exists()
+    ]
+    for path in (out / name for name in FILES):
+        if path.exists() and any(map(path.samefile, given)):
+            raise InputError(f"{path} is one of the inputs. Choose another --out.")
+
+
+def _without_missing(
+    export: Export, by: Sequence[str] | None, reading: Reading, choice: str, notes: Notes
+) -> Export:
+    """Drop or refuse rows with a missing level. Guessed variables do not count."""
+    if not (named := by or known_variables(export)):
+        raise InputError(f"--missing {choice} needs to know of what. Name the variables with --by.")
+    missing = crowd_of(export, named, reading, Notes()).groups == MISSING
+    if not missing.any(axis=None):
+        return export
+    keep = ~missing.any(axis=1)
+    fact = f"{(~keep).sum():,} annotations have no {' or no '.join(missing.columns[missing.any()])}"
+    if choice == "error" or not keep.any():
+        raise InputError(f"{fact}. Fill it in, or choose --missing keep.")
+    notes.warnings.append(f"{fact}. They were left out.")
+    pool = export.pool.where(keep.to_numpy())
+    return replace(export, annotations=export.annotations.where(keep), pool=pool)

@@ -1,0 +1,145 @@
+"""Score new texts with a kept model: `pairflow predict`."""
+
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.data.arrays import Vector
+from pairflow.data.crowd import MISSING
+from pairflow.data.heads import mix_heads
+from pairflow.data.labels import Classes
+from pairflow.formats.cells import per_value, plain_text
+from pairflow.formats.read import read_pieces
+from pairflow.formats.write import write_pieces
+from pairflow.matching.export import naming, read_export
+from pairflow.models.base import Context, Model, model_for
+from pairflow.models.manifest import Kept, read_kept
+from pairflow.reading.columns import column_for, find_column, known_names
+from pairflow.settings.options import Reading, Weighting
+from pairflow.weighting.weights import weights_of
+
+TEXTS_AT_ONCE = 256
+
+
+def predict_file(
+    folder: Path,
+    source: Path,
+    out: Path,
+    text: str | None,
+    population: str | None,
+    recode: Path | None,
+    notes: Notes,
+) -> int:
+    """Write the rows of `source` with their predictions, and return how many there were."""
+    kept, reading = read_kept(folder), Reading(text=text)
+    shares = _shares_of_heads(kept, population, recode, notes)
+    shift = [] if kept.shift_is_in_weights else kept.shift
+    if kept.shift and population:
+        notes.warnings.append("The model keeps the shift that was fitted for its own population.")
+    pieces = read_pieces(source, known_names(reading), notes)
+    first = next(pieces)
+    with naming([source]):
+        column = _text_column(first, reading, notes)
+    try:
+        model = model_for(kept.recipe, Context(encoder=folder, heads=len(shares) or 1))
+        model.load(folder)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{folder} is damaged ({error}). Copy the model again.") from None
+
+    def scored() -> Iterator[pd.DataFrame]:
+        with tqdm(desc="predicting", unit=" texts", disable=None) as progress:
+            for piece in chain([first], pieces):
+                if late := [name for name in piece if name not in first]:
+                    notes.warnings.append(f"Left out {some(late)}, which the first rows lack.")
+                piece = piece.reindex(columns=first.columns, fill_value="").reset_index(drop=True)
+                texts = per_value(piece[column], plain_text)
+                if (texts == "").any():
+                    notes.warnings.append("Some texts are empty. They were scored all the same.")
+                q = _probabilities(model, texts, shares, shift, progress)
+                yield _with_predictions(piece, q, kept.classes, notes)
+
+    rest = scored()
+    return write_pieces(out, chain([like := next(rest)], rest), like)
+
+
+def _text_column(rows: pd.DataFrame, reading: Reading, notes: Notes) -> str:
+    if column := column_for("text", rows, reading, notes):
+        return column
+    # A lone column with no usual name may be a file with no header, whose first text would be lost.
+    raise InputError(
+        f"Name the column of texts with --text, or put a line `text` at the top. "
+        f"There are {some(rows, 60)}."
+    )
+
+
+def _probabilities(
+    model: Model, texts: pd.Series, shares: dict[str, float], shift: list[float], progress: tqdm
+) -> Vector:
+    """Each distinct text is scored once, in a batch of texts of similar length."""
+    distinct, counts = texts.cat.categories, texts.value_counts(sort=False).to_numpy()
+    order, parts = np.argsort(distinct.str.len()), []
+    for start in range(0, len(order), TEXTS_AT_ONCE):
+        batch = order[start : start + TEXTS_AT_ONCE]
+        parts.append(mix_heads(model.predict(distinct[batch].tolist()), shares, shift))
+        progress.update(counts[batch].sum())
+    return np.asarray(np.vstack(parts)[np.argsort(order)][texts.cat.codes])
+
+
+def _with_predictions(
+    rows: pd.DataFrame, q: Vector, names: list[str], notes: Notes
+) -> pd.DataFrame:
+    classes = Classes(names, ordered=False)
+    if classes.binary:
+        found = pd.DataFrame({"score": q[:, 1], "prediction": q.argmax(axis=1)})
+    else:
+        found = pd.DataFrame(q, columns=classes.columns)
+        found["prediction"] = np.array(names)[q.argmax(axis=1)]
+    for taken in filter(None, [find_column(rows, name) for name in found]):
+        free = f"input_{taken}"
+        while find_column(rows, free):
+            free = f"input_{free}"
+        notes.remarks.append(f"The input's column {taken!r} is now named {free!r}.")
+        rows = rows.rename(columns={taken: free})
+    return rows.join(found)
+
+
+def _shares_of_heads(
+    kept: Kept, population: str | None, recode: Path | None, notes: Notes
+) -> dict[str, float]:
+    """Each head's share of the population, by stratum. Empty for a model with one head."""
+    strata = sorted(kept.mix)
+    if population is None:
+        if recode:
+            raise InputError("--recode needs a --population.")
+        return kept.mix
+    if not strata:
+        raise InputError("--population needs a model trained with `adjust: mix`. Leave it out.")
+    # Each head is one row of a pool, with its present share as its base weight.
+    variables = ":".join(kept.population).split(":")
+    cells = [stratum.split(":") if len(variables) > 1 else [stratum] for stratum in strata]
+    if any(len(cell) != len(variables) for cell in cells):
+        raise InputError(
+            "This model's levels hold colons or are missing in a joint variable, so its "
+            "heads cannot be told apart. Train it with --missing drop."
+        )
+    heads = pd.DataFrame([dict(zip(variables, cell, strict=True)) for cell in cells]).replace(
+        MISSING, ""
+    )
+    heads = heads.assign(
+        item=strata, annotator=strata, label="0", share=[kept.mix[name] for name in strata]
+    )
+    weighting = Weighting(on=list(kept.population), base_weight="share", unmatched="keep")
+    head_notes = Notes()
+    pool = read_export(
+        [heads], population, Reading(label="label"), weighting, head_notes, recode=recode
+    ).pool
+    notes.warnings += [text.replace("annotations", "heads") for text in head_notes.warnings]
+    weights = weights_of(pool, weighting)
+    return dict(zip(strata, weights / weights.sum(), strict=True))

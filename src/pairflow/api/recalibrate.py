@@ -1,0 +1,132 @@
+"""Shift anyone's predictions to a population's rate: `pairflow.recalibrate`, and its command."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pairflow.api.weighing import weights_for_rate
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.data.arrays import Vector
+from pairflow.data.heads import shifted
+from pairflow.data.labels import Classes, class_totals
+from pairflow.formats.read import Table
+from pairflow.matching.export import naming, read_export
+from pairflow.reading.columns import find_column
+from pairflow.reading.predictions import PredictionFile, predictions_in, read_prediction_file
+from pairflow.scoring.recalibration import fit_shift, weighted_rate
+from pairflow.settings.options import Reading, Weighting, sort_options
+
+FEW_ITEMS = 100
+
+
+def recalibrate(
+    annotations: Table | Sequence[Table],
+    population: Table,
+    predictions: Table,
+    *,
+    annotators: Table | None = None,
+    items: Table | None = None,
+    recode: Table | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Shift the logits of `predictions`, so that their mean is the rate of `population`.
+
+    The shift is fitted on the predicted items that have annotations, which the model should not
+    have been trained on. Returns every row and column of `predictions`, with the scores replaced
+    and the old ones as `raw_…`. Its `attrs["pairflow"]` holds each class's `shift`, the `rate`, and
+    the `mean_before`. Tables are DataFrames or paths, and the other options are the flags of
+    `pairflow recalibrate`. Raises `pairflow.InputError` for a mistake in the input.
+    """
+    sources = annotations if isinstance(annotations, list | tuple) else [annotations]
+    tables = {"annotators": annotators, "items": items, "recode": recode}
+    table, facts = recalibrated(
+        sources, population, predictions, notes := Notes(), **tables, **options
+    )
+    for warning in dict.fromkeys(notes.warnings):
+        warnings.warn(warning, stacklevel=2)
+    if isinstance(predictions, pd.DataFrame):  # so that its columns can be assigned back
+        from_index = [name for name in predictions.index.names if name not in predictions]
+        table = table.drop(columns=from_index, errors="ignore").set_axis(predictions.index)
+    table.attrs = {"pairflow": facts | asdict(notes)}
+    return table
+
+
+def recalibrated(
+    sources: Sequence[Table], population: Table, predictions: Table, notes: Notes, **options: Any
+) -> tuple[pd.DataFrame, dict[str, dict[str, float]]]:
+    tables = {name: options.pop(name, None) for name in ("annotators", "items", "recode")}
+    if population is None:
+        raise InputError("Name the population to recalibrate to.")
+    reading, weighting = sort_options(options, Reading, Weighting)
+    export = read_export(sources, population, reading, weighting, notes, **tables)
+    tidy = export.annotations.tidy
+    classes = Classes.of(tidy["label"])
+    with naming([predictions]):
+        file = read_prediction_file(predictions, export.annotations, notes)
+        items, _, q = predictions_in(file, export.annotations, notes, strangers_are_expected=True)
+        if q is None:
+            wanted = "`score`" if classes.binary else some(classes.columns)
+            raise InputError(f"Only probabilities can be shifted. Give them as {wanted}.")
+    if len(items) < FEW_ITEMS:
+        notes.warnings.append(f"The shift rests on only {len(items)} items, so it is noisy.")
+    is_predicted = tidy["item"].isin(items).to_numpy()
+    if tidy["label"][is_predicted].nunique() < 2:
+        raise InputError("Every label of the predicted items is the same. Check --positive.")
+    weights = weights_for_rate(population, export.pool.where(is_predicted), weighting, notes)
+    totals = class_totals(tidy[is_predicted], weights)[
+        tidy["item"].cat.categories.get_indexer(items)
+    ]
+    mass, rate = totals.sum(axis=1), weighted_rate(totals)
+    before = np.average(q := q / q.sum(axis=1, keepdims=True), axis=0, weights=mass)
+    with naming([predictions]):
+        if never := [name for name, mean in zip(classes.names, before, strict=True) if not mean]:
+            raise InputError(f"Class {never[0]!r} always has a chance of 0, which no shift raises.")
+        shift = fit_shift(q, mass, rate)
+    facts = {"shift": shift, "rate": rate, "mean_before": before}
+    by_class = {
+        key: dict(zip(classes.names, found.tolist(), strict=True)) for key, found in facts.items()
+    }
+    return _replaced(file, shift, classes), by_class
+
+
+def _replaced(file: PredictionFile, shift: Vector, classes: Classes) -> pd.DataFrame:
+    table = file.table
+    q = pd.DataFrame(
+        shifted(file.values[classes.columns].to_numpy(), shift), table.index, classes.columns
+    )
+    new = dict(q.items()) | ({"score": q["p_1"]} if classes.binary else {})
+    if "call" in file.values:
+        # Spelt as the file spells each class, where it has one.
+        column = table[find_column(table, "prediction")]
+        spellings = column.groupby(file.values["call"]).first().to_dict()
+        if len(spellings) < len(classes.names):
+            spellings = {
+                code: code if classes.binary else name for code, name in enumerate(classes.names)
+            }
+        calls = pd.Series(q.to_numpy().argmax(axis=1), q.index).map(spellings).convert_dtypes()
+        new["prediction"] = calls.where(q.notna().all(axis=1))
+    for name, values in new.items():
+        if column := find_column(table, name):
+            free = f"raw_{column}"
+            while find_column(table, free):
+                free = f"raw_{free}"
+            table = table.assign(**{free: _as_numbers(table[column]), column: _as_numbers(values)})
+    return table
+
+
+def _as_numbers(column: pd.Series) -> pd.Series:
+    """Cells of a text file are text, in which "0" would pass for true."""
+    if not pd.api.types.is_string_dtype(column):
+        return column
+    try:
+        return (
+            column.replace("", None).map(float, na_action="ignore").astype(float).convert_dtypes()
+        )
+    except ValueError:
+        return column

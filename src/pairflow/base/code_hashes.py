@@ -1,0 +1,65 @@
+"""Hashes of code, which say whether a result still holds."""
+
+import ast
+from functools import cache
+from pathlib import Path
+
+from pairflow.base.files import hash_text, sha256
+from pairflow.base.home import PACKAGE
+
+# Keys hold a recipe's values, not its code, so adding a field or a kind of model retrains nothing.
+# This is the only exception. A test checks that the module has only fields and their validators.
+HASHED_BY_VALUE = {"pairflow.settings.recipes"}
+
+
+@cache
+def code_hash(*modules: str) -> str:
+    """Covers `modules` and all that they import from pairflow, but no comment or docstring."""
+    found: dict[str, str] = {}
+    waiting = set(modules)
+    while waiting:
+        module = waiting.pop()
+        found[module], imports = _read_module(module)
+        waiting |= imports - found.keys() - HASHED_BY_VALUE
+    return hash_text(repr(sorted(found.items())))
+
+
+def templates_hash() -> str:
+    return hash_text(repr([sha256(path) for path in sorted(PACKAGE.glob("templates/*.jinja"))]))
+
+
+def _path(module: str) -> Path:
+    path = PACKAGE.joinpath(*module.split(".")[1:])
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
+@cache
+def _read_module(module: str) -> tuple[str, set[str]]:
+    """Its syntax tree as text, and the modules of pairflow that it imports."""
+    imports: set[str] = set()
+
+    # Not `ast.dump` or `ast.unparse`, which differ between versions of Python.
+    def outline(part: object) -> object:
+        if isinstance(part, list):
+            return [outline(member) for member in part if not _is_bare_text(member)]
+        if not isinstance(part, ast.AST):
+            return part
+        if isinstance(part, ast.Import | ast.ImportFrom):
+            imports.update(_imported(part, module))
+        fields = ((name, getattr(part, name)) for name in part._fields)
+        return type(part).__name__, [(n, outline(v)) for n, v in fields if v not in (None, [])]
+
+    text = ascii(outline(ast.parse(_path(module).read_bytes())))
+    return text, {name for name in imports if name.startswith("pairflow.") and _path(name).exists()}
+
+
+def _imported(line: ast.Import | ast.ImportFrom, module: str) -> list[str]:
+    if isinstance(line, ast.Import):
+        return [alias.name for alias in line.names]
+    package = module.split(".")[: -line.level] if line.level else []
+    parent = ".".join([*package, *filter(None, [line.module])])
+    return [parent, *(f"{parent}.{alias.name}" for alias in line.names)]
+
+
+def _is_bare_text(part: object) -> bool:
+    return isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant)

@@ -1,0 +1,129 @@
+"""What each command does, and what it prints."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pairflow.api.adjust import align
+from pairflow.base.errors import InputError
+from pairflow.base.files import whole_file
+from pairflow.base.notes import Notes
+from pairflow.cli.first_study import first_study
+from pairflow.formats.write import repeated, require_writable, write_pieces
+from pairflow.weighting.diagnostics import TOP_ANNOTATORS
+
+STUDY_FILE = Path("study.yaml")
+
+
+def adjust(files: list[Path], population: str, out: Path, **options: Any) -> None:
+    _require_new(out, [*files, population, *options.values()])
+    aligned = align(files, population, **options)
+    write_pieces(out, repeated(aligned.rows, aligned.copies), aligned.rows)
+    figures = aligned.diagnostics
+    shares = pd.DataFrame(figures["shares"]).rename(
+        columns=lambda name: name.removesuffix("_share")
+    )
+    _say(
+        *figures["remarks"],
+        "",
+        *shares.to_string(index=False, float_format="{:.1%}".format, max_colwidth=40).split("\n"),
+        "",
+        "Weights run from {smallest_weight:.3g} to {largest_weight:.3g}.".format(**figures),
+        "Effective annotators: {effective_annotators:,.1f} of {annotators:,}.".format(**figures),
+        "Effective annotations: {effective_annotations:,.0f} of {annotations:,}, "
+        "a design effect of {design_effect:.2f}.".format(**figures),
+        f"The top {TOP_ANNOTATORS} annotators weigh {figures['top_annotators_share']:.1%}.",
+        *(f"Warning: {warning}" for warning in figures["warnings"]),
+        f"Wrote {aligned.copies.sum():,} rows to {out}.",
+    )
+
+
+def audit(files: list[Path], out: Path, **options: Any) -> None:
+    from pairflow.api.audit import examine
+    from pairflow.reporting.audit.findings import findings
+
+    found = examine(files, out=out, notes=(notes := Notes()), **options)
+    _say(
+        *_lines(notes),
+        "",
+        *findings(found),
+        "",
+        f"Wrote {out / 'audit.html'}, and {len(found.tables)} tables beside it.",
+    )
+
+
+def recalibrate(files: list[Path], population: str, out: Path, **options: Any) -> None:
+    from pairflow.api.recalibrate import recalibrated
+
+    _require_new(out, [*files, population, *options.values()])
+    table, facts = recalibrated(files, population, notes=(notes := Notes()), **options)
+    rows = write_pieces(out, [table], table)
+    _say(
+        *_lines(notes),
+        "",
+        *(
+            f"Class {name}: the mean prediction goes from {facts['mean_before'][name]:.1%} to the "
+            f"weighted rate of {facts['rate'][name]:.1%}, by a shift of {shift:+.4f} in its logit."
+            for name, shift in facts["shift"].items()
+        ),
+        f"Wrote {rows:,} rows to {out}.",
+    )
+
+
+def estimate(files: list[Path], population: str | None, out: Path, **options: Any) -> None:
+    from pairflow.api.estimate import estimates
+
+    _require_new(out, [*files, population, *options.values()])
+    table = estimates(files, population, notes=(notes := Notes()), **options)
+    write_pieces(out, [table], table)
+    lines = _lines(notes)
+    if "low" in table:
+        width = 100 * (table["high"] - table["low"]).median()
+        lines.append(f"The median item's 95% interval is {width:.0f} points wide.")
+    _say(*lines, f"Wrote {len(table):,} items to {out}.")
+
+
+def init(files: list[Path], **options: Any) -> None:
+    if STUDY_FILE.exists():
+        raise InputError(f"{STUDY_FILE} exists already. Rename it, or use another folder.")
+    text, notes = first_study(files, **options)
+    with whole_file(STUDY_FILE) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+    _say(
+        *_lines(notes),
+        f"Wrote {STUDY_FILE}. Run it with: pairflow run {STUDY_FILE}",
+    )
+
+
+def predict(
+    model: Path,
+    file: Path,
+    out: Path,
+    text: str | None,
+    population: str | None,
+    recode: Path | None,
+) -> None:
+    from pairflow.api.predict import predict_file
+
+    _require_new(out, [file, population, recode])
+    rows = predict_file(model, file, out, text, population, recode, notes := Notes())
+    _say(*_lines(notes), f"Wrote {rows:,} rows to {out}.")
+
+
+def _require_new(out: Path, arguments: list[Any]) -> None:
+    """Refuse an `out` that cannot be written, or that is a file which `arguments` name."""
+    require_writable(out, [Path(value) for value in arguments if isinstance(value, Path | str)])
+
+
+def _lines(notes: Notes) -> list[str]:
+    return list(dict.fromkeys([*notes.remarks, *(f"Warning: {text}" for text in notes.warnings)]))
+
+
+def _say(*lines: str) -> None:
+    """Print safely: users' text may hold control codes, or characters that stdout cannot encode."""
+    text = "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", line) for line in lines)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))

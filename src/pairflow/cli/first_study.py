@@ -1,0 +1,72 @@
+"""A commented study file for a user's own annotations, checked against them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pairflow.base.notes import Notes
+from pairflow.matching.export import read_export
+from pairflow.reading.annotations import require_trainable
+from pairflow.settings.options import Reading, Weighting, sort_options
+from pairflow.weighting.weights import weights_of
+
+TEMPLATE = """\
+# Paths are relative to this file. pairflow's manual, docs/settings.md, lists every key.
+source:
+{source}
+tasks: [{task}] # columns of labels, each with models of its own
+{population}
+# groups: [age, gender] # of the audit and the fairness tables; guessed if left out
+split: {{train: 0.7, dev: 0.15, test: 0.15}} # of the items, at random
+datasets: # a model is trained on each
+  unadjusted: {{}}
+{adjusted}
+models: [linear] # or bilstm, minilm, roberta-fast, roberta, or any Hugging Face encoder
+keep_models: [linear] # for `pairflow predict`. A kept roberta takes 0.5 GB a run
+seeds: [10, 42, 512] # of the neural models
+replicates: 1 # how often the split is drawn
+"""
+ADJUSTED = [
+    "  adjusted: {adjust: replicate} # weighted; or weight, resample, downsample, mix",
+    "  recalibrated: {recalibrate: true} # the unadjusted model, shifted to the population's rate",
+    "  softened: {adjust: weight, strength: 0.5, recalibrate: true} # half weights, then the shift",
+]
+
+
+def first_study(
+    files: list[Path],
+    population: str | None,
+    annotators: Path | None,
+    items: Path | None,
+    recode: Path | None,
+    **options: Any,
+) -> tuple[str, Notes]:
+    reading, weighting = sort_options(options, Reading, Weighting)
+    notes, tables = Notes(), {"annotators": annotators, "items": items, "recode": recode}
+    export = read_export(files, population, reading, weighting, notes, **tables)
+    annotations, pool = export.annotations, export.pool
+    require_trainable(annotations)
+    if population:
+        weights_of(pool, weighting)  # refuses what cannot be weighed
+    source = {"files": files, **tables, **reading.model_dump(exclude_defaults=True)}
+    source |= annotations.columns
+    if source["annotator"] == "annotator":  # a wide file has no such column to name
+        del source["annotator"]
+    task = source.pop("label")
+    target = {"file": population, "on": list(pool.targets)}
+    target |= weighting.model_dump(exclude_defaults=True)
+    text = TEMPLATE.format(
+        source=_lines(source),
+        task=_quoted(task),
+        population=f"population:\n{_lines(target)}" if population else "# population: us-adults",
+        adjusted="\n".join(line if population else f"#{line}" for line in ADJUSTED),
+    )
+    return text, notes
+
+
+def _quoted(value: Any) -> str:
+    return json.dumps(value, default=str, ensure_ascii=False)  # JSON is YAML too
+
+
+def _lines(settings: dict[str, Any]) -> str:
+    return "\n".join(f"  {key}: {_quoted(value)}" for key, value in settings.items() if value)

@@ -1,0 +1,123 @@
+"""The flags of each command. A flag that is also a key of a study comes from that setting."""
+
+import argparse
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pairflow.settings.options import (
+    NAMED_POPULATIONS,
+    Adjustment,
+    Grouping,
+    Method,
+    Reading,
+    Weighting,
+)
+from pairflow.settings.validation import Strict, as_list
+
+OUT_FORMATS = "Ends in .csv, .jsonl or .parquet."
+# What the help calls each setting's value. The others name a column.
+VALUE_NAMES = {
+    **dict.fromkeys(["positive", "negative", "order", "missing_values"], "V,V"),
+    **dict.fromkeys(["on", "by"], "VARIABLE"),
+    **dict.fromkeys(["min_annotations", "recruit"], "N"),
+    "trim": "LOW,HIGH",
+    "scale": "K",
+    "strength": "POWER",
+}
+LISTS = {"V,V", "VARIABLE"}  # repeated, or joined by commas
+
+
+def _add_settings(parser: argparse.ArgumentParser, title: str, kind: type[Strict]) -> Any:
+    """Add a group with a flag per setting of `kind`. Returns the function that adds more."""
+    add = parser.add_argument_group(title).add_argument
+    for name, field in kind.model_fields.items():
+        if not field.description:
+            continue
+        form: dict[str, Any] = {"metavar": VALUE_NAMES.get(name, "COLUMN")}
+        if get_origin(field.annotation) is Literal:
+            form = {"choices": get_args(field.annotation)}
+        elif form["metavar"] in LISTS:
+            form |= {"action": "extend", "type": as_list}
+        flag = "missing-value" if name == "missing_values" else name.replace("_", "-")
+        default = f" Default: {field.default}." if field.default else ""
+        add(f"--{flag}", dest=name, help=field.description + default, **form)
+    return add
+
+
+def _add_inputs(parser: argparse.ArgumentParser, needs_population: bool) -> None:
+    parser.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="Annotations, one per row."
+    )
+    add = _add_settings(parser, "reading", Reading)
+    for name, text in {
+        "annotators": "A table of annotators to join.",
+        "items": "A table of items to join.",
+        "recode": "Renames and merges levels: variable, source_column, source_level, level.",
+    }.items():
+        add(f"--{name}", type=Path, metavar="FILE", help=text)
+    add = _add_settings(parser, "weighing", Weighting)
+    named = " or ".join(NAMED_POPULATIONS)
+    add("--population", required=needs_population, metavar="FILE", help=f"A file, or {named}.")
+
+
+def adjust(parser: argparse.ArgumentParser) -> None:
+    _add_inputs(parser, needs_population=True)
+    add = _add_settings(parser, "adjusting", Adjustment)
+    add(
+        "--method",
+        choices=get_args(Method),
+        default="replicate",
+        help="Copy rows, add a weight for the loss, draw rows, or drop rows. Default: replicate.",
+    )
+    add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
+
+
+def audit(parser: argparse.ArgumentParser) -> None:
+    _add_inputs(parser, needs_population=False)
+    add = _add_settings(parser, "auditing", Grouping)
+    add("--predictions", type=Path, metavar="FILE", help="The items, with score or prediction.")
+    add("--out", required=True, type=Path, metavar="DIR", help="For audit.html and the tables.")
+
+
+def recalibrate(parser: argparse.ArgumentParser) -> None:
+    _add_inputs(parser, needs_population=True)
+    add = parser.add_argument_group("recalibrating").add_argument
+    scores = "The items, with score or a p_CLASS for each class."
+    add("--predictions", required=True, type=Path, metavar="FILE", help=scores)
+    add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
+
+
+def estimate(parser: argparse.ArgumentParser) -> None:
+    _add_inputs(parser, needs_population=False)
+    add = parser.add_argument_group("estimating").add_argument
+    levels = "Also estimate for each level of this; `a:b` crosses two."
+    add("--by", action="extend", type=as_list, metavar="VARIABLE", help=levels)
+    add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
+
+
+def init(parser: argparse.ArgumentParser) -> None:
+    _add_inputs(parser, needs_population=False)
+
+
+def run(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "pairflow run STUDY [Snakemake's flags]"
+    parser.add_argument(
+        "study", metavar="STUDY", help="A study file, or a name such as demo or pair."
+    )
+    parser.add_argument(
+        "flags",
+        nargs=argparse.REMAINDER,
+        metavar="FLAG",
+        help="For Snakemake, such as -n, --profile slurm or --config seeds=1,2. "
+        "Default: --cores all.",
+    )
+
+
+def predict(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="A folder under results/<study>/models.")
+    add("file", type=Path, metavar="FILE", help="A table with a column of texts.")
+    add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
+    add("--text", metavar="COLUMN", help="The column of texts. Guessed if left out.")
+    add("--population", metavar="FILE", help="Mix the heads of a `mix` model for this population.")
+    add("--recode", type=Path, metavar="FILE", help="Merges its levels into those of the heads.")

@@ -1,0 +1,67 @@
+"""Parse the command line and call the command. Imports nothing heavy until one is named."""
+
+import argparse
+import sys
+from collections.abc import Collection, Sequence
+
+from pairflow.base.errors import MISTAKE, InputError
+
+COMMANDS = {
+    "audit": "Show who annotated, how they differ, and whether and how to adjust.",
+    "adjust": "Write a training set that is aligned with a population.",
+    "recalibrate": "Shift a model's predictions, so that their mean is a population's rate.",
+    "estimate": "Give each item a population's label, with an interval.",
+    "init": "Write study.yaml, a study of your own annotations.",
+    "run": "Run a study: train, score, and write the report.",
+    "predict": "Score new texts with a model that a study kept.",
+}
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        from importlib.metadata import version
+
+        print(f"pairflow {version('pairflow')}")
+        parser.exit()
+
+
+def parsers(with_flags: Collection[str]) -> dict[str, argparse.ArgumentParser]:
+    """A parser per command. The top-level parser has the key ""."""
+    description = (
+        "Align models with the population they serve, not the crowd that labelled their data."
+    )
+    found = {"": argparse.ArgumentParser("pairflow", description=description, allow_abbrev=False)}
+    found[""].add_argument(
+        "--version",
+        action=_Version,
+        nargs=0,
+        default=argparse.SUPPRESS,
+        help="show the version and exit",
+    )
+    commands = found[""].add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, text in COMMANDS.items():
+        found[name] = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        if name in with_flags:
+            from pairflow.cli import flags
+
+            getattr(flags, name)(found[name])
+    return found
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    options = vars(parsers(arguments[:1])[""].parse_args(arguments))
+    if (command := options.pop("command")) == "run":
+        from pairflow.cli.launcher import run
+
+        run(**options)
+    from pairflow.cli import commands
+
+    try:
+        getattr(commands, command)(**options)
+    except InputError as error:
+        print(f"{MISTAKE}{error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""The types that all layers pass around."""

@@ -1,0 +1,66 @@
+"""One task's annotations with their annotators' characteristics, and how they are stored."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from pairflow.base.files import read_json, write_json
+from pairflow.data.labels import Classes
+from pairflow.data.pool import Pool
+
+# The levels of an annotator who gave no answer, or several.
+MISSING, MULTIPLE = "(missing)", "multiple"
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """Each table has a row per annotation."""
+
+    rows: pd.DataFrame  # the categories `item, annotator, label`, and `given`, the label as written
+    pool: Pool
+    groups: pd.DataFrame  # a categorical column per characteristic
+    numbers: pd.DataFrame  # those characteristics that are numeric, as numbers
+    targets: dict[str, dict[str, float]]  # the population's shares of the groups
+    other_margins: Pool | None = None  # those that datasets name in an `on` of their own
+
+    @property
+    def classes(self) -> Classes:
+        return Classes.of(self.rows["label"])
+
+
+def save_crowd(folder: Path, crowd: Crowd) -> None:
+    """Rows are sorted, so that no result depends on their order in the input."""
+    parts = {"stratum ": crowd.pool.strata, "group ": crowd.groups, "number ": crowd.numbers}
+    if crowd.other_margins:
+        parts["other "] = crowd.other_margins.strata
+    table = crowd.rows.assign(base=1.0 if crowd.pool.base is None else crowd.pool.base)
+    table = pd.concat([table, *(part.add_prefix(name) for name, part in parts.items())], axis=1)
+    table.sort_values(list(table)).to_parquet(folder / "annotations.parquet", index=False)
+    # Parquet need not keep the order of categories, nor those that no row has.
+    categories = table.drop(columns=["item", "annotator"]).select_dtypes("category")
+    about = {
+        "categories": {name: asdict(Classes.of(column)) for name, column in categories.items()},
+        "margins": crowd.pool.targets,
+        "targets": crowd.targets,
+        "other_margins": crowd.other_margins.targets if crowd.other_margins else {},
+    }
+    write_json(folder / "crowd.json", about)
+
+
+def load_crowd(folder: Path) -> Crowd:
+    table, about = pd.read_parquet(folder / "annotations.parquet"), read_json(folder / "crowd.json")
+    for name in ("item", "annotator"):
+        table[name] = table[name].astype("str").astype("category")
+    for name, kind in about["categories"].items():
+        table[name] = table[name].cat.set_categories(kind["names"], kind["ordered"])
+
+    def part(prefix: str) -> pd.DataFrame:
+        prefixed = table.loc[:, table.columns.str.startswith(prefix)]
+        return prefixed.rename(columns=lambda name: name.removeprefix(prefix))
+
+    people = table["annotator"].cat.codes.to_numpy()
+    pool = Pool(part("stratum "), about["margins"], people, table["base"].to_numpy())
+    rows = table[["item", "annotator", "label", "given"]]
+    others = replace(pool, strata=part("other "), targets=about["other_margins"])
+    return Crowd(rows, pool, part("group "), part("number "), about["targets"], others)

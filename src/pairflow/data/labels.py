@@ -1,0 +1,68 @@
+"""A task's classes, and each item's class totals, majority label and predicted class."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pairflow.base.errors import InputError
+from pairflow.data.arrays import Vector
+
+Predictions = tuple[pd.Index, Vector, Vector | None]  # items, one-hot calls, and any probabilities
+
+
+@dataclass(frozen=True)
+class Classes:
+    names: list[str]
+    ordered: bool
+
+    @classmethod
+    def of(cls, labels: pd.Series) -> Self:
+        return cls(labels.cat.categories.tolist(), bool(labels.cat.ordered))
+
+    @property
+    def binary(self) -> bool:
+        """Whether the classes are a negative and a positive one."""
+        return self.names == ["0", "1"]
+
+    @property
+    def columns(self) -> list[str]:
+        return [f"p_{name}" for name in self.names]
+
+    @property
+    def values(self) -> NDArray[np.float64]:
+        """The classes' places on the scale: their names if rising numbers, else 1, 2, 3, …"""
+        numbers = pd.to_numeric(pd.Series(self.names), errors="coerce").to_numpy(dtype=float)
+        return numbers if (np.diff(numbers) > 0).all() else np.arange(1.0, len(self.names) + 1)
+
+    def require_order_for(self, ties: str) -> None:
+        if ties != "drop" and not (self.ordered or self.binary):
+            raise InputError(
+                f"--ties {ties} needs labels with an order. Give --order or --positive."
+            )
+
+
+def class_totals(
+    rows: pd.DataFrame, weights: NDArray[np.float64] | None = None
+) -> NDArray[np.float64]:
+    """The weight of each class, a row per category of `item`, from the categorical `label`."""
+    items, labels = rows["item"].cat, rows["label"].cat
+    shape = len(items.categories), len(labels.categories)
+    places = np.ravel_multi_index((items.codes, labels.codes), shape)
+    return np.bincount(places, weights, shape[0] * shape[1]).reshape(shape).astype(float)
+
+
+def majority(shares: NDArray[np.float64], ties: str) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Each row's leading class, or −1 where a tie is dropped; and which rows are tied."""
+    leads = np.isclose(shares, shares.max(axis=1, keepdims=True), rtol=0, atol=1e-9)
+    tied = leads.sum(axis=1) > 1
+    if ties == "positive":
+        return shares.shape[1] - 1 - leads[:, ::-1].argmax(axis=1), tied
+    return np.where(tied & (ties == "drop"), -1, leads.argmax(axis=1)), tied
+
+
+def calls(q: Vector) -> Vector:
+    """The likeliest class of each item, one-hot. Of two classes, the positive needs q > 0.5."""
+    return np.asarray(np.eye(q.shape[1])[q.argmax(axis=1)])

@@ -1,0 +1,66 @@
+"""Annotations as weighting sees them: their strata, their annotators and the targets."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from pairflow.data.arrays import Codes, Vector
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Annotations, as weighting sees them."""
+
+    strata: pd.DataFrame  # a categorical column per margin
+    targets: dict[str, dict[str, float]]  # a level with no target keeps its share of the pool
+    annotators: Codes
+    base: Vector | None = None
+    counted: NDArray[np.bool_] | None = None  # the rows that weights are fitted to; None is all
+
+    def where(self, keep: NDArray[np.bool_]) -> Self:
+        base = None if self.base is None else self.base[keep]
+        strata = self.strata[keep].reset_index(drop=True)
+        counted = None if self.counted is None else self.counted[keep]
+        return type(self)(strata, self.targets, self.annotators[keep], base, counted)
+
+    def units(self, basis: str) -> Vector:
+        """What each counted row counts for: 1, or by annotators 1 / its annotator's rows."""
+        units = np.ones(len(self.strata)) if self.counted is None else self.counted.astype(float)
+        if basis == "annotators":
+            units /= np.bincount(self.annotators, units).clip(1)[self.annotators]
+        return units
+
+    def on_basis(self, basis: str) -> Self:
+        """With the basis `annotators`, all of a person's rows get their most frequent level."""
+        if basis == "annotations":
+            return self
+        strata = self.strata.apply(lambda levels: most_frequent(levels, self.annotators))
+        return replace(self, strata=strata)
+
+
+def cells_of(strata: pd.DataFrame) -> tuple[Codes, Codes]:
+    """Each row's cell, numbered in the order of the levels, and one row of each cell."""
+    cells = np.zeros(len(strata), np.int64)
+    for _, levels in strata.items():
+        cells = cells * len(levels.cat.categories) + levels.cat.codes.to_numpy()
+        if cells.max() > 2**31:
+            cells = pd.factorize(cells, sort=True)[0]
+    cells, distinct = pd.factorize(cells, sort=True)
+    rows = np.empty(len(distinct), np.int64)
+    rows[cells] = np.arange(len(cells))
+    return cells, rows
+
+
+def shares_by(levels: pd.Series, mass: Vector) -> pd.Series:
+    totals = np.bincount(levels.cat.codes, mass, len(levels.cat.categories))
+    return pd.Series(totals / totals.sum(), levels.cat.categories)
+
+
+def most_frequent(levels: pd.Series, annotators: Codes) -> pd.Series:
+    counts = levels.cat.codes.groupby(annotators).value_counts().sort_index()
+    best = counts.sort_values(ascending=False, kind="stable").index.to_frame(False, ["who", "code"])
+    codes = best.drop_duplicates("who").set_index("who")["code"].reindex(annotators)
+    return pd.Series(pd.Categorical.from_codes(codes, dtype=levels.dtype), levels.index)

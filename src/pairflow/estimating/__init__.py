@@ -1,0 +1,1 @@
+"""The multilevel model: label ~ item + annotator + level + item × level."""

@@ -1,0 +1,157 @@
+"""Each item's label in a population, by multilevel regression and post-stratification."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from pairflow.base.errors import InputError
+from pairflow.data.arrays import Codes, Vector
+from pairflow.estimating.effects import ItemUncertainty, first_of, predict_effects
+from pairflow.estimating.variances import (
+    ANNOTATOR,
+    GROUPS,
+    GROUPS_ON_ITEMS,
+    ITEM,
+    NOISE,
+    Design,
+    Term,
+    design_of,
+    totals,
+    variances_of,
+)
+
+LEAST_SHARE = 1e-3
+LEAST_NOISE = 1e-3  # of the variance: with none, the equations would have no single solution
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A row per item."""
+
+    shares: Vector  # a column per class
+    low: Vector  # with two classes, the 95% interval of the second one's share
+    high: Vector
+
+
+class ItemModel:
+    """A linear mixed model of each class's indicator, with one set of variances for all classes.
+
+    `items` are numbered from 0 with no gap.
+    """
+
+    def __init__(
+        self, items: Codes, annotators: Codes, levels: Mapping[str, Codes], y: Vector
+    ) -> None:
+        """`y` is one-hot, with a row per annotation."""
+        design, self.y, self.levels = design_of(items, annotators, levels), y, levels
+        expected = _expected_by_levels(design, y)
+        # A group whose rate is nearer ½ varies more from item to item, as on the logit scale.
+        spread = (expected * (1 - expected)).sum(axis=1)
+        self.scale = spread / spread.mean()
+        scaled = (y - expected) / self.scale[:, None]
+        # Halved, two classes have the variance of one.
+        estimated = variances_of(design, scaled / np.sqrt(2), self.scale)
+        if np.isnan(estimated[ITEM]):
+            raise InputError(
+                "It takes several items, and some with more than one annotation, to tell how "
+                "items differ from how annotators do. Add annotations."
+            )
+        self.variances = _floored(estimated, design)
+        self.design = {term: design[term] for term in design if self.variances[term] > 0}
+        # The first class is what the others leave.
+        self.effects = predict_effects(self.design, scaled[:, 1:], self.variances, self.scale)
+        self.on_items = [term for term in self.design if term.source == GROUPS_ON_ITEMS]
+        self.unknown = [
+            term.variable
+            for term in design
+            if term.source == GROUPS_ON_ITEMS
+            and design[term].max() in (len(y) - 1, design[ITEM].max())
+        ]
+        self.uncertainty = ItemUncertainty(
+            self.design, [ITEM, *self.on_items], self.variances, self.scale
+        )
+
+    def estimate(self, weights: Vector) -> Estimate:
+        """For the population that the annotations stand for under these `weights`."""
+        weights, items = weights / weights.sum(), self.design[ITEM]
+        scaled = weights * self.scale
+        leans = scaled.sum() * self.effects[ITEM]
+        unseen, parts = np.zeros(len(leans)), [np.full(len(leans), scaled.sum())]
+        for term in self.on_items:
+            levels = self.levels[term.variable]
+            population, item_of = (
+                totals(levels, scaled[:, None])[:, 0],
+                first_of(self.design[term], items),
+            )
+            parts.append(part := population[first_of(self.design[term], levels)])
+            np.add.at(leans, item_of, part[:, None] * self.effects[term])
+            # Where nobody of a level rated an item, that level's lean on it is wholly unknown.
+            unseen += self.variances[term] * (
+                population @ population - np.bincount(item_of, part**2)
+            )
+        leans = np.column_stack([-leans.sum(axis=1), leans])
+        mass = totals(items, weights[:, None])[:, 0]
+        shares = _with_mean(leans, mass, weights @ self.y)
+        variance = self.uncertainty.variances(np.concatenate(parts)) + unseen
+        return Estimate(shares, *_interval(shares[:, -1], variance + self._of_the_mean(weights)))
+
+    def _of_the_mean(self, weights: Vector) -> float:
+        """The variance of the weighted rate, which every estimate shares."""
+        variance = self.variances[NOISE] * self.scale @ weights**2
+        if ANNOTATOR in self.design:
+            by_annotator = np.bincount(self.design[ANNOTATOR], weights * self.scale)
+            variance += self.variances[ANNOTATOR] * by_annotator @ by_annotator
+        return float(variance)
+
+
+def _expected_by_levels(design: Design, y: Vector) -> Vector:
+    """Each annotation's chances from its levels alone, by a first fit with no levels on items."""
+    simple = {term: codes for term, codes in design.items() if term.source != GROUPS_ON_ITEMS}
+    mean, variances = y.mean(axis=0), _floored(variances_of(simple, y / np.sqrt(2)), simple)
+    simple = {term: codes for term, codes in simple.items() if variances[term] > 0}
+    leans = np.zeros((len(y), y.shape[1] - 1))
+    if groups := [term for term in simple if term.source == GROUPS]:
+        effects = predict_effects(simple, y[:, 1:], variances, np.ones(len(y)))
+        for term in groups:
+            leans += effects[term][simple[term]]
+    leans -= leans.mean(axis=0)
+    expected = np.maximum(mean + np.column_stack([-leans.sum(axis=1), leans]), mean / 4)
+    return np.asarray(expected / expected.sum(axis=1, keepdims=True))
+
+
+def _floored(variances: Mapping[Term, float], design: Design) -> dict[Term, float]:
+    """An item's variances are at least their own standard error, for 0 would claim certainty."""
+    floored = {term: float(np.nan_to_num(variance)) for term, variance in variances.items()}
+    floored[NOISE] = max(floored[NOISE], LEAST_NOISE * sum(floored.values()))
+    for term, codes in design.items():
+        if term.source not in (GROUPS, ANNOTATOR.source) and not np.isnan(variances[term]):
+            sizes = np.bincount(codes).astype(float)
+            pairs = max(sizes @ (sizes - 1) / 2, 1)
+            floored[term] = max(floored[term], floored[NOISE] / np.sqrt(pairs))
+    return floored
+
+
+def _with_mean(leans: Vector, mass: Vector, rate: Vector) -> Vector:
+    """Distributions that follow `leans`, and whose mean under `mass` is `rate`."""
+    offset, least = rate - mass @ leans, np.minimum(LEAST_SHARE, rate / 2)
+    for _ in range(1000):
+        shares = np.maximum(leans + offset, least)
+        shares /= shares.sum(axis=1, keepdims=True)
+        offset += (gap := rate - mass @ shares)
+        if np.abs(gap).max() < 1e-10:
+            break
+    return np.asarray(shares)
+
+
+def _interval(share: Vector, variance: Vector) -> Sequence[Vector]:
+    """From the Beta distribution that has this mean, and on average this variance.
+
+    The model's variance is the same at any share. The Beta's shrinks towards 0 and 1, as it must.
+    """
+    size = np.maximum(np.mean(share * (1 - share)) / variance - 1, 1)
+    # An estimate at the edge was clipped, so give each side at least half an annotation.
+    a, b = np.maximum(size * share, 0.5), np.maximum(size * (1 - share), 0.5)
+    low, high = (special.betaincinv(a, b, tail) for tail in (0.025, 0.975))
+    return np.minimum(low, share), np.maximum(high, share)

@@ -1,0 +1,92 @@
+"""How much of the labels' variance lies in items, annotators, levels, and levels on items."""
+
+from collections.abc import Mapping
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pairflow.data.arrays import Codes, Vector
+
+
+class Term(NamedTuple):
+    source: str
+    variable: str = ""
+
+
+NOISE, ITEM, ANNOTATOR = Term("noise"), Term("items"), Term("annotators")
+GROUPS, GROUPS_ON_ITEMS = "groups", "groups on items"
+
+Design = dict[Term, Codes]  # each annotation's effect of each term, numbered from 0 with no gap
+
+
+def design_of(items: Codes, annotators: Codes, levels: Mapping[str, Codes]) -> Design:
+    design = {ITEM: _numbered(items), ANNOTATOR: _numbered(annotators)}
+    for variable, codes in levels.items():
+        design[Term(GROUPS, variable)] = _numbered(codes)
+        design[Term(GROUPS_ON_ITEMS, variable)] = _numbered(_crossed(design[ITEM], codes))
+    return design
+
+
+def variances_of(
+    design: Design, y: Vector, precision: Vector | None = None, may_be_negative: bool = False
+) -> dict[Term, float]:
+    """Henderson's method I: set each term's sum of squares to what the variances make it expect.
+
+    `y` has a column per outcome, and the variances are summed over those. In a balanced design
+    they are those of REML. A term is NaN if the design cannot tell it from the terms before it.
+    Setting one variance to 0 moves the others, so only those that may be negative are unbiased.
+    An annotation's noise has the variance of the noise over its `precision`.
+    """
+    design = {NOISE: np.arange(len(y))} | design
+    precision = np.ones(len(y)) if precision is None else precision
+    expected = _expectations(list(design.values()), precision)
+    weighted = precision[:, None] * (y - np.average(y, axis=0, weights=precision))
+    observed = np.array([_sum_of_squares(codes, weighted, precision) for codes in design.values()])
+    distinct: list[int] = []
+    for place in range(len(design)):
+        block = expected[np.ix_([*distinct, place], [*distinct, place])]
+        if np.linalg.matrix_rank(block, tol=1e-10 * len(y)) > len(distinct):
+            distinct.append(place)
+    found = np.full(len(design), np.nan)
+    # Set the most negative variance to 0, and solve for the others again.
+    while distinct:
+        found[distinct] = np.linalg.solve(expected[np.ix_(distinct, distinct)], observed[distinct])
+        if may_be_negative or found[distinct].min() >= 0:
+            break
+        found[distinct.pop(int(found[distinct].argmin()))] = 0
+    return dict(zip(design, found.tolist(), strict=True))
+
+
+def totals(codes: Codes, y: Vector) -> Vector:
+    """The sum of each column of `y`, with a row per code."""
+    return np.column_stack([np.bincount(codes, column) for column in y.T])
+
+
+def _sum_of_squares(codes: Codes, weighted: Vector, precision: Vector) -> float:
+    return float(((totals(codes, weighted) ** 2).sum(axis=1) / np.bincount(codes, precision)).sum())
+
+
+def _expectations(terms: list[Codes], precision: Vector) -> Vector:
+    """What a variance of 1 in each column's term adds to the sum of squares of each row's term.
+
+    The first term is the noise.
+    """
+    sizes = [np.bincount(codes, precision) for codes in terms]
+    expected = np.empty((len(terms), len(terms)))
+    for a, b in combinations_with_replacement(range(len(terms)), 2):
+        both = pd.factorize(_crossed(terms[a], terms[b]))[0]
+        shared = precision * np.bincount(both, precision)[both]
+        expected[a, b], expected[b, a] = ((shared / sizes[t][terms[t]]).sum() for t in (a, b))
+    expected -= [size @ size / precision.sum() for size in sizes]
+    expected[:, 0] = [len(size) - 1 for size in sizes]
+    return expected
+
+
+def _crossed(first: Codes, second: Codes) -> Codes:
+    return np.asarray(first.astype(np.int64) * (int(second.max()) + 1) + second)
+
+
+def _numbered(codes: Codes) -> Codes:
+    return np.asarray(pd.factorize(codes, sort=True)[0], np.int32)

@@ -1,0 +1,151 @@
+"""Delimited text and workbooks: rows of cells, with a header somewhere near the top."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain, islice
+from typing import IO, Any, TextIO
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.formats.cells import as_text, column_key
+from pairflow.formats.limits import MAX_BYTES_AT_ONCE, MAX_CELL_CHARACTERS, require_within
+
+SEPARATORS = ",;\t|"
+ROWS_ABOVE_HEADER = 20
+ROWS_AT_ONCE = 50_000
+BLANK_ROWS = "Blank rows were left out, so the rows below them have moved up."
+Row = list[str]
+Pieces = Iterator[pd.DataFrame]  # chunks of one table; a column that a chunk lacks is blank
+
+
+def read_delimited(file: TextIO, known: Collection[str], notes: Notes, about: str) -> Pieces:
+    """`known` holds keys of columns that the header may name."""
+    csv.field_size_limit(MAX_CELL_CHARACTERS)
+    top = file.read(MAX_CELL_CHARACTERS)
+    file.seek(0)
+
+    def likeness(separator: str) -> tuple[int, int]:
+        rows = csv.reader(io.StringIO(top, newline=""), delimiter=separator)
+        return max((_likeness(row, known) for row in _top(rows)), default=(0, 0))
+
+    separator = max(SEPARATORS, key=likeness)
+    padded = f'{separator} "' in top and f'{separator}"' not in top
+    quoting: Any = csv.QUOTE_NONE if separator == "\t" and _is_plain(file) else csv.QUOTE_MINIMAL
+    file.seek(0)
+    reader = csv.reader(
+        _lines(file), delimiter=separator, quoting=quoting, skipinitialspace=padded, strict=True
+    )
+    notes.remarks.append(f"{about}, separated by {separator!r}.")
+    try:
+        yield from _pieces(reader, known, notes)
+    except csv.Error as error:
+        if "field limit" in str(error):
+            require_within(MAX_CELL_CHARACTERS + 1, MAX_CELL_CHARACTERS, "characters in a cell")
+        raise InputError(
+            f"at or before line {reader.line_num}, {error}. Put quotes around any text with a "
+            "separator or a line break, and double the quotes within it."
+        ) from None
+
+
+def read_workbook(file: IO[bytes], known: Collection[str], notes: Notes, about: str) -> Pieces:
+    """From the sheet that names the most known columns."""
+    try:
+        book = CalamineWorkbook.from_filelike(file)
+        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+    except CalamineError as error:
+        raise InputError(f"it is no workbook that opens ({error}). Save it as CSV.") from None
+    hits = [
+        max((_likeness(map(as_text, row), known)[0] for row in top), default=-1)
+        for top in (sheet.to_python(nrows=ROWS_ABOVE_HEADER + 1) for sheet in sheets)
+    ]
+    best = [sheet for sheet, count in zip(sheets, hits, strict=True) if count == max(hits)]
+    if len(best) > 1:
+        raise InputError(
+            f"the sheets {best[0].name!r} and {best[1].name!r} fit equally well. "
+            "Save each that you need as a file of its own."
+        )
+    rows = ([as_text(cell) for cell in row] for row in best[0].to_python())
+    notes.remarks.append(f"{about}: read the sheet {best[0].name!r}.")
+    try:
+        yield from _pieces(rows, known, notes)
+    except csv.Error as error:
+        raise InputError(f"{error}. Give every column a name.") from None
+
+
+def _is_plain(file: TextIO) -> bool:
+    """Whether each line is a whole row of tab-separated cells, some with unclosed quotes."""
+    widths, stray_quotes = set(), False
+    for line in filter(str.strip, _lines(file)):
+        widths.add(line.count("\t"))
+        stray_quotes = stray_quotes or any(
+            cell.startswith('"') and not re.fullmatch(r'"(?:[^"]|"")*"', cell)
+            for cell in line.rstrip("\r\n").split("\t")
+        )
+    return stray_quotes and len(widths) == 1
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    while line := file.readline(MAX_BYTES_AT_ONCE + 1):
+        require_within(len(line), MAX_BYTES_AT_ONCE, "characters in a line")
+        yield line
+
+
+def _top(rows: Iterator[Row]) -> list[Row]:
+    return list(islice(rows, ROWS_ABOVE_HEADER + 1))
+
+
+def _likeness(row: Iterable[str], known: Collection[str]) -> tuple[int, int]:
+    """How much a row looks like the header."""
+    keys = [column_key(cell) for cell in row]
+    # pandas leaves the first name blank.
+    return sum(key in known for key in set(keys)), sum(map(bool, keys[1:])) + any(keys)
+
+
+def _pieces(rows: Iterator[Row], known: Collection[str], notes: Notes) -> Pieces:
+    top = _top(rows)
+    if not any(cell.strip() for row in top for cell in row):
+        raise InputError("it is empty. It needs a header and some rows.")
+    above = max(range(len(top)), key=lambda number: _likeness(top[number], known))
+    header, first = top[above], top[above + 1 :]
+    if any(cell.startswith('{"ImportId"') for row in top[2:3] for cell in row):
+        above, header, first = 0, top[0], top[3:]  # Qualtrics has three rows of header
+    if above:
+        notes.remarks.append(f"Left out {above} rows above the header, {some(header)}.")
+    width = max(place for place, name in enumerate(header) if name.strip()) + 1
+    records = _records(chain(first, rows), header, width, notes)
+    names = [name if name.strip() else f"column {n}" for n, name in enumerate(header[:width], 1)]
+    while chunk := list(islice(records, ROWS_AT_ONCE)):
+        piece = pd.DataFrame(chunk, dtype="str")
+        in_use = [bool(header[n].strip()) or (piece[n] != "").any() for n in piece]
+        yield piece.set_axis(names, axis=1).loc[:, in_use]
+
+
+def _records(rows: Iterable[Row], header: Row, width: int, notes: Notes) -> Iterator[Row]:
+    # MTurk names two last columns for the reviewer, and writes no cells for them.
+    needed = width - 2 if header[width - 2 : width] == ["Approve", "Reject"] else width
+    keys, after_blank = list(map(column_key, header)), False
+    for row in rows:
+        if not any(map(str.strip, row)):
+            after_blank = True
+            continue
+        if after_blank and width == 1 and BLANK_ROWS not in notes.warnings:
+            notes.warnings.append(BLANK_ROWS)  # with one column, only position identifies a row
+        if (
+            width > 1
+            and row[width - 1 : width] == header[width - 1 : width]
+            and list(map(column_key, row)) == keys
+        ):
+            continue  # a repeated header, from files that were pasted together
+        if len(row) != width:
+            if len(row) < needed or any(map(str.strip, row[width:])):
+                raise csv.Error(
+                    f"a row that starts {row[0][:30]!r} has {len(row)} cells, not {width}"
+                )
+            row = row[:width] + [""] * (width - len(row))
+        yield row

@@ -1,0 +1,13 @@
+"""Size limits on input files, so that a huge or malformed one is refused with a message."""
+
+from pairflow.base.errors import InputError
+
+MAX_ROWS = 50_000_000
+MAX_CELL_CHARACTERS = 1_000_000
+MAX_NESTING = 20
+MAX_BYTES_AT_ONCE = 2**30  # of a JSON document or a workbook, and of a line
+
+
+def require_within(amount: float, limit: int, what: str) -> None:
+    if amount > limit:
+        raise InputError(f"it is past the limit of {limit:,} {what}. Split or shorten it.")

@@ -1,0 +1,170 @@
+"""From a file of any kind to a table. The kind is told from the content, never from the name."""
+
+import gzip
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TypeAlias, cast
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from charset_normalizer import from_fp
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.formats.cells import column_key, per_value
+from pairflow.formats.delimited import ROWS_AT_ONCE, Pieces, read_delimited, read_workbook
+from pairflow.formats.json_records import read_json
+from pairflow.formats.limits import MAX_BYTES_AT_ONCE, MAX_CELL_CHARACTERS, MAX_ROWS, require_within
+
+Table: TypeAlias = pd.DataFrame | Path | str
+
+BLOCK = 2**20
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def name_of(source: Table) -> str:
+    return "the table" if isinstance(source, pd.DataFrame) else str(source)
+
+
+def read_table(source: Table, known: Collection[str], notes: Notes) -> pd.DataFrame:
+    """Cells of text files stay text. `known` holds keys of columns that the header may name."""
+    pieces, rows = [], 0
+    for piece in read_pieces(source, known, notes):
+        pieces.append(piece)
+        with _reading(source):
+            require_within(rows := rows + len(piece), MAX_ROWS, "rows")
+    table = pd.concat(pieces, ignore_index=True)
+    with _reading(source):
+        _require_distinct(table.columns)
+    return table.fillna({name: "" for name in table if not all(name in part for part in pieces)})
+
+
+def read_pieces(source: Table, known: Collection[str], notes: Notes) -> Pieces:
+    """Like `read_table`, but some thousands of rows at a time."""
+    if not isinstance(source, pd.DataFrame | Path | str):
+        raise InputError(f"A table must be a DataFrame or a path, not a {type(source).__name__}.")
+    is_frame, any_rows = isinstance(source, pd.DataFrame), False
+    with _reading(source):
+        for piece in [_from_frame(source)] if is_frame else _read(source, known, notes):
+            piece = piece.set_axis([str(name).strip().lstrip("\ufeff") for name in piece], axis=1)
+            _require_distinct(piece.columns)
+            for _, column in piece.select_dtypes("str").items():
+                require_within(column.str.len().max(), MAX_CELL_CHARACTERS, "characters in a cell")
+            if not piece.empty:
+                any_rows = True
+                yield piece
+        if not any_rows:
+            raise InputError("it has no rows. Check that it is the whole export.")
+
+
+def _require_distinct(names: pd.Index) -> None:
+    if (twice := names[names.map(column_key).duplicated()]).size:
+        raise InputError(f"it has two columns named {twice[0]!r}. Rename one.")
+
+
+@contextmanager
+def _reading(source: Table) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Cannot read {name_of(source)}: {error}") from None
+    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(
+            f"Cannot read {name_of(source)}: {cause}. Check the path, and that the file is whole."
+        ) from None
+
+
+def stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Stack tables by column name. Each column keeps its first spelling."""
+    names: dict[str, str] = {}
+    tables = [
+        original.rename(columns=lambda name: names.setdefault(column_key(name), name))
+        for original in tables
+    ]
+    for name in names.values():
+        holders = [table for table in tables if name in table]
+        if len(holders) < len(tables) or len({str(table[name].dtype) for table in holders}) > 1:
+            for table in holders:  # as text, since pandas would turn whole numbers into floats
+                table[name] = per_value(table[name], str).astype("str")
+    return pd.concat(tables, ignore_index=True)
+
+
+def _from_frame(table: pd.DataFrame) -> pd.DataFrame:
+    named_index = any(name and name not in table for name in table.index.names)
+    return table.reset_index(drop=not named_index)
+
+
+def _read(source: Path | str, known: Collection[str], notes: Notes) -> Pieces:
+    path = Path(source).expanduser()
+    with path.open("rb") as raw:
+        if not raw.seekable():
+            raise InputError("it is a pipe, and is read more than once. Save it as a file.")
+        file = cast(BinaryIO, gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw)
+        magic = file.read(4)
+        file.seek(0)
+        if magic == b"PAR1":
+            yield from _from_parquet(file)
+        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            if magic.startswith(b"PK"):
+                size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+                require_within(size, MAX_BYTES_AT_ONCE, "bytes in a workbook")
+                file.seek(0)
+            yield from read_workbook(file, known, notes, path.name)
+        else:
+            yield from _from_text(file, known, notes, path.name)
+
+
+def _from_parquet(file: BinaryIO) -> Pieces:
+    parquet = pq.ParquetFile(file)
+    require_within(parquet.metadata.num_rows, MAX_ROWS, "rows")
+    # Nulls would otherwise make whole numbers floats, and change a type from piece to piece.
+    types = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    types |= {pa.int32(): pd.Int32Dtype(), pa.int16(): pd.Int16Dtype(), pa.int8(): pd.Int8Dtype()}
+    types |= {pa.bool_(): pd.BooleanDtype(), pa.date32(): pd.ArrowDtype(pa.date32())}
+    indices = (parquet.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    # pandas stores an index that is a range as three numbers.
+    ranges = [index for index in indices if isinstance(index, dict) and index["name"]]
+    done = 0
+    for batch in parquet.iter_batches(ROWS_AT_ONCE):
+        piece = pa.Table.from_batches([batch]).to_pandas(types_mapper=types.get)
+        for index in ranges:
+            whole = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
+            piece.index = whole[done : done + len(piece)]
+        done += len(piece)
+        yield _from_frame(piece)
+
+
+def _from_text(file: BinaryIO, known: Collection[str], notes: Notes, name: str) -> Pieces:
+    encoding = _encoding(file)
+    file.seek(0)
+    if encoding == "cp1252":
+        notes.warnings.append(f"{name} is not UTF-8, and was read as Windows-1252.")
+    text = io.TextIOWrapper(file, encoding.replace("utf_8", "utf_8_sig"), newline="")
+    top = text.read(BLOCK)
+    text.seek(0)
+    if "\0" in top:
+        raise InputError("it holds NUL bytes, so it is no text table. Save it as CSV in UTF-8.")
+    about = f"{name}: {encoding.replace('_', '-')}"
+    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', top):
+        notes.remarks.append(f"{about}, JSON.")
+        yield from read_json(text, notes)
+    else:
+        yield from read_delimited(text, known, notes, about)
+
+
+def _encoding(file: BinaryIO) -> str:
+    # `chunk_size=0` turns the heuristics off, so the first encoding that decodes all bytes wins.
+    # The heuristics can mistake UTF-8 with many symbols for Windows-1252.
+    matches = from_fp(
+        file, steps=1, chunk_size=0, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    )
+    if (best := matches.best()) is None:
+        raise InputError("it is no text table. Save it as CSV in UTF-8.")
+    return best.encoding

@@ -1,0 +1,1 @@
+"""Match annotators to the levels of a population."""

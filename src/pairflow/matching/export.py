@@ -1,0 +1,62 @@
+"""Read annotations and a population, and match the one to the other."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.data.pool import Pool
+from pairflow.formats.read import Table, name_of
+from pairflow.matching.population import Margin, read_population
+from pairflow.matching.recodes import Recode, read_recodes
+from pairflow.matching.strata import stratify
+from pairflow.reading.annotations import Annotations, read_annotations
+from pairflow.settings.options import Reading, Weighting
+
+
+@dataclass(frozen=True)
+class Export:
+    annotations: Annotations
+    pool: Pool  # with no population, it has no margins
+    margins: list[Margin]
+    recodes: dict[str, Recode]
+
+
+def read_export(
+    sources: Sequence[Table],
+    population: Table | None,
+    reading: Reading,
+    weighting: Weighting,
+    notes: Notes,
+    annotators: Table | None = None,
+    items: Table | None = None,
+    recode: Table | None = None,
+) -> Export:
+    recodes = read_recodes(recode, notes)
+    margins = (
+        [] if population is None else read_population(population, weighting.on, recodes, notes)
+    )
+    annotations = read_annotations(sources, reading, notes, annotators, items)
+    with naming(sources):
+        kept, pool = stratify(
+            annotations, margins, recodes, reading.missing_values, weighting, notes
+        )
+    return Export(kept, pool, margins, recodes)
+
+
+@contextmanager
+def against(population: Table) -> Iterator[None]:
+    """Name the population in any error of weighing."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Against {name_of(population)}: {error}") from None
+
+
+@contextmanager
+def naming(sources: Sequence[Table]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In {', '.join(map(name_of, sources))}: {error}") from None

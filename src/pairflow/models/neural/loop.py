@@ -1,0 +1,199 @@
+"""The training loop of every neural model."""
+
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from accelerate import Accelerator
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from pairflow.data.examples import distributions
+from pairflow.models.base import Context, Fit
+from pairflow.models.neural.checkpoints import Checkpoints, State
+from pairflow.models.neural.devices import device_name, to_device
+from pairflow.models.neural.progress import steps_with_progress
+
+if TYPE_CHECKING:
+    from pairflow.settings.recipes import NeuralRecipe
+
+log = logging.getLogger(__name__)
+
+PREDICTION_BATCH = 64
+
+Tokens = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Examples as a network takes them: it maps a list of token arrays to logits."""
+
+    tokens: Sequence[Tokens]
+    targets: NDArray[np.float64]
+    weights: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, examples: pd.DataFrame, tokenise: Callable[[list[str]], list[Tokens]]) -> Self:
+        tokens = tokenise(examples["text"].tolist())
+        return cls(tokens, distributions(examples), examples["weight"].to_numpy(dtype=float))
+
+
+def padded(texts: Sequence[Tokens], padding: int) -> tuple[Tokens, NDArray[np.bool_]]:
+    """A row per text, as wide as the longest, and which of its places hold a token."""
+    lengths = np.array([len(text) for text in texts])
+    is_token = np.arange(lengths.max()) < lengths[:, None]
+    tokens = np.full(is_token.shape, padding)
+    tokens[is_token] = np.concatenate(texts)
+    return tokens, is_token
+
+
+def _log_probabilities(logits: Tensor, heads: int) -> Tensor:
+    return logits.reshape(len(logits), heads, -1).log_softmax(-1).flatten(1)
+
+
+def weighted_loss(logits: Tensor, targets: Tensor, weights: Tensor, heads: int = 1) -> Tensor:
+    """Σ weight × cross-entropy. Not divided by the batch's weight, which would undo the weights."""
+    return -(weights * (targets * _log_probabilities(logits, heads)).sum(1)).sum()
+
+
+class Loop:
+    """AdamW with linear warm-up and decay; keeps the epoch that does best on the dev items."""
+
+    def __init__(
+        self,
+        network: nn.Module,
+        train: Rows,
+        recipe: "NeuralRecipe",
+        context: Context,
+        accelerator: Accelerator,
+    ) -> None:
+        self.recipe, self.context, self.accelerator = recipe, context, accelerator
+        self.network = network.to(accelerator.device)
+        self.tokens = train.tokens
+        self.targets, self.weights = (
+            torch.tensor(values, dtype=torch.float32, device=accelerator.device)
+            for values in (train.targets, train.weights / train.weights.mean())
+        )
+        self.steps_per_epoch = math.ceil(len(train.tokens) / recipe.batch_size)
+        self.steps = recipe.epochs * self.steps_per_epoch
+        by_share = math.ceil(recipe.warmup_share * self.steps)
+        self.warmup = by_share if recipe.warmup_steps is None else recipe.warmup_steps
+        # Biases and layer norms, the one-dimensional weights, do not decay.
+        groups: list[dict[str, Any]] = [
+            {"params": [w for w in network.parameters() if w.ndim > 1]},
+            {"params": [w for w in network.parameters() if w.ndim <= 1], "weight_decay": 0.0},
+        ]
+        optimizer = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
+        self.state = State(network, optimizer, torch.zeros((), device=accelerator.device))
+
+    def run(self, dev: Rows) -> Fit:
+        state, checkpoints = self.state, Checkpoints(self.context)
+        resumed_at_step = state.step if checkpoints.restore(state) else None
+        device = device_name(self.accelerator.device)
+        log.info("training on %s, from step %d of %d", device, state.step, self.steps)
+        batches = None
+        with checkpoints.heeding_warning():
+            for step in steps_with_progress(state.step, self.steps):
+                epoch, place = divmod(step, self.steps_per_epoch)
+                if place == 0 or batches is None:
+                    batches = self.batches(epoch)
+                self.take_step(batches[place])
+                if place == self.steps_per_epoch - 1:
+                    self._end_epoch(dev)
+                if checkpoints.save_if_due(state):
+                    log.info("checkpoint at step %d", state.step)
+        state.set_weights(state.best_weights)
+        curve = [point | {"selected": point is self._best_epoch()} for point in state.curve]
+        return Fit(device, self.steps, resumed_at_step, curve, self._warnings())
+
+    def batches(self, epoch: int) -> list[NDArray[np.int64]]:
+        order = np.random.default_rng([self.context.seed, epoch]).permutation(len(self.tokens))
+        size = self.recipe.batch_size
+        return [order[start : start + size] for start in range(0, len(order), size)]
+
+    def take_step(self, rows: NDArray[np.int64]) -> None:
+        state = self.state
+        # With a seed per step, a checkpoint needs no generator's state.
+        seed = np.random.SeedSequence([self.context.seed, state.step]).generate_state(1)[0]
+        torch.manual_seed(int(seed))
+        for group in state.optimizer.param_groups:
+            group["lr"] = self.learning_rate(state.step)
+        self.network.train()
+        with self.accelerator.autocast():
+            logits = self.network([self.tokens[row] for row in rows])
+        index = to_device(rows, self.accelerator.device)
+        targets, weights = self.targets[index], self.weights[index]
+        loss = weighted_loss(logits.float(), targets, weights, self.context.heads)
+        penalty = getattr(self.network, "penalty", None)
+        self.accelerator.backward(loss / len(rows) + penalty() if penalty else loss / len(rows))
+        self.accelerator.clip_grad_norm_(self.network.parameters(), self.recipe.max_grad_norm)
+        state.optimizer.step()
+        state.optimizer.zero_grad()
+        state.epoch_loss += loss.detach()
+        state.step += 1
+
+    def learning_rate(self, step: int) -> float:
+        if step < self.warmup:
+            return self.recipe.learning_rate * step / self.warmup
+        return self.recipe.learning_rate * (self.steps - step) / (self.steps - self.warmup)
+
+    def _end_epoch(self, dev: Rows) -> None:
+        state = self.state
+        predicted = probabilities(self.network, dev.tokens, self.accelerator, self.context.heads)
+        point = {
+            "epoch": state.step // self.steps_per_epoch,
+            "step": state.step,
+            "train_loss": state.epoch_loss.item() / len(self.tokens),
+            **_dev_scores(predicted, dev, self.context.heads),
+        }
+        log.info(", ".join(f"{name} {value:.4g}" for name, value in point.items()))
+        if not all(math.isfinite(value) for value in point.values()):
+            raise FloatingPointError("Training diverged: lower the recipe's learning_rate.")
+        state.epoch_loss.zero_()
+        state.curve.append(point)
+        if point is self._best_epoch():
+            state.best_weights = {n: w.to("cpu", copy=True) for n, w in state.weights().items()}
+
+    def _best_epoch(self) -> dict[str, Any]:
+        if self.recipe.select_by == "f1":
+            return max(self.state.curve, key=lambda point: point["dev_f1"])
+        return min(self.state.curve, key=lambda point: point["dev_cross_entropy"])
+
+    def _warnings(self) -> list[str]:
+        if self.warmup <= self.steps / 2:
+            return []
+        return [f"The warm-up of {self.warmup} steps takes all or most of the run."]
+
+
+def _dev_scores(predicted: NDArray[np.float64], dev: Rows, heads: int) -> dict[str, float]:
+    """Kept apart from `pairflow.scoring`, so that editing a reported metric retrains nothing."""
+    shape = (len(predicted) * heads, -1)  # each head is scored on its own stratum's labels
+    actual, predicted = (
+        (dev.targets * dev.weights[:, None]).reshape(shape),
+        predicted.reshape(shape),
+    )
+    called = np.eye(predicted.shape[1])[predicted.argmax(axis=1)]
+    hits = (called * actual).sum(axis=0)
+    f1 = 2 * hits / np.maximum(actual.sum(axis=1) @ called + actual.sum(axis=0), 1e-12)
+    cross_entropy = -(actual * np.log(predicted.clip(1e-12))).sum() / actual.sum()
+    return {
+        "dev_cross_entropy": float(cross_entropy),
+        "dev_f1": float(f1[1] if len(f1) == 2 else f1.mean()),
+    }
+
+
+def probabilities(
+    network: nn.Module, tokens: Sequence[Tokens], accelerator: Accelerator, heads: int
+) -> NDArray[np.float64]:
+    network.eval()
+    with torch.no_grad(), accelerator.autocast():
+        logits = [
+            network(tokens[start : start + PREDICTION_BATCH])
+            for start in range(0, len(tokens), PREDICTION_BATCH)
+        ]
+    return _log_probabilities(torch.cat(logits).cpu().double(), heads).exp().numpy()

@@ -1,0 +1,129 @@
+"""Run a BERT-like classifier on a batch of texts with no padding.
+
+The batch is one flat sequence of tokens, so no matrix product is spent on a pad. Attention alone
+needs rows: texts are packed into them behind a block-diagonal mask.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from pairflow.models.neural.devices import to_device
+from pairflow.models.neural.dropout import dropout
+
+Tokens = NDArray[np.int64]
+
+PACKABLE = {"bert", "roberta", "xlm-roberta"}
+
+
+def can_pack(config: Any) -> bool:
+    return config.model_type in PACKABLE and not config.is_decoder
+
+
+@dataclass(frozen=True)
+class Batch:
+    tokens: Tensor
+    positions: Tensor
+    text_of_token: Tensor
+    first_tokens: Tensor
+    slot_of_token: Tensor
+    token_in_slot: Tensor  # rows × width
+    text_in_slot: Tensor  # rows × width, -1 where a slot is free
+
+
+def pack(texts: Sequence[Tokens], device: torch.device) -> Batch:
+    lengths = np.array([len(text) for text in texts])
+    first_tokens = np.cumsum(lengths) - lengths
+    text_of_token = np.repeat(np.arange(len(texts)), lengths)
+    positions = np.arange(lengths.sum()) - first_tokens[text_of_token]
+    width = int(lengths.max())
+    slots = _first_slots(lengths.tolist(), width)[text_of_token] + positions
+    shape = (slots.max() // width + 1, width)
+    token_in_slot, text_in_slot = np.zeros(shape, np.int64), np.full(shape, -1)
+    token_in_slot.flat[slots] = np.arange(len(slots))
+    text_in_slot.flat[slots] = text_of_token
+    tokens = np.concatenate(texts)
+    arrays = tokens, positions, text_of_token, first_tokens, slots, token_in_slot, text_in_slot
+    return Batch(*(to_device(array, device) for array in arrays))
+
+
+def _first_slots(lengths: list[int], width: int) -> NDArray[np.int64]:
+    """Where each text starts, by first-fit decreasing."""
+    starts = np.empty(len(lengths), np.int64)
+    filled = [0] * len(lengths)
+    for text in sorted(range(len(lengths)), key=lambda text: -lengths[text]):
+        row = next(row for row, used in enumerate(filled) if used + lengths[text] <= width)
+        starts[text] = row * width + filled[row]
+        filled[row] += lengths[text]
+    return starts
+
+
+def packed_logits(model: Any, texts: Sequence[Tokens]) -> Tensor:
+    """The logits that `model` gives the same texts when they are padded."""
+    batch = pack(texts, model.device)
+    is_bert = model.config.model_type == "bert"
+    # RoBERTa counts positions from one past the id of its pad token.
+    first_position = 0 if is_bert else model.config.pad_token_id + 1
+    hidden = model.base_model.embeddings(
+        input_ids=batch.tokens[None],
+        position_ids=batch.positions[None] + first_position,
+        token_type_ids=torch.zeros_like(batch.tokens)[None],
+    )[0]
+
+    *layers, last = model.base_model.encoder.layer
+    same_text = batch.text_in_slot[:, None, :, None] == batch.text_in_slot[:, None, None, :]
+    for layer in layers:
+        attention = layer.attention.self
+        query, key, value = (
+            project(hidden)
+            .index_select(0, batch.token_in_slot.flatten())
+            .view(*batch.token_in_slot.shape, -1)
+            for project in (attention.query, attention.key, attention.value)
+        )
+        attended = _attend(attention, query, key, value, same_text).flatten(0, 1)
+        hidden = _feed_forward(layer, attended.index_select(0, batch.slot_of_token), hidden)
+
+    # The head reads each text's first token alone, so the last layer computes no other.
+    attention, first = last.attention.self, hidden[batch.first_tokens]
+    own_text = batch.text_of_token[batch.first_tokens, None] == batch.text_of_token
+    query, key, value = attention.query(first), attention.key(hidden), attention.value(hidden)
+    attended = _attend(attention, query[None], key[None], value[None], own_text)[0]
+    features = _feed_forward(last, attended, first)[:, None]
+    if is_bert:
+        features = model.dropout(model.bert.pooler(features))
+    logits: Tensor = model.classifier(features)
+    return logits
+
+
+def _attend(attention: Any, query: Tensor, key: Tensor, value: Tensor, allowed: Tensor) -> Tensor:
+    query, key, value = (
+        rows.unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
+        for rows in (query, key, value)
+    )
+    rate = _rate(attention)
+    if rate and query.device.type == "cpu":  # the CPU has no fused kernel with dropout
+        scores = (query @ key.mT).mul_(query.shape[-1] ** -0.5)
+        scores = scores.add_(torch.where(allowed, 0.0, -torch.inf))
+        attended = dropout(scores.softmax(-1), rate) @ value
+    else:
+        attended = nn.functional.scaled_dot_product_attention(query, key, value, allowed, rate)
+    return attended.transpose(1, 2).flatten(2)
+
+
+def _feed_forward(layer: Any, attended: Tensor, hidden: Tensor) -> Tensor:
+    hidden = _add_and_norm(layer.attention.output, attended, hidden)
+    return _add_and_norm(layer.output, layer.intermediate(hidden), hidden)
+
+
+def _add_and_norm(block: Any, values: Tensor, residual: Tensor) -> Tensor:
+    normed: Tensor = block.LayerNorm(dropout(block.dense(values), _rate(block)) + residual)
+    return normed
+
+
+def _rate(block: Any) -> float:
+    return float(block.dropout.p) if block.training else 0.0

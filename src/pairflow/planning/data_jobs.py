@@ -1,0 +1,239 @@
+"""The jobs that take a study from its source to checked training examples."""
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pairflow.base.errors import InputError
+from pairflow.base.files import sha256
+from pairflow.base.revisions import encoder_revision
+from pairflow.base.slugs import slug, table_name
+from pairflow.planning.job import Given, Job
+from pairflow.planning.settings import Settings
+from pairflow.settings.options import NAMED_POPULATIONS, Reading, Weighting
+from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe
+from pairflow.settings.source import Download
+from pairflow.settings.study import Cell, Dataset
+
+MAX_RUNS = 100_000
+
+
+class SourceFile(NamedTuple):
+    role: str  # annotations, annotators, items, recode or population
+    origin: str  # user, download or generate
+    path: Given | str  # the user's own, or within that job's output
+    checksum: str | None
+
+
+class CellJobs(NamedTuple):
+    annotated: Job  # simulate, or else ingest
+    weigh: Job
+    examples: Job
+
+    def are_done(self) -> bool:
+        return all(job.output.exists() for job in self)
+
+
+class DataJobs:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.study = study = settings.study
+        betas = study.simulation.beta if study.simulation else [None]
+        cells = list(product(study.tasks, study.subsets, betas))
+        runs_per_dataset = study.replicates * sum(
+            len(study.seeds) if isinstance(recipe, NeuralRecipe) else 1
+            for recipe in settings.recipes.values()
+        )
+        if (runs := len(cells) * len(study.datasets) * runs_per_dataset) > MAX_RUNS:
+            raise InputError(
+                f"This study has {runs:,} runs, and the limit is {MAX_RUNS:,}. "
+                "Lower `replicates`, or name fewer `seeds`, `beta` or `models`."
+            )
+        self.replicates = list(range(1, study.replicates + 1))
+        population = study.population.model_dump(exclude={"file"}) if study.population else {}
+        self.weighting = Weighting(**population)
+        files, origins = self._files()
+        self.ingest = {task: self._ingest(task, files, origins) for task in study.tasks}
+        self.encoders = {
+            model: self._encoder(recipe)
+            for model, recipe in settings.recipes.items()
+            if isinstance(recipe, TransformerRecipe)
+        }
+        datasets = study.datasets
+        self.cells = {cell: self._cell_jobs(cell, datasets, self.replicates) for cell in cells}
+        self.sharers = {name: self._sharers(name) for name in datasets}
+        self.dataset_keys = {
+            name: self._dataset_key(*name) for name in product(cells, datasets, self.replicates)
+        }
+        self.check = self._check()
+
+    def job(
+        self,
+        stage: str,
+        labels: Iterable[object],
+        inputs: Sequence[Job] = (),
+        /,
+        **arguments: Any,
+    ) -> Job:
+        """A job of the stage whose module, rule and folder of results bear this name."""
+        parts = tuple(slug(label) for label in labels)
+        modules = (f"pairflow.stages.{stage}",)
+        return Job(stage, self.settings.results / stage, parts, modules, inputs, arguments)
+
+    def _files(self) -> tuple[list[SourceFile], list[Job]]:
+        """The source's files, and the jobs that fetch or generate any of them."""
+        source, population = self.study.source, self.study.population
+        tables = {role: getattr(source, role) for role in ("annotators", "items", "recode")}
+        if population and not population.is_the_pool:
+            tables["population"] = NAMED_POPULATIONS.get(str(population.file), population.file)
+        places = [("annotations", place) for place in source.files]
+        places += [(role, place) for role, place in tables.items() if place]
+        addresses = [place for _, place in places if isinstance(place, Download)]
+        origins = [self._download(addresses)] if addresses else []
+        files = [
+            SourceFile(role, "download", place.name, place.sha256)
+            if isinstance(place, Download)
+            else self._users_file(role, place)
+            for role, place in places
+        ]
+        if source.synthetic:
+            generate = self.job("generate", [], name="synthetic.csv")
+            generate.folder = self.settings.results / "download" / "generated"
+            files.append(SourceFile("annotations", "generate", "synthetic.csv", None))
+            origins.append(generate)
+        return files, origins
+
+    def _users_file(self, role: str, place: Path) -> SourceFile:
+        path = self.settings.folder / place.expanduser()
+        try:
+            checksum = sha256(path)
+        except OSError as error:
+            raise InputError(
+                f"{'source.files' if role == 'annotations' else role}: cannot read {path}: "
+                f"{error.strerror}. Paths are relative to the study file."
+            ) from None
+        return SourceFile(role, "user", Given(path, checksum), checksum)
+
+    def _download(self, files: list[Download]) -> Job:
+        files, source = list(dict.fromkeys(files)), self.study.source.name
+        if len({file.name for file in files}) < len(files):
+            raise InputError("source: two addresses end in one name. Fetch one, and give its path.")
+        return Job(
+            "download",
+            self.settings.results / "download" / "data",
+            (slug(source),),
+            modules=(),
+            unhashed_arguments={"source": source, "files": files, "mirror": self.settings.mirror},
+            # Where there is a checksum, it makes no difference where the bytes come from.
+            extra_key_parts=[(file.name, file.sha256 or file.url) for file in files],
+        )
+
+    def _encoder(self, recipe: TransformerRecipe) -> Job | Given:
+        if (path := Path(recipe.encoder)).is_absolute():
+            return Given(path, encoder_revision(path))
+        return Job(
+            "download_encoder",
+            self.settings.results / "download" / "encoders",
+            (slug(recipe.encoder),),
+            modules=(),  # a second download could bring a later commit, and so retrain
+            arguments={"name": recipe.encoder, "revision": recipe.revision},
+        )
+
+    def _ingest(self, task: str, files: list[SourceFile], origins: list[Job]) -> Job:
+        source = self.study.source
+        reading = source.model_dump(include=set(Reading.model_fields))
+        return self.job(
+            "ingest",
+            [task],
+            origins,
+            files=files,
+            reading=reading | {"label": source.labels.get(task, task)},
+            weighting=self.weighting,
+            other_variables=sorted(
+                {name for one in self.study.datasets.values() for name in one.on}
+            ),
+            by=self.study.grouping.by if self.study.grouping else [],
+            needs_two_classes=bool(self.study.simulation)
+            or any(subset.p != (0, 1) for subset in self.study.subsets.values()),
+        )
+
+    def _sharers(self, name: str) -> list[str]:
+        """The datasets whose runs serve this one. A new run goes under the first one's name.
+
+        Recalibration acts after training, so it shares the runs of the same dataset without it.
+        """
+        datasets = self.settings.all_datasets
+        twins = [
+            twin
+            for twin, other in datasets.items()
+            if other.as_trained == datasets[name].as_trained
+        ]
+        recalibrated = [twin for twin in twins if datasets[twin].recalibrate]
+        if name not in recalibrated:
+            return [name, *recalibrated]
+        return [twin for twin in twins if twin not in recalibrated] + recalibrated
+
+    def _dataset_key(self, cell: Cell, dataset: str, replicate: int) -> str:
+        """The key of a job that would make this dataset alone, so other datasets cannot move it."""
+        # The types' shares reach an unadjusted dataset's references, but not its examples.
+        # Nor do they reach those of `mix`, whose heads are mixed when they are scored.
+        trained = self.study.datasets[dataset].as_trained
+        uses_shares = trained.adjust not in (None, "mix")
+        alone = {self.sharers[dataset][0]: trained}
+        return self._cell_jobs(cell, alone, [replicate], uses_shares).examples.key
+
+    def _cell_jobs(
+        self,
+        cell: Cell,
+        datasets: dict[str, Dataset],
+        replicates: list[int],
+        with_shares: bool = True,
+    ) -> CellJobs:
+        task, subset, beta = cell
+        annotated = ingest = self.ingest[task]
+        if simulation := self.study.simulation:
+            pools = [dataset.pool for dataset in datasets.values()]
+            annotated = self.job(
+                "simulate",
+                [task, beta],
+                [ingest],
+                task=task,
+                beta=beta,
+                size=simulation.annotations_sampled,
+                shifts={name: kind.shift for name, kind in simulation.types.items()},
+                scale=simulation.scale,
+                slots={name: max(pool.get(name, 0) for pool in pools) for name in simulation.types},
+                replicates=replicates,
+            )
+        split = self.job("split", [task], [ingest], how=self.study.split, replicates=replicates)
+        common = {"cell": cell, "datasets": datasets, "replicates": replicates}
+        weigh = self.job(
+            "weigh",
+            cell,
+            [annotated, split],
+            subset=self.study.subsets[subset],
+            types=simulation.population if simulation and with_shares else {},
+            weighting=self.weighting,
+            splits_are_alike=not isinstance(self.study.split.train, tuple),
+            **common,
+        )
+        return CellJobs(annotated, weigh, self.job("examples", cell, [ingest, weigh], **common))
+
+    def _check(self) -> Job:
+        # Sorted, so that the order of the study's lists moves no key.
+        cells = sorted(self.cells)
+        encoders = dict(sorted({job.key: job for job in self.encoders.values()}.items()))
+        downloads = {key: job for key, job in encoders.items() if isinstance(job, Job)}
+        names = list(product(self.study.datasets, self.replicates))
+        return self.job(
+            "check",
+            [],
+            [*(self.cells[cell].examples for cell in cells), *downloads.values()],
+            tables=[
+                {self.dataset_keys[cell, *name]: table_name(*name) for name in names}
+                for cell in cells
+            ],
+            encoder_keys=list(downloads),
+            users_encoders={key: given for key, given in encoders.items() if key not in downloads},
+        )

@@ -1,0 +1,25 @@
+"""Which code trains as earlier code did, so that finished runs survive an upgrade.
+
+For each kind of model, ledger.json has the hash of the present code and that of the first code
+that gave the same results. `make certify` writes it, and only if the golden runs agree.
+"""
+
+from functools import cache
+from pathlib import Path
+
+from pairflow.base.code_hashes import code_hash
+from pairflow.base.files import read_json
+
+LEDGER = Path(__file__).with_name("ledger.json")
+
+
+def training_modules(kind: str) -> tuple[str, ...]:
+    return "pairflow.stages.train", f"pairflow.models.{kind}"
+
+
+@cache
+def certified_hash(*modules: str) -> str:
+    """The hash that stands for `modules` in a key. Code that is not certified keeps its own."""
+    same_as = {entry["code"]: entry["same_as"] for entry in read_json(LEDGER).values()}
+    present = code_hash(*modules)
+    return str(same_as.get(present, present))

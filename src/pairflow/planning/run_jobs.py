@@ -1,0 +1,331 @@
+"""All the jobs of a study: those that make its data, its runs, and its tables and report."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from pairflow.base.code_hashes import templates_hash
+from pairflow.base.errors import InputError
+from pairflow.base.files import read_json
+from pairflow.base.slugs import slug, table_name
+from pairflow.planning import published
+from pairflow.planning.data_jobs import DataJobs
+from pairflow.planning.job import Job
+from pairflow.planning.ledger import certified_hash, training_modules
+from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe, fields_in_key
+from pairflow.settings.study import Cell, RunName
+from pairflow.settings.validation import as_list, unknown
+
+RUN_LABELS = ("task", "subset", "beta", "model", "dataset", "replicate", "seed")
+
+
+def _distinct(runs: Iterable[Job]) -> list[Job]:
+    """Datasets can share a run."""
+    return list({run.output: run for run in runs}.values())
+
+
+class Plan:
+    """A run is keyed by the content of its examples, which `check` records once they are made.
+
+    Until then the run is pending, so plan again when `check` is done. Planning only reads.
+    """
+
+    def __init__(self, data: DataJobs, device: str) -> None:
+        self.data, self.device = data, device
+        self.settings, self.study = data.settings, data.study
+        # What any check has recorded still holds, since it is filed under keys.
+        self.facts: dict[str, Any] = {}
+        checks = data.check.folder.glob("[!.]*/facts.json")
+        for path in sorted(checks, key=lambda path: path.parent == data.check.output):
+            self.facts |= read_json(path)
+        pairs = list(product(data.cells, self.study.models))
+        self.runs = {pair: self._runs(*pair) for pair in pairs}
+        self.fits = {pair: self._fit(*pair) for pair in pairs if not self._is_neural(pair[1])}
+        self.evaluations = {pair: self._evaluate(*pair) for pair in pairs}
+        self.summarise = self._summarise()
+        self.report = self._report()
+        self.keep = self._keep()
+
+    @cached_property
+    def jobs(self) -> dict[tuple[str, ...], Job]:
+        """By stage, labels and key."""
+        jobs: dict[tuple[str, ...], Job] = {}
+        waiting = [self.report, self.keep, *self.fits.values()]
+        while waiting:
+            job = waiting.pop()
+            if (name := (job.stage, *job.labels, job.key)) not in jobs:
+                jobs[name] = job
+                waiting += job.needs
+        return jobs
+
+    def select_runs(self, **labels: Any) -> list[Job]:
+        """The runs that have these labels, each given as one value or as several.
+
+        A run's folder holds predictions from before any shift, so a dataset that is recalibrated
+        cannot be asked for by name.
+        """
+        runs = dict(self._labelled_runs())
+        for name, given in labels.items():
+            if name not in RUN_LABELS:
+                raise InputError(f"runs: {unknown('label', name, RUN_LABELS)}")
+            place = RUN_LABELS.index(name)
+            wanted = [
+                str(value) for value in ([given] if isinstance(given, str) else as_list(given))
+            ]
+            known = dict.fromkeys(str(run_labels[place]) for run_labels in runs)
+            if absent := [value for value in wanted if value not in known]:
+                raise InputError(f"runs: {unknown(name, absent[0], known)}")
+            runs = {found: run for found, run in runs.items() if str(found[place]) in wanted}
+        shifted = [name for name, dataset in self.study.datasets.items() if dataset.recalibrate]
+        datasets = [found[RUN_LABELS.index("dataset")] for found in runs]
+        if "dataset" in labels and (named := [name for name in datasets if name in shifted]):
+            raise InputError(
+                f"runs: the dataset {named[0]!r} is recalibrated after training, and a run's "
+                "predictions lack the shift. Ask for the dataset without `recalibrate`, and add "
+                "the shift in tables/shifts.csv to its logits."
+            )
+        return _distinct(runs.values())
+
+    def is_batched(self, run: Job) -> bool:
+        """Whether `fit` makes the run along with others. Only neural runs have a seed."""
+        return run.arguments["seed"] is None
+
+    @property
+    def places_of_kept_models(self) -> list[Path]:
+        return [place for runs in self._kept_models.values() for place in runs]
+
+    @cached_property
+    def fitted(self) -> Job:
+        """Marks that every batch is done, for a user's rule that needs a cheap model's runs."""
+        batches = [job for pair in self.fits for job in self.evaluations[pair].waits_for]
+        return Job("fitted", self.settings.results / "fitted", (), (), batches)
+
+    @cached_property
+    def partial(self) -> Job:
+        """Tables and figures from the runs that are finished now.
+
+        It has no inputs, since Snakemake would lock those against the study that is under way.
+        """
+        cells = {cell: jobs for cell, jobs in self.data.cells.items() if jobs.are_done()}
+        evaluations = []
+        for (cell, model), runs in self.runs.items():
+            finished = [(*name, run) for name, run in runs.items() if run.output.exists()]
+            if finished and cell in cells:
+                evaluations.append(
+                    self.evaluations[cell, model].arguments
+                    | {"runs": finished, "weighed": cells[cell].weigh}
+                    | {"ingested": self._annotators(cell)}
+                )
+        job = self.data.job(
+            "partial",
+            [],
+            evaluations=evaluations,
+            prepared=self._prepared(list(cells)),
+            tasks=list(dict.fromkeys(task for task, *_ in cells)),
+            datasets=self.summarise.arguments["datasets"],
+            about=self._about() | {"planned_runs": sum(map(len, self.runs.values()))},
+        )
+        return replace(job, labels=(".key",), extra_key_parts=templates_hash())
+
+    def _labelled_runs(self) -> Iterator[tuple[tuple[Any, ...], Job]]:
+        for (cell, model), runs in self.runs.items():
+            for name, run in runs.items():
+                yield (*cell, model, *name), run
+
+    def _is_neural(self, model: str) -> bool:
+        return isinstance(self.settings.recipes[model], NeuralRecipe)
+
+    def _runs(self, cell: Cell, model: str) -> dict[RunName, Job]:
+        seeds = sorted(self.study.seeds) if self._is_neural(model) else [None]
+        # A replicate's datasets follow one another, since they share their texts' features.
+        order = product(self.data.replicates, sorted(self.study.datasets), seeds)
+        names = [(dataset, replicate, seed) for replicate, dataset, seed in order]
+        folder = self.settings.results.joinpath("train", *map(slug, (*cell, model)))
+        listed = set(map(slug, self.settings.all_datasets))
+        former = sorted({path.parent.name for path in folder.glob("*/[0-9]*")} - listed)
+        return {name: self._run(cell, model, name, former) for name in names}
+
+    def _run(self, cell: Cell, model: str, name: RunName, former: list[str]) -> Job:
+        """`former` has the folders of datasets since renamed or removed, whose runs may serve."""
+        dataset, replicate, seed = name
+        recipe = self.settings.recipes[model]
+        encoders = [self.data.encoders[model]] if model in self.data.encoders else []
+        keys = [self.data.dataset_keys[cell, dataset, replicate], *(job.key for job in encoders)]
+        downloads = [job for job in encoders if isinstance(job, Job)]
+        facts = {what: fact for key in keys for what, fact in self.facts.get(key, {}).items()}
+        places = [
+            (*map(slug, (*cell, model)), folder, slug(replicate), slug(seed))
+            for folder in [*map(slug, self.data.sharers[dataset]), *former]
+        ]
+        run = Job(
+            "train",
+            self.settings.results / "train",
+            places[0],
+            training_modules(recipe.kind),
+            arguments={
+                "seed": seed,
+                "content": facts.get("content"),
+                "revision": facts.get("revision"),
+                "keep": model in self.study.keep_models,
+            },
+            # `content` and `revision` stand for these, whatever made them and wherever they lie.
+            unhashed_inputs=[self.data.cells[cell].examples, *downloads],
+            unhashed_arguments={
+                "table": table_name(dataset, replicate),
+                "recipe": recipe,
+                "device": self.device,
+                "checkpoint_minutes": self.settings.config.checkpoint_minutes,
+            },
+            extra_key_parts=fields_in_key(recipe),
+            waits_for=[self.data.check],
+            pending=any(key not in self.facts for key in keys),
+            workload=[(recipe, facts)],
+        )
+        if run.pending or run.output.exists():
+            return run
+        # A run that kept its model serves as well as one that did not.
+        stand_ins = (
+            replace(run, labels=labels, arguments=run.arguments | {"keep": keep})
+            for labels in places
+            if run.folder.joinpath(*labels).exists()
+            for keep in (run.arguments["keep"], True)
+        )
+        return next((other for other in stand_ins if other.output.exists()), run)
+
+    def _fit(self, cell: Cell, model: str) -> Job:
+        """One job does a cheap model's runs, since start-up costs more than a run.
+
+        Its output is only a marker of completion. The runs' folders lie beside that.
+        """
+        runs = _distinct(self.runs[cell, model].values())
+        labels = tuple(slug(label) for label in (*cell, model))
+        orders = {
+            str(Path(*run.labels[len(labels) :], run.key)): run.arguments | run.unhashed_arguments
+            for run in runs
+        }
+        job = replace(
+            runs[0],
+            stage="fit",
+            labels=labels,
+            arguments={},
+            unhashed_arguments={"runs": orders},
+            extra_key_parts=[(run.labels, run.key) for run in runs],
+            pending=any(run.pending for run in runs),
+            workload=[work for run in runs for work in run.workload],
+        )
+        # If a run was deleted after its batch was marked as done, the batch needs a new marker.
+        while not job.pending and job.output.exists():
+            successor = replace(job, extra_key_parts=job.key)
+            if not successor.output.exists() and all(run.output.exists() for run in runs):
+                break
+            job = successor
+        return job
+
+    def _annotators(self, cell: Cell) -> Job | None:
+        """The job that knows the annotators' groups, where their own labels were trained on."""
+        return None if self.study.simulation else self.data.cells[cell].annotated
+
+    def _evaluate(self, cell: Cell, model: str) -> Job:
+        jobs, runs = self.data.cells[cell], self.runs[cell, model]
+        annotators = self._annotators(cell)
+        job = self.data.job(
+            "evaluate",
+            [*cell, model],
+            [jobs.weigh, *filter(None, [annotators])],
+            cell=cell,
+            model=model,
+            grouping=annotators and self.study.grouping,
+            rivals=self.study.rivals,
+        )
+        job.unhashed_arguments = {"runs": [(*name, run) for name, run in runs.items()]}
+        # Keyed by what the runs come from, not by their keys, so that it is never pending.
+        run = next(iter(runs.values()))
+        job.extra_key_parts = [
+            jobs.examples,
+            self.data.encoders.get(model),
+            run.extra_key_parts,
+            certified_hash(*run.modules),
+            list(runs),
+            model in self.study.keep_models,
+        ]
+        if (fit := self.fits.get((cell, model))) is None:
+            job.waits_for = _distinct(runs.values())
+        elif fit.output.exists() or not all(run.output.exists() for run in runs.values()):
+            job.waits_for = [fit]
+        return job
+
+    def _summarise(self) -> Job:
+        prepared = [job for jobs in self._prepared(list(self.data.cells)).values() for job in jobs]
+        return self.data.job(
+            "summarise",
+            [],
+            [*self.evaluations.values(), *prepared],
+            tasks=self.study.tasks,
+            datasets=[name for name in self.settings.all_datasets if name in self.study.datasets],
+        )
+
+    def _prepared(self, cells: list[Cell]) -> dict[str, list[Job]]:
+        """The data jobs that `summarise` reads, by the names of its arguments."""
+        # p is the same at every β, so one job per task has it.
+        annotated = {cell[0]: self.data.cells[cell].annotated for cell in cells}
+        return {
+            "ingested": [self.data.ingest[task] for task in annotated],
+            "simulated": list(annotated.values()) if self.study.simulation else [],
+            "weighed": [self.data.cells[cell].weigh for cell in cells],
+            "examples": [self.data.cells[cell].examples for cell in cells],
+        }
+
+    def _report(self) -> Job:
+        audits = [self._audit(task) for task in self.study.tasks if self.study.grouping]
+        job = self.data.job("report", [], [self.summarise, *audits], about=self._about())
+        return replace(job, extra_key_parts=templates_hash())
+
+    def _audit(self, task: str) -> Job:
+        caveat = " (synthetic)" if self.study.source.synthetic else ""
+        job = self.data.job(
+            "audit",
+            [task],
+            [self.data.ingest[task]],
+            title=f"Audit of the annotators of {task}{caveat}",
+            grouping=self.study.grouping,
+            weighting=self.data.weighting,
+        )
+        return replace(job, extra_key_parts=templates_hash())
+
+    @cached_property
+    def _kept_models(self) -> dict[tuple[Cell, str], dict[Path, Job]]:
+        """By cell and model: each kept model's place within `models`, and its run."""
+        return {
+            (cell, model): {
+                published.kept_model(cell, model, name): run for name, run in runs.items()
+            }
+            for (cell, model), runs in self.runs.items()
+            if model in self.study.keep_models
+        }
+
+    def _keep(self) -> Job:
+        evaluations = [self.evaluations[pair] for pair in self._kept_models]
+        weighings = [self.data.cells[cell].weigh for cell, _ in self._kept_models]
+        return replace(
+            self.data.job("keep", [], [*evaluations, *weighings], about=self._about()),
+            unhashed_arguments={
+                "runs": [list(runs.items()) for runs in self._kept_models.values()]
+            },
+            extra_key_parts=templates_hash(),
+            waits_for=[run for job in evaluations for run in job.waits_for],
+        )
+
+    def _about(self) -> dict[str, Any]:
+        recipes = dict(self.settings.recipes)
+        for name, recipe in recipes.items():  # a page that is sent on shows no local path
+            if isinstance(recipe, TransformerRecipe) and Path(recipe.encoder).is_absolute():
+                recipes[name] = recipe.model_copy(update={"encoder": Path(recipe.encoder).name})
+        return {
+            "name": self.settings.name,
+            "study": self.study.model_copy(update={"recipes": {}}),
+            "recipes": recipes,
+            "datasets": list(self.settings.all_datasets),
+        }

@@ -1,0 +1,127 @@
+"""Anyone's predictions: a file with the item column, and `score`, `prediction` or `p_<class>`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.data.labels import Classes, Predictions, calls
+from pairflow.formats.cells import column_key, per_value, plain_text, value_key
+from pairflow.formats.read import Table, read_table
+from pairflow.reading.annotations import Annotations
+from pairflow.reading.classes import BINARY, NO_LABEL
+from pairflow.reading.columns import USUAL_NAMES, find_column
+from pairflow.reading.joins import ids_of, key_column
+
+
+@dataclass(frozen=True)
+class PredictionFile:
+    table: pd.DataFrame  # as it was given
+    values: pd.DataFrame  # for each of its rows: `item`, and `p_<class>`, `call` or both
+
+
+def read_predictions(source: Table, annotations: Annotations, notes: Notes) -> Predictions:
+    return predictions_in(read_prediction_file(source, annotations, notes), annotations, notes)
+
+
+def read_prediction_file(source: Table, annotations: Annotations, notes: Notes) -> PredictionFile:
+    name, classes = str(annotations.columns["item"]), Classes.of(annotations.tidy["label"])
+    known = {"score", "prediction", "id", column_key(name), *USUAL_NAMES["item"]}
+    table = given = read_table(source, known, notes)
+    if name == annotations.columns["text"] and (column := find_column(table, name)):
+        table = table.assign(**{column: per_value(table[column], plain_text)})
+    if (key := key_column(table, "item", name, _rated(annotations))) is None:
+        raise InputError(f"No annotated item is in it. Put their ids in a column named {name!r}.")
+    found = _probabilities(table, classes).join(_calls(table, classes, annotations))
+    if found.columns.empty:
+        wanted = "`score`" if classes.binary else some(classes.columns)
+        raise InputError(f"It needs a column `prediction`, or {wanted}. It has {some(table, 20)}.")
+    return PredictionFile(given, found.assign(item=ids_of(table[key]).astype("str")))
+
+
+def predictions_in(
+    file: PredictionFile,
+    annotations: Annotations,
+    notes: Notes,
+    strangers_are_expected: bool = False,
+) -> Predictions:
+    """Those of the annotated items, one each."""
+    rated, classes = _rated(annotations), Classes.of(annotations.tidy["label"])
+    found = file.values.drop_duplicates()
+    if strangers_are_expected:
+        found = found[found["item"].isin(rated)]
+    if (twice := found["item"][found["item"].duplicated()]).size:
+        raise InputError(f"Item {twice.iloc[0][:60]!r} has two different predictions. Keep one.")
+    found = found.set_index("item").sort_index()
+    if blank := found.isna().any(axis=1).sum():
+        notes.warnings.append(f"{blank:,} items have a blank prediction, and were left out.")
+    if strangers := len(found.index.difference(rated)):
+        notes.warnings.append(f"{strangers:,} predicted items have no annotation.")
+    found = found[found.index.isin(rated)].dropna()
+    if found.empty:
+        raise InputError("Every annotated item's prediction is blank. Fill them in.")
+    notes.remarks.append(f"{len(found):,} of the {len(rated):,} items have a prediction.")
+    q = found[classes.columns].to_numpy() if classes.columns[0] in found else None
+    if "call" in found or q is None:
+        return found.index, np.eye(len(classes.names))[found["call"].astype(int)], q
+    return found.index, calls(q), q
+
+
+def _rated(annotations: Annotations) -> pd.Index:
+    return pd.Index(annotations.tidy["item"].unique().astype("str"))
+
+
+def _probabilities(table: pd.DataFrame, classes: Classes) -> pd.DataFrame:
+    if classes.binary and (name := find_column(table, "score") or find_column(table, "p_1")):
+        score = _shares(table[name])
+        return pd.DataFrame({"p_0": 1 - score, "p_1": score})
+    names = [find_column(table, name) for name in classes.columns]
+    if not all(names):
+        return pd.DataFrame(index=table.index)
+    shares = table[names].apply(_shares).set_axis(classes.columns, axis=1)
+    if ((shares.sum(axis=1, skipna=False) - 1).abs() > 0.02).any():
+        raise InputError(f"{some(names)} do not sum to 1 in every row. Give probabilities.")
+    return shares
+
+
+def _shares(column: pd.Series) -> pd.Series:
+    cells = per_value(column, lambda cell: cell.strip().lower().replace(",", ".")).astype("str")
+    numbers = pd.to_numeric(cells.str.removesuffix("%"), errors="coerce")
+    numbers = numbers / np.where(cells.str.endswith("%"), 100, 1)
+    if (odd := cells[~numbers.between(0, 1) & ~cells.isin(NO_LABEL)]).size:
+        raise InputError(
+            f"{column.name!r} holds {odd.iloc[0][:60]!r}. Give probabilities, from 0 to 1."
+        )
+    return numbers
+
+
+def _calls(table: pd.DataFrame, classes: Classes, annotations: Annotations) -> pd.DataFrame:
+    """A prediction names a class, or is spelt as the annotations' labels are."""
+    if (name := find_column(table, "prediction")) is None:
+        return pd.DataFrame(index=table.index)
+    cells = per_value(table[name], value_key).astype("str")
+    codes = {value_key(class_name): code for code, class_name in enumerate(classes.names)}
+    if classes.binary:
+        codes = {"negative": 0, "positive": 1} | {
+            word: int(digit) for word, digit in BINARY.items()
+        }
+    written = per_value(annotations.rows[annotations.columns["label"]], value_key)
+    as_labels = annotations.tidy["label"].cat.codes.groupby(written).first().to_dict()
+    used = set(cells) - NO_LABEL
+    inverted = any(as_labels[word] > codes[word] for word in as_labels.keys() & codes.keys())
+    if not used <= codes.keys() or used & {"negative", "positive"} & as_labels.keys():
+        codes = as_labels
+    elif used <= as_labels.keys() and inverted:
+        raise InputError(
+            f"{name!r} holds {some(sorted(used))}, which could be labels or classes, and "
+            "--positive makes those differ. Write `positive` and `negative`, or keep only `score`."
+        )
+    if (odd := cells[~cells.isin([*codes, *NO_LABEL])]).size:
+        raise InputError(
+            f"{name!r} holds {odd.iloc[0][:60]!r}, which is none of {some(classes.names, 20)}. "
+            "If it holds probabilities, name it `score`."
+        )
+    return pd.DataFrame({"call": cells.map(codes).astype(float)})

@@ -1,0 +1,155 @@
+"""An audit in a few plain sentences."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from pairflow.auditing.outcomes import MEAN_LABEL
+from pairflow.auditing.signs import LOW_KAPPA
+from pairflow.auditing.tables import Audit
+from pairflow.base.prose import counted, listed, shown
+from pairflow.data.crowd import MISSING
+from pairflow.data.votes import FEW_ANNOTATORS
+from pairflow.reporting.audit.advice import beyond_chance, what_to_do, where_variance_lies
+from pairflow.scoring.fairness import BAND
+from pairflow.weighting.diagnostics import TOP_ANNOTATORS
+from pairflow.weighting.weights import effective_size
+
+
+def findings(audit: Audit) -> list[str]:
+    """The headline. It names a characteristic only for what is beyond chance."""
+    parts = (_who, where_variance_lies, beyond_chance, what_to_do, _weighting, _agreement)
+    return [sentence for part in (*parts, _recruits, _fairness) for sentence in part(audit)]
+
+
+def signs_in_words(audit: Audit) -> list[str]:
+    """The thesis's signs of bias, which chance alone can meet."""
+    return [*_signs(audit), *_trends(audit)]
+
+
+def _who(audit: Audit) -> Iterator[str]:
+    work = audit.workloads
+    sentence = (
+        f"{counted(len(work), 'annotator')} made {counted(work.sum(), 'annotation')} of "
+        f"{counted(audit.per_item.sum(), 'item')}."
+    )
+    if len(work) > TOP_ANNOTATORS:
+        sentence += (
+            f" The busiest {TOP_ANNOTATORS} made {work[:TOP_ANNOTATORS].sum() / work.sum():.0%} of "
+            f"them, and the pool counts as {effective_size(work):,.0f} who did equal shares."
+        )
+    yield sentence
+
+
+def _agreement(audit: Audit) -> Iterator[str]:
+    table = audit.tables["agreement"]
+    overall = table[table["variable"] == ""].set_index("statistic")
+    name = "alpha_ordinal" if "alpha_ordinal" in overall.index else "alpha_nominal"
+    value, reason = overall.loc[name, ["value", "reason"]]
+    if reason:
+        yield f"Agreement is undefined: {reason}."
+    else:
+        yield (
+            "Their agreement on the labels as given, by Krippendorff's α, is "
+            f"{shown(value, '.2f')}."
+        )
+
+
+def _signs(audit: Audit) -> Iterator[str]:
+    groups, signs = audit.tables["groups"], audit.tables["signs"]
+    unjudged = signs.set_index("variable")[["imbalance", "low_agreement"]].isna()
+    unjudged.columns = ["balance", "agreement"]
+    for row in signs.fillna(dict.fromkeys(signs.select_dtypes("boolean"), False)).itertuples():
+        levels = groups[groups["variable"] == row.variable].set_index("level")
+        met = []
+        if row.imbalance:
+            share, target = levels.loc[row.scarcest_level, ["share", "target_share"]]
+            against = "" if pd.isna(target) else f", against {target:.1%} of the population"
+            met.append(
+                f"imbalance ({row.scarcest_level} has {share:.1%} of the annotations{against})"
+            )
+        if row.low_agreement:
+            met.append(f"κ under {LOW_KAPPA} (down to {shown(row.lowest_kappa, '.2f')})")
+        if row.trend:
+            met.append("a trend")
+        sentence = f"By {row.variable}, the pool shows {listed(met) or 'no sign of bias'}."
+        if unknown := unjudged.columns[unjudged.loc[row.variable]].tolist():
+            sentence += f" There is too little to judge its groups' {listed(unknown)}."
+        if few := levels.index[levels["few_annotators"]].difference([MISSING], sort=False).tolist():
+            sentence += f" Fewer than {FEW_ANNOTATORS} annotators stand for {listed(few)}."
+        yield sentence
+
+
+def _trends(audit: Audit) -> Iterator[str]:
+    trends = audit.tables["trends"].dropna(subset="r")
+    for variable, rows in trends.groupby("variable", sort=False):
+        outcome = rows["outcome"][rows["r"].abs().idxmax()]
+        parts = [
+            f"{row.strength} over {row.n:,} {row.unit}s (r = {shown(row.r)}, p = {row.p:.2g})"
+            for row in rows[rows["outcome"] == outcome].itertuples()
+        ]
+        yield f"The correlation of {variable} with the {outcome} is {listed(parts)}."
+
+
+def _weighting(audit: Audit) -> Iterator[str]:
+    if (shifts := audit.tables.get("shift")) is None:
+        return
+    row = shifts.loc[(shifts["shift"].abs() / shifts["se"]).fillna(0).idxmax()]
+    sizes = audit.tables["overall"].groupby("weighting")["effective_annotators"].first()
+    form, scale = ("+.2f", 1) if row["outcome"] == MEAN_LABEL else ("+.1f", 100)
+    shift, low, high = (shown(scale * row[name], form) for name in ("shift", "low", "high"))
+    moves = f"Weighting moves the {row['outcome']} by {shift}{' points' * (scale > 1)}"
+    cost = f"the effective annotators go from {sizes['pool']:,.0f} to {sizes['population']:,.0f}"
+    is_noise = row["low"] - 1e-12 <= 0 <= row["high"] + 1e-12
+    if pd.isna(row["se"]) or (audit.thin and not is_noise):
+        yield (
+            f"{moves}, and {cost}; too few annotators stand for "
+            f"{listed(audit.thin) or 'some level'} to say how sure that is."
+        )
+        return
+    moves += f" (95% interval {low} to {high})"
+    if is_noise:
+        costs = sizes["population"] < 0.99 * sizes["pool"]
+        verdict = "it only adds variance" if costs else "it makes no difference"
+        yield f"{moves}, which is within noise, while {cost}: for this figure {verdict}."
+    else:
+        yield f"{moves}, which is more than noise, while {cost}."
+    if row["skipped"] > row["draws"] / 20:
+        yield (
+            f"That interval may be too narrow: {row['skipped']} of "
+            f"{row['skipped'] + row['draws']:,} "
+            "redrawn pools could not be weighed, as when they lost a level, and were skipped."
+        )
+
+
+def _recruits(audit: Audit) -> Iterator[str]:
+    if (plan := audit.tables.get("recruit")) is None:
+        return
+    now, then = plan[["effective_annotators_now", "effective_annotators_then"]].iloc[0]
+    whom = listed(f"{row.recruit:,} of {row.level}" for row in plan.itertuples())
+    if pd.isna(then):
+        more = counted(plan["recruit"].sum(), "more annotator")
+        yield f"{more} cannot make the pool fit the population."
+    else:
+        since = "" if pd.isna(now) else f" from {now:,.1f}"
+        yield f"Recruit {whom}: that takes the effective annotators{since} to {then:,.1f}."
+
+
+def _fairness(audit: Audit) -> Iterator[str]:
+    if (table := audit.tables.get("fairness")) is None:
+        return
+    table = table[table["variable"] != ""].assign(name=lambda t: t["variable"] + " " + t["level"])
+    solid = table[(table["annotators"] >= FEW_ANNOTATORS) & table["value"].notna()]
+    if len(accuracy := solid[solid["metric"] == "accuracy"]):
+        worst = accuracy.loc[accuracy["value"].idxmin()]
+        ends = f" ({worst['low']:.1%} to {worst['high']:.1%})" * pd.notna(worst["low"])
+        yield f"The predictions are least accurate for {worst['name']}: {worst['value']:.1%}{ends}."
+    if len(impact := solid[solid["metric"] == "adjusted_disparate_impact"]):
+        outside = impact["name"][(impact["high"] < BAND[0]) | (impact["low"] > BAND[1])]
+        bare = impact["name"][impact["low"].isna() & ~impact["value"].between(*BAND)]
+        parts = [f"with its whole interval, for {listed(outside)}"] * bool(len(outside))
+        parts += [f"with no interval, for {listed(bare)}"] * bool(len(bare))
+        yield (
+            f"Adjusted disparate impact lies outside {BAND[0]} to {BAND[1]}, "
+            f"{'; and '.join(parts) or 'with its whole interval, for no group'}."
+        )

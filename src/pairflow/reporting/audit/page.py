@@ -1,0 +1,50 @@
+"""Write an audit: its tables, and one self-contained page."""
+
+from pathlib import Path
+from typing import Any
+
+from pairflow.auditing.signs import IMBALANCE, LEAST_SHARED_ITEMS, LOW_KAPPA
+from pairflow.auditing.tables import Audit
+from pairflow.base.files import whole_files
+from pairflow.data.votes import FEW_ANNOTATORS
+from pairflow.formats.spreadsheets import as_csv
+from pairflow.reporting.audit.figures import pictures
+from pairflow.reporting.audit.findings import findings, signs_in_words
+from pairflow.reporting.plotting import styled
+from pairflow.reporting.rendering import render
+
+PAGE = "audit.html"
+TABLES = (
+    "groups agreement trends differences signs rates characteristics variance overall shift "
+    "recruit fairness"
+)
+FILES = [*(f"{name}.csv" for name in TABLES.split()), PAGE]
+
+
+def body(audit: Audit) -> str:
+    """The page's content, which a study's report holds too."""
+    drawn: dict[str, list[dict[str, Any]]] = {}
+    with styled():
+        for drawing in pictures(audit):
+            drawn.setdefault(drawing.section, []).append(drawing.for_page(drawing.png()))
+    limits = {
+        "few": FEW_ANNOTATORS,
+        "imbalance": IMBALANCE,
+        "kappa": LOW_KAPPA,
+        "shared": LEAST_SHARED_ITEMS,
+    }
+    return render(
+        "audit_body",
+        audit=audit,
+        findings=findings(audit),
+        signs=signs_in_words(audit),
+        drawn=drawn,
+        limits=limits,
+    )
+
+
+def write_audit(folder: Path, audit: Audit, content: str, title: str) -> None:
+    """Remove an earlier audit's files, so that old and new cannot mix. Other files stay."""
+    files = {f"{name}.csv": as_csv(table) for name, table in audit.tables.items()}
+    files[PAGE] = render("audit", title=title, body=content, warnings=audit.warnings).encode()
+    whole_files(folder, files, replacing=FILES if (folder / PAGE).exists() else [])

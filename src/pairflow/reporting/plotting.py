@@ -1,0 +1,80 @@
+"""What all figures share."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# The colour-blind palette, without its pale colours.
+COLOURS = [sns.color_palette("colorblind").as_hex()[place] for place in (0, 1, 3, 2, 4, 7, 9, 5)]
+STYLE: dict[Any, Any] = {
+    **sns.axes_style("whitegrid"),
+    **sns.plotting_context("notebook", font_scale=0.85),
+    "text.parse_math": False,  # a $ in a user's name is a dollar sign
+    "pdf.fonttype": 42,
+    "grid.color": "0.9",
+}
+DOTS_PER_INCH = 150
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    section: str
+    caption: str
+    figure: Figure
+
+    def png(self) -> bytes:
+        self.figure.savefig(buffer := io.BytesIO(), format="png", dpi=DOTS_PER_INCH)
+        return buffer.getvalue()
+
+    def for_page(self, png: bytes) -> dict[str, Any]:
+        width = round(92 * self.figure.get_figwidth())
+        encoded = base64.b64encode(png).decode()
+        return {"name": self.name, "caption": self.caption, "png": encoded, "width": width}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables beside it have the name
+        yield
+
+
+def short(name: object, most: int = 28) -> str:
+    text = " ".join(str(name).split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 + 1 :]}"
+
+
+def panels(
+    count: int, width: float = 3.6, height: float = 3, most: int = 3, **sharing: Any
+) -> tuple[Figure, list[Axes]]:
+    columns = min(count, most)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(2.2 + width * columns, 1.3 + height * rows), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+    for unused in axes[count:]:
+        unused.remove()
+    return figure, axes[:count]
+
+
+def name_rows(axis: Axes, names: Any) -> None:
+    """Label the y axis with `names`, the first at the top."""
+    axis.set_yticks(range(len(names)), [short(name) for name in names])
+    axis.set_ylim(len(names) - 0.4, -0.6)
+
+
+def dots(axis: Axes, value: pd.Series, low: pd.Series, high: pd.Series, colour: Any) -> None:
+    places = np.arange(len(value))
+    axis.hlines(places, low, high, colors=colour)
+    axis.scatter(value, places, c=colour, s=24, zorder=3)

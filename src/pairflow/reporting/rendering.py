@@ -1,0 +1,41 @@
+"""Render pages and model cards from templates, with users' text escaped."""
+
+import base64
+import re
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from pairflow.base.home import PACKAGE
+from pairflow.base.prose import shown
+from pairflow.formats.spreadsheets import as_csv
+
+TEMPLATES = PACKAGE / "templates"
+
+
+def render(template: str, **content: Any) -> str:
+    return _templates(autoescape=True).get_template(f"{template}.html.jinja").render(content)
+
+
+def render_card(**content: Any) -> str:
+    return _templates(finalize=_for_markdown).get_template("card.md.jinja").render(content) + "\n"
+
+
+def _templates(**escaping: Any) -> Environment:
+    loader = FileSystemLoader(TEMPLATES)
+    templates = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, **escaping)
+    templates.filters |= {"shown": shown, "download": _download, "records": _records}
+    return templates
+
+
+def _for_markdown(value: object) -> str:
+    return re.sub(r"[\\`*<>\[\]|]|(?<!\w)_", r"\\\g<0>", " ".join(str(value).split()))
+
+
+def _download(table: pd.DataFrame) -> str:
+    return f"data:text/csv;base64,{base64.b64encode(as_csv(table)).decode()}"
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return list(table.to_dict("records"))

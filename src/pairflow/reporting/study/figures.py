@@ -1,0 +1,192 @@
+"""The study's figures. Datasets differ in marker and dash as well as colour, to survive print."""
+
+from collections.abc import Iterator
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from pairflow.base.slugs import slug
+from pairflow.reporting.plotting import COLOURS, Drawing, name_rows, panels, short
+
+MARKERS = "osD^vP*X"
+DASHES = ["-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1))]
+
+REFERENCES = {
+    "original": "the original labels",
+    "population": "the population",
+    "pool": "the pool's labels",
+}
+REAL = ["population", "pool"]
+# A metric, its references (shown against the first that a study has), its name, a caption.
+SCORES = [
+    ("bias", REAL, "Bias", "Mean prediction less mean label. Zero is best."),
+    (
+        "mcb",
+        [*REFERENCES],
+        "MCB",
+        "Mean calibration bias: how far the mean prediction is from the mean label. "
+        "Lower is better.",
+    ),
+    ("acb", [*REFERENCES], "ACB", "Absolute calibration bias, mean |q − t|. Lower is better."),
+    ("f1", ["pool"], "F1", "F1 at q > 0.5 on the pool's test annotations. Higher is better."),
+    ("total_variation", REAL, "Total variation", "An item's ½ Σ |q − t|. Lower is better."),
+    ("wasserstein", REAL, "Wasserstein distance", "In steps of the scale. Lower is better."),
+    ("cross_entropy", REAL, "Cross-entropy", "In nats. Lower is better."),
+    ("macro_f1", ["pool"], "Macro F1", "Of the likeliest class. Higher is better."),
+]
+COSTS = {
+    "bias": "Bias",
+    "variance": "Variance between runs",
+    "item_error": "Item-level error",
+    "training_rows": "Cost: training rows",
+}
+
+Styles = dict[str, dict[str, Any]]
+
+
+def styles_of(datasets: list[str]) -> Styles:
+    looks = zip(cycle(COLOURS), cycle(MARKERS), cycle(DASHES))
+    return {
+        dataset: {"color": colour, "marker": marker, "linestyle": dash}
+        for dataset, (colour, marker, dash) in zip(datasets, looks, strict=False)
+    }
+
+
+def label_distribution(original: pd.DataFrame) -> Drawing:
+    figure, axes = panels(original["task"].nunique(), sharex=True, sharey=True)
+    for axis, (task, rows) in zip(axes, original.groupby("task", sort=False), strict=True):
+        # Items with unequal numbers of annotations give too many values of p for a bar each.
+        p = rows["p"] if rows["p"].nunique() <= 25 else rows["p"].round(1)
+        shares = p.value_counts(normalize=True).sort_index()
+        axis.bar(
+            shares.index, shares, 0.85 * np.diff(shares.index).min(initial=0.1), color=COLOURS[0]
+        )
+        title = f"{short(task)}\nmean {rows['p'].mean():.3f}, median {rows['p'].median():.3f}"
+        axis.set(title=title, xlabel="p")
+    axes[0].set_ylabel("Share of items")
+    caption = (
+        "The share p of an item's annotations that are positive, before any shift or weighting."
+    )
+    return Drawing("label_distribution", "The labels", caption, figure)
+
+
+def section(task: str, subset: str) -> tuple[str, str]:
+    """The end of a figure's file name, and its title."""
+    return f"{slug(task)}_{slug(subset)}", f"{task}, {subset} items"
+
+
+def score_drawings(rates: pd.DataFrame, scores: pd.DataFrame, styles: Styles) -> Iterator[Drawing]:
+    """The label rates and scores of one task and subset."""
+    suffix, title = section(*scores.iloc[0][["task", "subset"]])
+    scores, replicates = scores[scores["group"] == "all"], rates["replicate"].nunique()
+    spread = "seeds" if replicates == 1 else "replicates"
+    if 1 < replicates < scores["runs"].max():
+        spread = "all runs"
+    binary = "bias" in set(scores["metric"])
+    rates = rates.assign(model="" if binary else "Class " + rates["class"])
+    rates = rates.groupby(["model", "dataset", "beta"], as_index=False, dropna=False, sort=False)
+    label = "Share of positive annotations" if binary else "Share of the annotations"
+    figure = _plot(rates["rate"].agg(mean="mean", sd="std"), styles, title, label, "replicates")
+    yield Drawing(f"rate_{suffix}", title, f"{label} in each dataset, over all its items.", figure)
+    for metric, references, label, caption in SCORES:
+        reference = next(name for name in references if name in set(scores["reference"]))
+        rows = scores[scores["reference"] == reference]
+        if metric == "bias" and not binary:
+            rows = rows[rows["metric"].str.startswith("bias_")]
+            rows = rows.assign(
+                model=rows["model"] + ", class " + rows["metric"].str[len("bias_") :]
+            )
+        else:
+            rows = rows[rows["metric"] == metric]
+        if len(rows) and not (binary and metric == "cross_entropy"):
+            against = f"{label} against {REFERENCES[reference]}"
+            figure = _plot(rows, styles, title, against, spread, zero=metric in ("bias", "mcb"))
+            yield Drawing(f"{metric}_{suffix}", title, caption, figure)
+
+
+def comparison_drawing(table: pd.DataFrame, styles: Styles) -> Drawing:
+    """Compare the datasets of one task, subset and β: a row of panels per model."""
+    suffix, title = section(*table.iloc[0][["task", "subset"]])
+    names = [name for name in styles if name in set(table["dataset"])]
+    height = 0.25 * len(names) + 0.3
+    figure, axes = panels(4 * table["model"].nunique(), 2.2, height, 4, sharey=True, sharex="col")
+    free = iter(axes)
+    for model, rows in table.groupby("model", sort=False):
+        rows = rows.set_index("dataset").reindex(names)
+        for (column, label), axis in zip(COSTS.items(), free, strict=False):
+            reach = 1.96 * rows.get(f"{column}_mcse", 0 * rows[column]).fillna(0)
+            for place, name in enumerate(names):
+                look: dict[str, Any] = styles[name] | {"linestyle": "none"}
+                axis.errorbar(rows[column][name], place, xerr=reach[name], markersize=5, **look)
+            if column != "item_error":
+                axis.axvline(0, color="0.3", linewidth=0.8, zorder=1)
+            axis.set_title(f"{label}\n{short(model)}")
+            axis.locator_params(axis="x", nbins=4)
+            name_rows(axis, names)
+    beta = table["beta"].iloc[0]
+    figure.suptitle(title + ("" if pd.isna(beta) else f", β = {beta:g}"))
+    caption = (
+        f"The datasets side by side, against {REFERENCES[table['reference'].iloc[0]]}. "
+        "Bars are ± 1.96 "
+        "Monte Carlo SE over replicates. The variance is that of an item's prediction."
+    )
+    return Drawing(f"comparison_{suffix}", title, caption, figure)
+
+
+def _plot(
+    rows: pd.DataFrame, styles: Styles, title: str, label: str, spread: str, zero: bool = False
+) -> Figure:
+    """A panel per model. Datasets are lines over β, or rows where there is one β or none."""
+    names = [name for name in styles if name in set(rows["dataset"])]
+    over_beta = rows["beta"].nunique() > 1
+    size = (3.6, 3) if over_beta else (3, 0.25 * len(names) + 0.5)
+    figure, axes = panels(rows["model"].nunique(), *size, sharex=True, sharey=True)
+    lines = {}
+    for axis, (model, panel) in zip(axes, rows.groupby("model", sort=False), strict=True):
+        for dataset, points in panel.sort_values("beta").groupby("dataset"):
+            style: dict[str, Any] = styles[str(dataset)] | {
+                "markerfacecolor": "none",
+                "markeredgewidth": 1.4,
+            }
+            beta, mean, sd = points["beta"], points["mean"], points["sd"]
+            if not over_beta:
+                axis.errorbar(mean, names.index(dataset), xerr=sd.fillna(0), **style)
+                continue
+            (lines[dataset],) = axis.plot(beta, mean, **style)
+            if sd.count():
+                axis.fill_between(
+                    beta, mean - sd, mean + sd, color=style["color"], alpha=0.15, lw=0
+                )
+        if zero:
+            (axis.axhline if over_beta else axis.axvline)(0, color="0.3", linewidth=0.8, zorder=1)
+        band = f"mean ± 1 SD over {spread}" if panel["sd"].count() else ""
+        axis.set_title((", " if over_beta else "\n").join(filter(None, [short(model, 36), band])))
+        if not over_beta:
+            name_rows(axis, names)
+            axis.locator_params(axis="x", nbins=4)
+            continue
+        axis.set_xlabel("β, the shift of each annotator type")
+        if rows["beta"].nunique() <= 8:
+            axis.set_xticks(rows["beta"].unique())
+    beta = rows["beta"].iloc[0]
+    figure.suptitle(title + ("" if over_beta or pd.isna(beta) else f", β = {beta:g}"))
+    if over_beta:
+        axes[0].set_ylabel(label)
+        legend(figure, {name: lines[name] for name in names})
+    else:
+        figure.supxlabel(label, size="medium")
+    return figure
+
+
+def legend(figure: Figure, handles: dict[str, Any]) -> None:
+    columns = 4 if figure.get_figwidth() > 9 else 2
+    look: dict[str, Any] = {"loc": "outside lower center", "frameon": False, "handlelength": 3}
+    figure.legend(handles.values(), map(short, handles), ncols=columns, **look)
+
+
+def stamp(figure: Figure, text: str) -> None:
+    """Put a caveat where it stays with the figure when that is copied elsewhere."""
+    figure.suptitle(f"{figure.get_suptitle()}\n[{text}]".strip())

@@ -1,0 +1,159 @@
+"""What a study found, in a few sentences."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import pandas as pd
+
+from pairflow.base.prose import listed, shown
+from pairflow.data.votes import FEW_ANNOTATORS
+from pairflow.settings.study import Dataset, Study
+
+MOST_SENTENCES, MOST_NAMED = 8, 3
+NOTHING = 1e-12  # an error that is only rounding
+
+
+def at_largest_beta(table: pd.DataFrame) -> pd.DataFrame:
+    return table[~(table["beta"] < table["beta"].max())]  # all, where there is no β
+
+
+def answer(tables: dict[str, pd.DataFrame], study: Study) -> list[str]:
+    """The main findings at the largest β, those on all the items first."""
+    scores = at_largest_beta(tables["comparison"])
+    is_part = {name: subset.p != (0, 1) for name, subset in study.subsets.items()}
+    scores = scores.sort_values("subset", key=lambda names: names.map(is_part), kind="stable")
+    sentences = []
+    for _, rows in scores.groupby(["subset", "task", "model"], sort=False):
+        first = rows.iloc[0]
+        model_tables = {
+            name: _alike(table, first) for name, table in tables.items() if "model" in table
+        }
+        beta = "" if pd.isna(first["beta"]) else f" at β = {first['beta']:g}"
+        parts = [
+            *_calibration(rows.set_index("dataset"), model_tables, study),
+            *_choice(model_tables),
+            *_groups(model_tables, study),
+        ]
+        subset = first["subset"]
+        items = "all items" if subset == "all" and not is_part[subset] else f"the subset {subset}"
+        sentences.append(f"{first['task']}, {first['model']}{beta}, on {items}: {' '.join(parts)}")
+    if len(sentences) > MOST_SENTENCES:
+        sentences[MOST_SENTENCES:] = ["The others are in the table below."]
+    if study.replicates == 1:
+        sentences.append(
+            "The data was drawn once, so these figures come with no measure of chance. "
+            "Several replicates would give one."
+        )
+    elif (scores["bias_mcse"] < NOTHING).all():
+        sentences.append(
+            "The replicates are all the same, since this study draws nothing at random. "
+            "A random `split` would give a measure of chance."
+        )
+    elif not _draws_annotators(study):
+        sentences.append(
+            "Replicates share their annotators and items, so the intervals leave out the chance "
+            "of who was recruited. The audit's interval holds that."
+        )
+    return sentences
+
+
+def _draws_annotators(study: Study) -> bool:
+    return bool(study.simulation) or any(
+        dataset.keep_annotators for dataset in study.datasets.values()
+    )
+
+
+def _alike(table: pd.DataFrame, row: pd.Series) -> pd.DataFrame:
+    keys = ["task", "subset", "model"]
+    return table[(table[keys] == row[keys]).all(axis=1) & ~(table["beta"] < row["beta"])]
+
+
+def _pool_of(dataset: Dataset) -> object:
+    """What two datasets must share for their difference to be that of adjusting."""
+    ties = dataset.labels == "hard" and dataset.ties
+    return dataset.pool, dataset.keep_annotators, ties, dataset.item_weights
+
+
+def _calibration(
+    rows: pd.DataFrame, tables: dict[str, pd.DataFrame], study: Study
+) -> Iterator[str]:
+    metric = "bias" if "bias" in set(tables["summary"]["metric"]) else "mcb"
+    reference = rows["reference"].iloc[0]
+    what = "bias against" if metric == "bias" else "distance from the mean labels of"
+    form = "+.1f" if metric == "bias" else ".1f"
+    points = {name: shown(100 * bias, form) for name, bias in rows["bias"].items()}
+    datasets = {name: dataset for name, dataset in study.datasets.items() if name in points}
+    pairs = {
+        plain: [
+            name
+            for name, other in datasets.items()
+            if other.is_aligned and _pool_of(other) == _pool_of(dataset)
+        ]
+        for plain, dataset in datasets.items()
+        if not dataset.is_aligned
+    }
+    pairs = {plain: adjusted for plain, adjusted in pairs.items() if adjusted}
+    opening = f"adjusting takes the {what} the {reference}"
+    changes = tables["differences"].query("metric == @metric and reference == @reference")
+    for plain, adjusted in pairs.items():
+        if len(adjusted) > MOST_NAMED:
+            low, high = (points[name] for name in rows["bias"][adjusted].agg(["idxmin", "idxmax"]))
+            ends = f"between {low} and {high}"
+        else:
+            ends = ", and to ".join(
+                f"{points[name]} ({name}{_paired(changes, name, plain, study)})"
+                for name in adjusted
+            )
+        yield f"{opening} from {points[plain]} points ({plain}) to {ends}."
+        opening = "It takes it"
+    paired = {*pairs, *chain(*pairs.values())}
+    if each := listed(f"{points[name]} on {name}" for name in datasets if name not in paired):
+        yield f"It is {each}." if pairs else f"the {what} the {reference}, in points, is {each}."
+
+
+def _paired(table: pd.DataFrame, dataset: str, baseline: str, study: Study) -> str:
+    pair = table["dataset"].isin([dataset, baseline]) & table["baseline"].isin([dataset, baseline])
+    if not len(rows := table[pair & (table["mcse"] >= NOTHING)]):
+        return ""
+    row = rows.iloc[0]
+    sign = 100 if row["dataset"] == dataset else -100
+    low, high = sorted([sign * row["low"], sign * row["high"]])
+    clear = "beyond noise" if _draws_annotators(study) else "that holds over the replicates"
+    verdict = "within noise" if low <= 0 <= high else clear
+    return f": a change {verdict}, 95% interval {shown(low, '+.1f')} to {shown(high, '+.1f')}"
+
+
+def _choice(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
+    if (table := tables.get("choice")) is None:
+        return
+    for best, rows in table.groupby("best", sort=False):
+        others = rows[rows["dataset"] != best]
+        beaten, close = (
+            others["dataset"][mask] for mask in (others["low"] > 0, others["low"] <= 0)
+        )
+        if beaten.empty:
+            yield f"On the dev items, {listed(rows['dataset'])} cannot be told apart."
+        elif close.empty:
+            yield f"On the dev items, {best} does best, ahead of {listed(beaten)}."
+        else:
+            yield (
+                f"On the dev items, {best} does best: it is ahead of {listed(beaten)}, but cannot "
+                f"be told apart from {listed(close)}."
+            )
+
+
+def _groups(tables: dict[str, pd.DataFrame], study: Study) -> Iterator[str]:
+    if (table := tables.get("fairness")) is None:
+        return
+    table = table[(table["variable"] != "") & (table["annotators"] >= FEW_ANNOTATORS)]
+    means = table.groupby(["metric", "dataset", "variable", "level"])["value"].mean().dropna()
+    means = means.groupby(["metric", "dataset"]).median()
+    metrics = ["adjusted_disparate_impact", "matched_adjusted_disparate_impact"]
+    names = [name for name in study.datasets if all((m, name) in means.index for m in metrics)]
+    if names:
+        plain = listed(f"{means[metrics[0], name]:.2f} on {name}" for name in names)
+        matched = listed(f"{means[metrics[1], name]:.2f}" for name in names)
+        yield (
+            f"The median group's adjusted disparate impact is {plain}; "
+            f"at a matched positive rate, {matched}."
+        )

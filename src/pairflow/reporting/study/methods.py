@@ -1,0 +1,162 @@
+"""A methods paragraph and its citations, from a study's settings."""
+
+from collections.abc import Iterator
+
+from pairflow.base.prose import listed
+from pairflow.settings.options import Weighting
+from pairflow.settings.recipes import BiLstmRecipe, LinearRecipe, Recipe
+from pairflow.settings.study import Dataset, Study
+
+PAIR = (
+    "Eckman, Ma, Kern, Chew, Plank and Kreuter. Aligning NLP Models with Target Population "
+    "Perspectives using PAIR: Population-Aligned Instance Replication. arXiv:2501.06826."
+)
+THESIS = (
+    "van Raalte, A. (2024). Assessing Fairness in Machine Learning: The Use of Soft Labels to "
+    "Address Annotator Bias in NLP. MSc thesis, University of Twente."
+)
+ADJUSTMENTS = {
+    None: "unadjusted",
+    "replicate": "replicated in proportion to the weights",
+    "weight": "with the weights in the loss",
+    "resample": "resampled in proportion to the weights",
+    "downsample": "down-sampled to the population's shares",
+    "mix": "with a head per stratum, mixed by the population's shares",
+}
+SCALES = {
+    "probability": "on the probability scale, clipped to [0, 1]",
+    "logit": "on the logit scale",
+    "ambiguity": "in proportion to 4p(1 − p), clipped to [0, 1]",
+}
+EVERY = 1000
+
+
+def methods_paragraph(
+    study: Study, recipes: dict[str, Recipe], variables: list[str], grouped: bool
+) -> str:
+    return " ".join(_sentences(study, recipes, variables, grouped))
+
+
+def citations(study: Study, recipes: dict[str, Recipe], grouped: bool, version: str) -> list[str]:
+    uses_thesis = grouped or any(isinstance(recipe, BiLstmRecipe) for recipe in recipes.values())
+    data = [f"Data: {study.source.credit}"] if study.source.credit else []
+    return [
+        PAIR,
+        *[THESIS] * uses_thesis,
+        *data,
+        f"pairflow {version} [software].".replace("  ", " "),
+    ]
+
+
+def _sentences(
+    study: Study, recipes: dict[str, Recipe], variables: list[str], grouped: bool
+) -> Iterator[str]:
+    kind = "synthetic annotations" if study.source.synthetic else "annotations"
+    yield f"We used {kind} for {listed(study.tasks, EVERY)}."
+    if simulation := study.simulation:
+        types = listed(
+            (
+                f"{name} (share {kind.share:g}, shift {kind.shift:g}β)"
+                for name, kind in simulation.types.items()
+            ),
+            EVERY,
+        )
+        yield (
+            f"From {simulation.annotations_sampled} sampled annotations per item we took "
+            "the positive "
+            f"share p, and simulated annotators of the types {types}, shifting p "
+            f"{SCALES[simulation.scale]}, for β = "
+            f"{listed(map('{:g}'.format, simulation.beta), EVERY)}."
+        )
+    if isinstance(study.split.train, tuple):
+        yield "Items were split into training, development and test sets by their ids."
+    else:
+        shares = "/".join(f"{100 * share:.3g}" for share in study.split.model_dump().values())
+        yield f"Items were split {shares} at random into training, development and test sets."
+    if variables:
+        how = "post-stratification" if len(variables) == 1 else "raking"
+        weighting = study.population or Weighting()
+        base, trim = weighting.base_weight, weighting.trim
+        yield (
+            f"Following PAIR (Eckman et al.), weights to {describe_population(study)} came from "
+            f"{how} of the training {weighting.basis} on {listed(variables, EVERY)}"
+            + (f", starting from the weights in {base}" if base else "")
+            + (f", trimmed to [{trim[0]:g}, {trim[1]:g}]." if trim else ".")
+        )
+    for name, subset in study.subsets.items():
+        if subset.p != (0, 1):
+            yield (
+                f"The subset {name} holds the items with a positive share from {subset.p[0]:g} "
+                f"to {subset.p[1]:g}, for training and testing alike."
+            )
+    yield (
+        "The datasets were "
+        f"{'; '.join(describe_dataset(*pair) for pair in study.datasets.items())}."
+    )
+    models = (describe_model(recipe, len(study.seeds)) for recipe in recipes.values())
+    yield f"On each we trained {'; and '.join(models)}."
+    if any(dataset.recalibrate for dataset in study.datasets.values()):
+        source = (
+            "development" if isinstance(study.split.train, tuple) else "training and development"
+        )
+        yield (
+            "To recalibrate a model, we added one constant per class to its logits, fitted to its "
+            "predictions for the development items, so that its mean prediction was the rate of "
+            f"the {source} annotations when weighted to {describe_population(study)}."
+        )
+    if study.replicates > 1:
+        yield (
+            f"All random draws of the data were made {study.replicates} times, and differences "
+            "between datasets are paired by draw."
+        )
+    if grouped and study.grouping:
+        truth = "majority label" if study.grouping.truth == "majority" else "annotations"
+        yield (
+            f"Following van Raalte (2024), predictions were also scored against each annotator "
+            f"group's {truth}, with 95% bootstrap intervals over test items."
+        )
+
+
+def describe_population(study: Study) -> str:
+    if not study.population:
+        return "the simulated population"
+    return "the whole pool" if study.population.is_the_pool else study.population.file.name
+
+
+def describe_dataset(name: str, dataset: Dataset) -> str:
+    parts = [
+        f"{listed(f'{count} {kind}' for kind, count in dataset.pool.items())} per item"
+    ] * bool(dataset.pool)
+    parts += [
+        f"keeping {share:.0%} of the annotators of {variable} {level}"
+        for variable, shares in dataset.keep_annotators.items()
+        for level, share in shares.items()
+    ]
+    parts += [ADJUSTMENTS[dataset.adjust]] * bool(dataset.adjust or not dataset.recalibrate)
+    parts += [f"the weights raised to the power {dataset.strength:g}"] * (dataset.strength != 1)
+    parts += ["recalibrated"] * dataset.recalibrate
+    parts += [f"weighing on {listed(dataset.on, EVERY)}"] * bool(dataset.on)
+    parts += [f"{dataset.rounding} rounding"] * (dataset.adjust == "replicate")
+    parts += [f"{dataset.labels} labels"] * (dataset.labels != "individual")
+    parts += [f"ties: {dataset.ties}"] * (dataset.labels == "hard")
+    parts += ["all items weighing the same"] * (dataset.item_weights == "equal")
+    return f"{name} ({', '.join(parts)})"
+
+
+def describe_model(recipe: Recipe, seeds: int) -> str:
+    if isinstance(recipe, LinearRecipe):
+        shortest, longest = recipe.ngrams
+        return (
+            f"logistic regression on TF-IDF of character {shortest}- to "
+            f"{longest}-grams (C = {recipe.c:g})"
+        )
+    network = "a two-layer Bi-LSTM" if isinstance(recipe, BiLstmRecipe) else recipe.encoder
+    best = "F1" if recipe.select_by == "f1" else "cross-entropy"
+    rows = ", each item's annotations merged into one weighted row" * recipe.merge_items
+    return (
+        f"{network} ({recipe.epochs} epochs of AdamW at a learning rate of "
+        f"{recipe.learning_rate:g}, "
+        f"batches of {recipe.batch_size}{rows}, keeping the epoch with the best "
+        f"development {best}; "
+        f"{seeds} seed{'s' * (seeds > 1)})"
+    )

@@ -1,0 +1,1 @@
+"""Random draws of the data: splits, simulated labels and skewed pools."""

@@ -1,0 +1,190 @@
+"""One replicate's annotations, real or simulated, from which each dataset takes its pool."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.slugs import table_name
+from pairflow.data.arrays import Mask, Vector
+from pairflow.data.crowd import MISSING, Crowd
+from pairflow.data.draws import per_annotation, uniform
+from pairflow.data.labels import Classes, class_totals
+from pairflow.data.pool import Pool, cells_of, most_frequent, shares_by
+from pairflow.matching.levels import Levels
+from pairflow.settings.options import Weighting
+from pairflow.settings.study import Dataset
+from pairflow.settings.validation import unknown
+from pairflow.weighting.weights import weights_of
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One dataset's annotations."""
+
+    rows: pd.DataFrame  # the categories `item, label, split`
+    pool: Pool
+    draws: Vector  # uniform, one per row
+
+    def where(self, keep: Mask) -> "Sample":
+        if keep.all():
+            return self
+        return Sample(
+            self.rows[keep].reset_index(drop=True), self.pool.where(keep), self.draws[keep]
+        )
+
+
+@dataclass(frozen=True)
+class Replicate:
+    sample_of: Callable[[Dataset], Sample]
+    references: dict[str, pd.DataFrame]  # of the test items, the same for every dataset
+    dev_population: pd.DataFrame | None  # the reference `population` of the dev items
+
+
+def totals_by_item(rows: pd.DataFrame, weights: Vector, splits: list[str]) -> pd.DataFrame:
+    """The weight of each class, for each item of `splits` that has an annotation."""
+    chosen, items = rows["split"].isin(splits).to_numpy(), rows["item"].cat.categories
+    table = pd.DataFrame(
+        class_totals(rows, weights * chosen), items, Classes.of(rows["label"]).columns
+    )
+    return table[np.bincount(rows["item"].cat.codes, chosen, len(items)) > 0]
+
+
+def shares_by_item(rows: pd.DataFrame, weights: Vector, split: str) -> pd.DataFrame:
+    """Each item's weighted share of each class, and its total `weight`."""
+    totals = totals_by_item(rows, weights, [split])
+    total = totals.to_numpy().sum(axis=1)
+    return totals.div(np.where(total > 0, total, 1), axis=0).assign(weight=total)
+
+
+def matched(sample: Sample, weighting: Weighting) -> Sample:
+    """Less the rows that `weighting` drops. `ingest` has done this for the population's margins."""
+    keep = np.ones(len(sample.rows), bool)
+    for name, levels in sample.pool.strata.items():
+        is_missing, is_known = levels == MISSING, levels.isin(list(sample.pool.targets[name]))
+        if weighting.missing == "drop":
+            keep &= is_known | ~is_missing
+        if weighting.unmatched == "drop":
+            keep &= is_known | is_missing
+    return sample.where(np.asarray(keep))
+
+
+def population_weights(pool: Pool, weighting: Weighting) -> Vector:
+    """Untrimmed, since trimmed weights would miss the population that they are to stand for."""
+    return weights_of(pool, weighting.model_copy(update={"trim": None}))
+
+
+def _in_split(rows: pd.DataFrame, split: pd.Series) -> tuple[pd.DataFrame, Mask]:
+    """The rows whose item is in `split`, with that column added, and their mask in `rows`."""
+    by_item = split.astype("category").reindex(rows["item"].cat.categories)
+    rows = rows.assign(split=by_item.array.take(rows["item"].cat.codes))
+    chosen = rows["split"].notna().to_numpy()
+    return rows[chosen].reset_index(drop=True), chosen
+
+
+def observed(
+    crowd: Crowd, split: pd.Series, weighting: Weighting, task: str, replicate: int
+) -> Replicate:
+    rows, chosen = _in_split(crowd.rows, split)
+    counted, draws = (
+        (rows["split"] == "train").to_numpy(),
+        per_annotation(rows, "copies", task, replicate),
+    )
+
+    def in_replicate(pool: Pool) -> Pool:
+        return _with_own_shares(replace(pool.where(chosen), counted=counted), weighting)
+
+    pool = in_replicate(crowd.pool)
+
+    def sample_of(dataset: Dataset) -> Sample:
+        margins = pool
+        if dataset.on and (others := crowd.other_margins):
+            targets = {name: others.targets[name] for name in dataset.on}
+            margins = in_replicate(
+                replace(others, strata=others.strata[list(targets)], targets=targets)
+            )
+        members = _kept(crowd, dataset.keep_annotators, replicate)[chosen]
+        return Sample(rows, margins, draws).where(members)
+
+    if not pool.targets:
+        return Replicate(sample_of, {}, None)
+    weights = population_weights(pool, weighting)
+    test, dev = (shares_by_item(rows, weights, name) for name in ("test", "dev"))
+    return Replicate(sample_of, {"population": test}, dev)
+
+
+def _with_own_shares(pool: Pool, weighting: Weighting) -> Pool:
+    """Where the whole pool is the population, its shares are the targets."""
+    if all(pool.targets.values()):
+        return pool
+    mass = pool.units(weighting.basis) * (1 if pool.base is None else pool.base)
+    strata = pool.on_basis(weighting.basis).strata
+    shares = {name: shares_by(levels, mass) for name, levels in strata.items()}
+    return replace(
+        pool, targets={name: by_level[by_level > 0].to_dict() for name, by_level in shares.items()}
+    )
+
+
+def _kept(crowd: Crowd, keep: Mapping[str, Mapping[str, float]], replicate: int) -> Mask:
+    """Draw a share of each level's annotators, rounded up per cell, and mark their rows."""
+    people = crowd.pool.annotators
+    if not keep:
+        return np.ones(len(people), bool)
+    variables = dict(crowd.groups.items()) | dict(crowd.pool.strata.items())
+    first = np.unique(people, return_index=True)[1]
+    share, strata = np.ones(len(first)), pd.DataFrame()
+    for name, shares in keep.items():
+        if name not in variables:
+            raise InputError(f"keep_annotators: {unknown('variable', name, variables)}")
+        levels = strata[name] = most_frequent(variables[name], people).iloc[first]
+        for level, level_share in shares.items():
+            if (found := Levels(levels.cat.categories).named(level)) is None:
+                raise InputError(
+                    f"keep_annotators.{name}: {unknown('level', level, levels.cat.categories)}"
+                )
+            share[levels == found] *= level_share
+    draws = pd.Series(uniform(crowd.rows[["annotator"]].iloc[first], "keep", replicate))
+    by_cell = draws.groupby(cells_of(strata)[0])
+    kept = by_cell.rank() <= np.ceil((share * by_cell.transform("size")).round(9))
+    return np.asarray(kept.to_numpy()[people])
+
+
+def simulated(
+    folder: Path,
+    p: pd.Series,
+    split: pd.Series,
+    types: dict[str, float],
+    task: str,
+    replicate: int,
+    beta: float,
+) -> Replicate:
+    rows, _ = _in_split(pd.read_parquet(folder / table_name("annotations", replicate)), split)
+    counted = (rows["split"] == "train").to_numpy()
+    pool = Pool(rows[["type"]], {"type": types}, np.arange(len(rows)), None, counted)
+    draws = uniform(rows[["item", "type", "slot"]], "copies", task, replicate, beta)
+    chances = pd.read_parquet(folder / table_name("chances", replicate))
+    population = sum(chances[name] * share for name, share in sorted(types.items()))
+
+    def sample_of(dataset: Dataset) -> Sample:
+        kinds = rows["type"].cat
+        slots = np.array([dataset.pool.get(kind, 0) for kind in kinds.categories])
+        return Sample(rows, pool, draws).where(rows["slot"].to_numpy() < slots[kinds.codes])
+
+    def reference(t: pd.Series, name: str) -> pd.DataFrame:
+        items = split.index[split == name].sort_values()
+        return pd.DataFrame({"p_0": 1 - t, "p_1": t, "weight": 1.0}, items)
+
+    references = {"original": reference(p, "test"), "population": reference(population, "test")}
+    return Replicate(sample_of, references, reference(population, "dev"))
+
+
+def original_shares(annotated: Path, replicate: int) -> pd.Series:
+    """`p` per item: of the annotations sampled for this replicate, or else of all."""
+    sampled = annotated / table_name("original", replicate)
+    if sampled.exists():
+        return pd.read_parquet(sampled)["p"]
+    items = pd.read_parquet(annotated / "items.parquet", columns=["item", "p"])
+    return items.set_index("item")["p"]

@@ -1,0 +1,67 @@
+"""Simulated annotators whose labels lean away from those of the real ones."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.data.draws import uniform
+
+
+def _on_logits(p: pd.Series, step: float) -> pd.Series:
+    odds = np.exp(np.clip(step, -700, 700))
+    return p * odds / (p * odds + (1 - p))
+
+
+SCALES: dict[str, Callable[[pd.Series, float], pd.Series]] = {
+    "probability": lambda p, step: (p + step).clip(0, 1),
+    "logit": _on_logits,
+    "ambiguity": lambda p, step: (p + step * 4 * p * (1 - p)).clip(0, 1),
+}
+
+
+def sampled_shares(annotations: pd.DataFrame, size: int, task: str, replicate: int) -> pd.Series:
+    """`p` per item: the positive share of `size` of its annotations, drawn without replacement."""
+    counts = annotations["item"].value_counts().sort_index()
+    if (short := counts[counts < size]).size:
+        raise InputError(
+            f"simulation.annotations_sampled is {size}, but {short.size} of the {counts.size} "
+            f"items of task {task!r} have fewer annotations (item {short.idxmin()!r} has "
+            f"{short.min()}). Lower it to {short.min()}, or leave those items out."
+        )
+    rows = annotations[["item", "annotator", "label"]].sort_values(["item", "annotator", "label"])
+    rows["repeat"] = rows.groupby(["item", "annotator"]).cumcount()
+    rows["draw"] = uniform(rows[["item", "annotator", "repeat"]], "sample", task, replicate)
+    sample = rows.sort_values("draw").groupby("item").head(size)
+    shares = (sample["label"] == "1").groupby(sample["item"]).mean().rename("p")
+    return shares.set_axis(shares.index.astype("str"))
+
+
+def type_shares(
+    p: pd.Series, beta: float, shifts: Mapping[str, float], scale: str = "probability"
+) -> pd.DataFrame:
+    """Each type's chance of a positive label."""
+    return pd.DataFrame({name: SCALES[scale](p, shift * beta) for name, shift in shifts.items()})
+
+
+def draw_labels(
+    chances: pd.DataFrame, slots: Mapping[str, int], task: str, replicate: int, beta: float
+) -> pd.DataFrame:
+    """`slots[type]` Bernoulli labels per item and type, as `item, type, slot, label`.
+
+    A label does not depend on how many are drawn, so a smaller pool lies within a larger one.
+    """
+    seats = pd.DataFrame(
+        [(name, slot) for name in sorted(slots) for slot in range(slots[name])],
+        columns=["type", "slot"],
+    )
+    items = pd.DataFrame({"item": pd.Categorical(chances.index)})
+    rows = items.merge(seats.astype({"type": "category"}), how="cross")
+    chance = chances[seats["type"]].to_numpy().ravel()
+    positive = uniform(rows, "label", task, replicate, float(beta)) < chance
+    return rows.assign(
+        label=pd.Categorical.from_codes(
+            positive.astype(np.int8), pd.Index(["0", "1"]), ordered=True
+        )
+    )

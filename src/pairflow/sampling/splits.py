@@ -1,0 +1,27 @@
+"""Divide the items into train, dev and test."""
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.data.draws import uniform
+from pairflow.data.examples import SPLITS
+from pairflow.settings.study import Split
+
+
+def assign(items: pd.DataFrame, how: Split, replicate: int) -> pd.Series:
+    """Each item's split, by item."""
+    parts = [getattr(how, name) for name in SPLITS]
+    if isinstance(how.train, tuple):
+        ids = pd.to_numeric(items["item"], errors="coerce")
+        names = np.select([ids.between(*part) for part in parts], SPLITS, "")
+        if (outside := items["item"][names == ""]).size:
+            raise InputError(
+                f"split: {outside.size} items are in none of the ranges, such as "
+                f"{outside.iloc[0]!r}. Widen the ranges, or give shares for a random split."
+            )
+    else:
+        # Drawn by text, so that one text under two ids cannot leak from train to test.
+        draws = uniform(items[["text"]], "split", replicate) * sum(parts)
+        names = np.array(SPLITS)[np.searchsorted(np.cumsum(parts)[:-1], draws, side="right")]
+    return pd.Series(names, index=items["item"], name="split")

@@ -1,0 +1,51 @@
+"""Check that a model's runs share an encoder revision, a device and library versions."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from pairflow.base.errors import InputError
+from pairflow.base.prose import listed
+
+# By kind of model, the libraries whose releases can move its results.
+LIBRARIES = {
+    "linear": ["scikit-learn"],
+    "bilstm": ["torch", "scikit-learn", "simplemma"],
+    "transformer": ["torch", "transformers"],
+}
+
+Run = dict[str, Any]  # its run.json, and its `model`
+
+
+def require_one_revision(runs: list[Run]) -> None:
+    revisions: dict[str, str] = {}
+    for run in runs:
+        if revisions.setdefault(run["model"], run["revision"]) != run["revision"]:
+            raise InputError(
+                f"The runs of {run['model']} come from two revisions of its encoder, "
+                f"{revisions[run['model']]} and {run['revision']}. Pin one as its `revision`."
+            )
+
+
+def warnings_of_mixed_runs(runs: list[Run]) -> Iterator[str]:
+    counts: dict[tuple[str, str], Counter[str]] = {}
+    for run in (run for run in runs if not run.get("is_shared")):
+        for what, value in _made_with(run).items():
+            counts.setdefault((run["model"], what), Counter())[value] += 1
+    for (model, what), values in counts.items():
+        if len(values) > 1:
+            each = listed(f"{count:,} with {value}" for value, count in values.items())
+            yield (
+                f"The runs of {model} mix {what}: {each}. That alone can move their scores. "
+                "To make them all alike, train them again into another `results` folder."
+            )
+
+
+def _made_with(run: Run) -> dict[str, str]:
+    """The device, and each library's version up to its minor number."""
+    libraries = LIBRARIES.get(run["recipe"]["kind"], list(run["versions"]))
+    return {"kinds of device": run["device"]} | {
+        f"versions of {name}": ".".join(version.split(".")[:2])
+        for name, version in run["versions"].items()
+        if name in libraries
+    }

@@ -1,0 +1,72 @@
+"""A run's predictions as its dataset means them: with heads mixed, and recalibrated if it asks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pairflow.data.arrays import Mask, Vector
+from pairflow.data.draws import uniform
+from pairflow.data.examples import class_columns, distributions
+from pairflow.data.heads import head_weights, mix_heads
+from pairflow.scoring.recalibration import fit_shift, rate_for_held_out
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """Each table has a row per item and a column per class."""
+
+    test: pd.DataFrame
+    dev: pd.DataFrame
+    held_out_dev: pd.DataFrame  # each item shifted as the other items' labels would have it
+    shift: list[float]  # empty if there is none
+
+
+def read_run(folder: Path, shares: Mapping[str, float], totals: pd.DataFrame | None) -> Predicted:
+    """To recalibrate, give `totals`: by item, the weighted annotations of each class.
+
+    They are those of the dev items, and of any training items that are like them.
+    """
+    test, test_outputs = _outputs(folder / "predictions.parquet")
+    dev, dev_outputs = _outputs(folder / "dev_predictions.parquet")
+    shift: list[float] = []
+    held_out = mix_heads(dev_outputs, shares)
+    if totals is not None:
+        dev_totals = totals.reindex(dev.index, fill_value=0).to_numpy()
+        others = totals[~totals.index.isin(dev.index)].to_numpy()
+
+        def shift_from(items: Mask) -> Vector:
+            return _shift(dev_outputs[items], shares, dev_totals[items], others)
+
+        rated = dev_totals.any(axis=1)
+        shift = shift_from(rated).tolist()
+        folds = (FOLDS * uniform(dev.index.to_frame(), "fold")).astype(int)
+        for fold in np.unique(folds):
+            if (rest := rated & (folds != fold)).any():
+                outputs = dev_outputs[folds == fold]
+                held_out[folds == fold] = mix_heads(outputs, shares, shift_from(rest))
+    return Predicted(
+        pd.DataFrame(mix_heads(test_outputs, shares, shift), test.index, test.columns),
+        pd.DataFrame(mix_heads(dev_outputs, shares, shift), dev.index, dev.columns),
+        pd.DataFrame(held_out, dev.index, dev.columns),
+        shift,
+    )
+
+
+def _outputs(path: Path) -> tuple[pd.DataFrame, Vector]:
+    """An empty table of the items and classes, and each item's heads side by side."""
+    table = pd.read_parquet(path)
+    items = pd.Index(table["item"].unique(), name="item")
+    empty = pd.DataFrame(np.nan, items, class_columns(table))
+    return empty, distributions(table).reshape(len(items), -1)
+
+
+def _shift(outputs: Vector, shares: Mapping[str, float], totals: Vector, others: Vector) -> Vector:
+    rate = rate_for_held_out(mix_heads(outputs, shares), totals, others)
+    # The mean over items of a mean over heads is a mean over both.
+    weights = np.outer(totals.sum(axis=1), head_weights(shares)).ravel()
+    return fit_shift(outputs.reshape(len(weights), -1), weights, rate)

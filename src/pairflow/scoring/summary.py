@@ -1,0 +1,63 @@
+"""From each run's scores to means, Monte Carlo errors and paired differences."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+RUN_KEYS = ["task", "subset", "beta", "dataset", "model"]
+SUMMARY_KEYS = [*RUN_KEYS, "reference", "group", "metric"]
+TABLES = ["label_rates", "metrics", "summary", "differences", "comparison", "fairness", "shifts"]
+
+
+def _by_replicate(metrics: pd.DataFrame) -> pd.Series:
+    """Seeds share their data, so a replicate's seeds are one observation."""
+    return metrics.groupby([*SUMMARY_KEYS, "replicate"], sort=False, dropna=False)["value"].mean()
+
+
+def summary(metrics: pd.DataFrame) -> pd.DataFrame:
+    """`sd` is over all runs; `mcse` over replicates alone."""
+    values = metrics.groupby(SUMMARY_KEYS, sort=False, dropna=False)["value"]
+    replicates = _by_replicate(metrics).groupby(SUMMARY_KEYS, sort=False, dropna=False)
+    table = values.agg(runs="count", mean="mean", sd="std")
+    return table.assign(mcse=replicates.std() / np.sqrt(replicates.count())).reset_index()
+
+
+def differences(metrics: pd.DataFrame, datasets: list[str]) -> pd.DataFrame:
+    """Each dataset minus each earlier one, paired by replicate, with a 95% interval."""
+    keys = [key for key in SUMMARY_KEYS if key != "dataset"]
+    means = _by_replicate(metrics).reset_index()
+    means["score"] = means.groupby(keys, sort=False, dropna=False).ngroup()
+    scores = means.drop_duplicates("score").set_index("score")[keys]
+    wide = means.pivot(index="score", columns=["dataset", "replicate"], values="value")
+    tables = []
+    for baseline, dataset in combinations([name for name in datasets if name in wide], 2):
+        gaps = wide[dataset] - wide[baseline]
+        count, mean = gaps.count(axis=1), gaps.mean(axis=1)
+        mcse = gaps.std(axis=1) / np.sqrt(count)
+        reach = stdtrit(count - 1.0, 0.975) * mcse
+        table = scores.assign(dataset=dataset, baseline=baseline, replicates=count, mean=mean)
+        tables.append(table.assign(mcse=mcse, low=mean - reach, high=mean + reach))
+    columns = [*SUMMARY_KEYS, "baseline", "replicates", "mean", "mcse", "low", "high"]
+    columns.insert(columns.index("dataset") + 1, columns.pop(columns.index("baseline")))
+    if not tables:
+        return pd.DataFrame(columns=columns)
+    return pd.concat(tables).sort_index(kind="stable")[columns].reset_index(drop=True)
+
+
+def comparison(scores: pd.DataFrame, spread: pd.DataFrame) -> pd.DataFrame:
+    """Bias, variance, item-level error and cost, against the population if there is one.
+
+    With more than two classes, `bias` is the distance between the mean distributions.
+    """
+    reference = "population" if "population" in set(scores["reference"]) else "pool"
+    scores = scores[(scores["reference"] == reference) & (scores["group"] == "all")]
+    table = scores.drop_duplicates(RUN_KEYS)[[*RUN_KEYS, "reference", "runs"]]
+    for name, metrics in [("bias", ["bias", "mcb"]), ("item_error", ["acb", "total_variation"])]:
+        rows = pd.concat(scores[scores["metric"] == metric] for metric in metrics)
+        rows = rows.drop_duplicates(RUN_KEYS)[[*RUN_KEYS, "mean", "mcse"]]
+        table = table.merge(
+            rows.rename(columns={"mean": name, "mcse": f"{name}_mcse"}), on=RUN_KEYS
+        )
+    return table.merge(spread, on=RUN_KEYS)

@@ -1,0 +1,97 @@
+"""What config.yaml, a --configfile and --config may say."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
+
+from pairflow.settings.study import Seed
+from pairflow.settings.validation import Names, Several, Strict
+
+SlurmName = Annotated[str, Field(pattern=r"^[\w.,@+-]+$")]
+
+
+class Slurm(Strict):
+    gpu_partition: SlurmName | None = "gpu"
+    """For neural runs. `null` leaves the choice to the cluster."""
+    cpu_partition: SlurmName | None = None
+    """For the other jobs."""
+    account: SlurmName | None = None
+    """Slurm's account."""
+    gpu_type: str | None = None
+    """Such as `a100`."""
+    constraint: str | None = None
+    """Features that a GPU node must have."""
+    qos: SlurmName | None = None
+    """Slurm's quality of service."""
+    max_minutes: PositiveInt = 1440
+    """No job asks for more time than this."""
+
+    @field_validator("gpu_type")
+    @classmethod
+    def _plugin_takes_it(cls, name: str | None) -> str | None:
+        if name and not re.fullmatch(r"[\w.]+", name, re.ASCII):
+            raise ValueError(
+                f"Snakemake's Slurm plugin takes letters, digits, _ and . alone, not {name!r}. "
+                "Choose those nodes by `gpu_partition` or `constraint`."
+            )
+        return name
+
+    def placement(self, gpu: bool) -> dict[str, str | int]:
+        """Where a job goes, in the executor plugin's names for resources."""
+        resources: dict[str, str | int | None] = {
+            "slurm_partition": self.gpu_partition if gpu else self.cpu_partition,
+            "slurm_account": self.account,
+            "qos": self.qos,
+        }
+        if gpu:
+            resources |= {"gpu": 1, "gpu_model": self.gpu_type, "constraint": self.constraint}
+        return {name: value for name, value in resources.items() if value}
+
+
+class Config(Strict):
+    study: str = "pair"
+    """The name of a study that comes with pairflow, or the path of a study file."""
+    results: str = "results"
+    """The output folder."""
+    device: Literal["auto", "cpu", "any"] = "auto"
+    """`auto`: on Slurm a working GPU, elsewhere one if there is one. `any`: the CPU will do."""
+    mirror: str | None = None
+    """A folder or URL that holds `<source>/<file>`. `PAIRFLOW_MIRROR` sets it too."""
+    checkpoint_minutes: NonNegativeFloat = 10
+    """How often a neural run saves its progress."""
+    slurm: Slurm = Slurm()
+    """Where `--profile slurm` sends jobs."""
+    custom: dict[str, Any] = {}
+    """Any settings for rules of your own. pairflow reads none of them."""
+
+    models: Several[str] | None = None
+    """Takes the place of the study's own."""
+    keep_models: Names | None = None
+    """Takes the place of the study's own."""
+    tasks: Several[str] | None = None
+    """Takes the place of the study's own."""
+    subsets: Several[str] | None = None
+    """Chooses among the study's own."""
+    datasets: Several[str] | None = None
+    """Chooses among the study's own."""
+    beta: Several[NonNegativeFloat] | None = None
+    """Takes the place of the study's own."""
+    seeds: Several[Seed] | None = None
+    """Takes the place of the study's own."""
+    replicates: PositiveInt | None = None
+    """Takes the place of the study's own."""
+
+    @field_validator("study", "results", "mirror", mode="before")
+    @classmethod
+    def _spelt_as_typed(cls, path: Any) -> Any:
+        if isinstance(path, int | float):  # Snakemake reads 2024_01 as 202401
+            raise ValueError("this name was read as a number. Put ./ before it.")
+        return path
+
+    @field_validator("results")
+    @classmethod
+    def _no_wildcards(cls, path: str) -> str:
+        if not path or {"{", "}"} & set(path):
+            raise ValueError("name a folder without braces, which Snakemake takes for wildcards.")
+        return path

@@ -1,0 +1,67 @@
+"""How a source of annotations is described."""
+
+from pathlib import Path, PurePosixPath
+from typing import Annotated, Any, Self
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from pairflow.settings.options import Reading
+from pairflow.settings.validation import Strict, parse
+
+
+class Download(Strict):
+    url: Annotated[str, Field(pattern=r"^(https?://|hf://datasets/[^/]+/[^/]+/)")]
+    """`https://…`, or `hf://datasets/owner/name[@revision]/path`."""
+    sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    """Without it, the file is fetched once and a later change goes unnoticed."""
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(unquote(urlsplit(self.url).path)).name
+
+    @model_validator(mode="after")
+    def _names_a_file(self) -> Self:
+        if self.name in ("", ".."):
+            raise ValueError(f"{self.url} must end in the name of a file.")
+        return self
+
+
+def _as_place(given: Any) -> Any:
+    if isinstance(given, str) and "://" in given:
+        given = {"url": given}
+    return parse(Download, given, "an address") if isinstance(given, dict) else given
+
+
+Place = Annotated[Download | Path, BeforeValidator(_as_place)]
+
+
+class Source(Reading):
+    """Tables of annotations, which are stacked by column name."""
+
+    name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] = "own"
+    """The folder on a mirror. A named source's other keys are then its defaults."""
+    files: Annotated[list[Place], BeforeValidator(lambda f: f if isinstance(f, list) else [f])] = []
+    """Paths or addresses."""
+    synthetic: bool = False
+    """The project's generated comments, in place of files."""
+    annotators: Place | None = None
+    """A table of annotators to join."""
+    items: Place | None = None
+    """A table of items to join."""
+    recode: Place | None = None
+    """A table that renames and merges levels."""
+    labels: dict[str, str] = {}
+    """The column of each task, where the two differ in name."""
+    credit: str = ""
+    """Shown in the report and the model cards."""
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if bool(self.files) == self.synthetic:
+            raise ValueError("give the `files` that hold the annotations.")
+        if self.label:
+            raise ValueError("name the column of labels under `tasks`, or in `labels`.")
+        if len(set(self.files)) < len(self.files):
+            raise ValueError("a file is listed twice, and its annotations would count twice.")
+        return self

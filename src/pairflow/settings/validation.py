@@ -1,0 +1,73 @@
+"""The base of all settings: an unknown key is refused, and the nearest known one suggested."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from pairflow.base.errors import InputError
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    known = list(known)
+    nearest = difflib.get_close_matches(str(name), known, n=1)
+    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    return f"unknown {kind} {name!r}. {hint}Choose from: {', '.join(known)}."
+
+
+def as_list(given: Any) -> list[Any]:
+    """Take `10`, `10,42` and `[10, 42]` alike, as flags and Snakemake's --config hand them over."""
+    if isinstance(given, str):
+        return [part.strip() for part in given.split(",") if part.strip()]
+    return list(given) if isinstance(given, list | tuple | set | range) else [given]
+
+
+T = TypeVar("T")
+Several = Annotated[
+    list[T],
+    Field(min_length=1),
+    BeforeValidator(as_list),
+    AfterValidator(lambda values: list(dict.fromkeys(values))),
+]
+Names = Annotated[list[str], BeforeValidator(lambda given: list(map(str, as_list(given))))]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", key, cls.model_fields))
+        return given
+
+
+Settings = TypeVar("Settings", bound=Strict)
+
+
+def parse(kind: type[Settings], given: Any, origin: object) -> Settings:
+    """Validate `given`, or say which keys in `origin` are wrong."""
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        faults = []
+        for fault in error.errors():
+            key = ".".join(str(part) for part in fault["loc"] if not isinstance(part, int))
+            message = fault["msg"].removeprefix("Value error, ")
+            if fault["type"] not in ("value_error", "missing"):
+                message += f", not {fault['input']!r}"
+            faults.append(f"{key}: {message}" if key else message)
+        raise InputError(f"In {origin}: " + "\n  ".join(faults)) from None

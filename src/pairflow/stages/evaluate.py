@@ -1,0 +1,145 @@
+"""Score one model's runs on one task, subset and β: against each reference, and for each group."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.files import read_json, whole_folder, write_json
+from pairflow.base.slugs import table_name
+from pairflow.data.crowd import Crowd, load_crowd
+from pairflow.data.examples import distributions
+from pairflow.data.labels import Classes, calls
+from pairflow.scoring import fairness
+from pairflow.scoring.choice import choice_table, dev_losses
+from pairflow.scoring.metrics import scores
+from pairflow.scoring.runs import Predicted, read_run
+from pairflow.settings.options import Grouping
+from pairflow.settings.study import Cell
+
+Run = tuple[str, int, int | None, Path]  # dataset, replicate, seed, folder
+BySeed = dict[int | None, Predicted]
+SPREAD_KEYS = ["task", "subset", "beta", "dataset", "model"]
+
+
+def evaluate(
+    output: Path,
+    weighed: Path,
+    ingested: Path | None,
+    cell: Cell,
+    model: str,
+    runs: list[Run],
+    grouping: Grouping | None,
+    rivals: list[list[str]],
+) -> None:
+    """`ingested` and `grouping` are given where real annotators' labels were trained on.
+
+    Each list of `rivals` has the datasets that treat one pool in different ways.
+    """
+    record = read_json(weighed / "record.json")
+    classes, crowd = Classes(**record["classes"]), load_crowd(ingested) if ingested else None
+    about = dict(zip(["task", "subset", "beta"], cell, strict=True))
+    metrics, intervals, records, losses, seen = [], [], [], [], set()
+    by_dataset: dict[str, list[pd.DataFrame]] = {}
+    for (dataset, replicate), seeds in groupby(runs, key=lambda run: run[:2]):
+        keys = about | {"dataset": dataset, "model": model, "replicate": replicate}
+        file, folders = table_name(dataset, replicate), {seed: run for *_, seed, run in seeds}
+        totals = weighed / "totals" / file
+        try:
+            by_seed = _read_runs(folders, record["mixes"].get(file, {}), totals)
+        except InputError as error:
+            raise InputError(f"For {model} on dataset {dataset!r}: {error}") from None
+        references = pd.read_parquet(weighed / "references" / file)
+        for seed, predicted in by_seed.items():
+            names = keys | {"seed": seed}
+            metrics += [names | row for row in _overall(predicted.test, references, classes)]
+            shift = dict(zip(classes.names, predicted.shift, strict=False))
+            used = {"shift": shift, "is_shared": folders[seed] in seen}
+            records.append(read_json(folders[seed] / "run.json") | names | used)
+            seen.add(folders[seed])
+        by_dataset.setdefault(dataset, []).extend(run.test for run in by_seed.values())
+        if any(dataset in group for group in rivals):
+            reference = pd.read_parquet(weighed / "dev" / table_name("population", replicate))
+            table = dev_losses([run.held_out_dev for run in by_seed.values()], reference)
+            losses.append(
+                table.reset_index(names="item").assign(dataset=dataset, replicate=replicate)
+            )
+        if grouping and crowd and crowd.groups.shape[1]:
+            rows, table = _by_group(by_seed, crowd, grouping)
+            metrics += [keys | row for row in rows]
+            intervals.append(pd.DataFrame(keys, table.index).join(table))
+    with whole_folder(output) as folder:
+        table = pd.DataFrame(metrics).astype({"seed": "Int64", "beta": float})
+        table.to_parquet(folder / "metrics.parquet")
+        if intervals:
+            pd.concat(intervals).astype({"beta": float}).to_parquet(folder / "fairness.parquet")
+        if losses and len(table := choice_table(pd.concat(losses), rivals)):
+            table = table.assign(**about, model=model).astype({"beta": float})
+            table.to_parquet(folder / "choice.parquet")
+        write_json(folder / "runs.json", records)
+        _spread(records, by_dataset).to_parquet(folder / "spread.parquet")
+
+
+def _read_runs(folders: dict[int | None, Path], shares: dict[str, float], totals: Path) -> BySeed:
+    """`weigh` writes `totals` for the datasets that are recalibrated."""
+    table = pd.read_parquet(totals) if totals.exists() else None
+    return {seed: read_run(folder, shares, table) for seed, folder in folders.items()}
+
+
+def _overall(
+    predicted: pd.DataFrame, references: pd.DataFrame, classes: Classes
+) -> Iterator[dict[str, Any]]:
+    q = predicted.loc[references["item"]].to_numpy()
+    t, w = distributions(references), references["weight"].to_numpy()
+    for name, rows in references.groupby("reference", sort=False).indices.items():
+        for metric, value in scores(q[rows], t[rows], w[rows], classes).items():
+            yield {"reference": name, "group": "all", "metric": metric, "value": value}
+
+
+def _by_group(
+    runs: BySeed, crowd: Crowd, grouping: Grouping
+) -> tuple[list[dict[str, Any]], pd.DataFrame]:
+    """Each seed's scores for each group, and their means over the seeds with intervals."""
+    crowd.classes.require_order_for(grouping.ties)
+    first = next(iter(runs.values()))
+    truths = fairness.truths_of(crowd, first.test.index, grouping)
+    dev_labels = fairness.truths_of(crowd, first.dev.index, grouping)[0].labels
+    by_seed = {}
+    for seed, run in runs.items():
+        q, names = run.test.to_numpy(), crowd.classes.names
+        by_seed[seed] = fairness.estimates(truths, calls(q), q, names)
+        if crowd.classes.binary and dev_labels.any():
+            rate = dev_labels[:, 1].sum() / dev_labels.sum()
+            called = fairness.matched_calls(q, run.dev.to_numpy(), rate)
+            matched = fairness.estimates(truths, called, None, names)
+            matched = matched.drop("base_rate", level="metric")
+            matched = matched.rename(lambda name: f"matched_{name}", level="metric")
+            by_seed[seed] = pd.concat([by_seed[seed], matched])
+    rows = [
+        {"seed": seed, "reference": grouping.truth, "group": f"{variable}={level}"}
+        | {"metric": metric, "value": value}
+        for seed, estimated in by_seed.items()
+        for (variable, level, metric), value in estimated[0].items()
+        if variable
+    ]
+    means = pd.concat(by_seed.values()).groupby(fairness.KEYS, sort=False).mean()
+    return rows, fairness.with_intervals(means, truths)
+
+
+def _spread(records: list[dict[str, Any]], tests: dict[str, list[pd.DataFrame]]) -> pd.DataFrame:
+    """By dataset: the variance of its predictions between runs, and its training rows."""
+    by_dataset = pd.DataFrame(records).astype({"beta": float}).groupby(SPREAD_KEYS, dropna=False)
+    table = by_dataset["training_rows"].mean().reset_index()
+    table.insert(
+        len(SPREAD_KEYS), "variance", [_variance(tests[name]) for name in table["dataset"]]
+    )
+    return table
+
+
+def _variance(runs: list[pd.DataFrame]) -> float:
+    """Of an item's predicted probability between runs, averaged over the items."""
+    by_item = pd.concat(runs).groupby("item").var().dropna()
+    return float(by_item.sum(axis=1).mean() / 2)

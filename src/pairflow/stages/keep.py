@@ -1,0 +1,113 @@
+"""Publish the kept models under plain names, each with its description and its model card."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.files import read_json, replacing_folder, whole_folder, write_json
+from pairflow.base.slugs import table_name
+from pairflow.models.manifest import DESCRIPTION, Kept
+from pairflow.models.output_bias import add_to_output_bias
+from pairflow.reporting.rendering import render_card
+from pairflow.reporting.study.methods import describe_dataset, describe_model, describe_population
+from pairflow.settings.recipes import TransformerRecipe
+from pairflow.settings.study import About
+
+
+def keep(
+    output: Path,
+    models: Path,
+    evaluated: list[Path],
+    weighed: list[Path],
+    runs: list[list[tuple[Path, Path]]],
+    about: About,
+) -> None:
+    """For each of `evaluated`, `runs` has each run's place within `models`, and its folder."""
+    with replacing_folder(output), whole_folder(models) as written:
+        for scores, weights, places in zip(evaluated, weighed, runs, strict=True):
+            weighing = read_json(weights / "record.json")
+            metrics = pd.read_parquet(scores / "metrics.parquet")
+            for record, (place, run) in zip(read_json(scores / "runs.json"), places, strict=True):
+                if not (run / "model").is_dir():
+                    raise InputError(
+                        f"The model of {run} is gone. Delete that folder, and start again."
+                    )
+                folder = shutil.copytree(run / "model", written / place, copy_function=_link)
+                shift = list(record["shift"].values())
+                is_transformer = isinstance(about.recipes[record["model"]], TransformerRecipe)
+                is_in_weights = bool(shift) and is_transformer and add_to_output_bias(folder, shift)
+                kept = _described(record, weighing, about, folder, is_in_weights)
+                unused = set() if kept.shift else {"shift", "shift_is_in_weights"}
+                write_json(folder / DESCRIPTION, kept.model_dump(mode="json", exclude=unused))
+                card = _card(kept, record, weighing, metrics, about)
+                (folder / "README.md").write_text(card, encoding="utf-8")
+
+
+def _link(source: str, target: str) -> None:
+    """Hard-link weights to save space; read-only, since a write would change the run's too."""
+    if source.endswith(".safetensors"):
+        with suppress(OSError):
+            os.link(source, target)
+            Path(target).chmod(0o444)
+    if not Path(target).exists():
+        shutil.copyfile(source, target)
+
+
+def _shares(run: dict[str, Any], weighing: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each level's target and achieved share in the run's training data."""
+    return [
+        row
+        for weights in weighing["weights"]
+        if (weights["dataset"], weights["replicate"]) == (run["dataset"], run["replicate"])
+        for row in weights["shares"]
+    ]
+
+
+def _described(
+    run: dict[str, Any], weighing: dict[str, Any], about: About, place: Path, is_in_weights: bool
+) -> Kept:
+    population: dict[str, dict[str, float]] = {}
+    for row in _shares(run, weighing):
+        population.setdefault(row["variable"], {})[row["level"]] = row["target_share"]
+    recipe, shift = about.recipes[run["model"]], list(run["shift"].values())
+    return Kept(
+        shift=shift,
+        shift_is_in_weights=is_in_weights,
+        recipe=recipe,
+        classes=weighing["classes"]["names"],
+        population=population,
+        mix=weighing["mixes"].get(table_name(run["dataset"], run["replicate"]), {}),
+        sizes={path.name: path.stat().st_size for path in sorted(place.iterdir())},
+    )
+
+
+def _card(
+    kept: Kept,
+    run: dict[str, Any],
+    weighing: dict[str, Any],
+    metrics: pd.DataFrame,
+    about: About,
+) -> str:
+    of_run = (metrics["dataset"] == run["dataset"]) & (metrics["replicate"] == run["replicate"])
+    of_run &= (metrics["group"] == "all") & (
+        metrics["seed"].fillna(-1) == (-1 if run["seed"] is None else run["seed"])
+    )
+    study = about.study
+    return render_card(
+        kept=kept,
+        run=run,
+        about=about,
+        population=describe_population(study),
+        shares=_shares(run, weighing),
+        targets=weighing["recalibrated_to"].get(table_name(run["dataset"], run["replicate"]), {}),
+        model=describe_model(kept.recipe, seeds=1),
+        dataset=describe_dataset(run["dataset"], study.datasets[run["dataset"]]),
+        scores=metrics[of_run].pivot_table(
+            "value", "metric", "reference", sort=False, dropna=False
+        ),
+    )

@@ -1,0 +1,50 @@
+"""Tables, figures and a report from the runs that are finished, marked as partial."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from pydantic import validate_call
+
+from pairflow.base.errors import InputError
+from pairflow.base.files import read_json, whole_folder
+from pairflow.scoring.summary import TABLES
+from pairflow.settings.study import About
+from pairflow.stages.evaluate import evaluate
+from pairflow.stages.report import report
+from pairflow.stages.summarise import summarise
+
+
+def partial(
+    output: Path,
+    folder: Path,
+    evaluations: list[dict[str, Any]],
+    prepared: dict[str, list[Path]],
+    tasks: list[str],
+    datasets: list[str],
+    about: About,
+) -> None:
+    """`output` is a marker within `folder`, which identifies the runs that the report covers."""
+    if not evaluations:
+        raise InputError(
+            "No run with these settings is finished yet. Give the same --config as the study had."
+        )
+    with TemporaryDirectory() as name, whole_folder(folder) as written:
+        scratch = Path(name)
+        evaluated = [scratch / str(number) for number in range(len(evaluations))]
+        for path, arguments in zip(evaluated, evaluations, strict=True):
+            validate_call(evaluate)(path, **arguments)
+        summary = scratch / "summarise" / "partial"
+        runs = [run for path in evaluated for run in read_json(path / "runs.json")]
+        optional = {
+            "fairness": any((path / "fairness.parquet").exists() for path in evaluated),
+            "shifts": any(run["shift"] for run in runs),
+        }
+        names = [name for name in TABLES if optional.get(name, True)]
+        tables = [written / "tables" / f"{name}.csv" for name in names]
+        summarise(summary, tables, evaluated, **prepared, tasks=tasks, datasets=datasets)
+        marker = scratch / "report" / "partial"
+        report(marker, written / "report.html", written / "figures", summary, [], about)
+        for table in tables:
+            table.rename(table.with_suffix(".partial.csv"))
+        (written / output.relative_to(folder)).mkdir(parents=True)

@@ -1,0 +1,74 @@
+"""Call one stage, as a rule's command asks: `stage.py NAME --output PATH --INPUT PATH… < ORDER`.
+
+The rule gives the paths. The order, which the planner wrote, holds all other arguments.
+"""
+
+import argparse
+import errno
+import json
+import logging
+import re
+import sys
+from collections.abc import Callable, Collection, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, get_type_hints
+
+from pydantic import validate_call
+
+from pairflow.base.code_hashes import code_hash
+from pairflow.base.errors import CHANGED_MEANWHILE, MISTAKE, InputError
+from pairflow.settings.options import Adjustment, Grouping, Weighting
+from pairflow.settings.source import Source
+
+FLAGS = [name for kind in (Source, Weighting, Adjustment, Grouping) for name in kind.model_fields]
+PATHS_PER_FLAG: dict[Any, Any] = {Path: None, Path | None: "?", list[Path]: "*"}
+
+
+def main() -> None:
+    """A user's mistake ends in one message."""
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("pairflow").setLevel(logging.INFO)
+    try:
+        run_stage(sys.argv[1], sys.argv[2:], json.load(sys.stdin))
+    except InputError as error:
+        print(f"{MISTAKE}{_with_keys_for_flags(str(error))}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        sys.exit(f"{MISTAKE}The disk or your quota is full. Free some space, and start again.")
+
+
+def run_stage(name: str, flags: Sequence[str], order: dict[str, Any]) -> None:
+    stage = getattr(import_module(f"pairflow.stages.{name}"), name)
+    if code_hash(*order["modules"]) != order["code_hash"]:
+        raise InputError(CHANGED_MEANWHILE)
+    # The job's key was computed for the planned paths, so the rule must pass those.
+    if absent := [path for path in order["paths"] if path not in flags]:
+        raise InputError(
+            f"The rule did not pass {absent[0]} to {name}. If that was deleted, start again. "
+            "In a module, change no rule's paths: set `results` in place of a `prefix`."
+        )
+    validate_call(stage)(**_paths(stage, flags, order["arguments"]), **order["arguments"])
+
+
+def _paths(
+    stage: Callable[..., None], flags: Sequence[str], ordered: Collection[str]
+) -> dict[str, Any]:
+    """Each of the stage's parameters that the order leaves open is a flag that takes paths."""
+    parser = argparse.ArgumentParser(stage.__name__, allow_abbrev=False)
+    for name, kind in get_type_hints(stage).items():
+        if name not in [*ordered, "return"]:
+            parser.add_argument(f"--{name}", required=True, nargs=PATHS_PER_FLAG[kind])
+    return vars(parser.parse_args(flags))
+
+
+def _with_keys_for_flags(message: str) -> str:
+    """The library's messages name the command line's flags; a study file has keys for them."""
+    message = message.replace("--method weight", "`adjust: weight`")
+    flags = "|".join(name.replace("_", "-") for name in FLAGS)
+    # Users' values are quoted, and stay as they are.
+    return re.sub(
+        rf"(?<![\w'\"-])--({flags})\b", lambda flag: f"`{flag[1].replace('-', '_')}`", message
+    )

@@ -1,0 +1,19 @@
+"""Write each replicate's split of the items. It precedes adjusting, so that copies cannot leak."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from pairflow.base.files import whole_folder
+from pairflow.base.slugs import table_name
+from pairflow.sampling.splits import assign
+from pairflow.settings.study import Split
+
+
+def split(output: Path, ingested: Path, how: Split, replicates: list[int]) -> None:
+    items = pd.read_parquet(ingested / "items.parquet")
+    with whole_folder(output) as folder:
+        for replicate in replicates:
+            assign(items, how, replicate).to_frame().to_parquet(
+                folder / table_name("split", replicate)
+            )

@@ -1,0 +1,93 @@
+"""Gather every run's scores into the study's tables."""
+
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pairflow.base.files import read_json, replacing_folder, whole_files, write_json
+from pairflow.formats.spreadsheets import as_csv
+from pairflow.sampling.replicates import original_shares
+from pairflow.scoring.comparability import require_one_revision, warnings_of_mixed_runs
+from pairflow.scoring.summary import RUN_KEYS, TABLES, comparison, differences, summary
+
+FAIRNESS_COLUMNS = [
+    *(*RUN_KEYS, "replicate", "variable", "level", "metric", "value", "low", "high"),
+    *("items", "annotators", "ties", "reason"),
+]
+
+
+def summarise(
+    output: Path,
+    tables: list[Path],
+    evaluated: list[Path],
+    ingested: list[Path],
+    simulated: list[Path],
+    weighed: list[Path],
+    examples: list[Path],
+    tasks: list[str],
+    datasets: list[str],
+) -> None:
+    """Write `tables` as CSV for people, and all that the report needs into `output`.
+
+    `ingested` and `simulated` have a folder per task; `weighed` and `examples`, one per cell.
+    """
+    runs = [run for folder in evaluated for run in read_json(folder / "runs.json")]
+    require_one_revision(runs)
+    recorded = [*ingested, *chain(*zip(weighed, examples, strict=True))]
+    records = [read_json(folder / "record.json") for folder in recorded]
+
+    def gathered(name: str) -> list[Any]:
+        return [row for record in records for row in record.get(name, [])]
+
+    def stacked(name: str) -> list[pd.DataFrame]:
+        paths = (folder / f"{name}.parquet" for folder in evaluated)
+        return [pd.read_parquet(path) for path in paths if path.exists()]
+
+    metrics = pd.concat(stacked("metrics"), ignore_index=True)
+    published = {
+        "label_rates": pd.DataFrame(gathered("rates")).astype({"beta": float}),
+        "metrics": metrics,
+        "summary": (scores := summary(metrics)),
+        "differences": differences(metrics, datasets),
+        "comparison": comparison(scores, pd.concat(stacked("spread"))),
+    }
+    if fairness := stacked("fairness"):
+        published["fairness"] = pd.concat(fairness, ignore_index=True)
+    if any(run["shift"] for run in runs):
+        published["shifts"] = _shifts(runs)
+    original = pd.concat(
+        original_shares(folder, replicate).to_frame().assign(task=task)
+        for task, folder in zip(tasks, simulated or ingested, strict=True)
+        for replicate in published["label_rates"]["replicate"].unique()
+    )
+    warnings = [*warnings_of_mixed_runs(runs), *gathered("warnings")] + [
+        f"{run['model']} on subset {run['subset']!r}: {text}"
+        for run in runs
+        for text in run["warnings"]
+    ]
+    with replacing_folder(output) as folder:
+        for name, table in published.items():
+            table.to_parquet(folder / f"{name}.parquet")
+        # The rule promises fairness.csv before groups are guessed. With none, write it empty.
+        promised = {"fairness": pd.DataFrame(columns=FAIRNESS_COLUMNS)} | published
+        files = {path.name: as_csv(promised[path.stem]) for path in tables}
+        whole_files(tables[0].parent, files, replacing=[f"{name}.csv" for name in TABLES])
+        if choices := stacked("choice"):
+            pd.concat(choices).to_parquet(folder / "choice.parquet")
+        original[["task", "p"]].dropna().to_parquet(folder / "original.parquet", index=False)
+        write_json(folder / "weights.json", gathered("weights"))
+        write_json(folder / "runs.json", runs)
+        write_json(folder / "warnings.json", list(dict.fromkeys(warnings)))
+        write_json(folder / "checksums.json", sorted(set(map(tuple, gathered("checksums")))))
+
+
+def _shifts(runs: list[dict[str, Any]]) -> pd.DataFrame:
+    keys = [*RUN_KEYS, "replicate", "seed"]
+    rows = [
+        {key: run[key] for key in keys} | {"class": name, "shift": shift}
+        for run in runs
+        for name, shift in run["shift"].items()
+    ]
+    return pd.DataFrame(rows).astype({"seed": "Int64", "beta": float})

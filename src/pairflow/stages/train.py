@@ -1,0 +1,100 @@
+"""One run: fit a model to a dataset's examples, and predict its dev and test items."""
+
+import logging
+import shutil
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+from pydantic import validate_call
+
+from pairflow.base.errors import InputError
+from pairflow.base.files import whole_folder, write_json
+from pairflow.base.provenance import provenance
+from pairflow.base.revisions import encoder_revision
+from pairflow.data.examples import ASKED_DEV, class_columns, digest, spread_over_heads
+from pairflow.models.base import Context, Model, model_for
+from pairflow.settings.recipes import Recipe, TransformerRecipe
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+
+@validate_call
+def train(
+    output: Path,
+    examples: Path,
+    encoder: Path | None,
+    table: str,
+    content: str,
+    recipe: Recipe,
+    seed: int | None,
+    revision: str | None,
+    device: Literal["cpu", "gpu", "any"],
+    checkpoint_minutes: float,
+    keep: bool,
+) -> None:
+    """`table` is a file of `examples`. The run's key was made from `content` and `revision`."""
+    began = time.monotonic()
+    if encoder is None and isinstance(recipe, TransformerRecipe):  # a user's own folder
+        encoder = Path(recipe.encoder)
+    rows = pd.read_parquet(examples / table)
+    for path, intact in [
+        (examples / table, digest(rows) == content),
+        (encoder, encoder is None or encoder_revision(encoder) == revision),
+    ]:
+        if not intact:
+            raise InputError(
+                f"{path} is not what this run was planned for. "
+                "Delete the study's folders `examples` and `check`, and start again."
+            )
+    checkpoints = output.parent / "checkpoints"
+    checkpoint = checkpoints / f"{output.name}.safetensors"
+    train, dev = (rows[rows["split"] == name] for name in ("train", "dev"))
+    strata = sorted(train["stratum"].unique()) if "stratum" in rows else []
+    if strata:
+        train, dev = (spread_over_heads(part, strata) for part in (train, dev))
+    heads, seconds = max(len(strata), 1), 60 * checkpoint_minutes
+    context = Context(seed or 0, device, encoder, checkpoint, seconds, output.name, heads)
+    model = model_for(recipe, context)
+    fit = model.fit(train, dev)
+    predictions = {
+        name: _predictions(model, rows[rows["split"] == split], strata)
+        for name, split in [("predictions", "test"), ("dev_predictions", ASKED_DEV)]
+    }
+    record = asdict(fit) | {
+        "format_version": FORMAT_VERSION,
+        "recipe": recipe.model_dump(mode="json"),
+        "seed": seed,
+        "examples": content,
+        "revision": revision,
+        "training_rows": len(train),
+        **provenance(),
+        "seconds": round(time.monotonic() - began, 2),
+    }
+    with whole_folder(output) as folder:
+        for name, predicted in predictions.items():
+            predicted.to_parquet(folder / f"{name}.parquet", index=False)
+        if keep:
+            (folder / "model").mkdir()
+            classes = [column.removeprefix("p_") for column in class_columns(rows)]
+            outputs = [f"{stratum}: {name}" for stratum in strata for name in classes]
+            model.save(folder / "model", outputs or classes)
+        if fit.curve:
+            pd.DataFrame(fit.curve).to_csv(folder / "curve.csv", index=False)
+        write_json(folder / "run.json", record)
+    shutil.rmtree(checkpoints, ignore_errors=True)  # also those left by other settings
+    log.info("finished %s", output)
+
+
+def _predictions(model: Model, asked: pd.DataFrame, strata: list[str]) -> pd.DataFrame:
+    """A row per item, or per item and stratum where each stratum has a head."""
+    columns = class_columns(asked)
+    predicted = model.predict(asked["text"].tolist()).reshape(-1, len(columns))
+    keys = pd.DataFrame({"item": asked["item"].tolist()})
+    if strata:
+        keys = keys.merge(pd.DataFrame({"stratum": strata}), how="cross")
+    return pd.concat([keys, pd.DataFrame(predicted, columns=columns)], axis=1)

@@ -1,0 +1,190 @@
+"""Form each dataset's pool, weigh it to the population, and adjust it."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pairflow.auditing.groups import warn_of_thin_levels
+from pairflow.base.errors import InputError
+from pairflow.base.files import whole_folder, write_json
+from pairflow.base.notes import Notes
+from pairflow.base.slugs import table_name
+from pairflow.data.arrays import Vector
+from pairflow.data.crowd import load_crowd
+from pairflow.data.examples import ASKED_DEV, SPLITS
+from pairflow.data.labels import Classes, class_totals
+from pairflow.data.pool import Pool, cells_of, shares_by
+from pairflow.sampling.replicates import (
+    Sample,
+    matched,
+    observed,
+    original_shares,
+    population_weights,
+    shares_by_item,
+    simulated,
+    totals_by_item,
+)
+from pairflow.settings.options import Weighting
+from pairflow.settings.study import Cell, Dataset, Subset
+from pairflow.weighting.adjusting import adjust_pool
+from pairflow.weighting.labelling import with_class_columns
+
+FEW_TEST_ITEMS = 100
+MAX_HEADS = 64
+
+
+def weigh(
+    output: Path,
+    cell: Cell,
+    annotated: Path,
+    splits: Path,
+    subset: Subset,
+    datasets: dict[str, Dataset],
+    types: dict[str, float],
+    weighting: Weighting,
+    replicates: list[int],
+    splits_are_alike: bool,
+) -> None:
+    """Per dataset and replicate: the adjusted annotations, and the test items' references.
+
+    `annotated` is the output of `simulate` or `ingest`. `types` has the simulated types' shares.
+    A dataset that is recalibrated also gets the `totals` that its rate is taken from: those of the
+    dev items, and of the training items too if the splits are alike.
+    """
+    task, subset_name, beta = cell
+    where = f"subset {subset_name!r} of task {task!r}"
+    crowd = load_crowd(annotated) if beta is None else None
+    record: dict[str, Any] = {"rates": [], "weights": [], "warnings": [], "mixes": {}}
+    record["recalibrated_to"] = {}
+    warnings: dict[str, list[list[str]]] = {name: [] for name in datasets}
+    rate_splits = ["train", "dev"] if splits_are_alike else ["dev"]
+    with whole_folder(output) as folder:
+        for name in ("references", "asked", "dev", "totals"):
+            (folder / name).mkdir()
+        for replicate in replicates:
+            p = original_shares(annotated, replicate)
+            split = pd.read_parquet(splits / table_name("split", replicate))["split"]
+            split = split[p.between(*subset.p) | p.isna()]  # more than two classes have no p
+            record["warnings"] += _check_sizes(split, where)
+            asked = split[split != "train"].map({"dev": ASKED_DEV, "test": "test"}).reset_index()
+            asked.to_parquet(folder / "asked" / table_name("items", replicate))
+            try:
+                if crowd:
+                    whole = observed(crowd, split, weighting, task, replicate)
+                else:
+                    names = task, replicate, beta or 0.0
+                    whole = simulated(annotated, p, split, types, *names)
+            except InputError as error:
+                raise InputError(f"In the {where}: {error}") from None
+            if whole.dev_population is not None:
+                whole.dev_population.to_parquet(
+                    folder / "dev" / table_name("population", replicate)
+                )
+            for name, dataset in datasets.items():
+                sample, notes, file = whole.sample_of(dataset), Notes(), table_name(name, replicate)
+                weighable = matched(sample, weighting) if dataset.on else sample
+                sample = weighable if dataset.adjust else sample
+                try:
+                    rows, mass, diagnostics = _adjust(sample, dataset, weighting, notes)
+                    if dataset.recalibrate:
+                        _totals(weighable, weighting, rate_splits).to_parquet(
+                            folder / "totals" / file
+                        )
+                        record["recalibrated_to"][file] = weighable.pool.targets
+                        if crowd:
+                            warn_of_thin_levels(weighable.pool, notes)
+                except InputError as error:
+                    raise InputError(
+                        f"In the training items of dataset {name!r}, {where}: {error}"
+                    ) from None
+                rows.to_parquet(folder / file, index=False)
+                of_pool = shares_by_item(sample.rows, np.ones(len(mass)) if crowd else mass, "test")
+                references = whole.references | {"pool": of_pool}
+                table = pd.concat(references, names=["reference", "item"]).reset_index()
+                table.to_parquet(folder / "references" / file, index=False)
+
+                if dataset.adjust == "mix":
+                    record["mixes"][file] = diagnostics.pop("mix")
+                keys = {"task": task, "subset": subset_name, "beta": beta}
+                keys |= {"dataset": name, "replicate": replicate}
+                record["weights"] += [keys | diagnostics] if diagnostics else []
+                record["rates"] += [keys | rate for rate in _rates(sample.rows, mass)]
+                warnings[name].append(notes.warnings)
+        record["warnings"] += [
+            f"Dataset {name!r}: {text}" for name, texts in warnings.items() for text in _once(texts)
+        ]
+        record["classes"] = asdict(Classes.of(sample.rows["label"]))
+        write_json(folder / "record.json", record)
+
+
+def _adjust(
+    sample: Sample, dataset: Dataset, weighting: Weighting, notes: Notes
+) -> tuple[pd.DataFrame, Vector, dict[str, Any]]:
+    """A row per copy, what each annotation weighs in those rows, and the diagnostics."""
+    rows, pool = sample.rows, sample.pool
+    if empty := sorted(set(SPLITS) - set(rows["split"].unique())):
+        raise InputError(f"its pool has no {empty[0]} annotation. Keep more annotators.")
+    adjusted = adjust_pool(rows, pool, sample.draws, weighting, dataset, notes)
+    table = with_class_columns(
+        rows[["item", "split", "label"]].assign(weight=adjusted.loss_weights)
+    )
+    diagnostics = adjusted.diagnostics
+    if dataset.adjust == "mix":  # the population enters only when the heads are mixed
+        strata = _strata(pool.on_basis(weighting.basis))
+        shares = shares_by(strata, adjusted.mass * pool.units(weighting.basis))
+        diagnostics = diagnostics | {"mix": shares[shares > 0].to_dict()}
+        table = table.assign(weight=1.0 if pool.base is None else pool.base, stratum=strata)
+    return table.take(np.repeat(np.arange(len(table)), adjusted.copies)), adjusted.mass, diagnostics
+
+
+def _totals(sample: Sample, weighting: Weighting, splits: list[str]) -> pd.DataFrame:
+    if not (sample.rows["split"] == "dev").any():
+        raise InputError("no dev annotation is left to recalibrate on. Match more levels.")
+    return totals_by_item(sample.rows, population_weights(sample.pool, weighting), splits)
+
+
+def _strata(pool: Pool) -> pd.Series:
+    cells, first = cells_of(pool.strata)
+    if len(first) > MAX_HEADS:
+        raise InputError(
+            f"`mix` would need {len(first):,} heads, and the limit is {MAX_HEADS}. "
+            "Name fewer variables in --on, or merge levels with --recode."
+        )
+    names = [":".join(levels) for levels in pool.strata.iloc[first].itertuples(index=False)]
+    return pd.Series(pd.Categorical(names).take(cells))
+
+
+def _rates(rows: pd.DataFrame, mass: Vector) -> list[dict[str, Any]]:
+    classes, shares = Classes.of(rows["label"]), class_totals(rows, mass).sum(axis=0) / mass.sum()
+    if classes.binary:
+        return [{"rate": shares[1]}]
+    return [{"rate": rate, "class": name} for name, rate in zip(classes.names, shares, strict=True)]
+
+
+def _once(by_replicate: list[list[str]]) -> list[str]:
+    """Give a warning that recurs across replicates once, with a count. Its numbers may differ."""
+    texts = [text for given in by_replicate for text in given]
+    kinds = Counter(tuple(text.split()[:2]) for text in texts)
+    first = {tuple(text.split()[:2]): text for text in reversed(texts)}
+    if len(by_replicate) == 1:
+        return texts
+    return [
+        f"{first[kind]} (The first of {count} such, in {len(by_replicate)} replicates.)"
+        for kind, count in kinds.items()
+    ]
+
+
+def _check_sizes(split: pd.Series, name: str) -> list[str]:
+    sizes = split.value_counts().reindex(SPLITS, fill_value=0)
+    if (sizes == 0).any():
+        raise InputError(
+            f"In the {name}, the {sizes.idxmin()} split has no items. "
+            "Widen the subset's `p`, or change `split`."
+        )
+    if sizes["test"] < FEW_TEST_ITEMS:
+        return [f"The {name} has fewer than {FEW_TEST_ITEMS} test items, so its scores are noisy."]
+    return []

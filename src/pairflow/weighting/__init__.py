@@ -1,0 +1,1 @@
+"""From a pool and a population to weighted, labelled rows."""

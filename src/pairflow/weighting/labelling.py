@@ -1,0 +1,26 @@
+"""Individual, soft and hard labels."""
+
+import numpy as np
+import pandas as pd
+
+from pairflow.data.examples import class_columns, distributions, merge_items
+from pairflow.data.labels import majority
+from pairflow.settings.options import Adjustment
+
+
+def with_class_columns(rows: pd.DataFrame) -> pd.DataFrame:
+    """In place of the categorical `label`, a column `p_<class>` of 0 or 1 for each class."""
+    return pd.get_dummies(rows, prefix="p", columns=["label"], dtype=float)
+
+
+def label(rows: pd.DataFrame, how: Adjustment) -> tuple[pd.DataFrame, int]:
+    """Rows with the kind of label that `how` asks for, and the number of tied items."""
+    if how.labels == "individual":
+        return rows, 0
+    items = merge_items(rows)
+    if how.labels == "soft":
+        return items, 0
+    columns = class_columns(items)
+    winners, tied = majority(distributions(items), how.ties)
+    items[columns] = np.eye(len(columns))[winners]
+    return items[winners >= 0], int(tied.sum())

@@ -1,0 +1,97 @@
+"""Survey weights: from a pool and its targets to a weight per annotation."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.prose import some
+from pairflow.data.arrays import Vector
+from pairflow.data.pool import Pool, cells_of, shares_by
+from pairflow.settings.options import Weighting
+from pairflow.weighting.raking import CONVERGED, MAX_ROUNDS, Margin, rake
+
+CLOSE_ENOUGH = 1e-7  # margins that stay further off contradict each other
+
+
+def weights_of(pool: Pool, weighting: Weighting, strength: float = 1) -> Vector:
+    """A weight per annotation, with mean 1 over the basis. `strength` is their exponent."""
+    pool, units = pool.on_basis(weighting.basis), pool.units(weighting.basis)
+    base = 1.0 if pool.base is None else pool.base / np.average(pool.base, weights=units)
+    cells, first = cells_of(pool.strata)
+    shares = np.bincount(cells, units * base) / units.sum()
+    margins = {}
+    for name, levels in pool.strata.iloc[first].items():
+        codes = levels.cat.codes.to_numpy()
+        margins[name] = codes, full_target(levels, shares, pool.targets[name]).to_numpy()
+    factors, gap = _rake_one(list(margins.values()), shares)
+    if gap > CLOSE_ENOUGH:
+        raise _contradiction(margins, shares, pool)
+    weights = factors[cells] * base
+    if strength != 1:
+        weights = weights**strength / np.average(weights**strength, weights=units)
+    return trim(weights, units, *weighting.trim) if weighting.trim else weights
+
+
+def _rake_one(margins: list[Margin], shares: Vector) -> tuple[Vector, float]:
+    (weights,), (gap,) = rake([(levels, target[None]) for levels, target in margins], shares[None])
+    return weights, gap
+
+
+def trim(weights: Vector, units: Vector, low: float, high: float) -> Vector:
+    """As `trimWeights` of R's survey: clip, and add what was cut to the rest, until all fit."""
+    places, values = pd.factorize(weights)
+    mass = np.bincount(places, units)
+    for _ in range(MAX_ROUNDS):
+        clipped = values.clip(low, high)
+        if np.abs(values - clipped).max() < CONVERGED:
+            break
+        takers = values == clipped
+        takers |= not mass[takers].any()
+        values = clipped + takers * (mass @ (values - clipped)) / mass[takers].sum()
+    return np.asarray(values.clip(low, high)[places])
+
+
+def effective_size(weights: Vector) -> float:
+    """Kish's (Σw)² / Σw²."""
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
+def full_target(levels: pd.Series, mass: Vector, target: dict[str, float]) -> pd.Series:
+    """A share per level. Those with no target keep their pool share; targets shrink to fit."""
+    pool = shares_by(levels, mass)
+    if nobody := [level for level in target if not pool.get(level)]:
+        present = [level for level in target if level not in nobody]
+        place = list(target).index(nobody[0])
+        beside = min(present, key=lambda level: abs(list(target).index(level) - place), default="")
+        raise InputError(
+            f"Nobody in the pool stands for {some(nobody, 10)} of the population's {levels.name}, "
+            f"so no weights can reach it. With --recode, merge {nobody[0]!r} into another level"
+            f"{beside and f', such as {beside!r}'}; or drop it from the population."
+        )
+    wanted = pd.Series(target) / sum(target.values())
+    return (wanted * pool[wanted.index].sum()).reindex(pool.index).fillna(pool)
+
+
+def _contradiction(margins: dict[str, Margin], shares: Vector, pool: Pool) -> InputError:
+    for names in [*combinations(margins, 2), tuple(margins)]:
+        weights, gap = _rake_one([margins[name] for name in names], shares)
+        if gap > CLOSE_ENOUGH:
+            break
+    gaps = {
+        (name, level): abs(achieved - wanted)
+        for name in names
+        for level, achieved, wanted in zip(
+            pool.strata[name].cat.categories,
+            np.bincount(margins[name][0], weights * shares, len(margins[name][1])),
+            margins[name][1],
+            strict=True,
+        )
+    }
+    name, level = max(gaps, key=gaps.__getitem__)
+    return InputError(
+        f"In this pool the margins of {' and '.join(names)} contradict each other: with the rest "
+        f"met, {name} {level!r} stays {100 * gaps[name, level]:.3g} points off. Merge {level!r} "
+        "into another level with --recode, or leave one of these variables out of --on."
+    )

@@ -1,0 +1,25 @@
+"""What release 0.1.0 stored: see tests/released/store.sh."""
+
+import tarfile
+
+import pandas as pd
+
+from support.project import ROOT
+
+RELEASED = ROOT / "tests/released"
+
+
+def unpack(folder):
+    with tarfile.open(RELEASED / "0.1.0.tar.xz") as archive:
+        archive.extractall(folder, filter="tar")
+    return folder
+
+
+def assert_same_table(new, old, tolerance):
+    """Numbers within `tolerance`, and all else exactly."""
+    read = {".csv": pd.read_csv, ".parquet": pd.read_parquet}.get(old.suffix, _read_json_lines)
+    pd.testing.assert_frame_equal(read(new), read(old), rtol=0, atol=tolerance, obj=old.name)
+
+
+def _read_json_lines(path):
+    return pd.read_json(path, lines=True)

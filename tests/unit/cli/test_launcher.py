@@ -1,0 +1,33 @@
+"""`pairflow run`, up to the start of Snakemake."""
+
+import subprocess
+import sys
+
+import pytest
+
+from pairflow.base.home import HOME
+from pairflow.cli.launcher import snakemake_arguments
+
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("", "--cores=all --config study=demo"),
+        ("-c2 --config seeds=1 -n", "-c2 --config study=demo seeds=1 -n"),
+        ("--profile=slurm", f"--profile {HOME}/profiles/slurm --config study=demo"),
+        ("--profile mine", "--profile mine --config study=demo"),
+    ],
+)
+def test_the_flags_reach_snakemake(flags, expected):
+    assert " ".join(snakemake_arguments("demo", flags.split())[2:]) == expected
+
+
+def test_help_imports_nothing_heavy():
+    code = (
+        "import atexit, sys; from pairflow.cli import main\n"
+        "atexit.register(lambda: print(sorted({'pydantic', 'numpy'} & set(sys.modules))))\n"
+        "main(['--help'])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("\n[]\n")

@@ -1,0 +1,119 @@
+# All that pairflow takes from Snakemake beyond its documented interface. No other file may.
+
+from operator import attrgetter
+
+from snakemake.exceptions import WorkflowError
+from snakemake.settings.types import DeploymentMethod, RerunTrigger
+
+# Snakemake's checks of a job against its record of that job, by the trigger that each serves.
+RECORD_CHECKS = {
+    "PARAMS": "params_changed",
+    "INPUT": "input_changed",
+    "CODE": "code_changed",
+    "SOFTWARE_ENV": "software_stack_changed",
+}
+
+
+def unsupported(fact):
+    return WorkflowError(
+        f"pairflow cannot work with this Snakemake: {fact}. Upgrade pairflow, or install the "
+        "versions of Snakemake and its Slurm plugin that pairflow's envs/requirements.txt names."
+    )
+
+
+def internal(name, holder=workflow):
+    try:
+        return attrgetter(name)(holder)
+    except AttributeError:
+        raise unsupported(f"it has no `{name}`") from None
+
+
+def is_remote_job():
+    return internal("remote_exec")
+
+
+def submits_jobs():
+    return internal("non_local_exec")
+
+
+def uses_conda():
+    return DeploymentMethod.CONDA in internal("deployment_settings.deployment_method")
+
+
+def jobs_to_run():
+    return list(internal("dag.needrun_jobs")())
+
+
+def finished_jobs():
+    return list(internal("dag.finished_jobs"))
+
+
+def failed_jobs():
+    return list(internal("scheduler.failed"))
+
+
+def params_of(job):
+    """As the rule wrote them, so functions are not yet called."""
+    return internal("rule.params", job)
+
+
+def log_of(job):
+    return internal("log", job)[0]
+
+
+def resources_of(job):
+    return internal("resources", job)
+
+
+def is_local(job):
+    return internal("is_local", job)
+
+
+def slurm_job_name(job):
+    """The name that Slurm's executor gives all its jobs, or None under another executor."""
+    executor = internal("scheduler.get_executor")(job)
+    if type(executor).__module__.partition(".")[0] == "snakemake_executor_plugin_slurm":
+        return internal("run_uuid", executor)
+    return None
+
+
+def force(path):
+    """Run the job that makes `path`, even if all that depends on it exists."""
+    internal("dag.forcefiles").add(str(path))
+
+
+def after_parsing(action):
+    """Call `action` once every Snakefile is read, and before the DAG is built."""
+    prepare_dag = internal("_prepare_dag")
+
+    def prepare_and_act(*arguments, **options):
+        prepare_dag(*arguments, **options)
+        action()
+
+    workflow._prepare_dag = prepare_and_act
+
+
+def add_handler(event, handler):
+    """As `onstart:` and its like, which a module cannot use, and a user's own would replace."""
+    users_handler = internal(f"_{event}")
+
+    def both(log):
+        handler()
+        users_handler(log)
+
+    setattr(workflow, f"_{event}", both)
+
+
+def ignore_records(is_exempt):
+    """Rerun no exempt job because its params, inputs, code or environment differ from the record.
+
+    `--rerun-triggers` would switch those off for a user's rules too.
+    """
+    if unknown := {trigger.name for trigger in RerunTrigger} - {"MTIME", *RECORD_CHECKS}:
+        raise unsupported(f"its rerun trigger {unknown.pop()} could delete finished runs")
+
+    def unless_exempt(check):
+        return lambda job, **options: () if is_exempt(job) else check(job, **options)
+
+    for name in RECORD_CHECKS.values():
+        setattr(workflow.persistence, name, unless_exempt(internal(f"persistence.{name}")))

@@ -1,4 +1,0 @@
-from pairflow.download import download
-from pairflow.jobs import carry_out
-
-carry_out(download)

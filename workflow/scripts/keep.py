@@ -1,4 +1,0 @@
-from pairflow.jobs import carry_out
-from pairflow.keep import keep
-
-carry_out(keep)

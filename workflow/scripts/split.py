@@ -1,4 +1,0 @@
-from pairflow.jobs import carry_out
-from pairflow.split import split
-
-carry_out(split)

@@ -1,0 +1,3 @@
+from pairflow.stages.runner import main
+
+main()

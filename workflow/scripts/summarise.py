@@ -1,4 +1,0 @@
-from pairflow.jobs import carry_out
-from pairflow.summarise import summarise
-
-carry_out(summarise)

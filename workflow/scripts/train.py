@@ -1,4 +1,0 @@
-from pairflow.jobs import carry_out
-from pairflow.train import train
-
-carry_out(train)

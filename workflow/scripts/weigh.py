@@ -1,4 +1,0 @@
-from pairflow.jobs import carry_out
-from pairflow.weigh import weigh
-
-carry_out(weigh)
