@@ -12,12 +12,12 @@ import pyarrow.csv
 import weightipy
 from measuring import measure_command, publish
 
-from pairflow.notes import Notes
-from pairflow.options import Reading, Weighting
-from pairflow.population import read_population
+from pairflow.base.notes import Notes
+from pairflow.matching.population import read_population
+from pairflow.matching.strata import stratify
 from pairflow.reading.annotations import read_annotations
-from pairflow.strata import stratify
-from pairflow.weights import weights_of
+from pairflow.settings.options import Reading, Weighting
+from pairflow.weighting.weights import weights_of
 
 ROWS, PER_ITEM, PER_ANNOTATOR = 1_300_000, 10, 50
 POOL = {
@@ -83,7 +83,7 @@ def whole_command(folder, parts):
 
 
 if __name__ == "__main__":
-    # In another process, since a child's peak of memory starts from its parent's.
+    # In another process, since a child's peak memory would include what this one holds.
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1) as other:
         results = other.submit(raking).result()
         for parts in (1, 10):

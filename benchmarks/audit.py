@@ -40,7 +40,7 @@ def write_inputs(folder, scale):
 
 if __name__ == "__main__":
     results = []
-    # In another process, since a child's peak of memory starts from its parent's.
+    # In another process, since a child's peak memory would include what this one holds.
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1) as other:
         for scale in (1, 10):
             other.submit(write_inputs, Path(folder), scale).result()

@@ -8,15 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from pairflow import fairness
 from pairflow.auditing.differences import differences_table
+from pairflow.auditing.groups import rates_table
 from pairflow.auditing.outcomes import outcomes
-from pairflow.auditing.people import rates_table
 from pairflow.auditing.shift import overall_table, shift_table
-from pairflow.crowds import Crowd
-from pairflow.options import Grouping, Weighting
-from pairflow.votes import votes_by_level
-from pairflow.weights import Pool, weights_of
+from pairflow.data.crowd import Crowd
+from pairflow.data.pool import Pool
+from pairflow.data.votes import votes_by_level
+from pairflow.scoring import fairness
+from pairflow.settings.options import Grouping, Weighting
+from pairflow.weighting.weights import weights_of
 
 ITEMS, MEAN_WORKLOAD, LEAN_SD = 400, 40, 0.5
 MEANS, POOL_SHARE, TARGET = np.array([-0.6, -0.1]), 0.35, {"a": 0.4, "b": 0.6}
@@ -78,8 +79,8 @@ def coverage(annotators, simulations):
         over_annotators(rng, annotators) | over_items(rng, annotators) for _ in range(simulations)
     )
     hits = [
-        {name: row["low"] <= truth <= row["high"] for name, (row, truth) in own.items()}
-        for own in found
+        {name: row["low"] <= truth <= row["high"] for name, (row, truth) in simulation.items()}
+        for simulation in found
     ]
     return pd.DataFrame(hits).mean()
 

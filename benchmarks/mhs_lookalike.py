@@ -30,7 +30,12 @@ def lookalike(scale=1.0):
         len(WORDS), (items, 24), p=(zipf := 1 / (5 + np.arange(len(WORDS)))) / zipf.sum()
     )
     lengths = rng.integers(4, 25, items)
-    texts = pd.Series([" ".join(WORDS[own[:n]]) for own, n in zip(words, lengths, strict=True)])
+    texts = pd.Series(
+        [
+            " ".join(WORDS[word_ids[:length]])
+            for word_ids, length in zip(words, lengths, strict=True)
+        ]
+    )
     hateful = (rng.normal(0, 2, len(WORDS))[words] * (np.arange(24) < lengths[:, None])).sum(axis=1)
     hateful = (hateful - hateful.mean()) / np.sqrt(lengths)
 

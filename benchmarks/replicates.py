@@ -14,14 +14,14 @@ from measuring import measure_command, publish
 
 from pairflow.models import linear
 from pairflow.models.base import Context
-from pairflow.models.recipes import LinearRecipe
+from pairflow.settings.recipes import LinearRecipe
 
 CORES, REPLICATES = 2, 20
 STUDY = f"run pair --cores {CORES} --quiet all --config models=linear replicates={REPLICATES}"
 
 
 def seconds_of_fits(folder):
-    """With the texts' features shared as in the workflow; and unshared, from one replicate."""
+    """Seconds with cached features, as in the workflow, and without (scaled from one replicate)."""
     paths = sorted(folder.glob("*.parquet"), key=lambda path: path.stem.split("-")[::-1])
     sample = paths[: len(paths) // REPLICATES]
     return seconds_of(paths, share=True), REPLICATES * seconds_of(sample, share=False)

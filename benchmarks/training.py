@@ -23,8 +23,8 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from pairflow.models.base import Context
 from pairflow.models.transformer import Model
-from pairflow.preparation import Preparation
-from pairflow.settings import load_settings
+from pairflow.planning.data_jobs import DataJobs
+from pairflow.planning.settings import load_settings
 
 ROOT = Path(__file__).parents[1]
 CELL = {"tasks": "offensive_language", "subsets": "all", "beta": 0.3, "datasets": "adjusted"}
@@ -170,7 +170,7 @@ def prepared():
     settings = [f"{key}={value}" for key, value in config.items()]
     snakemake = [sys.executable, "-m", "snakemake", "check", "--cores=2", "--quiet=rules"]
     subprocess.run([*snakemake, "--config", *settings], cwd=ROOT, check=True)
-    data = Preparation(load_settings({k: str(v) for k, v in config.items()}, ROOT / "config"))
+    data = DataJobs(load_settings({k: str(v) for k, v in config.items()}, ROOT / "config"))
     (stages,) = data.cells.values()
     return next(stages.examples.output.glob("*.parquet")), data.encoders["roberta"].output
 
