@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pairflow.api.arguments import as_sources
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.arrays import Codes, Vector
@@ -51,7 +52,7 @@ def adjust(
     rounding, scale, labels and ties. The result's `attrs["pairflow"]` holds the diagnostics.
     Raises `pairflow.InputError` for a mistake in the input.
     """
-    sources = annotations if isinstance(annotations, list | tuple) else [annotations]
+    sources = as_sources(annotations)
     aligned = align(sources, population, method, annotators, items, recode, **options)
     for warning in aligned.diagnostics["warnings"]:
         warnings.warn(warning, stacklevel=2)

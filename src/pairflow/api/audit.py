@@ -1,6 +1,5 @@
 """From an export to its audit: `pairflow.audit` and `pairflow audit`."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from pairflow.api.arguments import as_sources, pop_side_tables, require_population_for, warn_caller
 from pairflow.auditing.tables import Audit, audit_of
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
@@ -38,11 +38,10 @@ def audit(
     sentences. Tables are DataFrames or paths, and the other options are the flags of
     `pairflow audit`. Raises `pairflow.InputError` for a mistake in the input.
     """
-    sources = annotations if isinstance(annotations, list | tuple) else [annotations]
+    sources = as_sources(annotations)
     notes, tables = Notes(), {"annotators": annotators, "items": items, "recode": recode}
     found = examine(sources, population, out, predictions, notes, **tables, **options)
-    for warning in dict.fromkeys(notes.warnings):
-        warnings.warn(warning, stacklevel=2)
+    warn_caller(notes)
     return found.tables | {"findings": pd.DataFrame({"finding": findings(found)})}
 
 
@@ -54,11 +53,10 @@ def examine(
     notes: Notes,
     **options: Any,
 ) -> Audit:
-    tables = {name: options.pop(name, None) for name in ("annotators", "items", "recode")}
+    tables = pop_side_tables(options)
     reading, weighting, grouping = sort_options(options, Reading, Weighting, Grouping)
     needs_population = weighting.model_dump(exclude={"missing"}, exclude_defaults=True)
-    if population is None and (idle := [*needs_population, *["recruit"] * bool(grouping.recruit)]):
-        raise InputError(f"--{idle[0].replace('_', '-')} needs a --population.")
+    require_population_for([*needs_population, *["recruit"] * bool(grouping.recruit)], population)
     inputs = [*sources, population, predictions, *tables.values()]
     if out is not None:
         _require_free(Path(out), inputs)

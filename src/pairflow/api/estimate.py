@@ -1,6 +1,5 @@
 """Each item's label in a population: `pairflow.estimate` and `pairflow estimate`."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pairflow.api.arguments import as_sources, pop_side_tables, require_population_for, warn_caller
 from pairflow.api.weighing import weights_for_rate
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
@@ -40,11 +40,10 @@ def estimate(
     in `p_1[age=18-29]`. Tables are DataFrames or paths, and the other options are the flags of
     `pairflow estimate`. Raises `pairflow.InputError` for a mistake in the input.
     """
-    sources = annotations if isinstance(annotations, list | tuple) else [annotations]
+    sources = as_sources(annotations)
     tables = {"annotators": annotators, "items": items, "recode": recode}
     table = estimates(sources, population, by, notes := Notes(), **tables, **options)
-    for warning in dict.fromkeys(notes.warnings):
-        warnings.warn(warning, stacklevel=2)
+    warn_caller(notes)
     table.attrs = {"pairflow": asdict(notes)}
     return table
 
@@ -56,10 +55,9 @@ def estimates(
     notes: Notes,
     **options: Any,
 ) -> pd.DataFrame:
-    tables = {name: options.pop(name, None) for name in ("annotators", "items", "recode")}
+    tables = pop_side_tables(options)
     reading, weighting = sort_options(options, Reading, Weighting)
-    if population is None and (idle := list(weighting.model_dump(exclude_defaults=True))):
-        raise InputError(f"--{idle[0].replace('_', '-')} needs a --population.")
+    require_population_for(list(weighting.model_dump(exclude_defaults=True)), population)
     export = read_export(sources, population, reading, weighting, notes, **tables)
     tidy, named = export.annotations.tidy, list(dict.fromkeys(as_list(by or [])))
     weights = np.ones(len(tidy))
@@ -84,8 +82,7 @@ def _fitted(crowd: Crowd, places: Codes, notes: Notes) -> ItemModel:
     labels = crowd.rows["label"]
     if labels.nunique() < 2:
         raise InputError("Every label is the same. Check --label and --positive.")
-    # A joint margin's cells stand beside its variables, each of which is a group.
-    variables = dict(crowd.groups.items()) | dict(crowd.pool.strata.items())
+    variables = crowd.variables
     levels = {name: column.cat.codes.to_numpy() for name, column in variables.items()}
     y = np.eye(len(crowd.classes.names))[labels.cat.codes]
     model = ItemModel(places, crowd.pool.annotators, levels, y)

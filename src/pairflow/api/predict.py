@@ -21,7 +21,7 @@ from pairflow.formats.write import write_pieces
 from pairflow.matching.export import naming, read_export
 from pairflow.models.base import Context, Model, model_for
 from pairflow.models.manifest import Kept, read_kept
-from pairflow.reading.columns import column_for, find_column, known_names
+from pairflow.reading.columns import column_for, find_column, free_name, known_names
 from pairflow.settings.options import Reading, Weighting
 from pairflow.weighting.weights import weights_of
 
@@ -102,9 +102,7 @@ def _with_predictions(
         found = pd.DataFrame(q, columns=classes.columns)
         found["prediction"] = np.array(names)[q.argmax(axis=1)]
     for taken in filter(None, [find_column(rows, name) for name in found]):
-        free = f"input_{taken}"
-        while find_column(rows, free):
-            free = f"input_{free}"
+        free = free_name(rows, taken, "input_")
         notes.remarks.append(f"The input's column {taken!r} is now named {free!r}.")
         rows = rows.rename(columns={taken: free})
     return rows.join(found)

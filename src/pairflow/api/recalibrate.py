@@ -1,6 +1,5 @@
 """Shift anyone's predictions to a population's rate: `pairflow.recalibrate`, and its command."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pairflow.api.arguments import as_sources, pop_side_tables, warn_caller
 from pairflow.api.weighing import weights_for_rate
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
@@ -17,7 +17,7 @@ from pairflow.data.heads import shifted
 from pairflow.data.labels import Classes, class_totals
 from pairflow.formats.read import Table
 from pairflow.matching.export import naming, read_export
-from pairflow.reading.columns import find_column
+from pairflow.reading.columns import find_column, free_name
 from pairflow.reading.predictions import PredictionFile, predictions_in, read_prediction_file
 from pairflow.scoring.recalibration import fit_shift, weighted_rate
 from pairflow.settings.options import Reading, Weighting, sort_options
@@ -43,13 +43,12 @@ def recalibrate(
     the `mean_before`. Tables are DataFrames or paths, and the other options are the flags of
     `pairflow recalibrate`. Raises `pairflow.InputError` for a mistake in the input.
     """
-    sources = annotations if isinstance(annotations, list | tuple) else [annotations]
+    sources = as_sources(annotations)
     tables = {"annotators": annotators, "items": items, "recode": recode}
     table, facts = recalibrated(
         sources, population, predictions, notes := Notes(), **tables, **options
     )
-    for warning in dict.fromkeys(notes.warnings):
-        warnings.warn(warning, stacklevel=2)
+    warn_caller(notes)
     if isinstance(predictions, pd.DataFrame):  # so that its columns can be assigned back
         from_index = [name for name in predictions.index.names if name not in predictions]
         table = table.drop(columns=from_index, errors="ignore").set_axis(predictions.index)
@@ -60,7 +59,7 @@ def recalibrate(
 def recalibrated(
     sources: Sequence[Table], population: Table, predictions: Table, notes: Notes, **options: Any
 ) -> tuple[pd.DataFrame, dict[str, dict[str, float]]]:
-    tables = {name: options.pop(name, None) for name in ("annotators", "items", "recode")}
+    tables = pop_side_tables(options)
     if population is None:
         raise InputError("Name the population to recalibrate to.")
     reading, weighting = sort_options(options, Reading, Weighting)
@@ -113,9 +112,7 @@ def _replaced(file: PredictionFile, shift: Vector, classes: Classes) -> pd.DataF
         new["prediction"] = calls.where(q.notna().all(axis=1))
     for name, values in new.items():
         if column := find_column(table, name):
-            free = f"raw_{column}"
-            while find_column(table, free):
-                free = f"raw_{free}"
+            free = free_name(table, column, "raw_")
             table = table.assign(**{free: _as_numbers(table[column]), column: _as_numbers(values)})
     return table
 

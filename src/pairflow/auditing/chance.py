@@ -10,7 +10,7 @@ import pandas as pd
 
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.draws import seed_of
-from pairflow.estimating.variances import totals
+from pairflow.estimating.variances import sum_of_squares, totals
 
 ENOUGH_EXTREMES = 10
 MOST_ANNOTATIONS = 50_000  # of a larger pool, the test on single items takes so many
@@ -40,13 +40,7 @@ def on_average(items: Codes, annotators: Codes, y: Vector, likeness: float) -> S
     weights = workloads / (1 + likeness * workloads)
     leans = totals(annotators, _less_means(y, items)) / workloads[:, None]
     weighted = weights[:, None] * (leans - np.average(leans, axis=0, weights=weights))
-
-    def statistic(levels: Codes) -> float:
-        return float(
-            ((totals(levels, weighted) ** 2).sum(axis=1) / np.bincount(levels, weights)).sum()
-        )
-
-    return statistic
+    return lambda levels: sum_of_squares(levels, weighted, weights)
 
 
 def on_single_items(items: Codes, annotators: Codes, y: Vector) -> Statistic:
@@ -68,7 +62,7 @@ def on_single_items(items: Codes, annotators: Codes, y: Vector) -> Statistic:
     def statistic(levels: Codes) -> float:
         width = int(levels.max()) + 1
         cells, names = pd.factorize(items * width + levels[annotators])
-        between = ((totals(cells, y) ** 2).sum(axis=1) / np.bincount(cells)).sum()
+        between = sum_of_squares(cells, y)
         groups = np.bincount(names // width)
         variance = spread**2 @ ((groups - 1) * (sizes - groups) / (sizes - 1))
         return float((between - spread @ (groups - 1)) / np.sqrt(variance + 1e-12))

@@ -51,12 +51,16 @@ def characteristics_table(crowd: Crowd, weighting: Weighting, trends: pd.DataFra
     )
 
 
+def that_matter(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `characteristics_table` whose groups differ beyond chance."""
+    return table[table["differs_on_average"] | table["differs_on_items"]]
+
+
 def variance_table(crowd: Crowd, characteristics: pd.DataFrame) -> pd.DataFrame:
     """From one model, which has the characteristics that matter beyond chance."""
-    matters = characteristics["differs_on_average"] | characteristics["differs_on_items"]
     levels = {
         name: crowd.groups[name].cat.codes.to_numpy()
-        for name in characteristics["variable"][matters]
+        for name in that_matter(characteristics)["variable"]
     }
     design = design_of(crowd.rows["item"].cat.codes.to_numpy(), crowd.pool.annotators, levels)
     found = variances_of(design, _outcomes(crowd))

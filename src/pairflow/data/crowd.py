@@ -28,6 +28,11 @@ class Crowd:
     def classes(self) -> Classes:
         return Classes.of(self.rows["label"])
 
+    @property
+    def variables(self) -> dict[str, pd.Series]:
+        """The groups and the margins. A joint margin's cells stand beside its variables."""
+        return dict(self.groups.items()) | dict(self.pool.strata.items())
+
 
 def save_crowd(folder: Path, crowd: Crowd) -> None:
     """Rows are sorted, so that no result depends on their order in the input."""

@@ -43,7 +43,7 @@ def variances_of(
     precision = np.ones(len(y)) if precision is None else precision
     expected = _expectations(list(design.values()), precision)
     weighted = precision[:, None] * (y - np.average(y, axis=0, weights=precision))
-    observed = np.array([_sum_of_squares(codes, weighted, precision) for codes in design.values()])
+    observed = np.array([sum_of_squares(codes, weighted, precision) for codes in design.values()])
     distinct: list[int] = []
     for place in range(len(design)):
         block = expected[np.ix_([*distinct, place], [*distinct, place])]
@@ -64,7 +64,8 @@ def totals(codes: Codes, y: Vector) -> Vector:
     return np.column_stack([np.bincount(codes, column) for column in y.T])
 
 
-def _sum_of_squares(codes: Codes, weighted: Vector, precision: Vector) -> float:
+def sum_of_squares(codes: Codes, weighted: Vector, precision: Vector | None = None) -> float:
+    """Between the codes. `weighted` is centred, and already multiplied by any `precision`."""
     return float(((totals(codes, weighted) ** 2).sum(axis=1) / np.bincount(codes, precision)).sum())
 
 

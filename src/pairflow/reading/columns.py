@@ -45,6 +45,14 @@ def find_column(table: pd.DataFrame, name: str) -> str | None:
     return next((str(column) for column in table if column_key(column) == column_key(name)), None)
 
 
+def free_name(table: pd.DataFrame, column: str, prefix: str) -> str:
+    """A new name for `column`: with `prefix`, repeated until no other column has that name."""
+    name = prefix + column
+    while find_column(table, name):
+        name = prefix + name
+    return name
+
+
 def require_column(table: pd.DataFrame, name: str, setting: str) -> str:
     if column := find_column(table, name):
         return column

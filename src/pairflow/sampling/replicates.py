@@ -133,7 +133,7 @@ def _kept(crowd: Crowd, keep: Mapping[str, Mapping[str, float]], replicate: int)
     people = crowd.pool.annotators
     if not keep:
         return np.ones(len(people), bool)
-    variables = dict(crowd.groups.items()) | dict(crowd.pool.strata.items())
+    variables = crowd.variables
     first = np.unique(people, return_index=True)[1]
     share, strata = np.ones(len(first)), pd.DataFrame()
     for name, shares in keep.items():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pairflow.data.examples import distributions
+from pairflow.scoring.metrics import brier_by_item
 
 COLUMNS = ["dataset", "best", "brier", "gap", "low", "high"]
 
@@ -13,9 +14,8 @@ COLUMNS = ["dataset", "best", "brier", "gap", "low", "high"]
 def dev_losses(predicted: Sequence[pd.DataFrame], reference: pd.DataFrame) -> pd.DataFrame:
     """By item: its `weight`, and its Brier score as a mean over the seeds' predictions."""
     t = distributions(reference)
-    errors = [(q.loc[reference.index].to_numpy() - t) ** 2 for q in predicted]
-    brier = (np.mean(errors, axis=0) + t * (1 - t)).sum(axis=1) / 2
-    return reference[["weight"]].assign(brier=brier)
+    by_seed = [brier_by_item(q.loc[reference.index].to_numpy(), t) for q in predicted]
+    return reference[["weight"]].assign(brier=np.mean(by_seed, axis=0))
 
 
 def choice_table(losses: pd.DataFrame, rivals: Sequence[Sequence[str]]) -> pd.DataFrame:

@@ -57,7 +57,11 @@ def wasserstein(q: Vector, t: Vector, w: Vector, values: Vector) -> Vector:
 
 def brier(q: Vector, t: Vector, w: Vector) -> Vector:
     """The squared error against the labels that `t` stands for, halved to lie in [0, 1]."""
-    return _mean(((q - t) ** 2 + t * (1 - t)).sum(axis=1) / 2, w)
+    return _mean(brier_by_item(q, t), w)
+
+
+def brier_by_item(q: Vector, t: Vector) -> Vector:
+    return np.asarray(((q - t) ** 2 + t * (1 - t)).sum(axis=1) / 2)
 
 
 def cross_entropy(q: Vector, t: Vector, w: Vector) -> Vector:

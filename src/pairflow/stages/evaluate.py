@@ -17,12 +17,12 @@ from pairflow.scoring import fairness
 from pairflow.scoring.choice import choice_table, dev_losses
 from pairflow.scoring.metrics import scores
 from pairflow.scoring.runs import Predicted, read_run
+from pairflow.scoring.summary import RUN_KEYS
 from pairflow.settings.options import Grouping
 from pairflow.settings.study import Cell
 
 Run = tuple[str, int, int | None, Path]  # dataset, replicate, seed, folder
 BySeed = dict[int | None, Predicted]
-SPREAD_KEYS = ["task", "subset", "beta", "dataset", "model"]
 
 
 def evaluate(
@@ -131,11 +131,9 @@ def _by_group(
 
 def _spread(records: list[dict[str, Any]], tests: dict[str, list[pd.DataFrame]]) -> pd.DataFrame:
     """By dataset: the variance of its predictions between runs, and its training rows."""
-    by_dataset = pd.DataFrame(records).astype({"beta": float}).groupby(SPREAD_KEYS, dropna=False)
+    by_dataset = pd.DataFrame(records).astype({"beta": float}).groupby(RUN_KEYS, dropna=False)
     table = by_dataset["training_rows"].mean().reset_index()
-    table.insert(
-        len(SPREAD_KEYS), "variance", [_variance(tests[name]) for name in table["dataset"]]
-    )
+    table.insert(len(RUN_KEYS), "variance", [_variance(tests[name]) for name in table["dataset"]])
     return table
 
 

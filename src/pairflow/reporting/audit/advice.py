@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from pairflow.auditing.characteristics import that_matter
 from pairflow.auditing.outcomes import MEAN_LABEL
 from pairflow.auditing.tables import Audit
 from pairflow.base.prose import counted, listed, shown
@@ -36,7 +37,7 @@ def beyond_chance(audit: Audit) -> Iterator[str]:
     if table.empty:
         yield "No characteristic of the annotators is known, so no groups are compared."
         return
-    found = _that_matter(table)
+    found = that_matter(table)
     for row in found.itertuples():
         gaps = [
             f"{where} by about {_size(gap, audit)}" if gap > 0 else where
@@ -65,7 +66,7 @@ def beyond_chance(audit: Audit) -> Iterator[str]:
 
 
 def what_to_do(audit: Audit) -> Iterator[str]:
-    table = _that_matter(audit.tables["characteristics"])
+    table = that_matter(audit.tables["characteristics"])
     if audit.obstacle:
         yield f"The pool cannot be weighed as it is. {audit.obstacle}"
         return
@@ -105,10 +106,6 @@ def what_to_do(audit: Audit) -> Iterator[str]:
         yield "That is after dropping all levels that the population lacks, so train without them."
     if len(unknown := table[~table["variable"].isin(audit.targeted)]):
         yield f"That leaves out {_names(unknown)}, for which no population's shares were used."
-
-
-def _that_matter(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["differs_on_average"] | table["differs_on_items"]]
 
 
 def _is_clear(shifts: pd.DataFrame) -> pd.Series:
