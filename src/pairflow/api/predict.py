@@ -23,6 +23,7 @@ from pairflow.models.base import Context, Model, model_for
 from pairflow.models.manifest import Kept, read_kept
 from pairflow.reading.columns import column_for, find_column, free_name, known_names
 from pairflow.settings.options import Reading, Weighting
+from pairflow.settings.recipes import NeuralRecipe
 from pairflow.weighting.weights import weights_of
 
 TEXTS_AT_ONCE = 256
@@ -35,6 +36,7 @@ def predict_file(
     text: str | None,
     population: str | None,
     recode: Path | None,
+    precision: str | None,
     notes: Notes,
 ) -> int:
     """Write the rows of `source` with their predictions, and return how many there were."""
@@ -47,8 +49,11 @@ def predict_file(
     first = next(pieces)
     with naming([source]):
         column = _text_column(first, reading, notes)
+    recipe = kept.recipe
+    if precision and isinstance(recipe, NeuralRecipe):
+        recipe = recipe.model_copy(update={"precision": precision})
     try:
-        model = model_for(kept.recipe, Context(encoder=folder, heads=len(shares) or 1))
+        model = model_for(recipe, Context(encoder=folder, heads=len(shares) or 1))
         model.load(folder)
     except (OSError, ValueError) as error:
         raise InputError(f"{folder} is damaged ({error}). Copy the model again.") from None

@@ -9,6 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+CPU_INFO = Path("/proc/cpuinfo")
 PACKAGES = [
     "pairflow",
     "numpy",
@@ -28,11 +29,13 @@ def provenance() -> dict[str, Any]:
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)
     job = os.environ.get("SLURM_JOB_ID")
-    return {"versions": versions, "processor": _processor(), "slurm_job_id": job}
+    processor = cpu_fact("model name") or platform.machine()
+    return {"versions": versions, "processor": processor, "slurm_job_id": job}
 
 
-def _processor() -> str:
+def cpu_fact(name: str) -> str:
+    """A line of Linux's /proc/cpuinfo, or "" where there is none."""
     with suppress(OSError):
-        if found := re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()):
+        if found := re.search(rf"^{name}\s*: (.*)", CPU_INFO.read_text(), re.MULTILINE):
             return found[1]
-    return platform.machine()
+    return ""

@@ -105,11 +105,12 @@ def predict(
     text: str | None,
     population: str | None,
     recode: Path | None,
+    precision: str | None,
 ) -> None:
     from pairflow.api.predict import predict_file
 
     _require_new(out, [file, population, recode])
-    rows = predict_file(model, file, out, text, population, recode, notes := Notes())
+    rows = predict_file(model, file, out, text, population, recode, precision, notes := Notes())
     _say(*_lines(notes), f"Wrote {rows:,} rows to {out}.")
 
 

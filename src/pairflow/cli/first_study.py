@@ -23,6 +23,7 @@ datasets: # a model is trained on each
 {adjusted}
 models: [linear] # or bilstm, minilm, roberta-fast, roberta, or any Hugging Face encoder
 keep_models: [linear] # for `pairflow predict`. A kept roberta takes 0.5 GB a run
+precision: mixed # of the neural models: bf16 where the hardware has it; or fp32
 seeds: [10, 42, 512] # of the neural models
 replicates: 1 # how often the split is drawn
 """

@@ -12,6 +12,7 @@ from pairflow.settings.options import (
     Reading,
     Weighting,
 )
+from pairflow.settings.recipes import Precision
 from pairflow.settings.validation import Strict, as_list
 
 OUT_FORMATS = "Ends in .csv, .jsonl or .parquet."
@@ -121,3 +122,8 @@ def predict(parser: argparse.ArgumentParser) -> None:
     add("--text", metavar="COLUMN", help="The column of texts. Guessed if left out.")
     add("--population", metavar="FILE", help="Mix the heads of a `mix` model for this population.")
     add("--recode", type=Path, metavar="FILE", help="Merges its levels into those of the heads.")
+    add(
+        "--precision",
+        choices=get_args(Precision),
+        help="Of a neural model: mixed is bf16 where the hardware has it. Default: its recipe's.",
+    )

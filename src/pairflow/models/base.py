@@ -32,6 +32,7 @@ class Fit:
     """How a run went."""
 
     device: str = "cpu"
+    precision: str | None = None  # of a network's matrix products, as they really ran
     steps: int | None = None
     resumed_at_step: int | None = None
     curve: list[dict[str, Any]] = field(default_factory=list)

@@ -17,7 +17,7 @@ from pairflow.base.files import read_json, write_json
 from pairflow.data.examples import class_columns, distributions, merge_items
 from pairflow.models.base import Context, Fit
 from pairflow.models.cleaning import clean
-from pairflow.models.neural.devices import accelerator_for, to_device
+from pairflow.models.neural.devices import hardware_for, to_device
 from pairflow.models.neural.loop import Loop, Rows, Tokens, padded, probabilities
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ class Network(nn.Module):
 class Model:
     def __init__(self, recipe: "BiLstmRecipe", context: Context) -> None:
         self.recipe, self.context = recipe, context
-        self.accelerator = accelerator_for(context.device, recipe.precision)
+        self.hardware = hardware_for(context.device, recipe.precision, mixes_on_cpu=False)
 
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame) -> Fit:
         counts = Counter(word for text in train["text"].unique() for word in clean(text))
@@ -91,12 +91,12 @@ class Model:
         torch.manual_seed(self.context.seed)
         self.network = Network(len(words) + 1, outputs, self.recipe)
         rows = Rows.of(train, self._tokens)
-        loop = Loop(self.network, rows, self.recipe, self.context, self.accelerator)
+        loop = Loop(self.network, rows, self.recipe, self.context, self.hardware)
         return loop.run(Rows.of(merge_items(dev), self._tokens))
 
     def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
         tokens = self._tokens(texts)
-        return probabilities(self.network, tokens, self.accelerator, self.context.heads)
+        return probabilities(self.network, tokens, self.hardware, self.context.heads)
 
     def save(self, folder: Path, outputs: Sequence[str]) -> None:
         write_json(folder / "vocabulary.json", self.ids)
@@ -108,7 +108,7 @@ class Model:
         weights = load_file(folder / "model.safetensors")
         self.network = Network(len(self.ids) + 1, len(weights["output.bias"]), self.recipe)
         self.network.load_state_dict(weights)
-        self.network.to(self.accelerator.device)
+        self.network.to(self.hardware.device)
 
     def _tokens(self, texts: Sequence[str]) -> list[Tokens]:
         def ids(text: str) -> Tokens:

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from pairflow.data.examples import class_columns, merge_items
 from pairflow.models.base import Context, Fit
-from pairflow.models.neural.devices import accelerator_for, to_device
+from pairflow.models.neural.devices import hardware_for, to_device
 from pairflow.models.neural.loop import Loop, Rows, Tokens, padded, probabilities
 from pairflow.models.neural.packing import can_pack, packed_logits
 from pairflow.models.neural.used_embeddings import used_rows_only
@@ -45,7 +45,7 @@ class Classifier(nn.Module):
 class Model:
     def __init__(self, recipe: "TransformerRecipe", context: Context) -> None:
         self.recipe, self.context = recipe, context
-        self.accelerator = accelerator_for(context.device, recipe.precision)
+        self.hardware = hardware_for(context.device, recipe.precision)
         self.folder = str(context.encoder or recipe.encoder)
         transformers.logging.disable_progress_bar()
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(
@@ -69,15 +69,15 @@ class Model:
             ignore_mismatched_sizes=True,  # the encoder may come with another task's head
             dtype=torch.float32,
             use_safetensors=True,
-        ).to(self.accelerator.device)
+        ).to(self.hardware.device)
         self.network = Classifier(model)
         texts = [*rows.tokens, *dev_tokens]
         with used_rows_only(model, texts) if can_pack(model.config) else nullcontext():
-            yield Loop(self.network, rows, self.recipe, self.context, self.accelerator)
+            yield Loop(self.network, rows, self.recipe, self.context, self.hardware)
 
     def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
         tokens = self._tokens(texts)
-        return probabilities(self.network, tokens, self.accelerator, self.context.heads)
+        return probabilities(self.network, tokens, self.hardware, self.context.heads)
 
     def save(self, folder: Path, outputs: Sequence[str]) -> None:
         config = self.network.model.config
@@ -92,7 +92,7 @@ class Model:
         model = transformers.AutoModelForSequenceClassification.from_pretrained(
             folder, dtype=torch.float32, use_safetensors=True
         )
-        self.network = Classifier(model.to(self.accelerator.device))
+        self.network = Classifier(model.to(self.hardware.device))
 
     @property
     def _most_tokens(self) -> int:

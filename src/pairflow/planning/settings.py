@@ -10,7 +10,7 @@ import yaml
 
 from pairflow.base.errors import InputError
 from pairflow.base.slugs import slug
-from pairflow.settings.recipes import RECIPES, Recipe, TransformerRecipe
+from pairflow.settings.recipes import RECIPES, NeuralRecipe, Recipe, TransformerRecipe
 from pairflow.settings.site import Config
 from pairflow.settings.study import Dataset, Study
 from pairflow.settings.validation import parse, unknown
@@ -71,6 +71,11 @@ def load_settings(given: Mapping[str, Any], config_folder: Path) -> Settings:
     for name in study.recipes:  # a slip in a recipe is reported even while it is not in use
         _recipe(name, named, path.parent)
     recipes = {name: _recipe(name, named, path.parent) for name in study.models}
+    for name, recipe in recipes.items():
+        of_recipe = study.recipes.get(name, {}).get("precision")
+        precision = config.precision or of_recipe or study.precision
+        if precision and isinstance(recipe, NeuralRecipe):
+            recipes[name] = recipe.model_copy(update={"precision": precision})
     return Settings(config, path.stem, path.parent, study, recipes, as_written.datasets)
 
 

@@ -1,4 +1,4 @@
-"""Check that a model's runs share an encoder revision, a device and library versions."""
+"""Check that a model's runs share an encoder revision, a device, a number format and versions."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -41,10 +41,18 @@ def warnings_of_mixed_runs(runs: list[Run]) -> Iterator[str]:
             )
 
 
+def number_format(run: Run) -> str:
+    """Of a network's matrix products. A record that names none used bf16 on a GPU alone."""
+    if "precision" not in run["recipe"]:
+        return ""
+    on_gpu = run["recipe"]["precision"] == "mixed" and run["device"] != "cpu"
+    return run.get("precision") or ("bf16" if on_gpu else "fp32")
+
+
 def _made_with(run: Run) -> dict[str, str]:
-    """The device, and each library's version up to its minor number."""
+    """The device, the number format, and each library's version up to its minor number."""
     libraries = LIBRARIES.get(run["recipe"]["kind"], list(run["versions"]))
-    return {"kinds of device": run["device"]} | {
+    return {"kinds of device": run["device"], "number formats": number_format(run)} | {
         f"versions of {name}": ".".join(version.split(".")[:2])
         for name, version in run["versions"].items()
         if name in libraries

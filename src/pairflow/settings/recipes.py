@@ -17,6 +17,8 @@ from pydantic import (
 
 from pairflow.settings.validation import Strict
 
+Precision = Literal["fp32", "mixed"]
+
 
 @dataclass(frozen=True)
 class Formerly:
@@ -61,8 +63,8 @@ class NeuralRecipe(Strict):
     """Gradients are clipped to it."""
     select_by: Literal["cross_entropy", "f1"] = "cross_entropy"
     """What picks the best epoch on the dev items."""
-    precision: Literal["fp32", "mixed"] = "fp32"
-    """`mixed` is bf16 and TF32 on a GPU, and is untested."""
+    precision: Precision = "fp32"
+    """`mixed` multiplies in bf16 where the hardware can, and in fp32 elsewhere."""
 
 
 class TransformerRecipe(NeuralRecipe):

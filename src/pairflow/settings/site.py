@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 
+from pairflow.settings.recipes import Precision
 from pairflow.settings.study import Seed
 from pairflow.settings.validation import Names, Several, Strict
 
@@ -81,6 +82,8 @@ class Config(Strict):
     """Takes the place of the study's own."""
     replicates: PositiveInt | None = None
     """Takes the place of the study's own."""
+    precision: Precision | None = None
+    """Takes the place of every neural recipe's own."""
 
     @field_validator("study", "results", "mirror", mode="before")
     @classmethod

@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from pairflow.settings.options import Adjustment, Grouping, Method, Weighting
-from pairflow.settings.recipes import Recipe
+from pairflow.settings.recipes import Precision, Recipe
 from pairflow.settings.source import Place, Source
 from pairflow.settings.validation import Names, Several, Strict, unknown
 
@@ -173,6 +173,8 @@ class Study(Strict):
     """The models whose weights are kept, for `pairflow predict`."""
     recipes: dict[str, dict[str, Any]] = {}
     """By name: changes to a named model, or a new one."""
+    precision: Precision | None = None
+    """Of every neural model whose entry in `recipes` names none."""
     seeds: Several[Seed] = [10]
     """Of the neural models' training."""
     replicates: Annotated[int, Field(ge=1, le=1000)] = 1

@@ -27,6 +27,7 @@ from pairflow.reporting.study.figures import (
 from pairflow.reporting.study.findings import answer, at_largest_beta
 from pairflow.reporting.study.group_figures import group_drawings
 from pairflow.reporting.study.methods import citations, methods_paragraph
+from pairflow.scoring.comparability import number_format
 from pairflow.scoring.summary import TABLES
 from pairflow.settings.study import About
 
@@ -50,7 +51,8 @@ def report(
     audits = list(zip(about.study.tasks, audited, strict=bool(audited)))
     paths = {name: summary / f"{name}.parquet" for name in TABLES}
     tables = {name: pd.read_parquet(path) for name, path in paths.items() if path.exists()}
-    runs = pd.DataFrame(read_json(summary / "runs.json")).astype({"beta": float})
+    records = [run | {"precision": number_format(run)} for run in read_json(summary / "runs.json")]
+    runs = pd.DataFrame(records).astype({"beta": float})
     choice = {path.stem: pd.read_parquet(path) for path in summary.glob("choice.parquet")}
     study, weights = about.study, _weights(read_json(summary / "weights.json"))
     caveats = ["synthetic data"] if study.source.synthetic else []
@@ -172,7 +174,7 @@ def _weights(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _models(runs: pd.DataFrame) -> list[dict[str, Any]]:
     packages = [", ".join(map(" ".join, versions.items())) for versions in runs["versions"]]
-    keys = ["model", "revision", "device", "processor", "packages"]
+    keys = ["model", "revision", "device", "precision", "processor", "packages"]
     seconds = (
         runs.fillna({"revision": ""}).assign(packages=packages).groupby(keys, sort=False)["seconds"]
     )

@@ -1,19 +1,35 @@
-"""Choose a device and set it up for speed."""
+"""Choose a device and a number format, and set them up for speed."""
 
 import ctypes
 import platform
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import torch
 from accelerate import Accelerator
 from numpy.typing import NDArray
 
 from pairflow.base.errors import InputError
+from pairflow.base.provenance import cpu_fact
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
-def accelerator_for(device: str, precision: str) -> Accelerator:
+@dataclass(frozen=True)
+class Hardware:
+    accelerator: Accelerator
+    precision: Literal["fp32", "bf16"]  # of the matrix products; weights stay in fp32
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.accelerator.device)
+
+    def autocast(self) -> torch.autocast:
+        # Not accelerate's own, which allows one precision per process.
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
+
+
+def hardware_for(device: str, precision: str, mixes_on_cpu: bool = True) -> Hardware:
     """`device` is `cpu`, `gpu` (a working one, or an error) or `any`."""
     fault = None if device == "cpu" else _gpu_fault()
     if fault and device == "gpu":
@@ -22,13 +38,20 @@ def accelerator_for(device: str, precision: str) -> Accelerator:
             "fits the node's driver, or allow the CPU with `--config device=any`, or ask for no "
             "GPU with `--config device=cpu`."
         )
+    mixed = precision == "mixed"
     if device == "cpu" or fault:
         _keep_freed_memory()
-        return Accelerator(cpu=True, mixed_precision="no")
-    mixed = precision == "mixed"
+        bf16 = mixed and mixes_on_cpu and cpu_has_bf16()
+        return Hardware(Accelerator(cpu=True, mixed_precision="no"), "bf16" if bf16 else "fp32")
     torch.set_float32_matmul_precision("high" if mixed else "highest")  # "high" is TF32
+    # A card with no bf16 has no TF32 either.
     bf16 = mixed and torch.cuda.is_bf16_supported(including_emulation=False)
-    return Accelerator(mixed_precision="bf16" if bf16 else "no")
+    return Hardware(Accelerator(mixed_precision="no"), "bf16" if bf16 else "fp32")
+
+
+def cpu_has_bf16() -> bool:
+    """Without these instructions torch still multiplies in bf16, but many times more slowly."""
+    return not {"avx512_bf16", "amx_bf16"}.isdisjoint(cpu_fact("flags").split())
 
 
 def _gpu_fault() -> str | None:

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 import torch
-from accelerate import Accelerator
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from pairflow.data.examples import distributions
 from pairflow.models.base import Context, Fit
 from pairflow.models.neural.checkpoints import Checkpoints, State
-from pairflow.models.neural.devices import device_name, to_device
+from pairflow.models.neural.devices import Hardware, device_name, to_device
 from pairflow.models.neural.progress import steps_with_progress
 
 if TYPE_CHECKING:
@@ -70,13 +69,13 @@ class Loop:
         train: Rows,
         recipe: "NeuralRecipe",
         context: Context,
-        accelerator: Accelerator,
+        hardware: Hardware,
     ) -> None:
-        self.recipe, self.context, self.accelerator = recipe, context, accelerator
-        self.network = network.to(accelerator.device)
+        self.recipe, self.context, self.hardware = recipe, context, hardware
+        self.network = network.to(hardware.device)
         self.tokens = train.tokens
         self.targets, self.weights = (
-            torch.tensor(values, dtype=torch.float32, device=accelerator.device)
+            torch.tensor(values, dtype=torch.float32, device=hardware.device)
             for values in (train.targets, train.weights / train.weights.mean())
         )
         self.steps_per_epoch = math.ceil(len(train.tokens) / recipe.batch_size)
@@ -89,13 +88,15 @@ class Loop:
             {"params": [w for w in network.parameters() if w.ndim <= 1], "weight_decay": 0.0},
         ]
         optimizer = torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
-        self.state = State(network, optimizer, torch.zeros((), device=accelerator.device))
+        self.state = State(network, optimizer, torch.zeros((), device=hardware.device))
 
     def run(self, dev: Rows) -> Fit:
         state, checkpoints = self.state, Checkpoints(self.context)
         resumed_at_step = state.step if checkpoints.restore(state) else None
-        device = device_name(self.accelerator.device)
-        log.info("training on %s, from step %d of %d", device, state.step, self.steps)
+        device, precision = device_name(self.hardware.device), self.hardware.precision
+        log.info(
+            "training on %s, from step %d of %d, in %s", device, state.step, self.steps, precision
+        )
         batches = None
         with checkpoints.heeding_warning():
             for step in steps_with_progress(state.step, self.steps):
@@ -109,7 +110,7 @@ class Loop:
                     log.info("checkpoint at step %d", state.step)
         state.set_weights(state.best_weights)
         curve = [point | {"selected": point is self._best_epoch()} for point in state.curve]
-        return Fit(device, self.steps, resumed_at_step, curve, self._warnings())
+        return Fit(device, precision, self.steps, resumed_at_step, curve, self._warnings())
 
     def batches(self, epoch: int) -> list[NDArray[np.int64]]:
         order = np.random.default_rng([self.context.seed, epoch]).permutation(len(self.tokens))
@@ -124,14 +125,15 @@ class Loop:
         for group in state.optimizer.param_groups:
             group["lr"] = self.learning_rate(state.step)
         self.network.train()
-        with self.accelerator.autocast():
+        with self.hardware.autocast():
             logits = self.network([self.tokens[row] for row in rows])
-        index = to_device(rows, self.accelerator.device)
+        index = to_device(rows, self.hardware.device)
         targets, weights = self.targets[index], self.weights[index]
         loss = weighted_loss(logits.float(), targets, weights, self.context.heads)
         penalty = getattr(self.network, "penalty", None)
-        self.accelerator.backward(loss / len(rows) + penalty() if penalty else loss / len(rows))
-        self.accelerator.clip_grad_norm_(self.network.parameters(), self.recipe.max_grad_norm)
+        accelerator = self.hardware.accelerator
+        accelerator.backward(loss / len(rows) + penalty() if penalty else loss / len(rows))
+        accelerator.clip_grad_norm_(self.network.parameters(), self.recipe.max_grad_norm)
         state.optimizer.step()
         state.optimizer.zero_grad()
         state.epoch_loss += loss.detach()
@@ -144,7 +146,7 @@ class Loop:
 
     def _end_epoch(self, dev: Rows) -> None:
         state = self.state
-        predicted = probabilities(self.network, dev.tokens, self.accelerator, self.context.heads)
+        predicted = probabilities(self.network, dev.tokens, self.hardware, self.context.heads)
         point = {
             "epoch": state.step // self.steps_per_epoch,
             "step": state.step,
@@ -188,10 +190,10 @@ def _dev_scores(predicted: NDArray[np.float64], dev: Rows, heads: int) -> dict[s
 
 
 def probabilities(
-    network: nn.Module, tokens: Sequence[Tokens], accelerator: Accelerator, heads: int
+    network: nn.Module, tokens: Sequence[Tokens], hardware: Hardware, heads: int
 ) -> NDArray[np.float64]:
     network.eval()
-    with torch.no_grad(), accelerator.autocast():
+    with torch.no_grad(), hardware.autocast():
         logits = [
             network(tokens[start : start + PREDICTION_BATCH])
             for start in range(0, len(tokens), PREDICTION_BATCH)

@@ -79,8 +79,9 @@ def packed_logits(model: Any, texts: Sequence[Tokens]) -> Tensor:
     same_text = batch.text_in_slot[:, None, :, None] == batch.text_in_slot[:, None, None, :]
     for layer in layers:
         attention = layer.attention.self
+        shared = _for_products(hidden)
         query, key, value = (
-            project(hidden)
+            project(shared)
             .index_select(0, batch.token_in_slot.flatten())
             .view(*batch.token_in_slot.shape, -1)
             for project in (attention.query, attention.key, attention.value)
@@ -91,13 +92,22 @@ def packed_logits(model: Any, texts: Sequence[Tokens]) -> Tensor:
     # The head reads each text's first token alone, so the last layer computes no other.
     attention, first = last.attention.self, hidden[batch.first_tokens]
     own_text = batch.text_of_token[batch.first_tokens, None] == batch.text_of_token
-    query, key, value = attention.query(first), attention.key(hidden), attention.value(hidden)
+    shared = _for_products(hidden)
+    query, key, value = attention.query(first), attention.key(shared), attention.value(shared)
     attended = _attend(attention, query[None], key[None], value[None], own_text)[0]
     features = _feed_forward(last, attended, first)[:, None]
-    if is_bert:
-        features = model.dropout(model.bert.pooler(features))
-    logits: Tensor = model.classifier(features)
+    # The head costs next to nothing, and logits in bf16 would keep under three digits.
+    with torch.autocast(features.device.type, enabled=False):
+        if is_bert:
+            features = model.dropout(model.bert.pooler(features))
+        logits: Tensor = model.classifier(features)
     return logits
+
+
+def _for_products(hidden: Tensor) -> Tensor:
+    """Cast once, where autocast would cast for each projection and keep each copy."""
+    kind = hidden.device.type
+    return hidden.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else hidden
 
 
 def _attend(attention: Any, query: Tensor, key: Tensor, value: Tensor, allowed: Tensor) -> Tensor:

@@ -153,10 +153,11 @@ def describe_model(recipe: Recipe, seeds: int) -> str:
     network = "a two-layer Bi-LSTM" if isinstance(recipe, BiLstmRecipe) else recipe.encoder
     best = "F1" if recipe.select_by == "f1" else "cross-entropy"
     rows = ", each item's annotations merged into one weighted row" * recipe.merge_items
+    mixed = "mixed precision where the hardware has it; " * (recipe.precision == "mixed")
     return (
         f"{network} ({recipe.epochs} epochs of AdamW at a learning rate of "
         f"{recipe.learning_rate:g}, "
         f"batches of {recipe.batch_size}{rows}, keeping the epoch with the best "
         f"development {best}; "
-        f"{seeds} seed{'s' * (seeds > 1)})"
+        f"{mixed}{seeds} seed{'s' * (seeds > 1)})"
     )
