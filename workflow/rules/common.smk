@@ -43,7 +43,7 @@ SIZED_FOR = "gpu" if SETTINGS.config.device == "auto" else "cpu"
 
 ENVIRONMENT = str(HOME / "envs" / "pairflow.yaml")
 PYTHON = ["env", f"PYTHONPATH={HOME / 'src'}", "python" if uses_conda() else sys.executable, "-P"]
-SCRIPT = str(HOME / "workflow" / "scripts" / "stage.py")
+SCRIPTS = HOME / "workflow" / "scripts"
 
 # A forced run may end differently, as on a GPU, so what is made from these follows their age.
 FOLLOWED_BY_AGE = {"train", "fit", "evaluate", "summarise"}
@@ -121,7 +121,7 @@ def stage(name):
 
     def command(wildcards):
         order = shlex.quote(planned(name, wildcards).order())
-        return f"{shlex.join([*PYTHON, SCRIPT, name])} <<< {order}"
+        return f"{shlex.join([*PYTHON, str(SCRIPTS / 'stage.py'), name])} <<< {order}"
 
     STAGE_OF_COMMAND[command] = name
     return command

@@ -3,22 +3,28 @@
 import os
 
 from pairflow.base.files import read_json
+from pairflow.base.fork_server import start_server
+from pairflow.base.warm_start import ADDRESS_VARIABLE
 from pairflow.models.neural.progress import TERMINAL_VARIABLE
 from pairflow.planning import slurm
 
-HELD_LOCKS = []
+HELD = []  # the lock and the server, which last as long as this process
+# Slurm passes the controller's environment on, but its jobs must do their work where they are sent.
+os.environ.pop(ADDRESS_VARIABLE, None)
 
 
 def on_start():
     jobs = [job for job in jobs_to_run() if stage_of(job)]
     with one_message():
         if any(stage_of(job) != "partial" for job in jobs):
-            HELD_LOCKS.append(slurm.claim(RESULTS))
+            HELD.append(slurm.claim(RESULTS))
         if submits_jobs():
             if submitted := [job for job in jobs if not is_local(job)]:
                 prepare_to_submit(submitted)
         elif sys.stderr.isatty():
             os.environ[TERMINAL_VARIABLE] = os.ttyname(sys.stderr.fileno())
+    if jobs and not uses_conda():
+        HELD.append(start_server([*PYTHON, str(SCRIPTS / "server.py")]))
 
 
 def prepare_to_submit(jobs):

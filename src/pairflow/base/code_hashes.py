@@ -15,13 +15,16 @@ HASHED_BY_VALUE = {"pairflow.settings.recipes"}
 @cache
 def code_hash(*modules: str) -> str:
     """Covers `modules` and all that they import from pairflow, but no comment or docstring."""
-    found: dict[str, str] = {}
+    return hash_text(repr([(name, _read_module(name)[0]) for name in covered_modules(*modules)]))
+
+
+def covered_modules(*modules: str) -> list[str]:
+    found: set[str] = set()
     waiting = set(modules)
     while waiting:
-        module = waiting.pop()
-        found[module], imports = _read_module(module)
-        waiting |= imports - found.keys() - HASHED_BY_VALUE
-    return hash_text(repr(sorted(found.items())))
+        found.add(module := waiting.pop())
+        waiting |= _read_module(module)[1] - found - HASHED_BY_VALUE
+    return sorted(found)
 
 
 def templates_hash() -> str:

@@ -1,11 +1,10 @@
-"""Call one stage, as a rule's command asks: `stage.py NAME --output PATH --INPUT PATH… < ORDER`.
+"""Call one stage, as a rule's command asks.
 
 The rule gives the paths. The order, which the planner wrote, holds all other arguments.
 """
 
 import argparse
 import errno
-import json
 import logging
 import re
 import sys
@@ -16,8 +15,9 @@ from typing import Any, get_type_hints
 
 from pydantic import validate_call
 
-from pairflow.base.code_hashes import code_hash
+from pairflow.base.code_hashes import code_hash, covered_modules
 from pairflow.base.errors import CHANGED_MEANWHILE, MISTAKE, InputError
+from pairflow.base.warm_start import Request
 from pairflow.settings.options import Adjustment, Grouping, Weighting
 from pairflow.settings.source import Source
 
@@ -25,23 +25,39 @@ FLAGS = [name for kind in (Source, Weighting, Adjustment, Grouping) for name in 
 PATHS_PER_FLAG: dict[Any, Any] = {Path: None, Path | None: "?", list[Path]: "*"}
 
 
-def main() -> None:
-    """A user's mistake ends in one message."""
+def load(request: Request) -> None:
+    """Import all the code that the job's key covers, and read it for its hash at the same time.
+
+    So a server that outlives an edit still knows which code it holds.
+    """
+    for module in [*covered_modules(*request["order"]["modules"]), _module_of(request["stage"])]:
+        import_module(module)
+
+
+def run(request: Request) -> int:
+    """Returns the exit status. A user's mistake ends in one message."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("pairflow").setLevel(logging.INFO)
     try:
-        run_stage(sys.argv[1], sys.argv[2:], json.load(sys.stdin))
+        run_stage(request["stage"], request["flags"], request["order"])
     except InputError as error:
         print(f"{MISTAKE}{_with_keys_for_flags(str(error))}", file=sys.stderr)
-        sys.exit(2)
+        return 2
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
-        sys.exit(f"{MISTAKE}The disk or your quota is full. Free some space, and start again.")
+        advice = "The disk or your quota is full. Free some space, and start again."
+        print(f"{MISTAKE}{advice}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _module_of(stage: str) -> str:
+    return f"pairflow.stages.{stage}"
 
 
 def run_stage(name: str, flags: Sequence[str], order: dict[str, Any]) -> None:
-    stage = getattr(import_module(f"pairflow.stages.{name}"), name)
+    stage = getattr(import_module(_module_of(name)), name)
     if code_hash(*order["modules"]) != order["code_hash"]:
         raise InputError(CHANGED_MEANWHILE)
     # The job's key was computed for the planned paths, so the rule must pass those.
