@@ -17,12 +17,13 @@ rule report:
     localrule: True
     conda:
         ENVIRONMENT
+    threads: 4
     params:
         stage=stage("report"),
     shell:
         "{params.stage} --output {output.marker:q} --page {output.page:q}"
         " --figures {output.figures:q} --summary {input.summary:q} --audited {input.audited:q}"
-        " &> {log:q}"
+        " --threads {threads} &> {log:q}"
 
 
 rule partial:

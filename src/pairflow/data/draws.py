@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 
 
 def seed_of(*names: object) -> int:
-    text = "\0".join(str(name) for name in names)
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+    return int.from_bytes(_hashed("\0".join(str(name) for name in names)))
+
+
+def _hashed(value: object) -> bytes:
+    return hashlib.blake2b(str(value).encode(), digest_size=8).digest()
 
 
 def uniform(rows: pd.DataFrame, *names: object) -> NDArray[np.float64]:
@@ -17,7 +20,7 @@ def uniform(rows: pd.DataFrame, *names: object) -> NDArray[np.float64]:
     state = np.full(len(rows), seed_of(*names), dtype=np.uint64)
     for _, column in rows.items():
         codes, values = pd.factorize(column, use_na_sentinel=False)
-        seeds = np.array([seed_of(value) for value in values.tolist()], dtype=np.uint64)
+        seeds = np.frombuffer(b"".join(map(_hashed, values.tolist())), ">u8").astype(np.uint64)
         state = _mix(state ^ seeds[codes])
     return (state >> 11) / 2.0**53
 

@@ -15,11 +15,12 @@ ASKED_DEV = "dev, to predict"  # every dev item, even those that a dataset has n
 
 
 def class_columns(table: pd.DataFrame) -> list[str]:
-    return [column for column in table.columns if column.startswith("p_")]
+    return [column for column in table.columns.tolist() if column.startswith("p_")]
 
 
 def distributions(table: pd.DataFrame) -> NDArray[np.float64]:
-    return np.asarray(table[class_columns(table)], dtype=np.float64)
+    # Column by column, since selecting a list of columns costs pandas a millisecond.
+    return np.array([table[name].to_numpy() for name in class_columns(table)], np.float64).T
 
 
 def merge_items(rows: pd.DataFrame) -> pd.DataFrame:

@@ -48,7 +48,7 @@ def class_totals(
     rows: pd.DataFrame, weights: NDArray[np.float64] | None = None
 ) -> NDArray[np.float64]:
     """The weight of each class, a row per category of `item`, from the categorical `label`."""
-    items, labels = rows["item"].cat, rows["label"].cat
+    items, labels = rows["item"].array, rows["label"].array
     shape = len(items.categories), len(labels.categories)
     places = np.ravel_multi_index((items.codes, labels.codes), shape)
     return np.bincount(places, weights, shape[0] * shape[1]).reshape(shape).astype(float)

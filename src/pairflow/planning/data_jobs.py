@@ -63,8 +63,11 @@ class DataJobs:
         datasets = study.datasets
         self.cells = {cell: self._cell_jobs(cell, datasets, self.replicates) for cell in cells}
         self.sharers = {name: self._sharers(name) for name in datasets}
+        alone = {name: self._dataset_key(*name) for name in product(cells, datasets)}
         self.dataset_keys = {
-            name: self._dataset_key(*name) for name in product(cells, datasets, self.replicates)
+            (*name, replicate): f"{key}-{replicate}"
+            for name, key in alone.items()
+            for replicate in self.replicates
         }
         self.check = self._check()
 
@@ -174,14 +177,14 @@ class DataJobs:
             return [name, *recalibrated]
         return [twin for twin in twins if twin not in recalibrated] + recalibrated
 
-    def _dataset_key(self, cell: Cell, dataset: str, replicate: int) -> str:
+    def _dataset_key(self, cell: Cell, dataset: str) -> str:
         """The key of a job that would make this dataset alone, so other datasets cannot move it."""
         # The types' shares reach an unadjusted dataset's references, but not its examples.
         # Nor do they reach those of `mix`, whose heads are mixed when they are scored.
         trained = self.study.datasets[dataset].as_trained
         uses_shares = trained.adjust not in (None, "mix")
         alone = {self.sharers[dataset][0]: trained}
-        return self._cell_jobs(cell, alone, [replicate], uses_shares).examples.key
+        return self._cell_jobs(cell, alone, [], uses_shares).examples.key
 
     def _cell_jobs(
         self,

@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -42,6 +44,30 @@ class Drawing:
         width = round(92 * self.figure.get_figwidth())
         encoded = base64.b64encode(png).decode()
         return {"name": self.name, "caption": self.caption, "png": encoded, "width": width}
+
+
+def save_drawings(drawings: list[Drawing], folder: Path, processes: int) -> None:
+    """Write each as PNG and PDF. Matplotlib holds the GIL, so the work is shared among forks."""
+    own, *shares = (drawings[first::processes] for first in range(processes))
+    forks = [get_context("fork").Process(target=_save, args=(share, folder)) for share in shares]
+    for fork in forks:
+        fork.start()
+    try:
+        _save(own, folder)
+    finally:
+        for fork in forks:
+            fork.join()
+    for fork, share in zip(forks, shares, strict=True):
+        if fork.exitcode:  # again here, where its error can be raised
+            _save(share, folder)
+
+
+def _save(drawings: list[Drawing], folder: Path) -> None:
+    for drawing in drawings:
+        (folder / f"{drawing.name}.png").write_bytes(drawing.png())
+        drawing.figure.set_layout_engine("none")  # laid out once is enough
+        drawing.figure.savefig(folder / f"{drawing.name}.pdf", metadata={"CreationDate": None})
+        drawing.figure.clear()  # let go of its pixels
 
 
 @contextmanager

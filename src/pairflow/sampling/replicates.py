@@ -14,6 +14,7 @@ from pairflow.data.crowd import MISSING, Crowd
 from pairflow.data.draws import per_annotation, uniform
 from pairflow.data.labels import Classes, class_totals
 from pairflow.data.pool import Pool, cells_of, most_frequent, shares_by
+from pairflow.data.tables import load_table
 from pairflow.matching.levels import Levels
 from pairflow.settings.options import Weighting
 from pairflow.settings.study import Dataset
@@ -39,6 +40,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Replicate:
+    items: pd.CategoricalDtype  # of every sample's rows
     sample_of: Callable[[Dataset], Sample]
     references: dict[str, pd.DataFrame]  # of the test items, the same for every dataset
     dev_population: pd.DataFrame | None  # the reference `population` of the dev items
@@ -46,18 +48,20 @@ class Replicate:
 
 def totals_by_item(rows: pd.DataFrame, weights: Vector, splits: list[str]) -> pd.DataFrame:
     """The weight of each class, for each item of `splits` that has an annotation."""
-    chosen, items = rows["split"].isin(splits).to_numpy(), rows["item"].cat.categories
-    table = pd.DataFrame(
-        class_totals(rows, weights * chosen), items, Classes.of(rows["label"]).columns
-    )
-    return table[np.bincount(rows["item"].cat.codes, chosen, len(items)) > 0]
+    split, item = rows["split"].array, rows["item"].array
+    chosen = np.array([name in splits for name in split.categories])[split.codes]
+    is_rated = np.bincount(item.codes, chosen, len(item.categories)) > 0
+    totals = class_totals(rows, weights * chosen)[is_rated]
+    items = item.categories[is_rated].rename("item")
+    return pd.DataFrame(totals, items, Classes.of(rows["label"]).columns)
 
 
 def shares_by_item(rows: pd.DataFrame, weights: Vector, split: str) -> pd.DataFrame:
     """Each item's weighted share of each class, and its total `weight`."""
     totals = totals_by_item(rows, weights, [split])
-    total = totals.to_numpy().sum(axis=1)
-    return totals.div(np.where(total > 0, total, 1), axis=0).assign(weight=total)
+    total = totals.to_numpy().sum(axis=1, keepdims=True)
+    shares = totals.to_numpy() / np.where(total > 0, total, 1)
+    return pd.DataFrame(np.hstack([shares, total]), totals.index, [*totals, "weight"])
 
 
 def matched(sample: Sample, weighting: Weighting) -> Sample:
@@ -110,10 +114,10 @@ def observed(
         return Sample(rows, margins, draws).where(members)
 
     if not pool.targets:
-        return Replicate(sample_of, {}, None)
+        return Replicate(rows["item"].dtype, sample_of, {}, None)
     weights = population_weights(pool, weighting)
     test, dev = (shares_by_item(rows, weights, name) for name in ("test", "dev"))
-    return Replicate(sample_of, {"population": test}, dev)
+    return Replicate(rows["item"].dtype, sample_of, {"population": test}, dev)
 
 
 def _with_own_shares(pool: Pool, weighting: Weighting) -> Pool:
@@ -161,11 +165,11 @@ def simulated(
     replicate: int,
     beta: float,
 ) -> Replicate:
-    rows, _ = _in_split(pd.read_parquet(folder / table_name("annotations", replicate)), split)
+    rows, _ = _in_split(load_table(folder / table_name("annotations", replicate)), split)
     counted = (rows["split"] == "train").to_numpy()
     pool = Pool(rows[["type"]], {"type": types}, np.arange(len(rows)), None, counted)
     draws = uniform(rows[["item", "type", "slot"]], "copies", task, replicate, beta)
-    chances = pd.read_parquet(folder / table_name("chances", replicate))
+    chances = load_table(folder / table_name("chances", replicate))
     population = sum(chances[name] * share for name, share in sorted(types.items()))
 
     def sample_of(dataset: Dataset) -> Sample:
@@ -178,13 +182,13 @@ def simulated(
         return pd.DataFrame({"p_0": 1 - t, "p_1": t, "weight": 1.0}, items)
 
     references = {"original": reference(p, "test"), "population": reference(population, "test")}
-    return Replicate(sample_of, references, reference(population, "dev"))
+    return Replicate(rows["item"].dtype, sample_of, references, reference(population, "dev"))
 
 
 def original_shares(annotated: Path, replicate: int) -> pd.Series:
     """`p` per item: of the annotations sampled for this replicate, or else of all."""
     sampled = annotated / table_name("original", replicate)
     if sampled.exists():
-        return pd.read_parquet(sampled)["p"]
+        return load_table(sampled).set_index("item")["p"]
     items = pd.read_parquet(annotated / "items.parquet", columns=["item", "p"])
     return items.set_index("item")["p"]

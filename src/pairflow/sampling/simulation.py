@@ -21,8 +21,13 @@ SCALES: dict[str, Callable[[pd.Series, float], pd.Series]] = {
 }
 
 
-def sampled_shares(annotations: pd.DataFrame, size: int, task: str, replicate: int) -> pd.Series:
-    """`p` per item: the positive share of `size` of its annotations, drawn without replacement."""
+def sampler_of_shares(
+    annotations: pd.DataFrame, size: int, task: str
+) -> Callable[[int], pd.Series]:
+    """For a replicate, it gives each item's `p`.
+
+    That is the positive share of `size` of the item's annotations, drawn without replacement.
+    """
     counts = annotations["item"].value_counts().sort_index()
     if (short := counts[counts < size]).size:
         raise InputError(
@@ -31,11 +36,17 @@ def sampled_shares(annotations: pd.DataFrame, size: int, task: str, replicate: i
             f"{short.min()}). Lower it to {short.min()}, or leave those items out."
         )
     rows = annotations[["item", "annotator", "label"]].sort_values(["item", "annotator", "label"])
-    rows["repeat"] = rows.groupby(["item", "annotator"]).cumcount()
-    rows["draw"] = uniform(rows[["item", "annotator", "repeat"]], "sample", task, replicate)
-    sample = rows.sort_values("draw").groupby("item").head(size)
-    shares = (sample["label"] == "1").groupby(sample["item"]).mean().rename("p")
-    return shares.set_axis(shares.index.astype("str"))
+    keys = rows[["item", "annotator"]].assign(repeat=rows.groupby(["item", "annotator"]).cumcount())
+    is_positive, sizes = (rows["label"] == "1").to_numpy(), counts.to_numpy()
+    items = np.repeat(np.arange(len(sizes)), sizes)
+    first_of_each = (np.cumsum(sizes) - sizes)[:, None] + np.arange(size)
+    names = counts.index.astype("str")
+
+    def shares(replicate: int) -> pd.Series:
+        shuffled = np.lexsort((uniform(keys, "sample", task, replicate), items))
+        return pd.Series(is_positive[shuffled[first_of_each]].mean(axis=1), names, name="p")
+
+    return shares
 
 
 def type_shares(
@@ -56,8 +67,9 @@ def draw_labels(
         [(name, slot) for name in sorted(slots) for slot in range(slots[name])],
         columns=["type", "slot"],
     )
-    items = pd.DataFrame({"item": pd.Categorical(chances.index)})
-    rows = items.merge(seats.astype({"type": "category"}), how="cross")
+    rows = seats.astype({"type": "category"}).take(np.tile(np.arange(len(seats)), len(chances)))
+    rows = rows.reset_index(drop=True)
+    rows.insert(0, "item", pd.Categorical(chances.index).repeat(len(seats)))
     chance = chances[seats["type"]].to_numpy().ravel()
     positive = uniform(rows, "label", task, replicate, float(beta)) < chance
     return rows.assign(

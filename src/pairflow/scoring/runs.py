@@ -11,6 +11,7 @@ from pairflow.data.arrays import Mask, Vector
 from pairflow.data.draws import uniform
 from pairflow.data.examples import class_columns, distributions
 from pairflow.data.heads import head_weights, mix_heads
+from pairflow.data.tables import load_table
 from pairflow.scoring.recalibration import fit_shift, rate_for_held_out
 
 FOLDS = 5
@@ -59,7 +60,7 @@ def read_run(folder: Path, shares: Mapping[str, float], totals: pd.DataFrame | N
 
 def _outputs(path: Path) -> tuple[pd.DataFrame, Vector]:
     """An empty table of the items and classes, and each item's heads side by side."""
-    table = pd.read_parquet(path)
+    table = load_table(path)
     items = pd.Index(table["item"].unique(), name="item")
     empty = pd.DataFrame(np.nan, items, class_columns(table))
     return empty, distributions(table).reshape(len(items), -1)

@@ -13,6 +13,7 @@ from pairflow.base.slugs import table_name
 from pairflow.data.crowd import Crowd, load_crowd
 from pairflow.data.examples import distributions
 from pairflow.data.labels import Classes, calls
+from pairflow.data.tables import load_table
 from pairflow.scoring import fairness
 from pairflow.scoring.choice import choice_table, dev_losses
 from pairflow.scoring.metrics import scores
@@ -52,7 +53,7 @@ def evaluate(
             by_seed = _read_runs(folders, record["mixes"].get(file, {}), totals)
         except InputError as error:
             raise InputError(f"For {model} on dataset {dataset!r}: {error}") from None
-        references = pd.read_parquet(weighed / "references" / file)
+        references = load_table(weighed / "references" / file)
         for seed, predicted in by_seed.items():
             names = keys | {"seed": seed}
             metrics += [names | row for row in _overall(predicted.test, references, classes)]
@@ -62,7 +63,7 @@ def evaluate(
             seen.add(folders[seed])
         by_dataset.setdefault(dataset, []).extend(run.test for run in by_seed.values())
         if any(dataset in group for group in rivals):
-            reference = pd.read_parquet(weighed / "dev" / table_name("population", replicate))
+            reference = load_table(weighed / "dev" / table_name("population", replicate))
             table = dev_losses([run.held_out_dev for run in by_seed.values()], reference)
             losses.append(
                 table.reset_index(names="item").assign(dataset=dataset, replicate=replicate)
@@ -85,7 +86,7 @@ def evaluate(
 
 def _read_runs(folders: dict[int | None, Path], shares: dict[str, float], totals: Path) -> BySeed:
     """`weigh` writes `totals` for the datasets that are recalibrated."""
-    table = pd.read_parquet(totals) if totals.exists() else None
+    table = load_table(totals) if totals.exists() else None
     return {seed: read_run(folder, shares, table) for seed, folder in folders.items()}
 
 

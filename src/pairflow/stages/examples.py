@@ -11,6 +11,7 @@ from pairflow.base.files import read_json, whole_folder, write_json
 from pairflow.base.slugs import table_name
 from pairflow.data.examples import digest
 from pairflow.data.labels import Classes
+from pairflow.data.tables import load_table, save_table
 from pairflow.settings.study import Cell, Dataset
 from pairflow.weighting.labelling import label
 
@@ -24,39 +25,37 @@ def examples(
     replicates: list[int],
 ) -> None:
     """The items to predict carry no labels, so those cannot leak or change a run's key."""
-    texts = pd.read_parquet(ingested / "items.parquet").set_index("item")["text"]
-    texts = texts.astype("category")
+    all_texts = pd.read_parquet(ingested / "items.parquet").set_index("item")["text"]
     classes = Classes(**read_json(weighed / "record.json")["classes"])
+    for dataset in datasets.values():
+        classes.require_order_for(dataset.ties)
+    place = ", ".join(str(part) for part in cell if part is not None)
     record: dict[str, Any] = {"tables": {}, "warnings": []}
+    ties: dict[str, list[int]] = {name: [] for name in datasets}
     with whole_folder(output) as folder:
-        for name, dataset in datasets.items():
-            where, ties = (
-                f"dataset {name!r} ({', '.join(str(part) for part in cell if part is not None)})",
-                [],
-            )
-            classes.require_order_for(dataset.ties)
-            for replicate in replicates:
-                file = table_name(name, replicate)
-                rows = pd.read_parquet(weighed / file)
-                labelled, tied = label(rows[rows["split"] != "test"], dataset)
-                if tied and _parts(labelled) < _parts(rows[rows["split"] != "test"]):
+        for replicate in replicates:
+            asked = load_table(weighed / "asked" / table_name("items", replicate))
+            texts = all_texts.loc[asked["item"].cat.categories].astype("category")
+            for name, dataset in datasets.items():
+                rows = load_table(weighed / (file := table_name(name, replicate)))
+                labelled, tied = label(rows := rows[rows["split"] != "test"], dataset)
+                if tied and _parts(labelled) < _parts(rows):
                     raise InputError(
-                        f"In {where}, ties leave a split or a head with no label. Change "
-                        "its `ties`."
+                        f"In dataset {name!r} ({place}), ties leave a split or a head with no "
+                        "label. Change its `ties`."
                     )
                 if dataset.item_weights == "equal":
                     labelled = labelled.assign(weight=1.0)
-                asked = pd.read_parquet(weighed / "asked" / table_name("items", replicate))
-                table = _with_texts([labelled, asked], texts)
-                table.to_parquet(folder / file, index=False)
+                save_table(folder / file, table := _with_texts(labelled, asked, texts))
                 record["tables"][file] = _facts(table)
-                ties.append(tied)
-            if any(ties):
-                record["warnings"].append(
-                    f"{np.mean(ties):.{int(len(ties) > 1)}f} items of {where} tie"
-                    f"{', counted for each head' * (dataset.adjust == 'mix')}"
-                    f"{', on average' * (len(ties) > 1)}; rule: {dataset.ties}."
-                )
+                ties[name].append(tied)
+        record["warnings"] = [
+            f"{np.mean(counts):.{int(len(counts) > 1)}f} items of dataset {name!r} ({place}) tie"
+            f"{', counted for each head' * (datasets[name].adjust == 'mix')}"
+            f"{', on average' * (len(counts) > 1)}; rule: {datasets[name].ties}."
+            for name, counts in ties.items()
+            if any(counts)
+        ]
         write_json(folder / "record.json", record)
 
 
@@ -65,26 +64,35 @@ def _parts(rows: pd.DataFrame) -> int:
     return int(rows["split"].nunique() + heads)
 
 
-def _with_texts(parts: list[pd.DataFrame], texts: pd.Series) -> pd.DataFrame:
-    """Items, texts and splits stay categories, so that a copied row copies no text."""
-    items, splits = (
-        pd.api.types.union_categoricals([part[name].astype("category") for part in parts])
-        for name in ("item", "split")
-    )
-    table = pd.concat([part.drop(columns=["item", "split"]) for part in parts], ignore_index=True)
-    items = items.remove_unused_categories()
-    used = texts.reindex(items.categories).array.remove_unused_categories()
-    keys = pd.DataFrame({"item": items, "text": used.take(items.codes), "split": splits})
-    return pd.concat([keys, table], axis=1)
+def _with_texts(labelled: pd.DataFrame, asked: pd.DataFrame, texts: pd.Series) -> pd.DataFrame:
+    """Items, texts and splits stay categories, so that a copied row copies no text.
+
+    Both tables' items have the index of `texts` as their categories.
+    """
+    items = np.concatenate([part["item"].array.codes for part in (labelled, asked)])
+    splits = pd.api.types.union_categoricals([labelled["split"], asked["split"]])
+    keys = {
+        "item": pd.Categorical.from_codes(items, dtype=labelled["item"].dtype),
+        "text": texts.array.take(items),
+        "split": splits,
+    }
+    then_blanks = np.append(np.arange(len(labelled)), np.full(len(asked), -1))
+    labels = {
+        name: column.array.take(then_blanks, allow_fill=True)
+        for name, column in labelled.items()
+        if name not in keys
+    }
+    return pd.DataFrame(keys | labels)
 
 
 def _facts(table: pd.DataFrame) -> dict[str, Any]:
-    train = table[table["split"] == "train"]
-    lengths = table["text"].cat.categories.str.len().to_numpy()
+    is_train = (table["split"] == "train").to_numpy()
+    items, texts = table["item"].array, table["text"].array
+    lengths = texts.categories.str.len().to_numpy()
     return {
         "content": digest(table),
-        "train_rows": len(train),
-        "train_items": train["item"].nunique(),
-        "items": table["item"].nunique(),
-        "mean_characters": float(lengths[train["text"].cat.codes].mean()),
+        "train_rows": int(is_train.sum()),
+        "train_items": len(pd.unique(items.codes[is_train])),
+        "items": len(pd.unique(items.codes)),
+        "mean_characters": float(lengths[texts.codes[is_train]].mean()),
     }

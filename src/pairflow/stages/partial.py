@@ -44,7 +44,7 @@ def partial(
         tables = [written / "tables" / f"{name}.csv" for name in names]
         summarise(summary, tables, evaluated, **prepared, tasks=tasks, datasets=datasets)
         marker = scratch / "report" / "partial"
-        report(marker, written / "report.html", written / "figures", summary, [], about)
+        report(marker, written / "report.html", written / "figures", summary, [], about, 1)
         for table in tables:
             table.rename(table.with_suffix(".partial.csv"))
         (written / output.relative_to(folder)).mkdir(parents=True)

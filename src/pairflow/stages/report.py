@@ -11,7 +11,8 @@ import yaml
 from pairflow.base.files import read_json, remove_folder, replacing_folder, whole_file, whole_folder
 from pairflow.base.prose import shown
 from pairflow.base.slugs import slug
-from pairflow.reporting.plotting import Drawing, styled
+from pairflow.reporting.fonts import small_font
+from pairflow.reporting.plotting import Drawing, save_drawings, styled
 from pairflow.reporting.rendering import render
 from pairflow.reporting.study.curves import curve_drawing
 from pairflow.reporting.study.figures import (
@@ -45,7 +46,13 @@ MOST_EMBEDDED_ROWS = 100_000
 
 
 def report(
-    output: Path, page: Path, figures: Path, summary: Path, audited: list[Path], about: About
+    output: Path,
+    page: Path,
+    figures: Path,
+    summary: Path,
+    audited: list[Path],
+    about: About,
+    threads: int,
 ) -> None:
     """`output` is only the completion marker. `audited` has a folder per task, or is empty."""
     audits = list(zip(about.study.tasks, audited, strict=bool(audited)))
@@ -60,16 +67,14 @@ def report(
         caveats.append(f"partial: {len(runs)} of {about.planned_runs} runs")
 
     sections: dict[str, list[dict[str, Any]]] = {}
-    with replacing_folder(output), whole_folder(figures) as pictures, styled():
+    with replacing_folder(output), whole_folder(figures) as pictures, styled(), small_font():
         original = pd.read_parquet(summary / "original.parquet")
-        for drawing in _drawings(tables, original, runs, styles_of(about.datasets)):
-            if caveats:
-                stamp(drawing.figure, "; ".join(caveats))
-            (pictures / f"{drawing.name}.png").write_bytes(png := drawing.png())
-            drawing.figure.set_layout_engine("none")  # laid out once is enough
-            drawing.figure.savefig(
-                pictures / f"{drawing.name}.pdf", metadata={"CreationDate": None}
-            )
+        drawings = list(_drawings(tables, original, runs, styles_of(about.datasets)))
+        for drawing in drawings if caveats else []:
+            stamp(drawing.figure, "; ".join(caveats))
+        save_drawings(drawings, pictures, threads)
+        for drawing in drawings:
+            png = (pictures / f"{drawing.name}.png").read_bytes()
             sections.setdefault(drawing.section, []).append(drawing.for_page(png))
         grouped = "fairness" in tables
         usual = [row for row in weights if not study.datasets[row["dataset"]].on]

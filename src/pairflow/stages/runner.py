@@ -22,7 +22,7 @@ from pairflow.settings.options import Adjustment, Grouping, Weighting
 from pairflow.settings.source import Source
 
 FLAGS = [name for kind in (Source, Weighting, Adjustment, Grouping) for name in kind.model_fields]
-PATHS_PER_FLAG: dict[Any, Any] = {Path: None, Path | None: "?", list[Path]: "*"}
+VALUES_PER_FLAG: dict[Any, Any] = {int: None, Path: None, Path | None: "?", list[Path]: "*"}
 
 
 def load(request: Request) -> None:
@@ -72,11 +72,11 @@ def run_stage(name: str, flags: Sequence[str], order: dict[str, Any]) -> None:
 def _paths(
     stage: Callable[..., None], flags: Sequence[str], ordered: Collection[str]
 ) -> dict[str, Any]:
-    """Each of the stage's parameters that the order leaves open is a flag that takes paths."""
+    """Each of the stage's parameters that the order leaves open is a flag: paths, or threads."""
     parser = argparse.ArgumentParser(stage.__name__, allow_abbrev=False)
     for name, kind in get_type_hints(stage).items():
         if name not in [*ordered, "return"]:
-            parser.add_argument(f"--{name}", required=True, nargs=PATHS_PER_FLAG[kind])
+            parser.add_argument(f"--{name}", required=True, nargs=VALUES_PER_FLAG[kind])
     return vars(parser.parse_args(flags))
 
 

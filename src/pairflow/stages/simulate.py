@@ -5,7 +5,8 @@ from pathlib import Path
 from pairflow.base.files import whole_folder
 from pairflow.base.slugs import table_name
 from pairflow.data.crowd import load_crowd
-from pairflow.sampling.simulation import draw_labels, sampled_shares, type_shares
+from pairflow.data.tables import save_table
+from pairflow.sampling.simulation import draw_labels, sampler_of_shares, type_shares
 
 
 def simulate(
@@ -20,12 +21,12 @@ def simulate(
     replicates: list[int],
 ) -> None:
     """Per replicate: each item's `p`, each type's chance of a positive label, and the labels."""
-    annotations = load_crowd(ingested).rows
+    sampled_shares = sampler_of_shares(load_crowd(ingested).rows, size, task)
     with whole_folder(output) as folder:
         for replicate in replicates:
-            p = sampled_shares(annotations, size, task, replicate)
+            p = sampled_shares(replicate)
             chances = type_shares(p, beta, shifts, scale)
             labels = draw_labels(chances, slots, task, replicate, beta)
-            p.to_frame().to_parquet(folder / table_name("original", replicate))
+            save_table(folder / table_name("original", replicate), p.reset_index())
             chances.to_parquet(folder / table_name("chances", replicate))
-            labels.to_parquet(folder / table_name("annotations", replicate))
+            save_table(folder / table_name("annotations", replicate), labels)

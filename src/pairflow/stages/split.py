@@ -6,6 +6,7 @@ import pandas as pd
 
 from pairflow.base.files import whole_folder
 from pairflow.base.slugs import table_name
+from pairflow.data.tables import save_table
 from pairflow.sampling.splits import assign
 from pairflow.settings.study import Split
 
@@ -14,6 +15,5 @@ def split(output: Path, ingested: Path, how: Split, replicates: list[int]) -> No
     items = pd.read_parquet(ingested / "items.parquet")
     with whole_folder(output) as folder:
         for replicate in replicates:
-            assign(items, how, replicate).to_frame().to_parquet(
-                folder / table_name("split", replicate)
-            )
+            table = assign(items, how, replicate).reset_index()
+            save_table(folder / table_name("split", replicate), table)

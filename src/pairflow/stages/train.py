@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 from pydantic import validate_call
 
@@ -15,6 +16,7 @@ from pairflow.base.files import whole_folder, write_json
 from pairflow.base.provenance import provenance
 from pairflow.base.revisions import encoder_revision
 from pairflow.data.examples import ASKED_DEV, class_columns, digest, spread_over_heads
+from pairflow.data.tables import load_table
 from pairflow.models.base import Context, Model, model_for
 from pairflow.settings.recipes import Recipe, TransformerRecipe
 
@@ -41,7 +43,7 @@ def train(
     began = time.monotonic()
     if encoder is None and isinstance(recipe, TransformerRecipe):  # a user's own folder
         encoder = Path(recipe.encoder)
-    rows = pd.read_parquet(examples / table)
+    rows = load_table(examples / table)
     for path, intact in [
         (examples / table, digest(rows) == content),
         (encoder, encoder is None or encoder_revision(encoder) == revision),
@@ -94,7 +96,7 @@ def _predictions(model: Model, asked: pd.DataFrame, strata: list[str]) -> pd.Dat
     """A row per item, or per item and stratum where each stratum has a head."""
     columns = class_columns(asked)
     predicted = model.predict(asked["text"].tolist()).reshape(-1, len(columns))
-    keys = pd.DataFrame({"item": asked["item"].tolist()})
+    keys = {"item": np.repeat(asked["item"].to_numpy(), len(strata) or 1)}
     if strata:
-        keys = keys.merge(pd.DataFrame({"stratum": strata}), how="cross")
-    return pd.concat([keys, pd.DataFrame(predicted, columns=columns)], axis=1)
+        keys["stratum"] = np.tile(np.array(strata, object), len(asked))
+    return pd.DataFrame(keys | dict(zip(columns, predicted.T, strict=True)))

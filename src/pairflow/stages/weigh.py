@@ -18,6 +18,7 @@ from pairflow.data.crowd import load_crowd
 from pairflow.data.examples import ASKED_DEV, SPLITS
 from pairflow.data.labels import Classes, class_totals
 from pairflow.data.pool import Pool, cells_of, shares_by
+from pairflow.data.tables import load_table, save_table
 from pairflow.sampling.replicates import (
     Sample,
     matched,
@@ -67,11 +68,9 @@ def weigh(
             (folder / name).mkdir()
         for replicate in replicates:
             p = original_shares(annotated, replicate)
-            split = pd.read_parquet(splits / table_name("split", replicate))["split"]
+            split = load_table(splits / table_name("split", replicate)).set_index("item")["split"]
             split = split[p.between(*subset.p) | p.isna()]  # more than two classes have no p
             record["warnings"] += _check_sizes(split, where)
-            asked = split[split != "train"].map({"dev": ASKED_DEV, "test": "test"}).reset_index()
-            asked.to_parquet(folder / "asked" / table_name("items", replicate))
             try:
                 if crowd:
                     whole = observed(crowd, split, weighting, task, replicate)
@@ -80,6 +79,8 @@ def weigh(
                     whole = simulated(annotated, p, split, types, *names)
             except InputError as error:
                 raise InputError(f"In the {where}: {error}") from None
+            asked = _asked(split, whole.items)
+            save_table(folder / "asked" / table_name("items", replicate), asked)
             if whole.dev_population is not None:
                 whole.dev_population.to_parquet(
                     folder / "dev" / table_name("population", replicate)
@@ -101,11 +102,10 @@ def weigh(
                     raise InputError(
                         f"In the training items of dataset {name!r}, {where}: {error}"
                     ) from None
-                rows.to_parquet(folder / file, index=False)
+                save_table(folder / file, rows)
                 of_pool = shares_by_item(sample.rows, np.ones(len(mass)) if crowd else mass, "test")
-                references = whole.references | {"pool": of_pool}
-                table = pd.concat(references, names=["reference", "item"]).reset_index()
-                table.to_parquet(folder / "references" / file, index=False)
+                references = _stacked(whole.references | {"pool": of_pool})
+                save_table(folder / "references" / file, references)
 
                 if dataset.adjust == "mix":
                     record["mixes"][file] = diagnostics.pop("mix")
@@ -129,9 +129,8 @@ def _adjust(
     if empty := sorted(set(SPLITS) - set(rows["split"].unique())):
         raise InputError(f"its pool has no {empty[0]} annotation. Keep more annotators.")
     adjusted = adjust_pool(rows, pool, sample.draws, weighting, dataset, notes)
-    table = with_class_columns(
-        rows[["item", "split", "label"]].assign(weight=adjusted.loss_weights)
-    )
+    columns = {name: rows[name] for name in ("item", "split", "label")}
+    table = with_class_columns(pd.DataFrame(columns | {"weight": adjusted.loss_weights}))
     diagnostics = adjusted.diagnostics
     if dataset.adjust == "mix":  # the population enters only when the heads are mixed
         strata = _strata(pool.on_basis(weighting.basis))
@@ -139,6 +138,17 @@ def _adjust(
         diagnostics = diagnostics | {"mix": shares[shares > 0].to_dict()}
         table = table.assign(weight=1.0 if pool.base is None else pool.base, stratum=strata)
     return table.take(np.repeat(np.arange(len(table)), adjusted.copies)), adjusted.mass, diagnostics
+
+
+def _asked(split: pd.Series, items: pd.CategoricalDtype) -> pd.DataFrame:
+    """The items to predict."""
+    asked = split[split != "train"].replace("dev", ASKED_DEV)
+    return asked.reset_index().astype({"item": items, "split": "category"})
+
+
+def _stacked(references: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    names = np.repeat(list(references), [len(table) for table in references.values()])
+    return pd.concat(references.values()).reset_index().assign(reference=names)
 
 
 def _totals(sample: Sample, weighting: Weighting, splits: list[str]) -> pd.DataFrame:

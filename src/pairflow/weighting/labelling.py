@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 
 from pairflow.data.examples import class_columns, distributions, merge_items
-from pairflow.data.labels import majority
+from pairflow.data.labels import Classes, majority
 from pairflow.settings.options import Adjustment
 
 
 def with_class_columns(rows: pd.DataFrame) -> pd.DataFrame:
     """In place of the categorical `label`, a column `p_<class>` of 0 or 1 for each class."""
-    return pd.get_dummies(rows, prefix="p", columns=["label"], dtype=float)
+    codes, names = rows["label"].array.codes, Classes.of(rows["label"]).columns
+    others = {name: column for name, column in rows.items() if name != "label"}
+    return pd.DataFrame(others | {name: 1.0 * (codes == code) for code, name in enumerate(names)})
 
 
 def label(rows: pd.DataFrame, how: Adjustment) -> tuple[pd.DataFrame, int]:

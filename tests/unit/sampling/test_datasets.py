@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 from pairflow.base.errors import InputError
-from pairflow.sampling.simulation import draw_labels, sampled_shares, type_shares
+from pairflow.sampling.simulation import draw_labels, sampler_of_shares, type_shares
 from pairflow.sampling.splits import assign
 from pairflow.settings.study import Dataset, Split
 from pairflow.weighting.labelling import label
@@ -44,12 +44,12 @@ def test_sampling_is_without_replacement():
         False
     )
     rows["label"] = pd.Categorical(np.where(rows["annotator"] < 6, "1", "0"))
-    positives = (12 * sampled_shares(rows, 12, "task", 1)).round().value_counts().sort_index()
+    positives = (12 * sampler_of_shares(rows, 12, "task")(1)).round().value_counts().sort_index()
     assert positives.index.tolist() == [3, 4, 5, 6]
     expected = len(ITEMS) * stats.hypergeom.pmf(positives.index, 15, 6, 12)
     assert stats.chisquare(positives, expected).pvalue > 0.001
     with pytest.raises(InputError, match="annotations_sampled is 16.* Lower it to 15"):
-        sampled_shares(rows, 16, "task", 1)
+        sampler_of_shares(rows, 16, "task")
 
 
 def test_the_types_shift_and_clip():
