@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The benchmarks that `make bench` runs.
+ONLY := workflow replicates adjust audit estimate coverage_of_intervals training predict
 
 .PHONY: demo test test-unit test-slow lint certify bench docs install
 
@@ -27,13 +29,7 @@ certify: install
 	PYTHONPATH=tests $(BIN)/python -m golden.certify --new $(NEW)
 
 bench: install
-	$(BIN)/python benchmarks/workflow.py
-	$(BIN)/python benchmarks/adjust.py
-	$(BIN)/python benchmarks/audit.py
-	$(BIN)/python benchmarks/estimate.py
-	$(BIN)/python benchmarks/coverage_of_intervals.py
-	$(BIN)/python benchmarks/replicates.py
-	$(BIN)/python benchmarks/training.py
+	set -e; for name in $(ONLY); do $(BIN)/python benchmarks/$$name.py; done
 
 docs: install
 	$(BIN)/python docs/generate.py

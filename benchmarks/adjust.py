@@ -1,7 +1,8 @@
-"""Time raking beside weightipy, and `pairflow adjust` on 1.3 and 13 million synthetic rows."""
+"""Time raking beside weightipy, and `pairflow adjust` beside the release's and pyarrow alone."""
 
 import timeit
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,8 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import weightipy
-from measuring import measure_command, publish
+from measuring import in_turns, measure_command, measure_python, publish, release, summary_of_turns
 
+from pairflow.api.adjust import align
 from pairflow.base.notes import Notes
 from pairflow.matching.population import read_population
 from pairflow.matching.strata import stratify
@@ -20,6 +22,22 @@ from pairflow.settings.options import Reading, Weighting
 from pairflow.weighting.weights import weights_of
 
 ROWS, PER_ITEM, PER_ANNOTATOR = 1_300_000, 10, 50
+ROUNDS = 3
+FLAGS = ["--population=us-adults", "--on=sex,age,race"]
+COMMAND = ["adjust", "export.csv", *FLAGS, "--out=train.parquet"]
+# The same file in and the same rows out, with no check and no weighing.
+LIMIT = """
+import numpy, pyarrow.csv, pyarrow.parquet
+types = dict.fromkeys(["item", "annotator", "label"], "string")
+options = pyarrow.csv.ConvertOptions(column_types=types)
+table = pyarrow.csv.read_csv("export.csv", convert_options=options)
+copies = numpy.load("copies.npy")
+with pyarrow.parquet.ParquetWriter("limit.parquet", table.schema) as writer:
+    for start in range(0, len(table), 100_000):
+        counts = copies[start : start + 100_000]
+        places = numpy.arange(len(counts)).repeat(counts)
+        writer.write_table(table.slice(start, len(counts)).take(places))
+"""
 POOL = {
     "sex": {"male": 0.55, "female": 0.45},
     "age": {"18-29": 0.3, "30-44": 0.35, "45-64": 0.25, "65+": 0.1},
@@ -64,10 +82,10 @@ def raking():
         ),
     }
     np.testing.assert_allclose(*(call() for call in calls.values()), rtol=1e-3)
-    return [
-        (case, ROWS, min(timeit.repeat(call, number=1, repeat=3)), None)
-        for case, call in calls.items()
-    ]
+    cases = {
+        name: lambda call=call: [timeit.timeit(call, number=1)] for name, call in calls.items()
+    }
+    return summary_of_turns(in_turns(cases, ROUNDS, ["seconds"]), "rake_weightipy")
 
 
 def write_export(path, parts):
@@ -77,22 +95,33 @@ def write_export(path, parts):
             pyarrow.csv.write_csv(pa.Table.from_pandas(export(part)), file, options)
 
 
-def whole_command(folder, parts):
-    flags = ["--population=us-adults", f"--on={','.join(POOL)}", "--out=train.parquet"]
-    return "command", parts * ROWS, *measure_command(["adjust", "export.csv", *flags], folder)
+def write_copies(folder):
+    copies = align([folder / "export.csv"], "us-adults", on=list(POOL)).copies
+    np.save(folder / "copies.npy", copies)
+
+
+def same_rows(*paths):
+    first, *others = (pd.read_parquet(path) for path in paths)
+    return all(first.equals(other) for other in others)
 
 
 if __name__ == "__main__":
     # In another process, since a child's peak memory would include what this one holds.
-    with TemporaryDirectory() as folder, ProcessPoolExecutor(1) as other:
-        results = other.submit(raking).result()
-        for parts in (1, 10):
-            other.submit(write_export, Path(folder, "export.csv"), parts).result()
-            results.append(whole_command(folder, parts))
-    table = pd.DataFrame(results, columns=["case", "rows", "seconds", "peak_mb"])
-    ours, theirs, small, large = publish("adjust", table)
-    print(f"Raking is {theirs.seconds / ours.seconds:.1f} times as fast as weightipy.")
-    print(
-        f"Ten times the rows take {large.seconds / small.seconds:.1f} times the time "
-        f"and {large.peak_mb / small.peak_mb:.1f} times the memory."
-    )
+    with TemporaryDirectory() as name, ProcessPoolExecutor(1) as other:
+        folder = Path(name)
+        publish("raking", other.submit(raking).result())
+        other.submit(write_export, folder / "export.csv", 1).result()
+        other.submit(write_copies, folder).result()
+        released = [*COMMAND[:-1], "--out=release.parquet"]
+        cases = {
+            "release": partial(measure_command, released, folder, release()),
+            "command": partial(measure_command, COMMAND, folder),
+            "limit": partial(measure_python, ["-c", LIMIT], folder),
+        }
+        _, small, _ = publish("adjust", summary_of_turns(in_turns(cases, ROUNDS), "release"))
+        assert other.submit(same_rows, *folder.glob("*.parquet")).result()
+        other.submit(write_export, folder / "export.csv", 10).result()
+        seconds, peak_mb = measure_command(COMMAND, folder)
+    row = {"rows": 10 * ROWS, "seconds": seconds, "peak_mb": peak_mb}
+    row |= {"times_the_time": seconds / small.seconds, "times_the_memory": peak_mb / small.peak_mb}
+    publish("adjust_large", pd.DataFrame([row]))

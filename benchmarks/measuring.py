@@ -7,6 +7,8 @@ import time
 from functools import cache
 from pathlib import Path
 
+import pandas as pd
+
 ROOT = Path(__file__).parents[1]
 BENCH = ROOT / "results/bench"
 RELEASE = "efdb56d"
@@ -19,6 +21,7 @@ def release():
     if not folder.exists():
         subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, folder], check=True)
     subprocess.run(["git", "-C", folder, "checkout", "--quiet", RELEASE], check=True)
+    subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "src"], check=True)
     return folder
 
 
@@ -49,16 +52,17 @@ def measure_command(arguments, folder, checkout=ROOT):
     return measure_python(["-c", main, *arguments], folder, checkout)
 
 
-def in_turns(cases, rounds):
+def in_turns(cases, rounds, measures=("seconds", "peak_mb")):
     """Call each case once a round, so that a machine's drift reaches all alike.
 
-    Returns (case, round, *what it returned) for each call. Every other round runs backwards.
+    Each call returns its `measures`. Every other round runs backwards.
     """
-    return [
+    rows = [
         (name, number, *cases[name]())
         for number in range(rounds)
         for name in (list(cases)[::-1] if number % 2 else cases)
     ]
+    return pd.DataFrame(rows, columns=["case", "round", *measures])
 
 
 def summary_of_turns(turns, baseline):

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 from measuring import measure_command, publish
 
+from pairflow.data.tables import load_table
 from pairflow.models import linear
 from pairflow.models.base import Context
 from pairflow.settings.recipes import LinearRecipe
@@ -21,19 +22,10 @@ STUDY = f"run pair --cores {CORES} --quiet all --config models=linear replicates
 
 
 def seconds_of_fits(folder):
-    """Seconds with cached features, as in the workflow, and without (scaled from one replicate)."""
-    paths = sorted(folder.glob("*.parquet"), key=lambda path: path.stem.split("-")[::-1])
-    sample = paths[: len(paths) // REPLICATES]
-    return seconds_of(paths, share=True), REPLICATES * seconds_of(sample, share=False)
-
-
-def seconds_of(paths, share):
-    """Fitting and predicting. Reading the examples is not counted."""
+    """Fitting and predicting, with texts' features shared as the workflow shares them."""
     seconds = 0
-    for path in paths:
-        if not share:
-            linear._features.cache_clear()
-        table = pd.read_parquet(path)
+    for path in sorted(folder.glob("*.parquet"), key=lambda path: path.stem.split("-")[::-1]):
+        table = load_table(path)
         train, test = (table[table["split"] == name] for name in ("train", "test"))
         began, model = time.perf_counter(), linear.Model(LinearRecipe(), Context())
         model.fit(train, dev=None)
@@ -46,7 +38,6 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch, ProcessPoolExecutor(CORES) as cores:
         folder = Path(sys.argv[1] if sys.argv[1:] else scratch)
         whole, _ = measure_command(STUDY.split(), folder)
-        cells = folder.glob("results/pair/examples/*/*/*/*")
-        fits = pd.DataFrame(cores.map(seconds_of_fits, cells)).sum() / CORES
-    table = pd.DataFrame({"case": ["study", "fits", "fits_unshared"], "seconds": [whole, *fits]})
+        fits = sum(cores.map(seconds_of_fits, folder.glob("results/pair/examples/*/*/*/*"))) / CORES
+    table = pd.DataFrame({"case": ["study", "fits"], "seconds": [whole, fits]})
     publish("replicates", table.assign(study_over_this=whole / table["seconds"]))

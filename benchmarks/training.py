@@ -2,15 +2,15 @@
 
     python benchmarks/training.py [EXAMPLES.parquet ENCODER_FOLDER]
 
-With no arguments it has the workflow prepare the tweets and roberta-base.
+With no arguments it has the workflow prepare the tweets and roberta-base. Each case has a process
+of its own, for its own allocator and peak of memory, and the cases take turns step by step.
 """
 
 import math
 import resource
-import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,20 +19,29 @@ import numpy as np
 import pandas as pd
 import torch
 import transformers
+from measuring import BENCH, ROOT, in_turns, publish, snakemake
 from transformers.trainer_pt_utils import get_length_grouped_indices
 
+from pairflow.data.tables import load_table
 from pairflow.models.base import Context
+from pairflow.models.neural.devices import hardware_for
 from pairflow.models.transformer import Model
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.settings import load_settings
 
-ROOT = Path(__file__).parents[1]
 CELL = {"tasks": "offensive_language", "subsets": "all", "beta": 0.3, "datasets": "adjusted"}
 RECIPES = load_settings({"models": "roberta,roberta-fast"}, ROOT / "config").recipes
 PUBLISHED = RECIPES["roberta"]
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-BATCHES = 100 if DEVICE == "cuda" else 3
-ROUNDS = 3  # over those batches, for the cases that are quick
+STEPS_PER_TURN = 20 if DEVICE == "cuda" else 1
+MOST_ROUNDS = 8
+# All cases at once would not fit in memory. So each heat includes ANCHOR, which ties them together.
+ANCHOR = "roberta"
+HEATS = [
+    (["trainer"], 3),
+    (["trainer_tuned", "roberta-fast", "limit"], MOST_ROUNDS),
+    (["trainer_tuned_mixed", "roberta_mixed", "roberta-fast_mixed", "limit_mixed"], MOST_ROUNDS),
+]
 
 
 def clock():
@@ -47,26 +56,20 @@ def random_batches(lengths):
     return order[: len(order) // size * size].reshape(-1, size)
 
 
-def typical_batches(lengths):
-    """Those whose token counts are nearest the mean, so that a few stand for all."""
-    batches = random_batches(lengths)
-    distance = np.abs(lengths[batches].mean(axis=1) - lengths.mean())
-    return list(batches[np.argsort(distance, kind="stable")[:BATCHES]])
-
-
-def largest_batch(lengths):
-    """Of an epoch's random batches, the one that sets the peak of memory. It is not timed."""
-    return max(random_batches(lengths), key=lambda batch: lengths[batch].sum())
-
-
 def grouped_batches(lengths):
-    """Batches of the Trainer's length-grouped sampler, at even quantiles of their width."""
+    """An epoch's batches from the Trainer's length-grouped sampler."""
     size, generator = PUBLISHED.batch_size, torch.Generator().manual_seed(0)
-    order = get_length_grouped_indices(lengths.tolist(), size, generator=generator)
-    batches = [order[start : start + size] for start in range(0, len(order), size)]
-    batches.sort(key=lambda batch: lengths[batch].max())
-    places = (np.arange(BATCHES * ROUNDS) + 0.5) / (BATCHES * ROUNDS) * len(batches)
-    return [batches[int(place)] for place in places]
+    order = np.array(get_length_grouped_indices(lengths.tolist(), size, generator=generator))
+    return order[: len(order) // size * size].reshape(-1, size)
+
+
+def schedule(batches, sizes):
+    """First the largest batch, which sets the peak of memory and is not timed.
+
+    Then those whose sizes are nearest the mean, so that a few stand for all.
+    """
+    typical = np.argsort(np.abs(sizes - sizes.mean()), kind="stable")[:MOST_ROUNDS]
+    return batches[[sizes.argmax(), *np.resize(typical, MOST_ROUNDS * STEPS_PER_TURN)]]
 
 
 def tokenised(rows, encoder):
@@ -79,19 +82,35 @@ def steps_of(rows):
     return PUBLISHED.epochs * math.ceil(len(rows) / PUBLISHED.batch_size)
 
 
-class Stopwatch(transformers.TrainerCallback):
-    def __init__(self):
-        self.times = []
+class Turns(transformers.TrainerCallback):
+    """After the first step, and then after each turn: report, and wait for the next turn."""
+
+    def __init__(self, connection):
+        self.connection, self.steps, self.began = connection, 0, clock()
+        self.steps_per_run = None
 
     def on_step_end(self, *_, **__):
-        self.times.append(clock())
+        if self.steps % STEPS_PER_TURN == 0:
+            self.report((clock() - self.began) / STEPS_PER_TURN, peak_mb())
+        self.steps += 1
+
+    def report(self, seconds, peak):
+        self.connection.send((seconds, self.steps_per_run, peak))
+        self.connection.recv()
+        self.began = clock()
 
 
-def stock_trainer(case, rows, encoder):
+def peak_mb():
+    if DEVICE == "cuda":
+        return torch.cuda.max_memory_allocated() / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+
+
+def stock_trainer(case, mixed, rows, encoder, turns):
     tuned = case == "trainer_tuned"
     tokenizer, tokens, lengths = tokenised(rows, encoder)
-    batches = grouped_batches(lengths) if tuned else typical_batches(lengths)
-    labels, stopwatch = rows["p_1"].astype(int).tolist(), Stopwatch()
+    batches = grouped_batches(lengths) if tuned else random_batches(lengths)
+    labels, turns.steps_per_run = rows["p_1"].astype(int).tolist(), steps_of(rows)
     padding = {} if tuned else {"padding": "max_length", "max_length": PUBLISHED.max_tokens}
     with TemporaryDirectory() as folder:
         transformers.Trainer(
@@ -102,7 +121,8 @@ def stock_trainer(case, rows, encoder):
                 learning_rate=PUBLISHED.learning_rate,
                 warmup_steps=PUBLISHED.warmup_steps,
                 weight_decay=PUBLISHED.weight_decay,
-                num_train_epochs=1,
+                bf16=mixed,
+                use_cpu=DEVICE == "cpu",
                 train_sampling_strategy="sequential",
                 dataloader_pin_memory=DEVICE == "cuda",
                 save_strategy="no",
@@ -111,88 +131,116 @@ def stock_trainer(case, rows, encoder):
             transformers.DataCollatorWithPadding(tokenizer, **padding),
             [
                 {"input_ids": tokens[row], "label": labels[row]}
-                for row in np.concatenate([largest_batch(lengths), *batches])
+                for row in schedule(batches, lengths[batches].max(axis=1)).ravel()
             ],
-            callbacks=[stopwatch],
+            callbacks=[turns],
         ).train()
-    return np.diff(stopwatch.times).mean(), steps_of(rows)
 
 
-def pairflow(case, rows, encoder):
-    with Model(RECIPES[case], Context(encoder=encoder)).training(rows) as loop:
-        lengths = np.array([len(text) for text in loop.tokens])
-        batches = typical_batches(lengths)
-        loop.take_step(largest_batch(lengths))
-        began = clock()
-        for batch in batches * ROUNDS:
+def pairflow(case, mixed, rows, encoder, turns):
+    recipe = RECIPES[case].model_copy(update={"precision": "mixed" if mixed else "fp32"})
+    with Model(recipe, Context(encoder=encoder)).training(rows) as loop:
+        lengths, turns.steps_per_run = np.array([len(text) for text in loop.tokens]), loop.steps
+        batches = random_batches(lengths)
+        largest, *typical = schedule(batches, lengths[batches].sum(axis=1))
+        for batch in [largest, *typical * len(HEATS)]:
             loop.take_step(batch)
-        return (clock() - began) / (len(batches) * ROUNDS), loop.steps
+            turns.on_step_end()
 
 
-def limit(_, rows, encoder):
+def limit(_, mixed, rows, encoder, turns):
     """Six operations per weight and token, at the speed of a large matrix product."""
     config = transformers.AutoConfig.from_pretrained(encoder)
     width = config.hidden_size
     weights = config.num_hidden_layers * width * (4 * width + 2 * config.intermediate_size)
     tokens = tokenised(rows, encoder)[2].mean() * PUBLISHED.batch_size
-    size = 8192 if DEVICE == "cuda" else 3072
-    matrix, product = torch.rand(2, size, size, device=DEVICE)
-    times = [clock()]
-    for _ in range(10):
-        torch.mm(matrix, matrix, out=product)
-        times.append(clock())
-    return 6 * weights * tokens / (2 * size**3 / np.median(np.diff(times))), steps_of(rows)
+    size, turns.steps_per_run = 8192 if DEVICE == "cuda" else 3072, steps_of(rows)
+    matrix, product = torch.rand(
+        2, size, size, device=DEVICE, dtype=torch.bfloat16 if mixed else None
+    )
+    while True:
+        for _ in range(STEPS_PER_TURN):
+            torch.mm(matrix, matrix, out=product)
+        seconds = (clock() - turns.began) / STEPS_PER_TURN
+        turns.report(6 * weights * tokens / (2 * size**3) * seconds, np.nan)
 
 
-CASES = {
-    "trainer": stock_trainer,
-    "roberta": pairflow,
-    "trainer_tuned": stock_trainer,
-    "roberta-fast": pairflow,
-    "limit": limit,
-}
-
-
-def measure(case, examples, encoder):
+def run_case(name, examples, encoder, connection):
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    rows = pd.read_parquet(examples).query("split == 'train'")
-    seconds, steps = CASES[case](case, rows, encoder)
-    if DEVICE == "cuda":
-        peak = torch.cuda.max_memory_allocated()
-    else:
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    return case, DEVICE, seconds, steps, None if case == "limit" else round(peak / 1e6)
+    case = name.removesuffix("_mixed")
+    steps = pairflow if case in RECIPES else limit if case == "limit" else stock_trainer
+    rows = load_table(examples).query("split == 'train'")
+    steps(case, name != case, rows, encoder, Turns(connection))
+
+
+@contextmanager
+def started(name, paths):
+    """Yield the function that has this case take a turn."""
+    ours, theirs = get_context("spawn").Pipe()
+    process = get_context("spawn").Process(target=run_case, args=(name, *paths, theirs))
+    process.start()
+    theirs.close()
+
+    def take_turn():
+        ours.send(None)
+        return ours.recv()
+
+    try:
+        ours.recv()
+        yield take_turn
+    finally:
+        process.terminate()
+        process.join()
+
+
+def turns_of_all(paths):
+    """With each turn's seconds `relative` to those of the anchor in the same round."""
+    has_bf16, heats = hardware_for("any", "mixed").precision == "bf16", []
+    with started(ANCHOR, paths) as anchor:
+        for names, rounds in HEATS:
+            if names[0].endswith("_mixed") and not has_bf16:
+                print("This machine has no bf16 in hardware, so the mixed cases are not timed.")
+                continue
+            with ExitStack() as stack:
+                cases = {name: stack.enter_context(started(name, paths)) for name in names}
+                measures = ["seconds", "steps_per_run", "peak_mb"]
+                turns = in_turns({ANCHOR: anchor} | cases, rounds, measures)
+            of_anchor = turns.query("case == @ANCHOR").set_index("round")["seconds"]
+            heats.append(turns.assign(relative=turns["seconds"] / turns["round"].map(of_anchor)))
+    return pd.concat(heats)
+
+
+def summary(turns):
+    """`low` and `high` bound the seconds of the single turns, after allowing for drift."""
+    turns["seconds"] = turns["relative"] * turns.query("case == @ANCHOR")["seconds"].median()
+    table = turns.groupby("case").agg(
+        seconds_per_step=("seconds", "median"),
+        low=("seconds", "min"),
+        high=("seconds", "max"),
+        steps_per_run=("steps_per_run", "max"),
+        peak_mb=("peak_mb", "max"),
+    )
+    table = table.reindex([ANCHOR, *(name for names, _ in HEATS for name in names)])
+    step = table["seconds_per_step"]
+    tuned = step[["trainer_tuned" + "_mixed" * name.endswith("_mixed") for name in table.index]]
+    table["projected_minutes"] = run = step * table["steps_per_run"] / 60
+    table["speed_per_step"] = step["trainer"] / step
+    table["speed_per_run"] = run["trainer"] / run
+    table["per_step_against_tuned"] = tuned.to_numpy() / step
+    table.insert(0, "device", DEVICE)
+    return table.reset_index()
 
 
 def prepared():
-    config = CELL | {"models": "roberta", "results": ROOT / "results/bench"}
-    settings = [f"{key}={value}" for key, value in config.items()]
-    snakemake = [sys.executable, "-m", "snakemake", "check", "--cores=2", "--quiet=rules"]
-    subprocess.run([*snakemake, "--config", *settings], cwd=ROOT, check=True)
-    data = DataJobs(load_settings({k: str(v) for k, v in config.items()}, ROOT / "config"))
+    config = {key: str(value) for key, value in CELL.items()}
+    config |= {"models": "roberta", "results": str(BENCH)}
+    snakemake("check", config)
+    data = DataJobs(load_settings(config, ROOT / "config"))
     (stages,) = data.cells.values()
     return next(stages.examples.output.glob("*.parquet")), data.encoders["roberta"].output
 
 
-def main():
-    paths = [Path(argument) for argument in sys.argv[1:]] or prepared()
-    # A new process per case, so that each has its own peak of memory and its own allocator.
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        rows = [pool.submit(measure, case, *paths).result() for case in CASES]
-    columns = ["case", "device", "seconds_per_step", "steps_per_run", "peak_mb"]
-    table = pd.DataFrame(rows, columns=columns).astype({"peak_mb": "Int64"})
-    (ROOT / "results/bench").mkdir(parents=True, exist_ok=True)
-    table.to_csv(ROOT / "results/bench/training.csv", index=False)
-
-    table = table.set_index("case")
-    step = table["seconds_per_step"]
-    table["projected_minutes"] = run = step * table["steps_per_run"] / 60
-    table["speed_per_step"] = step["trainer"] / step
-    table["speed_per_run"] = run["trainer"] / run
-    table["per_run_against_tuned"] = run["trainer_tuned"] / run
-    print(table.to_string(float_format="{:.2f}".format))
-
-
 if __name__ == "__main__":
-    main()
+    paths = [Path(argument) for argument in sys.argv[1:]] or prepared()
+    publish("training", summary(turns_of_all(paths)))

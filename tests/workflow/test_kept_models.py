@@ -63,6 +63,18 @@ def own_predictions(study, model, shares=GENDERS):
     return sum(share * heads.loc[name] for name, share in shares.items())
 
 
+def test_predict_takes_a_precision(study, texts, monkeypatch):
+    monkeypatch.setattr("pairflow.models.neural.devices.cpu_has_bf16", lambda: True)
+    save("new.csv", texts)
+
+    def scores(*flags):
+        assert command("predict", kept(study, "tiny"), "new.csv", "--out", "out.csv", *flags) == 0
+        return pd.read_csv("out.csv")[COLUMNS]
+
+    assert 0 < (scores("--precision", "mixed") - scores()).abs().max(axis=None) < 0.01
+    assert scores("--precision", "fp32").equals(scores())
+
+
 @pytest.mark.parametrize("model", KEPT)
 def test_predict_gives_the_runs_own_scores(study, texts, model, monkeypatch):
     monkeypatch.setattr(grids, "ROWS_AT_ONCE", 7)

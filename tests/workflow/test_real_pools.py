@@ -9,6 +9,8 @@ from support.aligning import command, margins, save
 from support.project import Project
 from support.released import unpack
 
+from pairflow.data.tables import load_table
+
 AGES = {"18-29": 0.1, "30-44": 0.2, "45-64": 0.3, "65+": 0.4}
 
 
@@ -19,10 +21,11 @@ def test_a_study_from_init_weighs_by_the_training_items(fresh, annotations, monk
     project = Project(fresh.folder, "study")
     project.edit("study.yaml", "  adjusted:", "  fewer: {adjust: downsample}\n  adjusted:")
     project.edit("study.yaml", "# groups: [age, gender]", "groups: {by: gender, truth: annotation}")
+    assert "\nprecision: mixed" in (fresh.folder / "study.yaml").read_text()
     project.run("study=study.yaml")
 
     (path,) = project.results.glob("split/**/*.parquet")
-    rows = annotations.astype({"item": str}).join(pd.read_parquet(path), on="item")
+    rows = annotations.astype({"item": str}).merge(load_table(path))
     weights = pd.Series(AGES) / rows.query("split == 'train'")["age"].value_counts(normalize=True)
     test = rows.assign(weight=rows["age"].map(weights)).query("split == 'test'")
     bias = project.table("metrics").query("metric == 'bias'").set_index(["dataset", "reference"])
@@ -56,7 +59,7 @@ def test_a_study_with_no_population_is_scored_against_its_pool(fresh):
     fresh.set("datasets", {"hard": {"labels": "hard", "item_weights": "equal"}})
     fresh.run("models=linear")
     assert set(fresh.table("metrics")["reference"]) == {"pool"}
-    (examples,) = map(pd.read_parquet, fresh.results.glob("examples/**/*.parquet"))
+    (examples,) = map(load_table, fresh.results.glob("examples/*/*/*/*/*.parquet"))
     assert set(examples["weight"].dropna()) == {1}
     assert (fresh.results / "figures/bias_rude_all.png").exists()
 

@@ -4,11 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from pairflow.data.tables import load_table
 from pairflow.reporting.study.figures import score_drawings, styles_of
 
 
 def test_no_item_is_in_two_splits_of_any_examples(reference):
-    tables = [pd.read_parquet(path) for path in reference.results.glob("examples/**/*.parquet")]
+    tables = [load_table(path) for path in reference.results.glob("examples/*/*/*/*/*.parquet")]
     rows = pd.concat(tables)
     assert len(tables) == 2
     assert rows["split"].str[:3].groupby(rows["item"]).nunique().value_counts().to_dict() == {
@@ -18,11 +19,11 @@ def test_no_item_is_in_two_splits_of_any_examples(reference):
 
 
 def test_the_papers_pool_gets_one_copy_of_each_b(reference):
-    (drawn,) = map(pd.read_parquet, reference.results.glob("simulate/**/annotations-1.parquet"))
+    (drawn,) = map(load_table, reference.results.glob("simulate/**/annotations-1.parquet"))
     expected = ((drawn["label"] == "1") * drawn["type"].astype(str).map({"A": 1, "B": 2})).groupby(
         drawn["item"]
     )
-    (rows,) = map(pd.read_parquet, reference.results.glob("weigh/*/*/*/*/adjusted-1.parquet"))
+    (rows,) = map(load_table, reference.results.glob("weigh/*/*/*/*/adjusted-1.parquet"))
     assert set(rows["item"].value_counts()) == {12}
     assert rows.groupby("item")["p_1"].sum().to_dict() == expected.sum().to_dict()
 

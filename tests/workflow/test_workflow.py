@@ -50,7 +50,7 @@ def test_the_tiny_encoder_learns_and_says_how_it_was_made(reference):
         curve["selected"].tolist() == (curve.index == curve["dev_cross_entropy"].idxmin()).tolist()
     )
     record = reference.records()["0.3/tiny/adjusted/1"]
-    assert (record["device"], record["steps"]) == ("cpu", 3 * 4)
+    assert (record["device"], record["precision"], record["steps"]) == ("cpu", "fp32", 3 * 4)
     assert record["revision"].startswith("files-")
     assert {"torch", "transformers", "python"} <= record["versions"].keys()
 

@@ -17,7 +17,7 @@ rule report:
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 4
+    threads: 2
     params:
         stage=stage("report"),
     shell:

@@ -35,4 +35,6 @@ def _mix(state: NDArray[np.uint64]) -> NDArray[np.uint64]:
 def per_annotation(rows: pd.DataFrame, *names: object) -> NDArray[np.float64]:
     """One draw per row of `item, annotator, label`. Identical rows get different draws."""
     keys = rows[["item", "annotator", "label"]]
-    return uniform(keys.assign(repeat=keys.groupby(list(keys), sort=False).cumcount()), *names)
+    repeats, twins = np.zeros(len(keys), np.int64), keys.duplicated(keep=False).to_numpy()
+    repeats[twins] = keys[twins].groupby(list(keys), sort=False).cumcount()
+    return uniform(keys.assign(repeat=repeats), *names)

@@ -14,11 +14,13 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import as_text, column_key
-from pairflow.formats.limits import MAX_BYTES_AT_ONCE, MAX_CELL_CHARACTERS, require_within
+from pairflow.formats.limits import MAX_CELL_CHARACTERS, lines_of, require_within
+from pairflow.formats.regular_rows import RegularRows
 
 SEPARATORS = ",;\t|"
 ROWS_ABOVE_HEADER = 20
 ROWS_AT_ONCE = 50_000
+LONG_FILE = MAX_CELL_CHARACTERS  # from this many characters, Arrow is worth its start-up
 BLANK_ROWS = "Blank rows were left out, so the rows below them have moved up."
 Row = list[str]
 Pieces = Iterator[pd.DataFrame]  # chunks of one table; a column that a chunk lacks is blank
@@ -38,18 +40,28 @@ def read_delimited(file: TextIO, known: Collection[str], notes: Notes, about: st
     padded = f'{separator} "' in top and f'{separator}"' not in top
     quoting: Any = csv.QUOTE_NONE if separator == "\t" and _is_plain(file) else csv.QUOTE_MINIMAL
     file.seek(0)
-    reader = csv.reader(
-        _lines(file), delimiter=separator, quoting=quoting, skipinitialspace=padded, strict=True
-    )
     notes.remarks.append(f"{about}, separated by {separator!r}.")
+    dialect = {"delimiter": separator, "quoting": quoting, "skipinitialspace": padded}
+    reader, lines_before = csv.reader(lines_of(file), strict=True, **dialect), 0
     try:
-        yield from _pieces(reader, known, notes)
+        header, first = _header(_top(reader), known, notes)
+        width = _width(header)
+        if width > 1 and quoting == csv.QUOTE_MINIMAL and not padded and len(top) >= LONG_FILE:
+            yield from _pieces(first, header, notes)
+            for piece in (regular := RegularRows(file, separator, width)):
+                if _has_filler(piece, header):
+                    break
+                yield _named(piece, header)
+            first, lines_before = [], reader.line_num + regular.lines_passed
+            rest = chain(lines_of(io.StringIO(regular.unread, newline="")), lines_of(file))
+            reader = csv.reader(rest, strict=True, **dialect)
+        yield from _pieces(chain(first, reader), header, notes)
     except csv.Error as error:
         if "field limit" in str(error):
             require_within(MAX_CELL_CHARACTERS + 1, MAX_CELL_CHARACTERS, "characters in a cell")
         raise InputError(
-            f"at or before line {reader.line_num}, {error}. Put quotes around any text with a "
-            "separator or a line break, and double the quotes within it."
+            f"at or before line {lines_before + reader.line_num}, {error}. Put quotes around any "
+            "text with a separator or a line break, and double the quotes within it."
         ) from None
 
 
@@ -73,7 +85,8 @@ def read_workbook(file: IO[bytes], known: Collection[str], notes: Notes, about: 
     rows = ([as_text(cell) for cell in row] for row in best[0].to_python())
     notes.remarks.append(f"{about}: read the sheet {best[0].name!r}.")
     try:
-        yield from _pieces(rows, known, notes)
+        header, first = _header(_top(rows), known, notes)
+        yield from _pieces(chain(first, rows), header, notes)
     except csv.Error as error:
         raise InputError(f"{error}. Give every column a name.") from None
 
@@ -81,19 +94,13 @@ def read_workbook(file: IO[bytes], known: Collection[str], notes: Notes, about: 
 def _is_plain(file: TextIO) -> bool:
     """Whether each line is a whole row of tab-separated cells, some with unclosed quotes."""
     widths, stray_quotes = set(), False
-    for line in filter(str.strip, _lines(file)):
+    for line in filter(str.strip, lines_of(file)):
         widths.add(line.count("\t"))
         stray_quotes = stray_quotes or any(
             cell.startswith('"') and not re.fullmatch(r'"(?:[^"]|"")*"', cell)
-            for cell in line.rstrip("\r\n").split("\t")
+            for cell in (line.rstrip("\r\n").split("\t") if '"' in line else [])
         )
     return stray_quotes and len(widths) == 1
-
-
-def _lines(file: TextIO) -> Iterator[str]:
-    while line := file.readline(MAX_BYTES_AT_ONCE + 1):
-        require_within(len(line), MAX_BYTES_AT_ONCE, "characters in a line")
-        yield line
 
 
 def _top(rows: Iterator[Row]) -> list[Row]:
@@ -107,8 +114,8 @@ def _likeness(row: Iterable[str], known: Collection[str]) -> tuple[int, int]:
     return sum(key in known for key in set(keys)), sum(map(bool, keys[1:])) + any(keys)
 
 
-def _pieces(rows: Iterator[Row], known: Collection[str], notes: Notes) -> Pieces:
-    top = _top(rows)
+def _header(top: list[Row], known: Collection[str], notes: Notes) -> tuple[Row, list[Row]]:
+    """The header, and the rows of `top` that are below it."""
     if not any(cell.strip() for row in top for cell in row):
         raise InputError("it is empty. It needs a header and some rows.")
     above = max(range(len(top)), key=lambda number: _likeness(top[number], known))
@@ -117,16 +124,34 @@ def _pieces(rows: Iterator[Row], known: Collection[str], notes: Notes) -> Pieces
         above, header, first = 0, top[0], top[3:]  # Qualtrics has three rows of header
     if above:
         notes.remarks.append(f"Left out {above} rows above the header, {some(header)}.")
-    width = max(place for place, name in enumerate(header) if name.strip()) + 1
-    records = _records(chain(first, rows), header, width, notes)
-    names = [name if name.strip() else f"column {n}" for n, name in enumerate(header[:width], 1)]
+    return header, first
+
+
+def _width(header: Row) -> int:
+    return max(place for place, name in enumerate(header) if name.strip()) + 1
+
+
+def _pieces(rows: Iterable[Row], header: Row, notes: Notes) -> Pieces:
+    records = _records(rows, header, notes)
     while chunk := list(islice(records, ROWS_AT_ONCE)):
-        piece = pd.DataFrame(chunk, dtype="str")
-        in_use = [bool(header[n].strip()) or (piece[n] != "").any() for n in piece]
-        yield piece.set_axis(names, axis=1).loc[:, in_use]
+        yield _named(pd.DataFrame(chunk, dtype="str"), header)
 
 
-def _records(rows: Iterable[Row], header: Row, width: int, notes: Notes) -> Iterator[Row]:
+def _named(piece: pd.DataFrame, header: Row) -> pd.DataFrame:
+    names = [header[n] if header[n].strip() else f"column {n + 1}" for n in piece]
+    in_use = [bool(header[n].strip()) or (piece[n] != "").any() for n in piece]
+    return piece.set_axis(names, axis=1).loc[:, in_use]
+
+
+def _has_filler(piece: pd.DataFrame, header: Row) -> bool:
+    """Whether `_records` would leave out a row: a blank one, or a repeated header."""
+    last = piece.columns[-1]
+    doubtful = piece[(piece[0].str.strip() == "") | (piece[last] == header[last])]
+    return len(list(_records(doubtful.to_numpy().tolist(), header, Notes()))) < len(doubtful)
+
+
+def _records(rows: Iterable[Row], header: Row, notes: Notes) -> Iterator[Row]:
+    width = _width(header)
     # MTurk names two last columns for the reviewer, and writes no cells for them.
     needed = width - 2 if header[width - 2 : width] == ["Approve", "Reject"] else width
     keys, after_blank = list(map(column_key, header)), False

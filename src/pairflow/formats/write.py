@@ -1,6 +1,7 @@
 """Write a table as CSV, JSON Lines or Parquet, a piece at a time."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -49,12 +50,18 @@ def write_pieces(path: Path, pieces: Iterable[pd.DataFrame], like: pd.DataFrame)
                 ).remove_metadata()
                 kind = pyarrow.csv.CSVWriter if suffix == ".csv" else pyarrow.parquet.ParquetWriter
                 writer = stack.enter_context(kind(file, schema))
+            # One piece is encoded while the next is made.
+            thread = stack.enter_context(ThreadPoolExecutor(1))
+            writing = thread.submit(lambda: None)
             for piece in map(storable, pieces):
                 written += len(piece)
                 if suffix == ".jsonl":
                     file.write(piece.to_json(**JSON_LINES).encode())
                 else:
-                    writer.write_table(pa.Table.from_pandas(piece, schema, preserve_index=False))
+                    table = pa.Table.from_pandas(piece, schema, preserve_index=False, nthreads=1)
+                    writing.result()
+                    writing = thread.submit(writer.write_table, table)
+            writing.result()
     except UnicodeError:
         raise InputError(f"{path} cannot hold a column of bytes. Write .parquet.") from None
     except (pa.ArrowInvalid, pa.ArrowTypeError) as error:

@@ -66,8 +66,8 @@ def load_settings(given: Mapping[str, Any], config_folder: Path) -> Settings:
             raise InputError("keep_models: " + unknown("model", name, study.models))
 
     named = _read_yaml(config_folder / "models.yaml")
-    for name, recipe in study.recipes.items():
-        named[name] = _overlay(named.get(name, {}), recipe)
+    for name, changes in study.recipes.items():
+        named[name] = _overlay(named.get(name, {}), changes)
     for name in study.recipes:  # a slip in a recipe is reported even while it is not in use
         _recipe(name, named, path.parent)
     recipes = {name: _recipe(name, named, path.parent) for name in study.models}

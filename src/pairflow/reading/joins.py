@@ -10,10 +10,16 @@ from pairflow.base.prose import some
 from pairflow.formats.cells import column_key, per_value
 from pairflow.reading.columns import USUAL_NAMES, find_column
 
+WHOLE_FLOAT = re.compile(r"-?\d+\.0")
+
 
 def ids_of(column: pd.Series) -> pd.Series:
     """`007` and `7` are two ids. `7.0`, as pandas writes a 7 beside a blank, is `7`."""
-    return per_value(column, lambda text: re.sub(r"^(-?\d+)\.0$", r"\1", text.strip()))
+
+    def plain(text: str) -> str:
+        return text[:-2] if WHOLE_FLOAT.fullmatch(text := text.strip()) else text
+
+    return per_value(column, plain)
 
 
 def key_column(table: pd.DataFrame, role: str, name: str, ids: pd.Index) -> str | None:

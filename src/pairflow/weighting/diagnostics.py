@@ -61,14 +61,16 @@ def _shares(pool: Pool, basis: str, mass: Vector, items: Codes) -> pd.DataFrame:
     all_items = len(pd.unique(items[counted]))
     tables = []
     for name, levels in pool.on_basis(basis).strata.items():
-        seen = pd.Series(items[counted]).groupby(levels.array[counted], observed=False).nunique()
+        count = len(levels.cat.categories)
+        pairs = pd.unique(items[counted].astype(np.int64) * count + levels.array.codes[counted])
+        seen = np.bincount(pairs % count, minlength=count)
         table = pd.DataFrame(
             {
                 "variable": name,
                 "pool_share": shares_by(levels, before),
                 "target_share": full_target(levels, before, pool.targets[name]),
                 "achieved_share": shares_by(levels, units * mass),
-                "items_without": all_items - seen.to_numpy(),
+                "items_without": all_items - seen,
             }
         )
         table = table.loc[list(dict.fromkeys([*pool.targets[name], *table.index]))]

@@ -87,5 +87,8 @@ def _rounded_by_cell(wanted: Vector, cells: Codes, draws: Vector) -> Codes:
     # Pareto sampling: a row's chance of an extra copy is close to its fraction.
     with np.errstate(divide="ignore"):
         odds = draws / (1 - draws) * (1 - fraction) / fraction
-    rank = pd.Series(odds).groupby(cells).rank(method="first").to_numpy()
-    return np.asarray(whole + (rank <= extra[cells]), dtype=np.int64)
+    copies = whole.astype(np.int64)
+    for cell, places in pd.Series(cells).groupby(cells).indices.items():
+        if count := int(extra[cell]):
+            copies[places[np.argsort(odds[places], kind="stable")[:count]]] += 1
+    return copies

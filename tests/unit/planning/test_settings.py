@@ -69,6 +69,20 @@ def test_a_bad_study_file_is_named(tmp_path, changes, message):
         DataJobs(load(study=str(tmp_path / "study.yaml")))
 
 
+def test_precision_comes_from_config_then_the_recipe_then_the_study(tmp_path):
+    def precisions(study, **given):
+        study = SMALL_STUDY | {"models": ["minilm", "bilstm", "linear"], "recipes": {}} | study
+        (tmp_path / "study.yaml").write_text(yaml.safe_dump(study))
+        recipes = load(study=str(tmp_path / "study.yaml"), **given).recipes
+        return [getattr(recipe, "precision", None) for recipe in recipes.values()]
+
+    one_in_fp32 = {"precision": "mixed", "recipes": {"bilstm": {"precision": "fp32"}}}
+    assert precisions({}) == ["fp32", "fp32", None]
+    assert precisions(one_in_fp32) == ["mixed", "fp32", None]
+    assert precisions(one_in_fp32, precision="mixed") == ["mixed", "mixed", None]
+    assert precisions(one_in_fp32, precision="fp32") == ["fp32", "fp32", None]
+
+
 def test_a_repeated_key_is_refused(tmp_path):
     (tmp_path / "study.yaml").write_text("seeds: [1]\nseeds: [2]\n")
     with pytest.raises(InputError, match="'seeds' is repeated"):

@@ -20,6 +20,13 @@ def test_a_mixture_is_named_and_counted(other, expected):
     assert expected in warning
 
 
+def test_a_mixed_run_that_the_release_made_on_a_cpu_counts_as_fp32():
+    stored = run(device="cpu") | {"recipe": {"kind": "transformer", "precision": "mixed"}}
+    assert not list(warnings_of_mixed_runs([stored, stored | {"precision": "fp32"}]))
+    (warning,) = warnings_of_mixed_runs([stored, stored | {"precision": "bf16"}])
+    assert "mix number formats: 1 with fp32 and 1 with bf16" in warning
+
+
 @pytest.mark.parametrize(
     "other",
     [
