@@ -37,6 +37,7 @@ def seconds_of_fits(folder):
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch, ProcessPoolExecutor(CORES) as cores:
         folder = Path(sys.argv[1] if sys.argv[1:] else scratch)
+        folder.mkdir(parents=True, exist_ok=True)
         whole, _ = measure_command(STUDY.split(), folder)
         fits = sum(cores.map(seconds_of_fits, folder.glob("results/pair/examples/*/*/*/*"))) / CORES
     table = pd.DataFrame({"case": ["study", "fits"], "seconds": [whole, fits]})

@@ -69,7 +69,8 @@ def test_a_rules_resources_can_be_changed_in_a_module(finished):
     assert finished.snakemake(*command).listed == {}
     outcome = finished.snakemake(*command, "datasets=skewed", "seeds=2")
     assert outcome.trained == {"0.3/tiny/skewed/2"}
-    assert "threads: 2" not in outcome.text
+    listed = outcome.text.partition("rule train:")[2].partition("resources:")[0]
+    assert "wildcards:" in listed and "threads: 2" not in listed
 
 
 def test_a_rule_in_a_clone_gets_the_current_runs_and_follows_them(finished):

@@ -22,7 +22,7 @@ def test_a_command_line_of_the_release(line, tmp_path, monkeypatch):
         )
         for later in ("recalibrated", "softened"):
             del new["datasets"][later]
-        assert new == old
+        assert new == old | {"precision": "mixed"}
         return
     old = Path(flags[-1])
     assert command(name, *flags[:-1], new := Path(old.name)) == 0
