@@ -1,10 +1,11 @@
 """The quality of MiniLM in mixed precision against fp32, seed by seed. Nothing is timed.
 
-On a CPU without bf16, the hardware's arithmetic is emulated. Finished runs are not repeated.
+It needs a CPU with bf16. Finished runs are not repeated.
 """
 
+import sys
+
 import pandas as pd
-from emulated_bf16 import emulated_bf16
 from measuring import BENCH, ROOT, publish, snakemake
 
 from pairflow.base.files import read_json
@@ -12,7 +13,6 @@ from pairflow.models.neural.devices import cpu_has_bf16
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.run_jobs import Plan
 from pairflow.planning.settings import load_settings
-from pairflow.stages.train import train
 
 SCORES = [("acb", "population"), ("bias", "population"), ("f1", "pool")]
 STUDY = {"study": str(ROOT / "benchmarks/precision.yaml"), "results": str(BENCH), "device": "cpu"}
@@ -21,14 +21,8 @@ STUDY = {"study": str(ROOT / "benchmarks/precision.yaml"), "results": str(BENCH)
 def scores(precision):
     config = STUDY | {"precision": precision}
     settings = load_settings(config, ROOT / "config")
-    snakemake("check", config)
-    runs = Plan(DataJobs(settings), "cpu").select_runs()
-    for run in runs:
-        if precision == "mixed" and not cpu_has_bf16() and not run.output.exists():
-            inputs = [job.output for job in run.unhashed_inputs]
-            with emulated_bf16():
-                train(run.output, *inputs, **run.arguments, **run.unhashed_arguments)
     snakemake("summarise", config)
+    runs = Plan(DataJobs(settings), "cpu").select_runs()
     used = {read_json(run.output / "run.json").get("precision", "fp32") for run in runs}
     assert used == {"bf16" if precision == "mixed" else "fp32"}, used
     table = pd.read_csv(settings.results / "tables/metrics.csv")
@@ -36,6 +30,8 @@ def scores(precision):
 
 
 if __name__ == "__main__":
+    if not cpu_has_bf16():
+        sys.exit("This CPU has no bf16, so both cases would run in fp32.")
     mixed, fp32 = (scores(name).set_index("seed", append=True) for name in ("mixed", "fp32"))
     table = pd.DataFrame({"fp32": fp32["value"], "mixed": mixed["value"]})
     table["gap"] = table["mixed"] - table["fp32"]

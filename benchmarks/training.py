@@ -25,6 +25,7 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 from pairflow.data.tables import load_table
 from pairflow.models.base import Context
 from pairflow.models.neural.devices import hardware_for
+from pairflow.models.neural.products import project
 from pairflow.models.transformer import Model
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.settings import load_settings
@@ -154,14 +155,17 @@ def limit(_, mixed, rows, encoder, turns):
     width = config.hidden_size
     weights = config.num_hidden_layers * width * (4 * width + 2 * config.intermediate_size)
     tokens = tokenised(rows, encoder)[2].mean() * PUBLISHED.batch_size
-    size, turns.steps_per_run = 8192 if DEVICE == "cuda" else 3072, steps_of(rows)
-    matrix, product = torch.rand(
-        2, size, size, device=DEVICE, dtype=torch.bfloat16 if mixed else None
-    )
+    size, turns.steps_per_run = 8192 if DEVICE == "cuda" else 1536, steps_of(rows)
+    kind = {
+        "device": hardware_for("any", "fp32").device,
+        "dtype": torch.bfloat16 if mixed else None,
+    }
+    layer = torch.nn.Linear(size, size, **kind).requires_grad_(False)
+    matrix, products = torch.rand(size, size, **kind), 20
     while True:
-        for _ in range(STEPS_PER_TURN):
-            torch.mm(matrix, matrix, out=product)
-        seconds = (clock() - turns.began) / STEPS_PER_TURN
+        for _ in range(products):
+            project(layer, matrix)
+        seconds = (clock() - turns.began) / products
         turns.report(6 * weights * tokens / (2 * size**3) * seconds, np.nan)
 
 

@@ -10,6 +10,7 @@ from support.project import ROOT
 
 from pairflow.base.errors import InputError
 from pairflow.base.revisions import encoder_revision
+from pairflow.models.neural import products
 from pairflow.models.neural.dropout import dropout
 from pairflow.models.neural.packing import PACKABLE, packed_logits
 from pairflow.models.transformer import Classifier, padded_logits
@@ -48,6 +49,19 @@ def test_logits_and_gradients(kind, lengths, training):
         for forward in (packed_logits, padded_logits)
     )
     torch.testing.assert_close(packed, padded, rtol=1e-8, atol=1e-10)
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+@pytest.mark.parametrize("kind", ["bert", "roberta"])
+def test_products_by_onednn_give_the_same_logits_and_gradients(kind, monkeypatch):
+    monkeypatch.setattr(products, "mkl_is_slow", lambda: True)
+    monkeypatch.setattr(products, "FEWEST_MULTIPLICATIONS", 0)
+    texts = texts_of([2, 64, 7, 30, 3])
+    with torch.profiler.profile() as profile:
+        packed = logits_and_gradients(packed_logits, tiny(kind).float().eval(), texts)
+    assert "aten::mkldnn_linear" in {event.name for event in profile.events()}
+    padded = logits_and_gradients(padded_logits, tiny(kind).eval(), texts)
+    torch.testing.assert_close(packed, padded, rtol=1e-3, atol=1e-4, check_dtype=False)
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta"])

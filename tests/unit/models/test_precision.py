@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-from emulated_bf16 import ProductsInFp32
 from golden.cases import NEURAL, examples
 from support.encoders import save_tiny_encoder
 
@@ -55,10 +54,3 @@ def test_bf16_is_used_only_where_the_hardware_has_it(encoder, cpu_flags, flags, 
 def test_the_bilstm_stays_in_fp32_on_a_cpu(cpu_flags):
     cpu_flags("avx512_bf16")
     assert fitted(BiLstmRecipe(epochs=1, precision="mixed"))[1].precision == "fp32"
-
-
-def test_the_benchmarks_emulation_rounds_as_torchs_own_bf16_does():
-    left, right = torch.randn(2, 64, 64, generator=torch.Generator().manual_seed(0)).bfloat16()
-    with ProductsInFp32():
-        emulated = left @ right
-    torch.testing.assert_close(emulated, left @ right, rtol=2**-7, atol=1e-4)

@@ -1,6 +1,7 @@
 """Choose a device and a number format, and set them up for speed."""
 
 import ctypes
+import os
 import platform
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -41,6 +42,7 @@ def hardware_for(device: str, precision: str, mixes_on_cpu: bool = True) -> Hard
     mixed = precision == "mixed"
     if device == "cpu" or fault:
         _keep_freed_memory()
+        _keep_few_kernels()
         bf16 = mixed and mixes_on_cpu and cpu_has_bf16()
         return Hardware(Accelerator(cpu=True, mixed_precision="no"), "bf16" if bf16 else "fp32")
     torch.set_float32_matmul_precision("high" if mixed else "highest")  # "high" is TF32
@@ -70,6 +72,12 @@ def _keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
         libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def _keep_few_kernels() -> None:
+    """Each batch has shapes of its own, and oneDNN's kernels for old ones would hold over 1 GB."""
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):  # its own, and torch's
+        os.environ.setdefault(cache, "64")
 
 
 def device_name(device: torch.device) -> str:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 
 from pairflow.models.neural.devices import to_device
 from pairflow.models.neural.dropout import dropout
+from pairflow.models.neural.products import project
 
 Tokens = NDArray[np.int64]
 
@@ -81,10 +82,10 @@ def packed_logits(model: Any, texts: Sequence[Tokens]) -> Tensor:
         attention = layer.attention.self
         shared = _for_products(hidden)
         query, key, value = (
-            project(shared)
+            project(linear, shared)
             .index_select(0, batch.token_in_slot.flatten())
             .view(*batch.token_in_slot.shape, -1)
-            for project in (attention.query, attention.key, attention.value)
+            for linear in (attention.query, attention.key, attention.value)
         )
         attended = _attend(attention, query, key, value, same_text).flatten(0, 1)
         hidden = _feed_forward(layer, attended.index_select(0, batch.slot_of_token), hidden)
@@ -93,7 +94,8 @@ def packed_logits(model: Any, texts: Sequence[Tokens]) -> Tensor:
     attention, first = last.attention.self, hidden[batch.first_tokens]
     own_text = batch.text_of_token[batch.first_tokens, None] == batch.text_of_token
     shared = _for_products(hidden)
-    query, key, value = attention.query(first), attention.key(shared), attention.value(shared)
+    query = attention.query(first)
+    key, value = project(attention.key, shared), project(attention.value, shared)
     attended = _attend(attention, query[None], key[None], value[None], own_text)[0]
     features = _feed_forward(last, attended, first)[:, None]
     # The head costs next to nothing, and logits in bf16 would keep under three digits.
@@ -127,11 +129,12 @@ def _attend(attention: Any, query: Tensor, key: Tensor, value: Tensor, allowed: 
 
 def _feed_forward(layer: Any, attended: Tensor, hidden: Tensor) -> Tensor:
     hidden = _add_and_norm(layer.attention.output, attended, hidden)
-    return _add_and_norm(layer.output, layer.intermediate(hidden), hidden)
+    inner = layer.intermediate.intermediate_act_fn(project(layer.intermediate.dense, hidden))
+    return _add_and_norm(layer.output, inner, hidden)
 
 
 def _add_and_norm(block: Any, values: Tensor, residual: Tensor) -> Tensor:
-    normed: Tensor = block.LayerNorm(dropout(block.dense(values), _rate(block)) + residual)
+    normed: Tensor = block.LayerNorm(dropout(project(block.dense, values), _rate(block)) + residual)
     return normed
 
 
