@@ -35,14 +35,21 @@ RECIPES = load_settings({"models": "roberta,roberta-fast"}, ROOT / "config").rec
 PUBLISHED = RECIPES["roberta"]
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 STEPS_PER_TURN = 20 if DEVICE == "cuda" else 1
-MOST_ROUNDS = 8
+MOST_ROUNDS = 16
+WARM_UP_ROUNDS = 2  # not counted: the heap is still growing
 # All cases at once would not fit in memory. So each heat includes ANCHOR, which ties them together.
 ANCHOR = "roberta"
 HEATS = [
-    (["trainer"], 3),
+    (["trainer"], 6),
     (["trainer_tuned", "roberta-fast", "limit"], MOST_ROUNDS),
     (["trainer_tuned_mixed", "roberta_mixed", "roberta-fast_mixed", "limit_mixed"], MOST_ROUNDS),
 ]
+RIVALS = {
+    "roberta": ["trainer", "trainer_tuned", "limit"],
+    "roberta-fast": ["trainer_tuned"],
+    "roberta_mixed": ["roberta", "trainer_tuned_mixed", "limit_mixed"],
+    "roberta-fast_mixed": ["trainer_tuned_mixed"],
+}
 
 
 def clock():
@@ -64,12 +71,13 @@ def grouped_batches(lengths):
     return order[: len(order) // size * size].reshape(-1, size)
 
 
-def schedule(batches, sizes):
+def schedule(batches, sizes, repeat_sizes=True):
     """First the largest batch, which sets the peak of memory and is not timed.
 
     Then those whose sizes are nearest the mean, so that a few stand for all.
     """
-    typical = np.argsort(np.abs(sizes - sizes.mean()), kind="stable")[:MOST_ROUNDS]
+    allowed = np.arange(len(sizes)) if repeat_sizes else np.unique(sizes, return_index=True)[1]
+    typical = allowed[np.argsort(np.abs(sizes[allowed] - sizes.mean()))[:MOST_ROUNDS]]
     return batches[[sizes.argmax(), *np.resize(typical, MOST_ROUNDS * STEPS_PER_TURN)]]
 
 
@@ -143,7 +151,8 @@ def pairflow(case, mixed, rows, encoder, turns):
     with Model(recipe, Context(encoder=encoder)).training(rows) as loop:
         lengths, turns.steps_per_run = np.array([len(text) for text in loop.tokens]), loop.steps
         batches = random_batches(lengths)
-        largest, *typical = schedule(batches, lengths[batches].sum(axis=1))
+        # As in a real run, no batch finds kernels that were compiled for its size.
+        largest, *typical = schedule(batches, lengths[batches].sum(axis=1), repeat_sizes=False)
         for batch in [largest, *typical * len(HEATS)]:
             loop.take_step(batch)
             turns.on_step_end()
@@ -199,10 +208,9 @@ def started(name, paths):
 
 
 def turns_of_all(paths):
-    """With each turn's seconds `relative` to those of the anchor in the same round."""
     has_bf16, heats = hardware_for("any", "mixed").precision == "bf16", []
     with started(ANCHOR, paths) as anchor:
-        for names, rounds in HEATS:
+        for heat, (names, rounds) in enumerate(HEATS):
             if names[0].endswith("_mixed") and not has_bf16:
                 print("This machine has no bf16 in hardware, so the mixed cases are not timed.")
                 continue
@@ -210,28 +218,38 @@ def turns_of_all(paths):
                 cases = {name: stack.enter_context(started(name, paths)) for name in names}
                 measures = ["seconds", "steps_per_run", "peak_mb"]
                 turns = in_turns({ANCHOR: anchor} | cases, rounds, measures)
-            of_anchor = turns.query("case == @ANCHOR").set_index("round")["seconds"]
-            heats.append(turns.assign(relative=turns["seconds"] / turns["round"].map(of_anchor)))
-    return pd.concat(heats)
+            heats.append(turns.query("round >= @WARM_UP_ROUNDS").assign(heat=heat))
+    return pd.concat(heats, ignore_index=True)
+
+
+def leads(turns):
+    """How many times as fast each case is as its rivals in the same round, with the quartiles."""
+    seconds = turns.pivot(index=["heat", "round"], columns="case", values="seconds")
+    rows = [
+        (case, rival, *(seconds[rival] / seconds[case]).quantile([0.5, 0.25, 0.75]))
+        for case, rivals in RIVALS.items()
+        for rival in rivals
+        if case in seconds
+    ]
+    return pd.DataFrame(rows, columns=["case", "rival", "speed", "low", "high"])
 
 
 def summary(turns):
-    """`low` and `high` bound the seconds of the single turns, after allowing for drift."""
-    turns["seconds"] = turns["relative"] * turns.query("case == @ANCHOR")["seconds"].median()
+    """`low` and `high` are quartiles. Heats are scaled so that the anchor takes as long in each."""
+    anchor = turns.query("case == @ANCHOR").groupby("heat")["seconds"].median()
+    turns = turns.assign(seconds=turns["seconds"] * turns["heat"].map(anchor.mean() / anchor))
     table = turns.groupby("case").agg(
         seconds_per_step=("seconds", "median"),
-        low=("seconds", "min"),
-        high=("seconds", "max"),
+        low=("seconds", lambda seconds: seconds.quantile(0.25)),
+        high=("seconds", lambda seconds: seconds.quantile(0.75)),
         steps_per_run=("steps_per_run", "max"),
         peak_mb=("peak_mb", "max"),
     )
     table = table.reindex([ANCHOR, *(name for names, _ in HEATS for name in names)])
     step = table["seconds_per_step"]
-    tuned = step[["trainer_tuned" + "_mixed" * name.endswith("_mixed") for name in table.index]]
     table["projected_minutes"] = run = step * table["steps_per_run"] / 60
     table["speed_per_step"] = step["trainer"] / step
     table["speed_per_run"] = run["trainer"] / run
-    table["per_step_against_tuned"] = tuned.to_numpy() / step
     table.insert(0, "device", DEVICE)
     return table.reset_index()
 
@@ -247,4 +265,6 @@ def prepared():
 
 if __name__ == "__main__":
     paths = [Path(argument) for argument in sys.argv[1:]] or prepared()
-    publish("training", summary(turns_of_all(paths)))
+    turns = turns_of_all(paths)
+    publish("training", summary(turns))
+    publish("training_leads", leads(turns))
