@@ -22,7 +22,7 @@ from pairflow.settings.options import Reading, Weighting
 from pairflow.weighting.weights import weights_of
 
 ROWS, PER_ITEM, PER_ANNOTATOR = 1_300_000, 10, 50
-ROUNDS = 3
+ROUNDS = 7
 FLAGS = ["--population=us-adults", "--on=sex,age,race"]
 COMMAND = ["adjust", "export.csv", *FLAGS, "--out=train.parquet"]
 # The same file in and the same rows out, with no check and no weighing.

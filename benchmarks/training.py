@@ -24,8 +24,8 @@ from transformers.trainer_pt_utils import get_length_grouped_indices
 
 from pairflow.data.tables import load_table
 from pairflow.models.base import Context
+from pairflow.models.neural import products
 from pairflow.models.neural.devices import hardware_for
-from pairflow.models.neural.products import project
 from pairflow.models.transformer import Model
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.settings import load_settings
@@ -41,11 +41,12 @@ WARM_UP_ROUNDS = 2  # not counted: the heap is still growing
 ANCHOR = "roberta"
 HEATS = [
     (["trainer"], 6),
-    (["trainer_tuned", "roberta-fast", "limit"], MOST_ROUNDS),
+    (["trainer_tuned", "roberta_by_mkl", "roberta-fast", "limit"], MOST_ROUNDS),
     (["trainer_tuned_mixed", "roberta_mixed", "roberta-fast_mixed", "limit_mixed"], MOST_ROUNDS),
 ]
 RIVALS = {
-    "roberta": ["trainer", "trainer_tuned", "limit"],
+    "roberta": ["trainer", "trainer_tuned", "roberta_by_mkl", "limit"],
+    "roberta_by_mkl": ["trainer_tuned"],
     "roberta-fast": ["trainer_tuned"],
     "roberta_mixed": ["roberta", "trainer_tuned_mixed", "limit_mixed"],
     "roberta-fast_mixed": ["trainer_tuned_mixed"],
@@ -170,21 +171,23 @@ def limit(_, mixed, rows, encoder, turns):
         "dtype": torch.bfloat16 if mixed else None,
     }
     layer = torch.nn.Linear(size, size, **kind).requires_grad_(False)
-    matrix, products = torch.rand(size, size, **kind), 20
+    matrix, repeats = torch.rand(size, size, **kind), 20
     while True:
-        for _ in range(products):
-            project(layer, matrix)
-        seconds = (clock() - turns.began) / products
+        for _ in range(repeats):
+            products.project(layer, matrix)
+        seconds = (clock() - turns.began) / repeats
         turns.report(6 * weights * tokens / (2 * size**3) * seconds, np.nan)
 
 
 def run_case(name, examples, encoder, connection):
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    case = name.removesuffix("_mixed")
+    case = name.removesuffix("_mixed").removesuffix("_by_mkl")
+    if name.endswith("_by_mkl"):  # torch's own choice, and ours on most processors
+        products.mkl_is_slow = lambda: False
     steps = pairflow if case in RECIPES else limit if case == "limit" else stock_trainer
     rows = load_table(examples).query("split == 'train'")
-    steps(case, name != case, rows, encoder, Turns(connection))
+    steps(case, name.endswith("_mixed"), rows, encoder, Turns(connection))
 
 
 @contextmanager
