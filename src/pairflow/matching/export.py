@@ -12,6 +12,7 @@ from pairflow.matching.population import Margin, read_population
 from pairflow.matching.recodes import Recode, read_recodes
 from pairflow.matching.strata import stratify
 from pairflow.reading.annotations import Annotations, read_annotations
+from pairflow.reading.given_split import SplitOrigin
 from pairflow.settings.options import Reading, Weighting
 
 
@@ -33,11 +34,26 @@ def read_export(
     items: Table | None = None,
     recode: Table | None = None,
 ) -> Export:
+    tables = annotators, items, recode
+    return read_export_with_split(None, sources, population, reading, weighting, notes, *tables)
+
+
+def read_export_with_split(
+    split: SplitOrigin | None,
+    sources: Sequence[Table],
+    population: Table | None,
+    reading: Reading,
+    weighting: Weighting,
+    notes: Notes,
+    annotators: Table | None = None,
+    items: Table | None = None,
+    recode: Table | None = None,
+) -> Export:
     recodes = read_recodes(recode, notes)
     margins = (
         [] if population is None else read_population(population, weighting.on, recodes, notes)
     )
-    annotations = read_annotations(sources, reading, notes, annotators, items)
+    annotations = read_annotations(sources, reading, notes, annotators, items, split)
     with naming(sources):
         kept, pool = stratify(
             annotations, margins, recodes, reading.missing_values, weighting, notes

@@ -144,7 +144,8 @@ class DataJobs:
         )
 
     def _ingest(self, task: str, files: list[SourceFile], origins: list[Job]) -> Job:
-        source = self.study.source
+        source, split, subsets = self.study.source, self.study.split, self.study.subsets
+        origin = {"column": split.column, "files": split.of_files(source.files)}
         reading = source.model_dump(include=set(Reading.model_fields))
         return self.job(
             "ingest",
@@ -158,7 +159,12 @@ class DataJobs:
             ),
             by=self.study.grouping.by if self.study.grouping else [],
             needs_two_classes=bool(self.study.simulation)
-            or any(subset.p != (0, 1) for subset in self.study.subsets.values()),
+            or any(subset.is_by_share for subset in subsets.values()),
+            given_split=origin if split.is_given else None,
+            asks_to_draw_dev=split.is_given and isinstance(split.dev, float),
+            # The shipped studies divide such sources anew on purpose.
+            warns_of_ignored_split=not source.is_named_download,
+            subsets={name: subset.where for name, subset in subsets.items() if subset.where},
         )
 
     def _sharers(self, name: str) -> list[str]:
@@ -218,7 +224,7 @@ class DataJobs:
             subset=self.study.subsets[subset],
             types=simulation.population if simulation and with_shares else {},
             weighting=self.weighting,
-            splits_are_alike=not isinstance(self.study.split.train, tuple),
+            splits_are_alike=self.study.split.is_random,
             **common,
         )
         return CellJobs(annotated, weigh, self.job("examples", cell, [ingest, weigh], **common))

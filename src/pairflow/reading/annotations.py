@@ -1,7 +1,7 @@
 """From exports to one row per annotation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -16,11 +16,14 @@ from pairflow.formats.cells import column_key, per_value, plain_text, value_key
 from pairflow.formats.limits import MAX_ROWS, require_within
 from pairflow.formats.read import Table, name_of, read_table, stack
 from pairflow.reading import columns as guess
+from pairflow.reading import given_split
 from pairflow.reading.classes import NO_LABEL, classes_of
+from pairflow.reading.given_split import SplitOrigin
 from pairflow.reading.joins import ids_of, join, key_column
 from pairflow.settings.options import Reading
 
 ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
+NO_IDS = "No column of item ids"
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,14 @@ class Annotations:
     rows: pd.DataFrame  # as they were given, with the joined tables' columns
     tidy: pd.DataFrame  # the same rows, as the categories `item, annotator, label, text`
     columns: dict[str, str | None]  # which column of `rows` each of those came from
+    # If set, `tidy` also has `given_split`. Under the name `split`, adjusting would go by it.
+    split_origin: SplitOrigin | None = None
 
     def where(self, keep: pd.Series) -> Self:
         if keep.all():
             return self
         rows, tidy = (table[keep].reset_index(drop=True) for table in (self.rows, self.tidy))
-        return type(self)(rows, tidy, self.columns)
+        return replace(self, rows=rows, tidy=tidy)
 
 
 def read_annotations(
@@ -42,7 +47,9 @@ def read_annotations(
     notes: Notes,
     annotators: Table | None = None,
     items: Table | None = None,
+    split: SplitOrigin | None = None,
 ) -> Annotations:
+    """With `split`, each row's given split is read too. `ANY_SPLIT` looks for one."""
     if not sources:
         raise InputError("There are no annotations. Give a DataFrame, or the paths of files.")
     paths = [Path(source).resolve() for source in sources if isinstance(source, Path | str)]
@@ -61,8 +68,19 @@ def read_annotations(
         for name in filter(None, columns.values()):
             if len({guess.find_column(table, name) is None for table in tables}) > 1:
                 raise InputError(f"Only some of the files have the column {name!r}. Add it to all.")
+        sizes = [len(table) for table in tables]
         del tables
-        return _tidied(rows, columns, reading, notes)
+        annotations = _tidied(rows, columns, reading, notes)
+        if split:
+            annotations = _with_split(annotations, split, sources, sizes, notes)
+        if split and split.is_known and reading.item is None:
+            annotations = _with_plain_ids(annotations, notes)
+        annotations = _labelled(annotations, notes)
+        if found := annotations.split_origin:
+            tidy = given_split.with_distinct_ids(annotations.tidy, found, "item" in joined, notes)
+            annotations = replace(annotations, tidy=tidy)
+        _check_texts(annotations, notes)
+        return _settle_repeats(annotations, reading, notes)
     except InputError as error:
         raise InputError(f"In {origin}: {error}") from None
 
@@ -149,12 +167,60 @@ def _tidied(
     else:
         notes.warnings.append("No column of annotator ids: each row counts as another annotator.")
         tidy["annotator"] = pd.Categorical(np.arange(len(rows)).astype(str))
-    if blank := tidy["label"].isna().sum():
-        notes.remarks.append(f"Left out {blank:,} of {len(rows):,} rows, which have no label.")
-    annotations = Annotations(rows, tidy, columns).where(tidy["label"].notna())
+    return Annotations(rows, tidy, columns)
+
+
+def _with_split(
+    annotations: Annotations,
+    wanted: SplitOrigin,
+    sources: Sequence[Table],
+    file_sizes: list[int],
+    notes: Notes,
+) -> Annotations:
+    rows, origin = annotations.rows, wanted
+    if wanted.column:
+        origin = SplitOrigin(given_split.column_named(rows, wanted.column, "split.column"))
+    elif not wanted.files:
+        noticed = given_split.notice_split(rows, sources, annotations.columns.values(), notes)
+        if noticed is None:
+            return annotations
+        origin = noticed
+    # Each row of a wide file has become one per annotator.
+    lengths = np.array(file_sizes) * (len(rows) // sum(file_sizes))
+    file_numbers = pd.Series(np.repeat(np.arange(len(sources)), lengths), rows.index)
+    splits = given_split.splits_of_rows(origin, rows, file_numbers)
+    if origin.column:
+        given_split.warn_if_names_disagree(splits, sources, file_numbers, notes)
+    tidy = annotations.tidy.assign(given_split=splits)
+    return replace(annotations, tidy=tidy, split_origin=origin)
+
+
+def _with_plain_ids(annotations: Annotations, notes: Notes) -> Annotations:
+    """A column `id` that restarts in each split was passed over, since an id had several texts."""
+    rows, tidy, text = annotations.rows, annotations.tidy, annotations.columns["text"]
+    plain = guess.find_column(rows, "id")
+    if (
+        plain is None
+        or annotations.columns["item"] != text
+        or plain in annotations.columns.values()
+    ):
+        return annotations
+    ids = ids_of(rows[plain])
+    within = rows.assign(**{plain: given_split.prefixed(ids, tidy["given_split"])})
+    if guess.item_without_a_usual_name(within, text, Notes()) != plain:
+        return annotations
+    notes.remarks[:] = [line for line in notes.remarks if not line.startswith(NO_IDS)]
+    columns = annotations.columns | {"item": guess.guessed("item", plain, notes)}
+    return replace(annotations, tidy=tidy.assign(item=ids), columns=columns)
+
+
+def _labelled(annotations: Annotations, notes: Notes) -> Annotations:
+    labels = annotations.tidy["label"]
+    if blank := labels.isna().sum():
+        notes.remarks.append(f"Left out {blank:,} of {len(labels):,} rows, which have no label.")
+    annotations = annotations.where(labels.notna())
     _check_ids(annotations)
-    _check_texts(annotations, notes)
-    return _settle_repeats(annotations, reading, notes)
+    return annotations
 
 
 def _check_ids(annotations: Annotations) -> None:

@@ -11,6 +11,8 @@ from pairflow.settings.study import Split
 
 def assign(items: pd.DataFrame, how: Split, replicate: int) -> pd.Series:
     """Each item's split, by item."""
+    if how.is_given:
+        return _as_given(items, how.dev_share, replicate)
     parts = [getattr(how, name) for name in SPLITS]
     if isinstance(how.train, tuple):
         ids = pd.to_numeric(items["item"], errors="coerce")
@@ -24,4 +26,13 @@ def assign(items: pd.DataFrame, how: Split, replicate: int) -> pd.Series:
         # Drawn by text, so that one text under two ids cannot leak from train to test.
         draws = uniform(items[["text"]], "split", replicate) * sum(parts)
         names = np.array(SPLITS)[np.searchsorted(np.cumsum(parts)[:-1], draws, side="right")]
+    return pd.Series(names, index=items["item"], name="split")
+
+
+def _as_given(items: pd.DataFrame, dev_share: float, replicate: int) -> pd.Series:
+    """With no dev items, some are drawn from the train items: by text, and at least one."""
+    names = items["given_split"].to_numpy(str)
+    if "dev" not in names:
+        draws, is_train = uniform(items[["text"]], "dev", replicate), names == "train"
+        names = np.where(is_train & (draws <= max(dev_share, draws[is_train].min())), "dev", names)
     return pd.Series(names, index=items["item"], name="split")

@@ -27,13 +27,13 @@ class Download(Strict):
         return self
 
 
-def _as_place(given: Any) -> Any:
+def as_place(given: Any) -> Any:
     if isinstance(given, str) and "://" in given:
         given = {"url": given}
     return parse(Download, given, "an address") if isinstance(given, dict) else given
 
 
-Place = Annotated[Download | Path, BeforeValidator(_as_place)]
+Place = Annotated[Download | Path, BeforeValidator(as_place)]
 
 
 class Source(Reading):
@@ -42,7 +42,7 @@ class Source(Reading):
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] = "own"
     """The folder on a mirror. A named source's other keys are then its defaults."""
     files: Annotated[list[Place], BeforeValidator(lambda f: f if isinstance(f, list) else [f])] = []
-    """Paths or addresses."""
+    """Paths or addresses. If left out, those that `split` names."""
     synthetic: bool = False
     """The project's generated comments, in place of files."""
     annotators: Place | None = None
@@ -55,6 +55,10 @@ class Source(Reading):
     """The column of each task, where the two differ in name."""
     credit: str = ""
     """Shown in the report and the model cards."""
+
+    @property
+    def is_named_download(self) -> bool:
+        return self.name != "own" and all(isinstance(file, Download) for file in self.files)
 
     @model_validator(mode="after")
     def _one_origin(self) -> Self:

@@ -1,22 +1,28 @@
 """What a study file may say."""
 
 import json
+import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
     NonNegativeFloat,
     PositiveInt,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
 )
 
 from pairflow.settings.options import Adjustment, Grouping, Method, Weighting
 from pairflow.settings.recipes import Precision, Recipe
-from pairflow.settings.source import Place, Source
+from pairflow.settings.source import Download, Place, Source, as_place
 from pairflow.settings.validation import Names, Several, Strict, unknown
 
 OWN_POOL = "pool"  # as a population: all the annotators, of whom a dataset may keep some
+DEV_SHARE = 0.15  # of the train items, where a given split has no dev items
+RANDOM_SHARES = {"train": 0.7, "dev": 0.15, "test": 0.15}
 
 Cell = tuple[str, str, float | None]  # task, subset, and β if the study simulates
 RunName = tuple[str, int, int | None]  # dataset, replicate, and seed if the model takes one
@@ -30,27 +36,130 @@ def _require_whole(shares: list[float]) -> None:
         raise ValueError(f"the shares sum to {sum(shares):g}. Make them sum to 1.")
 
 
-class Split(Strict):
-    """Shares of a random split, or inclusive ranges of whole-number item ids."""
+def _files_in(part: Any) -> list[Any]:
+    """The files that one part of a split names, as they were written. None, if it holds numbers."""
+    entries = part if isinstance(part, list) else [part]
+    are_files = all(
+        isinstance(entry, dict | Path | Download)
+        or (isinstance(entry, str) and not re.fullmatch(r"[\d\s.,%+\-–e]*", entry))
+        for entry in entries
+    )
+    return entries if are_files else []
 
-    train: Probability | tuple[int, int] = 0.7
-    """A share of the items, or `[first, last]` of whole-number ids."""
-    dev: Probability | tuple[int, int] = 0.15
-    """Likewise. These items choose the epoch and the matched threshold."""
-    test: Probability | tuple[int, int] = 0.15
-    """Likewise."""
+
+Part = Probability | tuple[int, int] | list[Place] | None
+
+
+class Split(Strict):
+    """Shares of a random split, inclusive ranges of whole-number item ids, files, or a column."""
+
+    column: Annotated[str, Field(min_length=1)] | None = None
+    """The column that gives each item's split: train, dev (also val, validation) or test."""
+    train: Part = None
+    """A share of the items (0.7 by default), `[first, last]` of whole-number ids, or files."""
+    dev: Part = None
+    """Likewise (0.15; of train, in a given split). They choose the epoch and matched threshold."""
+    test: Part = None
+    """Likewise (0.15)."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _random_by_default(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            raise ValueError(f"for a column of that name, write `split: {{column: {given}}}`.")
+        if not isinstance(given, dict) or any(_files_in(given.get(name)) for name in RANDOM_SHARES):
+            return given
+        if "column" in given and given["column"] is None and len(given) == 1:
+            raise ValueError("name the `column`, or leave out `split` for a random one.")
+        return given if given.get("column") is not None else RANDOM_SHARES | given
+
+    @field_validator("train", "dev", "test", mode="wrap")
+    @classmethod
+    def _one_form(cls, given: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        files = [as_place(file) for file in _files_in(given)]
+        try:
+            return validate(files or given)
+        except ValidationError:
+            raise ValueError(
+                f"give a share from 0 to 1, [first, last] ids, or a file, not {given!r}."
+            ) from None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         parts = [self.train, self.dev, self.test]
+        shares = [part for part in parts if isinstance(part, float)]
         ranges = sorted(part for part in parts if isinstance(part, tuple))
-        if not ranges:
-            _require_whole([part for part in parts if not isinstance(part, tuple)])
+        if self.is_given:
+            self._require_one_origin()
+        elif len(shares) == len(parts):
+            _require_whole(shares)
         elif len(ranges) < len(parts):
             raise ValueError("give train, dev and test all as shares or all as [first, last] ids.")
         elif any(a[1] >= b[0] for a, b in zip(ranges, ranges[1:], strict=False)):
             raise ValueError("the ranges overlap, and an item may be in one split only.")
         return self
+
+    def _require_one_origin(self) -> None:
+        if self.column and (self.files or self.train is not None or self.test is not None):
+            raise ValueError("a `column` gives the split. Leave out `train`, `test` and any files.")
+        if self.files and not (self.files.get("train") and self.files.get("test")):
+            raise ValueError(
+                "name the files of both `train` and `test`. If one is lacking, name the dev file "
+                "in its place and leave out `dev`, which is then drawn from the train items."
+            )
+        is_share = isinstance(self.dev, float) and 0 < self.dev < 1
+        if not (self.dev is None or is_share or self.files.get("dev")):
+            raise ValueError("`dev` is here a file, or a share of the train items between 0 and 1.")
+
+    @property
+    def files(self) -> dict[str, list[Download | Path]]:
+        parts = {"train": self.train, "dev": self.dev, "test": self.test}
+        return {name: part for name, part in parts.items() if isinstance(part, list)}
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the data states it, in a column or by its files."""
+        return bool(self.column or self.files)
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the test items are drawn anew in each replicate."""
+        return isinstance(self.test, float)
+
+    @property
+    def dev_share(self) -> float:
+        """Of a given split's train items, if it has no dev items."""
+        return self.dev if isinstance(self.dev, float) else DEV_SHARE
+
+    def of_files(self, files: list[Download | Path]) -> list[str]:
+        """The split of each of a source's files. Empty, unless the split is by files."""
+        splits: dict[Download | Path, str] = {}
+        for name, places in self.files.items():
+            for place in places:
+                if (file := _file_meant(place, files, f"split.{name}")) in splits:
+                    raise ValueError(f"split: {_spelling(file)} is named twice. Name it once.")
+                splits[file] = name
+        if splits and (unplaced := [file for file in files if file not in splits]):
+            raise ValueError(
+                f"split: {_spelling(unplaced[0])} is in no split. Add it to train, dev or test, "
+                "or take it out of source.files."
+            )
+        return [splits[file] for file in files if splits]
+
+
+def _spelling(place: Download | Path) -> str:
+    return place.url if isinstance(place, Download) else str(place)
+
+
+def _file_meant(place: Download | Path, files: list[Download | Path], key: str) -> Download | Path:
+    """The file with this path or address, or else the only one with this name."""
+    wanted = _spelling(place)
+    found = [file for file in files if _spelling(file) == wanted]
+    found = found or [file for file in files if file.name == wanted]
+    if len(found) != 1:
+        known = list(map(_spelling, files))
+        raise ValueError(f"{key}: {unknown('file', wanted, known)} Or add it to source.files.")
+    return found[0]
 
 
 class AnnotatorType(Strict):
@@ -142,12 +251,23 @@ class Dataset(Adjustment):
 class Subset(Strict):
     p: tuple[Probability, Probability] = (0, 1)
     """The lowest and highest unweighted positive share of an item."""
+    where: dict[str, Annotated[Names, Field(min_length=1)]] = {}
+    """By column, the values to keep. An item must fit every column, and `p`."""
 
     @model_validator(mode="after")
     def _ascending(self) -> Self:
         if self.p[0] > self.p[1]:
             raise ValueError("p is [lowest, highest].")
         return self
+
+    @property
+    def is_by_share(self) -> bool:
+        return self.p != (0, 1)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it asks for every item."""
+        return not (self.is_by_share or self.where)
 
 
 class Study(Strict):
@@ -156,7 +276,7 @@ class Study(Strict):
     tasks: Several[str]
     """Columns of labels, each with models of its own."""
     split: Split = Split()
-    """How the items are divided."""
+    """How the items are divided: at random, by their ids, or as the data gives it."""
     simulation: Simulation | None = None
     """Simulated annotators, in place of the real ones and a `population`."""
     population: Population | None = None
@@ -179,6 +299,20 @@ class Study(Strict):
     """Of the neural models' training."""
     replicates: Annotated[int, Field(ge=1, le=1000)] = 1
     """How often the data is drawn."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _files_of_the_split(cls, given: Any) -> Any:
+        """Files that `split` names need not be listed again in `source`."""
+        if not isinstance(given, dict) or not isinstance(split := given.get("split"), dict):
+            return given
+        files: list[Any] = []
+        for name in RANDOM_SHARES:
+            files += [file for file in _files_in(split.get(name)) if file not in files]
+        source = given.get("source") or {}
+        if files and isinstance(source, dict) and not source.keys() & {"files", "synthetic"}:
+            return given | {"source": source | {"files": files}}
+        return given
 
     @field_validator("population", mode="before")
     @classmethod
@@ -207,6 +341,7 @@ class Study(Strict):
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
+        self.split.of_files(self.source.files)
         for task in self.tasks:
             if self.source.labels and task not in self.source.labels:
                 raise ValueError("tasks: " + unknown("task", task, self.source.labels))

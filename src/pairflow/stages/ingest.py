@@ -12,11 +12,14 @@ from pairflow.base.files import sha256, whole_folder, write_json
 from pairflow.base.notes import Notes
 from pairflow.data.crowd import save_crowd
 from pairflow.data.pool import Pool
-from pairflow.matching.export import Export, naming, read_export
+from pairflow.matching.export import Export, naming, read_export_with_split
 from pairflow.matching.groups import crowd_of
 from pairflow.matching.population import read_population
 from pairflow.matching.strata import stratify
 from pairflow.reading.annotations import require_trainable
+from pairflow.reading.given_split import SplitOrigin
+from pairflow.reading.split_checks import ignored_split, require_usable_split
+from pairflow.reading.subsets import chosen_items
 from pairflow.settings.options import Reading, Weighting
 
 log = logging.getLogger(__name__)
@@ -34,11 +37,16 @@ def ingest(
     other_variables: list[str],
     by: list[str] | None,
     needs_two_classes: bool,
+    given_split: SplitOrigin | None,
+    asks_to_draw_dev: bool,
+    warns_of_ignored_split: bool,
+    subsets: dict[str, dict[str, list[str]]],
 ) -> None:
     """Each of `files` holds `annotations`, `annotators`, `items`, a `recode` or the `population`.
 
     With no population file, the pool is its own population, on the variables in `weighting.on`.
     `other_variables` are those that datasets weigh on in place of these.
+    `subsets` has the `where` of each subset that is chosen by columns.
     """
     folders = {"download": downloaded, "generate": generated}
     found = [
@@ -48,9 +56,20 @@ def ingest(
     sources = [path for role, path in found if role == "annotations"]
     paths = {role: path for role, path in found if role != "annotations"}
     notes, population = Notes(), paths.pop("population", None)
-    export = read_export(sources, population, reading, weighting, notes, **paths)
+    export = read_export_with_split(
+        given_split, sources, population, reading, weighting, notes, **paths
+    )
     with naming(sources):
         require_trainable(export.annotations, needs_two_classes)
+        if given_split:
+            require_usable_split(export.annotations, sources, asks_to_draw_dev, notes)
+        else:
+            told = notes.warnings if warns_of_ignored_split else notes.remarks
+            told += ignored_split(export.annotations, sources)
+        chosen = {
+            name: chosen_items(export.annotations, where, f"subsets.{name}.where")
+            for name, where in subsets.items()
+        }
         crowd = crowd_of(export, by, reading, notes)
         if weighting.on and not population:
             crowd = replace(crowd, pool=_own_population(export, weighting.on, reading, notes))
@@ -64,11 +83,14 @@ def ingest(
     for line in dict.fromkeys(notes.remarks + notes.warnings):
         log.info("%s", line)
     tidy = export.annotations.tidy
-    items = tidy[["item", "text"]].drop_duplicates().astype("str").sort_values("item")
+    items = tidy.filter(["item", "text", "given_split"]).drop_duplicates()
+    items = items.astype("str").sort_values("item")
     with whole_folder(output) as folder:
         shares = (tidy["label"] == "1").groupby(tidy["item"].astype("str")).mean().rename("p")
         items = items.join(shares.where([crowd.classes.binary] * len(shares)), on="item")
         items.to_parquet(folder / "items.parquet", index=False)
+        if chosen:
+            pd.DataFrame(chosen).to_parquet(folder / "subsets.parquet")
         save_crowd(folder, crowd)
         used = [*sources, *paths.values(), *filter(None, [population])]
         warnings, checksums = notes.for_others(used), [(path.name, sha256(path)) for path in used]

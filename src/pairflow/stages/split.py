@@ -1,5 +1,6 @@
 """Write each replicate's split of the items. It precedes adjusting, so that copies cannot leak."""
 
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,8 @@ from pairflow.settings.study import Split
 def split(output: Path, ingested: Path, how: Split, replicates: list[int]) -> None:
     items = pd.read_parquet(ingested / "items.parquet")
     with whole_folder(output) as folder:
+        if (chosen := ingested / "subsets.parquet").exists():  # a simulation's `weigh` needs it too
+            shutil.copy(chosen, folder)
         for replicate in replicates:
             table = assign(items, how, replicate).reset_index()
             save_table(folder / table_name("split", replicate), table)

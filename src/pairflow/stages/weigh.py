@@ -63,6 +63,7 @@ def weigh(
     record["recalibrated_to"] = {}
     warnings: dict[str, list[list[str]]] = {name: [] for name in datasets}
     rate_splits = ["train", "dev"] if splits_are_alike else ["dev"]
+    chosen = pd.read_parquet(splits / "subsets.parquet")[subset_name] if subset.where else None
     with whole_folder(output) as folder:
         for name in ("references", "asked", "dev", "totals"):
             (folder / name).mkdir()
@@ -70,6 +71,7 @@ def weigh(
             p = original_shares(annotated, replicate)
             split = load_table(splits / table_name("split", replicate)).set_index("item")["split"]
             split = split[p.between(*subset.p) | p.isna()]  # more than two classes have no p
+            split = split if chosen is None else split[chosen[split.index]]
             record["warnings"] += _check_sizes(split, where)
             try:
                 if crowd:
@@ -193,7 +195,7 @@ def _check_sizes(split: pd.Series, name: str) -> list[str]:
     if (sizes == 0).any():
         raise InputError(
             f"In the {name}, the {sizes.idxmin()} split has no items. "
-            "Widen the subset's `p`, or change `split`."
+            "Widen the subset's `p` or `where`, or change `split`."
         )
     if sizes["test"] < FEW_TEST_ITEMS:
         return [f"The {name} has fewer than {FEW_TEST_ITEMS} test items, so its scores are noisy."]

@@ -1,11 +1,13 @@
 """A methods paragraph and its citations, from a study's settings."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from pairflow.base.prose import listed
 from pairflow.settings.options import Weighting
 from pairflow.settings.recipes import BiLstmRecipe, LinearRecipe, Recipe
-from pairflow.settings.study import Dataset, Study
+from pairflow.settings.source import Download
+from pairflow.settings.study import Dataset, Split, Study, Subset
 
 PAIR = (
     "Eckman, Ma, Kern, Chew, Plank and Kreuter. Aligning NLP Models with Target Population "
@@ -68,11 +70,7 @@ def _sentences(
             f"{SCALES[simulation.scale]}, for β = "
             f"{listed(map('{:g}'.format, simulation.beta), EVERY)}."
         )
-    if isinstance(study.split.train, tuple):
-        yield "Items were split into training, development and test sets by their ids."
-    else:
-        shares = "/".join(f"{100 * share:.3g}" for share in study.split.model_dump().values())
-        yield f"Items were split {shares} at random into training, development and test sets."
+    yield describe_split(study.split)
     if variables:
         how = "post-stratification" if len(variables) == 1 else "raking"
         weighting = study.population or Weighting()
@@ -84,11 +82,8 @@ def _sentences(
             + (f", trimmed to [{trim[0]:g}, {trim[1]:g}]." if trim else ".")
         )
     for name, subset in study.subsets.items():
-        if subset.p != (0, 1):
-            yield (
-                f"The subset {name} holds the items with a positive share from {subset.p[0]:g} "
-                f"to {subset.p[1]:g}, for training and testing alike."
-            )
+        if not subset.is_whole:
+            yield describe_subset(name, subset)
     yield (
         "The datasets were "
         f"{'; '.join(describe_dataset(*pair) for pair in study.datasets.items())}."
@@ -96,9 +91,7 @@ def _sentences(
     models = (describe_model(recipe, len(study.seeds)) for recipe in recipes.values())
     yield f"On each we trained {'; and '.join(models)}."
     if any(dataset.recalibrate for dataset in study.datasets.values()):
-        source = (
-            "development" if isinstance(study.split.train, tuple) else "training and development"
-        )
+        source = "training and development" if study.split.is_random else "development"
         yield (
             "To recalibrate a model, we added one constant per class to its logits, fitted to its "
             "predictions for the development items, so that its mean prediction was the rate of "
@@ -108,6 +101,8 @@ def _sentences(
         yield (
             f"All random draws of the data were made {study.replicates} times, and differences "
             "between datasets are paired by draw."
+            + " The split's test items were the same in each."
+            * study.split.is_given
         )
     if grouped and study.grouping:
         truth = "majority label" if study.grouping.truth == "majority" else "annotations"
@@ -115,6 +110,64 @@ def _sentences(
             f"Following van Raalte (2024), predictions were also scored against each annotator "
             f"group's {truth}, with 95% bootstrap intervals over test items."
         )
+
+
+def describe_split(split: Split) -> str:
+    if split.is_random:
+        parts = split.model_dump(exclude={"column"}).values()
+        shares = "/".join(f"{100 * share:.3g}" for share in parts)
+        return f"Items were split {shares} at random into training, development and test sets."
+    if not split.is_given:
+        return "Items were split into training, development and test sets by their ids."
+    drawn = f"{100 * split.dev_share:.3g}% of the training items were set aside at random"
+    if split.column and split.dev is None:  # only the data tells whether dev items were drawn
+        return (
+            f"We kept the data's own split, in its column {split.column}, which gave the test "
+            "items and those for training and development."
+        )
+    if split.column:
+        return (
+            f"We kept the data's own split into training and test items, in its column "
+            f"{split.column}; {drawn} for development."
+        )
+    # Files in a folder per split may have one name.
+    names = [file.name for files in split.files.values() for file in files]
+    are_distinct = len(set(names)) == len(names)
+    train, dev, test = (
+        listed(
+            (
+                file.name if are_distinct else "/".join(_path_of(file).parts[-2:])
+                for file in split.files.get(name, [])
+            ),
+            EVERY,
+        )
+        for name in ("train", "dev", "test")
+    )
+    if dev:
+        return (
+            f"The training items were those of {train}, the development items those of {dev}, "
+            f"and the test items those of {test}."
+        )
+    return (
+        f"The training items were those of {train}, and the test items those of {test}; "
+        f"{drawn} for development."
+    )
+
+
+def _path_of(file: Download | Path) -> Path:
+    return Path(file.url) if isinstance(file, Download) else file
+
+
+def describe_subset(name: str, subset: Subset) -> str:
+    share = f"with a positive share from {subset.p[0]:g} to {subset.p[1]:g}"
+    conditions = [share] * subset.is_by_share
+    conditions += [
+        f"whose {column} is {' or '.join(values)}" for column, values in subset.where.items()
+    ]
+    return (
+        f"The subset {name} holds the items {listed(conditions, EVERY)}, "
+        "for training and testing alike."
+    )
 
 
 def describe_population(study: Study) -> str:
