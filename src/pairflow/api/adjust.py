@@ -17,9 +17,14 @@ from pairflow.data.draws import per_annotation
 from pairflow.data.examples import distributions
 from pairflow.data.labels import Classes
 from pairflow.formats.read import Table
-from pairflow.matching.export import against, read_export
+from pairflow.matching.export import against, read_export_with_split
 from pairflow.reading.annotations import Annotations
 from pairflow.reading.classes import NUMBER
+from pairflow.reading.columns import find_column, free_name
+from pairflow.reading.given_split import ANY_SPLIT
+from pairflow.reading.joins import ids_of
+from pairflow.reading.split_checks import describe_split, split_fault, warn_of_shared_texts
+from pairflow.reading.split_names import NO_SPLIT
 from pairflow.settings.options import Adjustment, Method, Reading, Weighting, sort_options
 from pairflow.weighting.adjusting import adjust_pool
 from pairflow.weighting.labelling import label, with_class_columns
@@ -50,6 +55,7 @@ def adjust(
     options are the flags of `pairflow adjust`: item, annotator, label, text, positive, negative,
     order, missing_values, duplicates, on, missing, unmatched, basis, base_weight, trim, strength,
     rounding, scale, labels and ties. The result's `attrs["pairflow"]` holds the diagnostics.
+    A split that the input has, in a column or by its files' names, is kept in the column `split`.
     Raises `pairflow.InputError` for a mistake in the input.
     """
     sources = as_sources(annotations)
@@ -75,18 +81,20 @@ def align(
         options | {"adjust": method}, Reading, Weighting, Adjustment
     )
     notes = Notes()
-    export = read_export(sources, population, reading, weighting, notes, annotators, items, recode)
+    export = read_export_with_split(
+        ANY_SPLIT, sources, population, reading, weighting, notes, annotators, items, recode
+    )
     annotations, pool = export.annotations, export.pool
     tidy = annotations.tidy
     with against(population):
-        adjusted = adjust_pool(tidy, pool, per_annotation(tidy, "copies"), weighting, how, notes)
+        adjusted = adjust_pool(tidy, pool, _draws(annotations), weighting, how, notes)
     copies = adjusted.copies
     if dropped := np.count_nonzero(copies == 0):
         lost = tidy["item"].nunique() - tidy["item"][copies > 0].nunique()
         notes.warnings.append(f"Adjusting drops {dropped:,} annotations, and {lost:,} whole items.")
 
     if how.labels == "individual":
-        if copies.max() > 1:
+        if copies.max() > 1 and not annotations.split_origin:
             notes.warnings.append(
                 "Rows are repeated, so split the output by item, never by row: "
                 "a copy in the test set would flatter the model."
@@ -94,14 +102,65 @@ def align(
         rows = _individual(
             annotations, adjusted.loss_weights if method == "weight" else None, notes
         )
+        if annotations.split_origin:
+            rows = _with_split_of_rows(rows, annotations, copies, notes)
     else:
         if annotations.columns["text"] is None:
             notes.warnings.append(
                 "The output has no texts. Name them with --text, or join --items."
             )
         rows = _per_item(tidy, adjusted.mass, how, notes)
+        if annotations.split_origin:
+            rows = _with_split_of_items(rows, annotations, notes)
         copies = np.ones(len(rows), np.int64)
+    if annotations.split_origin:
+        if fault := split_fault(annotations, sources):  # no error: adjusting does not go by it
+            notes.warnings.append(fault)
+        warn_of_shared_texts(annotations, notes)
     return TrainingSet(rows, copies, adjusted.diagnostics | asdict(notes))
+
+
+def _draws(annotations: Annotations) -> Vector:
+    """By the ids as they were written, so that noticing a split changes no row's copies."""
+    tidy, columns = annotations.tidy, annotations.columns
+    if annotations.split_origin and columns["item"] != columns["text"]:
+        tidy = tidy.assign(item=ids_of(annotations.rows[columns["item"]]))
+    return per_annotation(tidy, "copies")
+
+
+def _with_split_of_rows(
+    rows: pd.DataFrame, annotations: Annotations, copies: Codes, notes: Notes
+) -> pd.DataFrame:
+    splits, origin = annotations.tidy["given_split"], annotations.split_origin
+    name = find_column(rows, "split")
+    if not (name and origin and name == origin.column):
+        name = free_name(rows, "split", "given_") if name else "split"
+        rows = rows.assign(**{name: splits.astype("str")})
+    notes.remarks.append(f"{describe_split(annotations)} The output keeps it in {name!r}.")
+    of_test = copies[(splits == "test").to_numpy()]
+    if (of_test != 1).any():
+        notes.warnings.append(
+            f"Of the {len(of_test):,} test rows, {(of_test > 1).sum():,} are copied and "
+            f"{(of_test == 0).sum():,} dropped. To score on the test set as it was given, take it "
+            "from the input, or use --method weight, which keeps each row once."
+        )
+    return rows
+
+
+def _with_split_of_items(
+    rows: pd.DataFrame, annotations: Annotations, notes: Notes
+) -> pd.DataFrame:
+    """An item whose rows differ in their split gets none."""
+    pairs = annotations.tidy[["item", "given_split"]].drop_duplicates().astype("str")
+    splits = pairs.drop_duplicates("item", keep=False).set_index("item")["given_split"]
+    notes.remarks.append(f"{describe_split(annotations)} The output keeps it in 'split'.")
+    test = splits.index[splits == "test"]
+    if lost := len(test.difference(rows["item"])):
+        notes.warnings.append(
+            f"{lost:,} of the {len(test):,} test items are dropped. To keep all, use "
+            "--method weight with --labels soft, or take the test set from the input."
+        )
+    return rows.assign(split=rows["item"].map(splits).fillna(NO_SPLIT).astype("str"))
 
 
 def _individual(annotations: Annotations, weights: Vector | None, notes: Notes) -> pd.DataFrame:

@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from pairflow.base.notes import Notes
-from pairflow.matching.export import read_export
+from pairflow.matching.export import naming, read_export_with_split
 from pairflow.reading.annotations import require_trainable
+from pairflow.reading.given_split import ANY_SPLIT, notice_split
+from pairflow.reading.split_proposal import propose_split
 from pairflow.settings.options import Reading, Weighting, sort_options
+from pairflow.settings.study import Split
 from pairflow.weighting.weights import weights_of
 
 TEMPLATE = """\
@@ -17,7 +20,7 @@ source:
 tasks: [{task}] # columns of labels, each with models of its own
 {population}
 # groups: [age, gender] # of the audit and the fairness tables; guessed if left out
-split: {{train: 0.7, dev: 0.15, test: 0.15}} # of the items, at random
+split: {split}
 datasets: # a model is trained on each
   unadjusted: {{}}
 {adjusted}
@@ -25,7 +28,7 @@ models: [linear] # or bilstm, minilm, roberta-fast, roberta, or any Hugging Face
 keep_models: [linear] # for `pairflow predict`. A kept roberta takes 0.5 GB a run
 precision: mixed # of the neural models: bf16 where the hardware has it; or fp32
 seeds: [10, 42, 512] # of the neural models
-replicates: 1 # how often the split is drawn
+replicates: 1 # how often {drawn}
 """
 ADJUSTED = [
     "  adjusted: {adjust: replicate} # weighted; or weight, resample, downsample, mix",
@@ -44,11 +47,23 @@ def first_study(
 ) -> tuple[str, Notes]:
     reading, weighting = sort_options(options, Reading, Weighting)
     notes, tables = Notes(), {"annotators": annotators, "items": items, "recode": recode}
-    export = read_export(files, population, reading, weighting, notes, **tables)
+    export = read_export_with_split(
+        ANY_SPLIT, files, population, reading, weighting, notes, **tables
+    )
+    if (first := export.annotations).split_origin:
+        # Read again as the study will: a known split can change which column holds the ids.
+        origin = notice_split(first.rows, files, first.columns.values(), notes := Notes())
+        export = read_export_with_split(
+            origin, files, population, reading, weighting, notes, **tables
+        )
     annotations, pool = export.annotations, export.pool
     require_trainable(annotations)
     if population:
         weights_of(pool, weighting)  # refuses what cannot be weighed
+    with naming(files):
+        split = propose_split(annotations, files, notes)
+    if split.files:  # less any file that has no labels
+        files = [file for file in files if any(file in part for part in split.files.values())]
     source = {"files": files, **tables, **reading.model_dump(exclude_defaults=True)}
     source |= annotations.columns
     if source["annotator"] == "annotator":  # a wide file has no such column to name
@@ -58,11 +73,24 @@ def first_study(
     target |= weighting.model_dump(exclude_defaults=True)
     text = TEMPLATE.format(
         source=_lines(source),
+        split=_split_line(split),
+        drawn="copies are drawn; the test items stay" if split.is_given else "the split is drawn",
         task=_quoted(task),
         population=f"population:\n{_lines(target)}" if population else "# population: us-adults",
         adjusted="\n".join(line if population else f"#{line}" for line in ADJUSTED),
     )
     return text, notes
+
+
+def _split_line(split: Split) -> str:
+    entries = ", ".join(
+        f"{key}: {_quoted(part[0] if isinstance(part, list) and len(part) == 1 else part)}"
+        for key, part in split
+        if part is not None
+    )
+    drawn = "; dev is drawn from train" * isinstance(split.dev, float)
+    comment = f"as the data gives it{drawn}" if split.is_given else "of the items, at random"
+    return f"{{{entries}}} # {comment}"
 
 
 def _quoted(value: Any) -> str:
