@@ -56,7 +56,8 @@ def examine(
     tables = pop_side_tables(options)
     reading, weighting, grouping = sort_options(options, Reading, Weighting, Grouping)
     needs_population = weighting.model_dump(exclude={"missing"}, exclude_defaults=True)
-    require_population_for([*needs_population, *["recruit"] * bool(grouping.recruit)], population)
+    plans = grouping.model_dump(include={"recruit", "margin"}, exclude_none=True)
+    require_population_for([*needs_population, *plans], population)
     inputs = [*sources, population, predictions, *tables.values()]
     if out is not None:
         _require_free(Path(out), inputs)

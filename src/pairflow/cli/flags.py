@@ -21,6 +21,7 @@ VALUE_NAMES = {
     **dict.fromkeys(["positive", "negative", "order", "missing_values"], "V,V"),
     **dict.fromkeys(["on", "by"], "VARIABLE"),
     **dict.fromkeys(["min_annotations", "recruit"], "N"),
+    "margin": "POINTS",
     "trim": "LOW,HIGH",
     "scale": "K",
     "strength": "POWER",

@@ -12,6 +12,7 @@ from pairflow.base.home import PACKAGE
 from pairflow.settings.validation import Names, Strict, as_list, parse, unknown
 
 NAMED_POPULATIONS = {path.stem: path for path in (PACKAGE / "populations").glob("*.csv")}
+MAX_RECRUITS = 100_000
 
 
 class Reading(Strict):
@@ -85,8 +86,20 @@ class Grouping(Strict):
     """What to do with items on which a group has no majority."""
     truth: Literal["majority", "annotation"] = "majority"
     """What predictions are scored against, in each group."""
-    recruit: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    recruit: Annotated[int, Field(ge=1, le=MAX_RECRUITS)] | None = None
     """Plan whom to recruit as so many more annotators."""
+    margin: Annotated[float, Field(gt=0, lt=50)] | None = None
+    """Plan the fewest recruits that bring the population's rate to ± so many points, at 95%."""
+
+    @field_validator("margin")
+    @classmethod
+    def _in_points(cls, margin: float | None) -> float | None:
+        if margin is not None and margin < 0.1:
+            raise ValueError(
+                f"it is in percentage points, from 0.1. If {margin:g} means "
+                f"± {100 * margin:g} points, give {100 * margin:g}."
+            )
+        return margin
 
 
 class Adjustment(Strict):
