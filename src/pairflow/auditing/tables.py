@@ -8,6 +8,7 @@ from pairflow.auditing.agreement import agreement_table
 from pairflow.auditing.characteristics import characteristics_table, variance_table
 from pairflow.auditing.differences import differences_table
 from pairflow.auditing.groups import groups_table, per_item, rates_table, thin_levels, workloads
+from pairflow.auditing.margin import margin_tables
 from pairflow.auditing.outcomes import outcomes
 from pairflow.auditing.recruit import recruiting_table
 from pairflow.auditing.shift import overall_table, shift_table
@@ -32,6 +33,8 @@ class Audit:
     grouping: Grouping
     targeted: list[str]  # the characteristics whose shares in the population are known
     drops_unmatched: bool = False
+    is_raked: bool = False  # weighed on several margins
+    plain_weights: bool = True  # on shares of annotations, with no trimming and no base weights
     obstacle: str = ""  # why the pool cannot be weighed
     thin: list[str] = field(default_factory=list)  # weighted levels with few annotators
     warnings: list[str] = field(default_factory=list)
@@ -54,6 +57,10 @@ def audit_of(
     tables["variance"] = variance_table(crowd, tables["characteristics"])
     audit = Audit(tables, points, workloads(crowd), per_item(crowd), grouping, list(crowd.targets))
     audit.drops_unmatched = weighting.unmatched == "drop"
+    audit.is_raked = len(crowd.pool.targets) > 1
+    audit.plain_weights = weighting.basis == "annotations" and not (
+        weighting.trim or weighting.base_weight
+    )
 
     weights = None
     if crowd.pool.targets and all(crowd.pool.targets.values()):
@@ -67,6 +74,8 @@ def audit_of(
         audit.thin = thin_levels(crowd.pool)
     if grouping.recruit:
         tables["recruit"] = recruiting_table(crowd.pool, weighting.basis, grouping.recruit)
+    if grouping.margin:
+        tables |= margin_tables(crowd, grouping.margin, tables.get("recruit"))
     if predictions:
         items, called, q = predictions
         truths = fairness.truths_of(crowd, items, grouping)

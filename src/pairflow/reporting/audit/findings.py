@@ -11,6 +11,7 @@ from pairflow.base.prose import counted, listed, shown
 from pairflow.data.crowd import MISSING
 from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.reporting.audit.advice import beyond_chance, what_to_do, where_variance_lies
+from pairflow.reporting.audit.margin import how_many_annotators
 from pairflow.scoring.fairness import BAND
 from pairflow.weighting.diagnostics import TOP_ANNOTATORS
 from pairflow.weighting.weights import effective_size
@@ -19,7 +20,8 @@ from pairflow.weighting.weights import effective_size
 def findings(audit: Audit) -> list[str]:
     """The headline. It names a characteristic only for what is beyond chance."""
     parts = (_who, where_variance_lies, beyond_chance, what_to_do, _weighting, _agreement)
-    return [sentence for part in (*parts, _recruits, _fairness) for sentence in part(audit)]
+    on_request = (_recruits, how_many_annotators, _fairness)
+    return [sentence for part in (*parts, *on_request) for sentence in part(audit)]
 
 
 def signs_in_words(audit: Audit) -> list[str]:

@@ -1,0 +1,93 @@
+"""What chance adds to a weighted rate: the variances of items, annotators and noise.
+
+Unlike `estimating/variances.py`, this describes the population and not the pool. A level with a
+rate near 0 varies far less than one near ½, so each must count by its weight.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from pairflow.auditing.cells import Cells
+from pairflow.data.arrays import Codes, Vector
+from pairflow.estimating.variances import sum_of_squares, totals
+
+
+@dataclass(frozen=True)
+class Components:
+    variances: Vector  # rows: items, annotators within levels, noise; a column per outcome
+    annotator_freedom: float  # the degrees of freedom of the annotators' variance
+
+
+def components_of(y: Vector, sources: list[Codes], cells: Cells, weights: Vector) -> Components:
+    """Henderson's method: match weighted sums of squares to their expectations.
+
+    `sources` has each annotation's item, annotator and the pair of them, and `weights` a weight
+    per cell. The levels' means are taken out first, since weighing holds their shares fixed.
+    """
+    w = weights[cells.of_rows]
+    to_means = _level_fit(cells, weights * cells.annotations)
+    sums = np.zeros((len(weights), y.shape[1]))
+    sums[: cells.of_rows.max() + 1] = totals(cells.of_rows, w[:, None] * y)
+    residuals = w[:, None] * (y - (to_means @ sums)[cells.of_rows])
+    observed = np.array(
+        [[sum_of_squares(codes, column[:, None], w) for column in residuals.T] for codes in sources]
+    )
+    expected = np.array(
+        [[_expectation(a, b, cells.of_rows, w, to_means) for b in sources] for a in sources]
+    )
+    variances = np.column_stack([_solved(expected, column) for column in observed.T])
+
+    # Satterthwaite's. A level's only annotator has the leverage 1, and tells nothing.
+    mass = np.bincount(sources[1], w)
+    free = (1 - np.bincount(sources[1], w * to_means.diagonal()[cells.of_rows])).round(9)
+    return Components(variances, (mass @ free) ** 2 / (mass**2 @ free) if free.any() else 0.0)
+
+
+def _level_fit(cells: Cells, mass: Vector) -> Vector:
+    """The matrix from the cells' weighted sums to their fitted means, with additive levels.
+
+    A level with no target gets no mean of its own, since its share is left to chance.
+    """
+    columns = [np.ones((len(mass), 1))]
+    for levels, target in cells.margins:
+        targeted = np.isfinite(target)
+        within = np.eye(len(target))[levels][:, targeted]
+        columns.append(within - np.outer(targeted[levels], target[targeted]))
+    design = np.hstack(columns)
+    inverse = np.linalg.pinv(design.T @ (mass[:, None] * design), 1e-10, hermitian=True)
+    return np.asarray(design @ inverse @ design.T)
+
+
+def _expectation(between: Codes, source: Codes, cell: Codes, w: Vector, to_means: Vector) -> float:
+    """What a variance of 1 in `source` adds to the residuals' sum of squares `between` codes.
+
+    That is ‖direct − by_cell · to_means · source_by_cellᵀ‖², expanded so that it stays sparse.
+    """
+
+    def summed(values: Vector, rows: Codes, columns: Codes, width: int) -> sparse.csr_array:
+        return sparse.csr_array((values, (rows, columns)), (rows.max() + 1, width))
+
+    scaled = w / np.sqrt(np.bincount(between, w))[between]
+    direct = summed(scaled, between, source, source.max() + 1)
+    by_cell = summed(scaled, between, cell, len(to_means))
+    source_by_cell = summed(w, source, cell, len(to_means))
+    crossed = ((by_cell.T @ direct) @ source_by_cell).toarray()
+    of_means = to_means @ (source_by_cell.T @ source_by_cell).toarray() @ to_means
+    fitted = (by_cell.T @ by_cell).toarray() * of_means
+    return float((direct.data**2).sum() - 2 * (crossed * to_means).sum() + fitted.sum())
+
+
+def _solved(expected: Vector, observed: Vector) -> Vector:
+    """Set the most negative variance to 0, and solve for the others again.
+
+    If everyone labelled one item, annotators and noise share their sum, which is all that counts.
+    """
+    found, kept = np.zeros(len(observed)), list(range(len(observed)))
+    while kept:
+        found[kept] = np.linalg.lstsq(expected[np.ix_(kept, kept)], observed[kept], 1e-10)[0]
+        if found.min() >= 0:
+            break
+        found[kept.pop(int(found[kept].argmin()))] = 0
+    return found
