@@ -11,6 +11,7 @@ from pydantic import (
     PositiveInt,
     ValidationError,
     ValidatorFunctionWrapHandler,
+    WithJsonSchema,
     field_validator,
     model_validator,
 )
@@ -29,6 +30,9 @@ RunName = tuple[str, int, int | None]  # dataset, replicate, and seed if the mod
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Values = Annotated[
+    Names, Field(min_length=1), WithJsonSchema({"type": ["array", "string", "number", "boolean"]})
+]
 
 
 def _require_whole(shares: list[float]) -> None:
@@ -251,7 +255,7 @@ class Dataset(Adjustment):
 class Subset(Strict):
     p: tuple[Probability, Probability] = (0, 1)
     """The lowest and highest unweighted positive share of an item."""
-    where: dict[str, Annotated[Names, Field(min_length=1)]] = {}
+    where: dict[str, Values] = {}
     """By column, the values to keep. An item must fit every column, and `p`."""
 
     @model_validator(mode="after")
