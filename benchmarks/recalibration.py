@@ -20,7 +20,7 @@ from pairflow.planning.run_jobs import Plan
 from pairflow.planning.settings import load_settings
 from pairflow.reporting.plotting import panels, styled
 from pairflow.reporting.study.figures import styles_of
-from pairflow.scoring.metrics import brier
+from pairflow.scoring.metrics import brier_by_item
 from pairflow.scoring.recalibration import fit_shift, rate_for_held_out, weighted_rate
 
 # Each study's unadjusted dataset. Its other datasets end in these ways' names.
@@ -79,7 +79,8 @@ def rates(results, study):
         tested, t = test.loc[truth["item"]].to_numpy(), distributions(truth)
         shifts = {key: fit_shift(q, of_dev.sum(axis=1), rate) for key, rate in targets.items()}
         w = truth["weight"].to_numpy()
-        scores.append({key: brier(shifted(tested, b), t, w).item() for key, b in shifts.items()})
+        losses = {key: brier_by_item(shifted(tested, b), t) for key, b in shifts.items()}
+        scores.append({key: w @ by_item / w.sum() for key, by_item in losses.items()})
     gaps = 1000 * (table := pd.DataFrame(scores)).sub(table.pop("pairflow"), axis=0)
     return {"study": study, **gaps.mean(), **gaps.sem().add_suffix("_se")}
 

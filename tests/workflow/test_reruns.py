@@ -100,7 +100,7 @@ def test_figure_code(finished):
 
 
 def test_metric_code(finished, reference):
-    finished.edit("src/pairflow/scoring/metrics.py", "_mean(q - t, w)", "_mean(t - q, w)")
+    finished.edit("src/pairflow/scoring/metrics.py", '= mean("excess")', '= -mean("excess")')
     assert finished.tabulate().done == {"evaluate": 2} | TABLES
     assert finished.snakemake("-n").listed == {"report": 1}
     new, old = (

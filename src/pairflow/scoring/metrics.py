@@ -1,6 +1,7 @@
-"""Metrics of predicted distributions `q` against reference ones `t`: a row per item.
+"""Metrics of predicted distributions `q` against reference ones `t`.
 
-An item counts for each class by its share `t`, times its weight `w`.
+An item counts for each class by its share `t`, times its weight `w`. Every metric is a function
+of sums over items, so it can be computed again without any one item or annotation.
 A metric that is undefined is NaN, never 0.
 """
 
@@ -9,22 +10,63 @@ import numpy as np
 from pairflow.data.arrays import Vector
 from pairflow.data.labels import Classes, calls
 
+Terms = dict[str, Vector]
+
 
 def scores(q: Vector, t: Vector, w: Vector, classes: Classes) -> dict[str, float]:
-    """Every metric that fits the classes, by name. Two classes are scored by the positive one."""
-    biases, (precision, recall, f1) = class_bias(q, t, w), class_scores(q, t, w)
-    common = {metric.__name__: metric(q, t, w) for metric in (brier, cross_entropy, accuracy)}
-    found = {"mcb": np.abs(biases).sum() / 2}
+    """Every metric that fits the classes, by name. `q` and `t` have a row per item."""
+    terms = terms_by_item(q.T, calls(q).T, t.T * w, classes)
+    return {name: value.item() for name, value in scores_of(summed(terms), classes).items()}
+
+
+def terms_by_item(q: Vector, called: Vector, actual: Vector, classes: Classes) -> Terms:
+    """What each item adds to the sums. Arguments have a row per class and a column per item.
+
+    `called` is one-hot, and `actual` is t × w.
+    """
+    w = actual.sum(axis=0)
+    excess = q * w - actual
+    terms = {
+        "actual": actual,
+        "called": called * w,
+        "hits": called * actual,
+        "excess": excess,
+        # ½ Σ |q − t|. With two classes, that is the absolute calibration bias |q − t|.
+        "total_variation": np.abs(excess).sum(axis=0) / 2,
+        # The squared error against the labels that `t` stands for, halved to lie in [0, 1].
+        "brier": ((q * (excess - actual)).sum(axis=0) + w) / 2,
+        "cross_entropy": -(actual * np.log(q.clip(1e-12))).sum(axis=0),
+    }
+    if classes.ordered and not classes.binary:
+        # How far probability must move along the scale to turn `q` into `t`.
+        terms["wasserstein"] = np.diff(classes.values) @ np.abs(excess.cumsum(axis=0)[:-1])
+    return terms
+
+
+def summed(terms: Terms) -> Terms:
+    return {name: term.sum(axis=-1, keepdims=True) for name, term in terms.items()}
+
+
+def scores_of(sums: Terms, classes: Classes) -> dict[str, Vector]:
+    """The metrics of each column of `sums`. Two classes are scored by the positive one."""
+    total = sums["actual"].sum(axis=0)
+
+    def mean(name: str) -> Vector:
+        return ratio(sums[name], total)
+
+    biases = mean("excess")
+    precision, recall, f1 = precision_recall_f1(sums["hits"], sums["called"], sums["actual"])
+    common = {name: mean(name) for name in ("brier", "cross_entropy")}
+    common["accuracy"] = mean("hits").sum(axis=0)
+    found = {"mcb": np.abs(biases).sum(axis=0) / 2}
     if classes.binary:
-        found = {"bias": biases[1]} | found | {"acb": total_variation(q, t, w)} | common
-        found |= {"precision": precision[1], "recall": recall[1], "f1": f1[1]}
-    else:
-        found |= {f"bias_{name}": bias for name, bias in zip(classes.names, biases, strict=True)}
-        found |= {"total_variation": total_variation(q, t, w)} | common | {"macro_f1": macro(f1)}
-        if classes.ordered:
-            found["mean_bias"] = biases @ classes.values
-            found["wasserstein"] = wasserstein(q, t, w, classes.values)
-    return {name: float(value) for name, value in found.items()}
+        found = {"bias": biases[1]} | found | {"acb": mean("total_variation")} | common
+        return found | {"precision": precision[1], "recall": recall[1], "f1": f1[1]}
+    found |= {f"bias_{name}": bias for name, bias in zip(classes.names, biases, strict=True)}
+    found |= {"total_variation": mean("total_variation")} | common | {"macro_f1": macro(f1)}
+    if classes.ordered:
+        found |= {"mean_bias": classes.values @ biases, "wasserstein": mean("wasserstein")}
+    return found
 
 
 def ratio(top: Vector, bottom: Vector) -> Vector:
@@ -37,43 +79,8 @@ def macro(by_class: Vector) -> Vector:
     return ratio(np.nansum(by_class, axis=0), np.isfinite(by_class).sum(axis=0))
 
 
-def _mean(values: Vector, w: Vector) -> Vector:
-    return ratio(w @ values, w.sum())
-
-
-def class_bias(q: Vector, t: Vector, w: Vector) -> Vector:
-    return _mean(q - t, w)
-
-
-def total_variation(q: Vector, t: Vector, w: Vector) -> Vector:
-    """½ Σ |q − t|. With two classes, that is the absolute calibration bias |q − t|."""
-    return _mean(np.abs(q - t).sum(axis=1) / 2, w)
-
-
-def wasserstein(q: Vector, t: Vector, w: Vector, values: Vector) -> Vector:
-    """How far probability must move along the scale to turn `q` into `t`."""
-    return _mean(np.abs((q - t).cumsum(axis=1)[:, :-1]) @ np.diff(values), w)
-
-
-def brier(q: Vector, t: Vector, w: Vector) -> Vector:
-    """The squared error against the labels that `t` stands for, halved to lie in [0, 1]."""
-    return _mean(brier_by_item(q, t), w)
-
-
 def brier_by_item(q: Vector, t: Vector) -> Vector:
     return np.asarray(((q - t) ** 2 + t * (1 - t)).sum(axis=1) / 2)
-
-
-def cross_entropy(q: Vector, t: Vector, w: Vector) -> Vector:
-    return _mean(-(t * np.log(q.clip(1e-12))).sum(axis=1), w)
-
-
-def accuracy(q: Vector, t: Vector, w: Vector) -> Vector:
-    return _mean((calls(q) * t).sum(axis=1), w)
-
-
-def class_scores(q: Vector, t: Vector, w: Vector) -> tuple[Vector, Vector, Vector]:
-    return precision_recall_f1(w @ (calls(q) * t), w @ calls(q), w @ t)
 
 
 def precision_recall_f1(

@@ -1,0 +1,134 @@
+"""95% intervals of scores and of their differences, over items, annotators and training runs.
+
+The variance is that of clustering both ways (Cameron, Gelbach and Miller, 2011). The items' part
+and the annotators' part each hold the noise of single labels, so that is taken out once.
+"""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+from pairflow.data.arrays import Vector
+from pairflow.scoring.influence import Influence, Ratings
+from pairflow.scoring.reweighing import grouping_matrix
+
+NO_WIDTH = 1e-10
+DISTANCES = ["acb", "total_variation", "wasserstein"]
+UNBOUNDED = ["cross_entropy", "wasserstein"]
+
+Block = dict[str, Any]
+
+
+class Annotators:
+    """Who gave the annotations, and how much of each score rests on each of them."""
+
+    def __init__(self, *draws: Ratings) -> None:
+        """The `draws` hold the same annotations, under other weights."""
+        ratings = draws[0]
+        self.by_person = grouping_matrix(ratings.annotators)
+        pairs = ratings.annotators.astype(np.int64) * (ratings.items.max() + 1) + ratings.items
+        self.by_pair = grouping_matrix(pd.factorize(pairs)[0])
+        shares = np.mean([self.by_person @ draw.shares for draw in draws], axis=0)
+        leverage = np.mean([self.by_person @ draw.leverage for draw in draws], axis=0)
+        # People pull the mean of their level towards themselves, which hides their lean (CR2).
+        # One who alone stands for a level hides all of it, and is taken to vary as others do.
+        seen = leverage < 1 - 1e-6
+        squares = shares[seen] ** 2
+        self.factors, self.freedom = np.full(len(shares), np.nan), 1.0
+        if squares.any():
+            self.factors = np.divide(1, 1 - leverage, out=np.zeros(len(shares)), where=seen)
+            self.factors *= shares @ shares / squares.sum()
+            self.freedom = max(squares.sum() ** 2 / (squares**2 @ (1 / (1 - leverage[seen]))), 1)
+
+    def variance(self, by_annotation: Vector) -> tuple[Vector, Vector]:
+        """That between annotators, and the part of it that is the noise of single labels."""
+        noise = self.by_pair @ by_annotation
+        between = self.factors @ (self.by_person @ by_annotation) ** 2
+        return between, np.einsum("ij,ij->j", noise, noise)
+
+
+def standard_errors(score: Influence, annotators: Annotators | None) -> tuple[Vector, Vector]:
+    """Each metric's, and its degrees of freedom by Satterthwaite's rule."""
+    draws, by_item = len(score.values), score.by_item.mean(axis=0)
+    variance = (squares := by_item**2).sum(axis=0)
+    # Each part's square over its degrees of freedom. Those are few if a few items hold most of it.
+    freedom = np.maximum(np.count_nonzero(squares, axis=0) - 1, 1)
+    doubt = np.maximum(variance**2 / freedom, len(squares) * squares.var(axis=0) / 2)
+    if annotators:
+        between, noise = annotators.variance(score.by_annotation)
+        variance = variance + np.maximum(between - noise, 0)
+        doubt = doubt + (between > noise) * between**2 / annotators.freedom
+    if draws > 1:
+        # Draws also differ because their test items do, and that is counted above.
+        between = score.values.var(axis=0, ddof=1) / draws
+        noise = score.by_item.var(axis=0, ddof=1).sum(axis=0) / draws
+        training = np.maximum(between - noise, 0)
+        variance, doubt = variance + training, doubt + training**2 / (draws - 1)
+    with np.errstate(invalid="ignore"):
+        return np.sqrt(variance), np.maximum(np.nan_to_num(variance**2 / doubt), 1)
+
+
+def intervals(
+    score: Influence, annotators: Annotators | None, baseline: Influence | None = None
+) -> Block:
+    """The columns `metric, value, low, high, se, freedom` of `score`, less any `baseline`."""
+    gap = score - baseline if baseline else score
+    metrics, value = np.array(score.metrics), gap.values.mean(axis=0)
+    se, freedom = standard_errors(gap, annotators)
+    reach = _reach(se, freedom)
+    ends = np.array([value - reach, value + reach])
+    is_bias, mcb = np.char.startswith(metrics, "bias"), metrics == "mcb"
+    if mcb.any():
+        gaps = sums = value[is_bias], reach[is_bias]
+        if baseline:
+            total = score.only(names := metrics[is_bias].tolist()) + baseline.only(names)
+            sums = total.values.mean(axis=0), _reach(*standard_errors(total, annotators))
+        low, high = value[mcb] + _reach_of_sizes(gaps, sums)
+        ends[:, mcb] = np.minimum(ends[0, mcb], low), np.maximum(ends[1, mcb], high)
+    # Three hits of three stay so without any one of them, but prove little.
+    ends[:, ~(ends[1] - ends[0] > NO_WIDTH)] = np.nan
+    if not baseline:
+        ends = _within_bounds(metrics, value, ends)
+    block = {"metric": metrics, "value": value, "low": ends[0], "high": ends[1]}
+    return block | {"se": se, "freedom": freedom}
+
+
+def _within_bounds(metrics: NDArray[np.str_], value: Vector, ends: Vector) -> Vector:
+    # An unusual pool lengthens a distance whichever way it leans, so take that on the log scale.
+    skewed = np.isin(metrics, DISTANCES) & (value > ends[1] - value)
+    ends[:, skewed] = value[skewed] * np.exp(ends[:, skewed] / value[skewed] - 1)
+    is_signed = np.char.find(metrics, "bias") >= 0
+    return np.where(is_signed, ends, ends.clip(0, np.where(np.isin(metrics, UNBOUNDED), np.inf, 1)))
+
+
+def _reach(se: Vector, freedom: Vector) -> Vector:
+    return np.asarray(stdtrit(freedom, 0.975) * se)
+
+
+def _reach_of_sizes(gaps: tuple[Vector, Vector], sums: tuple[Vector, Vector]) -> Vector:
+    """How far |a| − |b| may fall and rise, given the value and reach of a − b and of a + b.
+
+    A standard error would take the signs of two biases as known. Those of several classes are
+    summed and halved, as in `mcb`.
+    """
+
+    def size_gap(gap_step: int, sum_step: int) -> Vector:
+        gap, total = gaps[0] + gap_step * gaps[1], sums[0] + sum_step * sums[1]
+        return np.asarray((np.abs(total + gap) - np.abs(total - gap)) / 2)
+
+    corners = np.array([size_gap(*steps) for steps in product([-1, 1], repeat=2)]) - size_gap(0, 0)
+    reach = np.array([corners.min(axis=0).sum(), corners.max(axis=0).sum()])
+    return np.asarray(reach / min(len(gaps[0]), 2))
+
+
+def as_table(blocks: list[Block]) -> pd.DataFrame:
+    """Each block has the columns of `intervals`, and labels that hold for all its rows."""
+    columns = {
+        name: [np.broadcast_to(block[name], len(block["metric"])) for block in blocks]
+        for name in blocks[0]
+    }
+    return pd.DataFrame({name: np.concatenate(parts) for name, parts in columns.items()})
