@@ -18,6 +18,8 @@ from pairflow.estimating.variances import sum_of_squares, totals
 class Components:
     variances: Vector  # rows: items, annotators within levels, noise; a column per outcome
     annotator_freedom: float  # the degrees of freedom of the annotators' variance
+    # By cell and outcome: p (1 − p), over its mean in the population.
+    spreads: Vector
 
 
 def components_of(y: Vector, sources: list[Codes], cells: Cells, weights: Vector) -> Components:
@@ -42,7 +44,19 @@ def components_of(y: Vector, sources: list[Codes], cells: Cells, weights: Vector
     # Satterthwaite's. A level's only annotator has the leverage 1, and tells nothing.
     mass = np.bincount(sources[1], w)
     free = (1 - np.bincount(sources[1], w * to_means.diagonal()[cells.of_rows])).round(9)
-    return Components(variances, (mass @ free) ** 2 / (mass**2 @ free) if free.any() else 0.0)
+    freedom = (mass @ free) ** 2 / (mass**2 @ free) if free.any() else 0.0
+    return Components(variances, freedom, _spreads(to_means @ sums, cells, weights))
+
+
+def _spreads(rates: Vector, cells: Cells, weights: Vector) -> Vector:
+    """A level that nobody stands for is taken to vary as much as the cell that varies most."""
+    mass = weights * cells.annotations
+    overall = mass @ rates / mass.sum()
+    rates = rates.clip(overall / 2, (1 + overall) / 2)  # a few annotators' rate is rough
+    spreads = (rates * (1 - rates)).clip(1e-9)
+    for levels, _ in cells.margins:
+        spreads[np.bincount(levels, cells.people)[levels] == 0] = spreads[mass > 0].max(axis=0)
+    return np.asarray(spreads / np.average(spreads, axis=0, weights=mass))
 
 
 def _level_fit(cells: Cells, mass: Vector) -> Vector:

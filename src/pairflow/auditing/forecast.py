@@ -26,6 +26,9 @@ class Forecast:
     cells: Cells
     outcomes: list[str]
     variances: Vector  # rows: items, annotators, noise; a column per outcome
+    # By cell and outcome, factors on those variances: labels vary most at a rate of ½.
+    annotator_factors: Vector
+    noise_factors: Vector
     item_freedom: float
     annotator_freedom: float
     items: int
@@ -48,10 +51,11 @@ class Forecast:
         new_pairs = (squared * plans) @ (each**2 / self.items_each)
         on_items = ((weights @ self.item_products) * weights).sum(axis=1)
         on_items += (1 - old_share**2 - new_people) / self.items + new_pairs
-        on_people = squared @ cells.squares + new_people
-        on_pairs = squared @ self.pair_squares + new_pairs
-        squares = np.where(met[:, None], np.column_stack([on_items, on_people, on_pairs]), np.nan)
-        return squares[:, :, None] * self.variances
+        on_people = (squared * (cells.squares + plans * each**2)) @ self.annotator_factors
+        pairs = self.pair_squares + plans * each**2 / self.items_each
+        on_pairs = (squared * pairs) @ self.noise_factors
+        squares = np.stack(np.broadcast_arrays(on_items[:, None], on_people, on_pairs), axis=1)
+        return np.where(met[:, None, None], squares, np.nan) * self.variances
 
     def floor(self) -> Vector:
         """The parts with endless recruits: only the items', which then count equally."""
@@ -102,10 +106,14 @@ def forecast_of(crowd: Crowd, cells: Cells) -> Forecast:
     counts = sparse.csr_array((np.ones(len(item)), (item, cells.of_rows)), (items, size))
     pair_squares = np.bincount(cells.of_rows[pair_rows], pair_sizes**2, size).astype(float)
     repeats = pair_squares.sum() / len(item)
+    # A lean on the logit scale moves a rate by p (1 − p), so its variance goes with the square.
+    leans = found.spreads**2
     return Forecast(
         cells=cells,
         outcomes=[share.name for share in shares],
         variances=found.variances,
+        annotator_factors=leans / np.average(leans, axis=0, weights=weights * cells.annotations),
+        noise_factors=found.spreads,
         item_freedom=float(shared_items - 1),
         annotator_freedom=found.annotator_freedom,
         items=items,

@@ -88,7 +88,12 @@ def test_the_forecast_is_the_variance_of_the_pool_with_its_recruits():
     recruits = simulation.labelled(rng, np.zeros((forecast.items, 3)), cells, work, 30)
     both = pd.concat([rows, recruits], ignore_index=True)
     w = weights_of(simulation.pool_of(both), Weighting()) / len(both)
-    shares = [np.bincount(both["item"], w), np.bincount(both["annotator"], w), w]
+    cell = np.array([forecast.cells.names.index(name) for name in simulation.CELLS])[both["cell"]]
+    shares = [
+        np.bincount(both["item"], w),
+        np.bincount(both["annotator"], w * np.sqrt(forecast.annotator_factors[cell, 0])),
+        w * np.sqrt(forecast.noise_factors[cell, 0]),
+    ]
     forecast_squares = (forecast.parts(plan[None])[0] / forecast.variances).ravel()
     assert forecast_squares == pytest.approx([share @ share for share in shares], rel=0.02)
 
