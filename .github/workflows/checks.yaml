@@ -7,7 +7,7 @@ jobs:
   checks:
     runs-on: ubuntu-latest
     timeout-minutes: 45
-    # Debian and root, so that .ci/run can install Slurm and Chromium.
+    # Debian and root, so that .ci/run can install Slurm, Chromium and LaTeX.
     container:
       image: python:3.11-bookworm
       options: --init

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from pairflow.api.audit import audit
     from pairflow.api.estimate import estimate
     from pairflow.api.recalibrate import recalibrate
+    from pairflow.api.score import score
 
-__all__ = ["SNAKEFILE", "InputError", "adjust", "audit", "estimate", "recalibrate"]
+__all__ = ["SNAKEFILE", "InputError", "adjust", "audit", "estimate", "recalibrate", "score"]
 
 
 def __getattr__(name: str) -> Any:

@@ -16,9 +16,11 @@ def unpack(folder):
 
 
 def assert_same_table(new, old, tolerance):
-    """Numbers within `tolerance`, and all else exactly."""
+    """Numbers within `tolerance`, and all else exactly. Columns may be added at the end."""
     read = {".csv": pd.read_csv, ".parquet": pd.read_parquet}.get(old.suffix, _read_json_lines)
-    pd.testing.assert_frame_equal(read(new), read(old), rtol=0, atol=tolerance, obj=old.name)
+    before = read(old)
+    after = read(new).iloc[:, : before.shape[1]]
+    pd.testing.assert_frame_equal(after, before, rtol=0, atol=tolerance, obj=old.name)
 
 
 def _read_json_lines(path):

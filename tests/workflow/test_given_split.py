@@ -42,3 +42,29 @@ def test_no_test_item_reaches_training(flags, datasets, mirror, tmp_path, monkey
     for run in runs:
         assert sorted(run["item"]) == sorted(texts["test"])
     assert "own split" in (project.results / "report.html").read_text()
+
+
+def test_replicates_of_a_given_split_get_intervals_over_items_and_annotators(
+    mirror, tmp_path, monkeypatch
+):
+    project = Project.clone(tmp_path, "study")
+    monkeypatch.chdir(tmp_path)
+    assert command("init", *mirror.glob("hs_brexit/*.json"), *POPULATION) == 0
+    project.tabulate("study=study.yaml")
+    once = project.table("intervals").query("dataset in ['unadjusted', 'recalibrated']")
+    project.tabulate("study=study.yaml", "replicates=3")
+    differences = project.table("differences").dropna(subset="mean")
+    assert differences["low"].isna().all()
+    assert differences["reason"].str.contains("same test items").all()
+    own = once[once["baseline"].isna() & (once["metric"] == "brier")]
+    thrice = project.table("intervals").loc[own.index]
+    assert thrice["high"].to_numpy() == pytest.approx(own["high"].to_numpy(), abs=1e-3)
+
+    # Six annotators: the interval must be wider than that over the items alone.
+    (run, *_) = project.results.glob("train/**/unadjusted/**/predictions.parquet")
+    q = pd.read_parquet(run).set_index("item")["p_1"]
+    items = json.loads((mirror / "hs_brexit/HS-Brexit_test.json").read_text())
+    excess = [q[f"test-{key}"] - item["annotations"].count("1") / 6 for key, item in items.items()]
+    row = once.query("model == 'linear' and reference == 'pool' and metric == 'bias'").iloc[0]
+    assert row["value"] == pytest.approx(pd.Series(excess).mean())
+    assert row["high"] - row["value"] > 2 * 1.96 * pd.Series(excess).sem()

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
+from support.papers import compiled
 
 from pairflow.data.tables import load_table
-from pairflow.reporting.study.figures import score_drawings, styles_of
 
 
 def test_no_item_is_in_two_splits_of_any_examples(reference):
@@ -40,13 +41,45 @@ def test_the_references_of_a_finished_study(reference, annotations):
     assert acb["population"] == pytest.approx(np.abs(q - population).mean())
 
 
-def test_only_a_model_with_several_runs_gets_a_band(reference):
-    scores = reference.table("summary")
-    scores = pd.concat([scores, scores.assign(beta=0.1)])
-    scores.loc[scores["model"] == "tiny", "sd"] = 0.01
-    drawn = score_drawings(
-        reference.table("label_rates"), scores, styles_of(["skewed", "adjusted"])
+def test_the_intervals_of_one_replicate_are_those_over_its_test_items(reference, annotations):
+    p = annotations.groupby("item")["rude"].mean().loc[131:].to_numpy()
+    losses = {}
+    for dataset in ("skewed", "adjusted"):
+        (run,) = reference.results.glob(f"train/**/linear/{dataset}/**/predictions.parquet")
+        losses[dataset] = (pd.read_parquet(run).sort_values("item")["p_1"].to_numpy() - p) ** 2
+    table = reference.table("intervals").query("reference == 'original' and metric == 'brier'")
+    row = table[table["model"] == "linear"].dropna(subset="baseline").squeeze()
+    later, earlier = losses[row["dataset"]], losses[row["baseline"]]
+    low, high = stats.ttest_rel(later, earlier).confidence_interval()
+    assert row["value"] == pytest.approx((later - earlier).mean())
+    assert row["high"] - row["low"] == pytest.approx(high - low, rel=0.1)
+
+
+def test_the_intervals_hold_the_summarys_means_and_a_constant(reference):
+    keys = ["model", "dataset", "reference", "metric"]
+    own = reference.table("intervals").query("baseline.isna()").set_index(keys)["value"]
+    means = reference.table("summary").set_index(keys)["mean"]
+    assert own[means.index].to_numpy() == pytest.approx(means.to_numpy(), nan_ok=True)
+    (rows,) = map(load_table, reference.results.glob("weigh/*/*/*/*/skewed-1.parquet"))
+    rates = rows.groupby("split")["p_1"].mean()
+    assert own["constant", "skewed", "pool", "bias"] == pytest.approx(
+        rates["train"] - rates["test"]
     )
-    axes = next(drawing for drawing in drawn if drawing.name == "mcb_rude_all").figure.axes
-    bands = {axis.get_title(): len(axis.collections) for axis in axes}
-    assert bands == {"tiny, mean ± 1 SD over seeds": 2, "linear": 0}
+
+
+def test_the_dev_scores_are_those_of_the_dev_items(reference, annotations):
+    p = annotations.groupby("item")["rude"].mean().loc[101:130]
+    (run,) = reference.results.glob("train/**/linear/skewed/**/dev_predictions.parquet")
+    table = reference.table("dev_metrics").set_index(["model", "dataset", "reference", "metric"])
+    expected = pd.read_parquet(run)["p_1"].mean() - p.mean()
+    assert table["value"]["linear", "skewed", "original", "bias"] == pytest.approx(expected)
+
+
+def test_a_studys_table_and_citations_compile(reference, tmp_path):
+    paper = reference.results / "paper"
+    text = compiled(
+        tmp_path, *((paper / name).read_text() for name in ("table.tex", "references.bib"))
+    )
+    bias = reference.table("summary").query("metric == 'bias' and reference == 'population'")
+    assert all(f"{abs(value):.3f}" in text for value in bias["mean"])
+    assert "Eckman" in text and "constant" in text

@@ -10,6 +10,7 @@ rule report:
             directory(RESULTS / "figures"), patterns=["{figure}.png"], category="Figures"
         ),
         each_figure=published.figures(SETTINGS),
+        paper=published.paper_files(SETTINGS),
         audits=[directory(RESULTS / "audits")] if SETTINGS.study.grouping else [],
         audit_files=published.audit_files(SETTINGS),
     log:

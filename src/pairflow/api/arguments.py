@@ -1,7 +1,9 @@
-"""What the public functions share: sorting their arguments, and warning their caller."""
+"""What the public functions share: checking their arguments, and warning their caller."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from pairflow.base.errors import InputError
@@ -21,6 +23,33 @@ def pop_side_tables(options: dict[str, Any]) -> dict[str, Table | None]:
 def require_population_for(settings: Sequence[str], population: Table | None) -> None:
     if population is None and settings:
         raise InputError(f"--{settings[0].replace('_', '-')} needs a --population.")
+
+
+def require_free_folder(out: Path, files: Sequence[str], inputs: Sequence[Table | None]) -> None:
+    """Refuse an `out` in which writing `files` would destroy an input, or other results."""
+    if out.exists() and not out.is_dir():
+        raise InputError(f"--out {out} is a file. Name a folder.")
+    for page in {"audit.html", "score.html"} - set(files):
+        if (out / page).exists():
+            raise InputError(
+                f"{out} holds {page}, whose differences.csv would be lost. Choose another --out."
+            )
+    given = [
+        Path(table) for table in inputs if isinstance(table, Path | str) and Path(table).exists()
+    ]
+    for path in (out / name for name in files):
+        if path.exists() and any(map(path.samefile, given)):
+            raise InputError(f"{path} is one of the inputs. Choose another --out.")
+
+
+@contextmanager
+def writing_to(out: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {out}: {error.strerror}. Choose another --out."
+        ) from None
 
 
 def warn_caller(notes: Notes) -> None:

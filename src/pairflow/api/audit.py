@@ -7,7 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from pairflow.api.arguments import as_sources, pop_side_tables, require_population_for, warn_caller
+from pairflow.api.arguments import (
+    as_sources,
+    pop_side_tables,
+    require_free_folder,
+    require_population_for,
+    warn_caller,
+    writing_to,
+)
 from pairflow.auditing.tables import Audit, audit_of
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
@@ -60,7 +67,7 @@ def examine(
     require_population_for([*needs_population, *plans], population)
     inputs = [*sources, population, predictions, *tables.values()]
     if out is not None:
-        _require_free(Path(out), inputs)
+        require_free_folder(Path(out), FILES, inputs)
     export = read_export(sources, population, reading, weighting, notes, **tables)
     with naming(sources):
         if weighting.missing != "keep":
@@ -74,24 +81,9 @@ def examine(
     found = audit_of(crowd, grouping, weighting, predicted)
     found.warnings = notes.for_others(inputs)
     if out is not None:
-        try:
+        with writing_to(out):
             write_audit(Path(out), found, body(found), "Audit of an annotator pool")
-        except OSError as error:
-            raise InputError(
-                f"Cannot write to {out}: {error.strerror}. Choose another --out."
-            ) from None
     return found
-
-
-def _require_free(out: Path, inputs: list[Table | None]) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out {out} is a file. Name a folder.")
-    given = [
-        Path(table) for table in inputs if isinstance(table, Path | str) and Path(table).exists()
-    ]
-    for path in (out / name for name in FILES):
-        if path.exists() and any(map(path.samefile, given)):
-            raise InputError(f"{path} is one of the inputs. Choose another --out.")
 
 
 def _without_missing(

@@ -20,6 +20,13 @@ from pairflow.data.crowd import Crowd
 from pairflow.data.labels import Predictions
 from pairflow.data.votes import votes_by_level
 from pairflow.scoring import fairness
+from pairflow.scoring.judging import (
+    SCORE_COLUMNS,
+    Model,
+    overall_tables,
+    references_of,
+    with_constant,
+)
 from pairflow.settings.options import Grouping, Weighting
 from pairflow.weighting.weights import weights_of
 
@@ -36,6 +43,7 @@ class Audit:
     is_raked: bool = False  # weighed on several margins
     plain_weights: bool = True  # on shares of annotations, with no trimming and no base weights
     obstacle: str = ""  # why the pool cannot be weighed
+    scores_obstacle: str = ""  # why the predicted items' annotations cannot
     thin: list[str] = field(default_factory=list)  # weighted levels with few annotators
     warnings: list[str] = field(default_factory=list)
 
@@ -80,5 +88,23 @@ def audit_of(
         items, called, q = predictions
         truths = fairness.truths_of(crowd, items, grouping)
         estimated = fairness.estimates(truths, called, q, crowd.classes.names)
-        tables["fairness"] = fairness.with_intervals(estimated, truths)
+        tables["fairness"] = fairness.with_intervals(estimated, truths).assign(reference="pool")
+        tables["prediction_scores"] = _scores(crowd, weighting, predictions, audit)
     return audit
+
+
+def _scores(
+    crowd: Crowd, weighting: Weighting, predictions: Predictions, audit: Audit
+) -> pd.DataFrame:
+    """As `score` gives them, so the weights are those of the predicted items' annotations."""
+    items, weights = predictions[0], None
+    is_scored = crowd.rows["item"].isin(items).to_numpy()
+    pool = crowd.pool.where(is_scored)
+    if pool.targets:
+        try:
+            weights = weights_of(pool, weighting)
+        except InputError as error:
+            audit.scores_obstacle = str(error)
+    references = references_of(crowd.rows[is_scored], items, pool, weighting.basis, weights)
+    models = with_constant({"predictions": Model.on(items, predictions)}, references, crowd.classes)
+    return overall_tables(models, references, crowd.classes)[0][SCORE_COLUMNS]

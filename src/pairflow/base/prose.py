@@ -29,3 +29,8 @@ def some(values: Any, most: int = 5) -> str:
     values = list(values)
     shown = ", ".join(repr(str(value)[:60]) for value in values[:most])
     return shown + (", …" if len(values) > most else "")
+
+
+def with_interval(value: float, low: float, high: float, form: str = ".3f") -> str:
+    ends = "" if pd.isna(low) else f" [{shown(low, form)}, {shown(high, form)}]"
+    return shown(value, form) + ends

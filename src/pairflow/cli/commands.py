@@ -55,6 +55,14 @@ def audit(files: list[Path], out: Path, **options: Any) -> None:
     )
 
 
+def score(files: list[Path], out: Path, **options: Any) -> None:
+    from pairflow.api.score import judge
+    from pairflow.reporting.score.findings import findings
+
+    card = judge(files, out=out, notes=(notes := Notes()), **options)
+    _say(*_lines(notes), "", *findings(card), "", f"Wrote {out / 'score.html'}, and its tables.")
+
+
 def recalibrate(files: list[Path], population: str, out: Path, **options: Any) -> None:
     from pairflow.api.recalibrate import recalibrated
 

@@ -81,6 +81,21 @@ def audit(parser: argparse.ArgumentParser) -> None:
     add("--out", required=True, type=Path, metavar="DIR", help="For audit.html and the tables.")
 
 
+def score(parser: argparse.ArgumentParser) -> None:
+    _add_inputs(parser, needs_population=False)
+    add = parser.add_argument_group("scoring").add_argument
+    several: dict[str, Any] = {"action": "extend", "type": as_list}
+    file = "A model's file: the items, with score, prediction, or a p_CLASS for each class."
+    add("--predictions", action="append", type=Path, metavar="FILE", help=file)
+    column = "A model's column, in those files or else in the annotations."
+    add("--score", metavar="COLUMN", help=column, **several)
+    ends = "The ends of a model's ratings, such as judge=1,10. With no name, of every model's."
+    add("--scale", action="append", metavar="MODEL=LOW,HIGH", help=ends)
+    groups = "The groups to score against; `a:b` crosses two. If left out, as in an audit."
+    add("--by", metavar="VARIABLE", help=groups, **several)
+    add("--out", required=True, type=Path, metavar="DIR", help="For score.html and the tables.")
+
+
 def recalibrate(parser: argparse.ArgumentParser) -> None:
     _add_inputs(parser, needs_population=True)
     add = parser.add_argument_group("recalibrating").add_argument

@@ -8,6 +8,7 @@ from pairflow.base.errors import MISTAKE, InputError
 
 COMMANDS = {
     "audit": "Show who annotated, how they differ, and whether and how to adjust.",
+    "score": "Score any models against a population, and say which is ahead.",
     "adjust": "Write a training set that is aligned with a population.",
     "recalibrate": "Shift a model's predictions, so that their mean is a population's rate.",
     "estimate": "Give each item a population's label, with an interval.",

@@ -35,7 +35,9 @@ UNORDERED = re.compile(
 )
 
 
-def crowd_of(export: Export, by: Sequence[str] | None, reading: Reading, notes: Notes) -> Crowd:
+def groups_of(
+    export: Export, by: Sequence[str] | None, reading: Reading, notes: Notes
+) -> pd.DataFrame:
     """With `by` None: the population's variables, the recoded ones, and those that are guessed."""
     annotations, reader = export.annotations, _Reader(export, reading, notes)
     names = list(by) if by is not None else known_variables(export)
@@ -49,12 +51,18 @@ def crowd_of(export: Export, by: Sequence[str] | None, reading: Reading, notes: 
         notes.remarks.append(f"Grouped by {some(groups, 30) or 'nothing'}; --by chooses.")
     levels = pd.DataFrame(groups, annotations.tidy.index)
     count_changers(levels, export.pool.annotators, notes)
+    return levels
+
+
+def crowd_of(export: Export, by: Sequence[str] | None, reading: Reading, notes: Notes) -> Crowd:
+    annotations, reader = export.annotations, _Reader(export, reading, notes)
+    groups = groups_of(export, by, reading, notes)
     numbers = {name: values for name in groups if (values := reader.numbers(name)) is not None}
     as_written = Reading(order=reading.order)
     given = classes_of(annotations.rows[annotations.columns["label"]], as_written, Notes())
     targets = {name: target for name in groups if (target := reader.target(name))}
     rows = annotations.tidy[["item", "annotator", "label"]].assign(given=given)
-    return Crowd(rows, export.pool, levels, pd.DataFrame(numbers, rows.index), targets)
+    return Crowd(rows, export.pool, groups, pd.DataFrame(numbers, rows.index), targets)
 
 
 @dataclass(frozen=True)

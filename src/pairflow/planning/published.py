@@ -7,7 +7,15 @@ from pairflow.base.slugs import slug
 from pairflow.planning.settings import Settings
 from pairflow.settings.study import Cell, RunName
 
-TABLES = ["label_rates", "metrics", "summary", "differences", "comparison"]
+TABLES = [
+    "label_rates",
+    "metrics",
+    "dev_metrics",
+    "summary",
+    "intervals",
+    "differences",
+    "comparison",
+]
 # These three lists leave out what only the data can decide, such as a figure per guessed group.
 AUDIT_TABLES = [
     *("groups", "agreement", "trends", "differences", "signs", "rates", "overall"),
@@ -35,6 +43,10 @@ def figures(settings: Settings) -> list[Path]:
         for name in sorted(names) + ["label_distribution"] * two_classes
         for suffix in ("png", "pdf")
     ]
+
+
+def paper_files(settings: Settings) -> list[Path]:
+    return [settings.results / "paper" / name for name in ("table.tex", "references.bib")]
 
 
 def audit_files(settings: Settings) -> list[Path]:

@@ -125,7 +125,7 @@ class Plan:
             evaluations=evaluations,
             prepared=self._prepared(list(cells)),
             tasks=list(dict.fromkeys(task for task, *_ in cells)),
-            datasets=self.summarise.arguments["datasets"],
+            **self._datasets(),
             about=self._about() | {"planned_runs": sum(map(len, self.runs.values()))},
         )
         return replace(job, labels=(".key",), extra_key_parts=templates_hash())
@@ -239,6 +239,7 @@ class Plan:
             model=model,
             grouping=annotators and self.study.grouping,
             rivals=self.study.rivals,
+            **self._datasets(),
         )
         job.unhashed_arguments = {"runs": [(*name, run) for name, run in runs.items()]}
         # Keyed by what the runs come from, not by their keys, so that it is never pending.
@@ -264,8 +265,16 @@ class Plan:
             [],
             [*self.evaluations.values(), *prepared],
             tasks=self.study.tasks,
-            datasets=[name for name in self.settings.all_datasets if name in self.study.datasets],
+            **self._datasets(),
         )
+
+    def _datasets(self) -> dict[str, list[str]]:
+        """In the study file's order, and those of them that no replicate draws anew."""
+        study = self.study
+        names = [name for name in self.settings.all_datasets if name in study.datasets]
+        is_fixed = not (study.split.is_random or study.simulation)
+        copied = [name for name in names if is_fixed and not study.datasets[name].keep_annotators]
+        return {"datasets": names, "copied": copied}
 
     def _prepared(self, cells: list[Cell]) -> dict[str, list[Job]]:
         """The data jobs that `summarise` reads, by the names of its arguments."""

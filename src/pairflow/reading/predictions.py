@@ -1,5 +1,6 @@
 """Anyone's predictions: a file with the item column, and `score`, `prediction` or `p_<class>`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,18 +29,38 @@ def read_predictions(source: Table, annotations: Annotations, notes: Notes) -> P
 
 
 def read_prediction_file(source: Table, annotations: Annotations, notes: Notes) -> PredictionFile:
-    name, classes = str(annotations.columns["item"]), Classes.of(annotations.tidy["label"])
-    known = {"score", "prediction", "id", column_key(name), *USUAL_NAMES["item"]}
+    table, items = read_with_items(source, annotations, notes)
+    return PredictionFile(table, usual_columns(table, annotations).assign(item=items))
+
+
+def read_with_items(
+    source: Table, annotations: Annotations, notes: Notes, columns: Sequence[str] = ()
+) -> tuple[pd.DataFrame, pd.Series]:
+    """The table, and the item of each of its rows. Its header may name any of `columns`."""
+    name = str(annotations.columns["item"])
+    known = {"score", "prediction", "id", *map(column_key, [name, *columns]), *USUAL_NAMES["item"]}
     table = given = read_table(source, known, notes)
     if name == annotations.columns["text"] and (column := find_column(table, name)):
         table = table.assign(**{column: per_value(table[column], plain_text)})
     if (key := key_column(table, "item", name, _rated(annotations))) is None:
         raise InputError(f"No annotated item is in it. Put their ids in a column named {name!r}.")
-    found = _probabilities(table, classes).join(_calls(table, classes, annotations))
+    return given, ids_of(table[key]).astype("str")
+
+
+def usual_columns(table: pd.DataFrame, annotations: Annotations) -> pd.DataFrame:
+    """`p_<class>`, `call` or both."""
+    classes = Classes.of(annotations.tidy["label"])
+    if classes.binary and (name := find_column(table, "score") or find_column(table, "p_1")):
+        found = of_two_classes(table[name])
+        _refuse_confidence(found["p_1"], table)
+    else:
+        found = of_each_class(table, classes.columns, classes)
+    if name := find_column(table, "prediction"):
+        found = found.join(as_calls(table[name], annotations))
     if found.columns.empty:
         wanted = "`score`" if classes.binary else some(classes.columns)
         raise InputError(f"It needs a column `prediction`, or {wanted}. It has {some(table, 20)}.")
-    return PredictionFile(given, found.assign(item=ids_of(table[key]).astype("str")))
+    return found
 
 
 def predictions_in(
@@ -74,11 +95,24 @@ def _rated(annotations: Annotations) -> pd.Index:
     return pd.Index(annotations.tidy["item"].unique().astype("str"))
 
 
-def _probabilities(table: pd.DataFrame, classes: Classes) -> pd.DataFrame:
-    if classes.binary and (name := find_column(table, "score") or find_column(table, "p_1")):
-        score = _shares(table[name])
-        return pd.DataFrame({"p_0": 1 - score, "p_1": score})
-    names = [find_column(table, name) for name in classes.columns]
+def of_two_classes(column: pd.Series) -> pd.DataFrame:
+    score = _shares(column)
+    return pd.DataFrame({"p_0": 1 - score, "p_1": score})
+
+
+def _refuse_confidence(score: pd.Series, table: pd.DataFrame) -> None:
+    """`transformers.pipeline` gives the likelier label, and as `score` the chance of that one."""
+    label = find_column(table, "label")
+    if label and score.min() >= 0.5 and per_value(table[label]).nunique() > 1:
+        raise InputError(
+            f"No score is below 0.5, so it looks like the confidence in {label!r}. Give the chance "
+            f"of the positive class, or if that is what it is, remove the column {label!r}."
+        )
+
+
+def of_each_class(table: pd.DataFrame, wanted: list[str], classes: Classes) -> pd.DataFrame:
+    """It has no columns unless `table` has all that are `wanted`."""
+    names = [find_column(table, name) for name in wanted]
     if not all(names):
         return pd.DataFrame(index=table.index)
     shares = table[names].apply(_shares).set_axis(classes.columns, axis=1)
@@ -87,29 +121,39 @@ def _probabilities(table: pd.DataFrame, classes: Classes) -> pd.DataFrame:
     return shares
 
 
-def _shares(column: pd.Series) -> pd.Series:
+def as_numbers(column: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """The numbers, NaN where a cell holds none; and the text of the cells that are not blank."""
     cells = per_value(column, lambda cell: cell.strip().lower().replace(",", ".")).astype("str")
     numbers = pd.to_numeric(cells.str.removesuffix("%"), errors="coerce")
-    numbers = numbers / np.where(cells.str.endswith("%"), 100, 1)
-    if (odd := cells[~numbers.between(0, 1) & ~cells.isin(NO_LABEL)]).size:
+    return numbers / np.where(cells.str.endswith("%"), 100, 1), cells[~cells.isin(NO_LABEL)]
+
+
+def _shares(column: pd.Series) -> pd.Series:
+    numbers, cells = as_numbers(column)
+    if (odd := cells[~numbers[cells.index].between(0, 1)]).size:
         raise InputError(
             f"{column.name!r} holds {odd.iloc[0][:60]!r}. Give probabilities, from 0 to 1."
         )
     return numbers
 
 
-def _calls(table: pd.DataFrame, classes: Classes, annotations: Annotations) -> pd.DataFrame:
-    """A prediction names a class, or is spelt as the annotations' labels are."""
-    if (name := find_column(table, "prediction")) is None:
-        return pd.DataFrame(index=table.index)
-    cells = per_value(table[name], value_key).astype("str")
+def spellings(annotations: Annotations) -> tuple[dict[str, int], dict[str, int]]:
+    """The class of each word that names one, and that of each of the annotations' labels."""
+    classes = Classes.of(annotations.tidy["label"])
     codes = {value_key(class_name): code for code, class_name in enumerate(classes.names)}
     if classes.binary:
         codes = {"negative": 0, "positive": 1} | {
             word: int(digit) for word, digit in BINARY.items()
         }
     written = per_value(annotations.rows[annotations.columns["label"]], value_key)
-    as_labels = annotations.tidy["label"].cat.codes.groupby(written).first().to_dict()
+    return codes, annotations.tidy["label"].cat.codes.groupby(written).first().to_dict()
+
+
+def as_calls(column: pd.Series, annotations: Annotations) -> pd.DataFrame:
+    """A prediction names a class, or is spelt as the annotations' labels are."""
+    name, classes = column.name, Classes.of(annotations.tidy["label"])
+    cells = per_value(column, value_key).astype("str")
+    codes, as_labels = spellings(annotations)
     used = set(cells) - NO_LABEL
     inverted = any(as_labels[word] > codes[word] for word in as_labels.keys() & codes.keys())
     if not used <= codes.keys() or used & {"negative", "positive"} & as_labels.keys():

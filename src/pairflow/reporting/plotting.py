@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 # The colour-blind palette, without its pale colours.
 COLOURS = [sns.color_palette("colorblind").as_hex()[place] for place in (0, 1, 3, 2, 4, 7, 9, 5)]
@@ -46,28 +48,44 @@ class Drawing:
         return {"name": self.name, "caption": self.caption, "png": encoded, "width": width}
 
 
-def save_drawings(drawings: list[Drawing], folder: Path, processes: int) -> None:
-    """Write each as PNG and PDF. Matplotlib holds the GIL, so the work is shared among forks."""
+def save_drawings(drawings: list[Drawing], folder: Path, processes: int, caveat: str = "") -> None:
+    """Write each as PNG and PDF. Matplotlib holds the GIL, so the work is shared among forks.
+
+    Any `caveat` goes into the figures, so that it stays with them when they are copied elsewhere.
+    """
+    save = partial(_save, folder=folder, stamp=caveat and f"[{caveat}]")
     own, *shares = (drawings[first::processes] for first in range(processes))
-    forks = [get_context("fork").Process(target=_save, args=(share, folder)) for share in shares]
+    forks = [get_context("fork").Process(target=save, args=(share,)) for share in shares]
     for fork in forks:
         fork.start()
     try:
-        _save(own, folder)
+        save(own)
     finally:
         for fork in forks:
             fork.join()
     for fork, share in zip(forks, shares, strict=True):
         if fork.exitcode:  # again here, where its error can be raised
-            _save(share, folder)
+            save(share)
 
 
-def _save(drawings: list[Drawing], folder: Path) -> None:
+def _save(drawings: list[Drawing], folder: Path, stamp: str) -> None:
     for drawing in drawings:
+        figure = drawing.figure
+        title = figure.suptitle(f"{figure.get_suptitle()}\n{stamp}".strip())
         (folder / f"{drawing.name}.png").write_bytes(drawing.png())
-        drawing.figure.set_layout_engine("none")  # laid out once is enough
-        drawing.figure.savefig(folder / f"{drawing.name}.pdf", metadata={"CreationDate": None})
-        drawing.figure.clear()  # let go of its pixels
+        figure.set_layout_engine("none")  # laid out once is enough
+        # A paper has a caption in place of a title, so cut the PDF off below that.
+        width, height = figure.get_size_inches()
+        lines = len(title.get_text().splitlines()) - bool(stamp)
+        cut = lines * 1.2 * float(title.get_fontsize()) / 72
+        title.set(text=stamp, y=title.get_position()[1] - cut / height)
+        if len(figure.axes) == 1:
+            figure.axes[0].set_title("")
+        page = Bbox.from_bounds(0, 0, width, height - cut)
+        figure.savefig(
+            folder / f"{drawing.name}.pdf", bbox_inches=page, metadata={"CreationDate": None}
+        )
+        figure.clear()  # let go of its pixels
 
 
 @contextmanager

@@ -26,6 +26,7 @@ def _templates(**escaping: Any) -> Environment:
     loader = FileSystemLoader(TEMPLATES)
     templates = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, **escaping)
     templates.filters |= {"shown": shown, "download": _download, "records": _records}
+    templates.filters["as_text_file"] = _as_text_file
     return templates
 
 
@@ -35,6 +36,10 @@ def _for_markdown(value: object) -> str:
 
 def _download(table: pd.DataFrame) -> str:
     return f"data:text/csv;base64,{base64.b64encode(as_csv(table)).decode()}"
+
+
+def _as_text_file(content: bytes) -> str:
+    return f"data:text/plain;base64,{base64.b64encode(content).decode()}"
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

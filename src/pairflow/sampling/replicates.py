@@ -26,7 +26,9 @@ from pairflow.weighting.weights import weights_of
 class Sample:
     """One dataset's annotations."""
 
-    rows: pd.DataFrame  # the categories `item, label, split`
+    rows: (
+        pd.DataFrame
+    )  # the categories `item, label, split`; if real, each one's `row` in the crowd
     pool: Pool
     draws: Vector  # uniform, one per row
 
@@ -43,7 +45,8 @@ class Replicate:
     items: pd.CategoricalDtype  # of every sample's rows
     sample_of: Callable[[Dataset], Sample]
     references: dict[str, pd.DataFrame]  # of the test items, the same for every dataset
-    dev_population: pd.DataFrame | None  # the reference `population` of the dev items
+    dev_references: dict[str, pd.DataFrame]  # likewise, of the dev items
+    weighted: pd.DataFrame | None = None  # `row, split, weight` of real annotations
 
 
 def totals_by_item(rows: pd.DataFrame, weights: Vector, splits: list[str]) -> pd.DataFrame:
@@ -92,7 +95,7 @@ def _in_split(rows: pd.DataFrame, split: pd.Series) -> tuple[pd.DataFrame, Mask]
 def observed(
     crowd: Crowd, split: pd.Series, weighting: Weighting, task: str, replicate: int
 ) -> Replicate:
-    rows, chosen = _in_split(crowd.rows, split)
+    rows, chosen = _in_split(crowd.rows.assign(row=np.arange(len(crowd.rows))), split)
     counted, draws = (
         (rows["split"] == "train").to_numpy(),
         per_annotation(rows, "copies", task, replicate),
@@ -114,10 +117,11 @@ def observed(
         return Sample(rows, margins, draws).where(members)
 
     if not pool.targets:
-        return Replicate(rows["item"].dtype, sample_of, {}, None)
+        return Replicate(rows["item"].dtype, sample_of, {}, {})
     weights = population_weights(pool, weighting)
-    test, dev = (shares_by_item(rows, weights, name) for name in ("test", "dev"))
-    return Replicate(rows["item"].dtype, sample_of, {"population": test}, dev)
+    test, dev = ({"population": shares_by_item(rows, weights, name)} for name in ("test", "dev"))
+    weighted = rows[["row", "split"]].assign(weight=weights)
+    return Replicate(rows["item"].dtype, sample_of, test, dev, weighted)
 
 
 def _with_own_shares(pool: Pool, weighting: Weighting) -> Pool:
@@ -181,8 +185,11 @@ def simulated(
         items = split.index[split == name].sort_values()
         return pd.DataFrame({"p_0": 1 - t, "p_1": t, "weight": 1.0}, items)
 
-    references = {"original": reference(p, "test"), "population": reference(population, "test")}
-    return Replicate(rows["item"].dtype, sample_of, references, reference(population, "dev"))
+    test, dev = (
+        {"original": reference(p, name), "population": reference(population, name)}
+        for name in ("test", "dev")
+    )
+    return Replicate(rows["item"].dtype, sample_of, test, dev)
 
 
 def original_shares(annotated: Path, replicate: int) -> pd.Series:

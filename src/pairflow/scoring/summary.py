@@ -1,5 +1,6 @@
 """From each run's scores to means, Monte Carlo errors and paired differences."""
 
+from collections.abc import Collection
 from itertools import combinations
 
 import numpy as np
@@ -8,7 +9,19 @@ from scipy.special import stdtrit
 
 RUN_KEYS = ["task", "subset", "beta", "dataset", "model"]
 SUMMARY_KEYS = [*RUN_KEYS, "reference", "group", "metric"]
-TABLES = ["label_rates", "metrics", "summary", "differences", "comparison", "fairness", "shifts"]
+INTERVAL_KEYS = ["task", "subset", "beta", "model", "dataset", "baseline", "reference", "metric"]
+TABLES = [
+    *("label_rates", "metrics", "dev_metrics", "summary", "intervals", "differences"),
+    *("comparison", "fairness", "shifts"),
+]
+NO_INTERVAL = [
+    f"no interval: {why}. See intervals.csv"
+    for why in (
+        "there is one replicate",
+        "the replicates have the same test items and labels",
+        "every replicate gives this value",
+    )
+]
 
 
 def _by_replicate(metrics: pd.DataFrame) -> pd.Series:
@@ -24,8 +37,13 @@ def summary(metrics: pd.DataFrame) -> pd.DataFrame:
     return table.assign(mcse=replicates.std() / np.sqrt(replicates.count())).reset_index()
 
 
-def differences(metrics: pd.DataFrame, datasets: list[str]) -> pd.DataFrame:
-    """Each dataset minus each earlier one, paired by replicate, with a 95% interval."""
+def differences(
+    metrics: pd.DataFrame, datasets: list[str], copied: Collection[str] = ()
+) -> pd.DataFrame:
+    """Each dataset minus each earlier one, paired by replicate, with a 95% interval over those.
+
+    The datasets in `copied` have the same annotations in every replicate.
+    """
     keys = [key for key in SUMMARY_KEYS if key != "dataset"]
     means = _by_replicate(metrics).reset_index()
     means["score"] = means.groupby(keys, sort=False, dropna=False).ngroup()
@@ -36,10 +54,12 @@ def differences(metrics: pd.DataFrame, datasets: list[str]) -> pd.DataFrame:
         gaps = wide[dataset] - wide[baseline]
         count, mean = gaps.count(axis=1), gaps.mean(axis=1)
         mcse = gaps.std(axis=1) / np.sqrt(count)
-        reach = stdtrit(count - 1.0, 0.975) * mcse
+        are_copies = np.full(len(gaps), dataset in copied and baseline in copied)
+        reason = np.select([count == 1, are_copies, mcse < 1e-12], NO_INTERVAL, "")
+        reach = (stdtrit(count - 1.0, 0.975) * mcse).where(reason == "")
         table = scores.assign(dataset=dataset, baseline=baseline, replicates=count, mean=mean)
-        tables.append(table.assign(mcse=mcse, low=mean - reach, high=mean + reach))
-    columns = [*SUMMARY_KEYS, "baseline", "replicates", "mean", "mcse", "low", "high"]
+        tables.append(table.assign(mcse=mcse, low=mean - reach, high=mean + reach, reason=reason))
+    columns = [*SUMMARY_KEYS, "baseline", "replicates", "mean", "mcse", "low", "high", "reason"]
     columns.insert(columns.index("dataset") + 1, columns.pop(columns.index("baseline")))
     if not tables:
         return pd.DataFrame(columns=columns)

@@ -351,12 +351,10 @@ class Study(Strict):
                 raise ValueError("tasks: " + unknown("task", task, self.source.labels))
         if self.simulation and self.population:
             raise ValueError("give a `population` or a `simulation`, whose types are its own.")
-        if (
-            self.groups
-            and self.groups.recruit
-            and (not self.population or self.population.is_the_pool)
-        ):
-            raise ValueError("groups.recruit: name the file of a `population` to recruit for.")
+        has_file = self.population and not self.population.is_the_pool
+        for plan in ("recruit", "margin"):
+            if getattr(self.groups, plan, None) and not has_file:
+                raise ValueError(f"groups.{plan}: name the file of a `population` to recruit for.")
         types = self.simulation.types if self.simulation else {}
         for name, dataset in self.datasets.items():
             if bool(dataset.pool) != bool(types):

@@ -5,6 +5,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pairflow.base.errors import InputError
@@ -14,8 +15,10 @@ from pairflow.data.crowd import Crowd, load_crowd
 from pairflow.data.examples import distributions
 from pairflow.data.labels import Classes, calls
 from pairflow.data.tables import load_table
+from pairflow.sampling.ratings import real_references, simulated_references
 from pairflow.scoring import fairness
 from pairflow.scoring.choice import choice_table, dev_losses
+from pairflow.scoring.datasets import Runs, study_intervals
 from pairflow.scoring.metrics import scores
 from pairflow.scoring.runs import Predicted, read_run
 from pairflow.scoring.summary import RUN_KEYS
@@ -24,6 +27,7 @@ from pairflow.settings.study import Cell
 
 Run = tuple[str, int, int | None, Path]  # dataset, replicate, seed, folder
 BySeed = dict[int | None, Predicted]
+Tests = dict[str, Runs]  # by dataset
 
 
 def evaluate(
@@ -35,16 +39,20 @@ def evaluate(
     runs: list[Run],
     grouping: Grouping | None,
     rivals: list[list[str]],
+    datasets: list[str],
+    copied: list[str],
 ) -> None:
     """`ingested` and `grouping` are given where real annotators' labels were trained on.
 
-    Each list of `rivals` has the datasets that treat one pool in different ways.
+    Each list of `rivals` has the datasets that treat one pool in different ways. Those in
+    `copied` have the same annotations in every replicate.
     """
     record = read_json(weighed / "record.json")
     classes, crowd = Classes(**record["classes"]), load_crowd(ingested) if ingested else None
     about = dict(zip(["task", "subset", "beta"], cell, strict=True))
-    metrics, intervals, records, losses, seen = [], [], [], [], set()
-    by_dataset: dict[str, list[pd.DataFrame]] = {}
+    metrics, dev_metrics, by_group, records, losses, seen = [], [], [], [], [], set()
+    tests: Tests = {name: {} for name in datasets}
+    references = {}
     for (dataset, replicate), seeds in groupby(runs, key=lambda run: run[:2]):
         keys = about | {"dataset": dataset, "model": model, "replicate": replicate}
         file, folders = table_name(dataset, replicate), {seed: run for *_, seed, run in seeds}
@@ -53,17 +61,21 @@ def evaluate(
             by_seed = _read_runs(folders, record["mixes"].get(file, {}), totals)
         except InputError as error:
             raise InputError(f"For {model} on dataset {dataset!r}: {error}") from None
-        references = load_table(weighed / "references" / file)
+        references[dataset, replicate] = of_test = load_table(weighed / "references" / file)
+        of_dev = load_table(weighed / "dev" / file)
         for seed, predicted in by_seed.items():
             names = keys | {"seed": seed}
-            metrics += [names | row for row in _overall(predicted.test, references, classes)]
+            metrics += [names | row for row in _overall(predicted.test, of_test, classes)]
+            dev_metrics += [
+                names | row for row in _overall(predicted.held_out_dev, of_dev, classes)
+            ]
+            tests[dataset][replicate, seed] = predicted.test
             shift = dict(zip(classes.names, predicted.shift, strict=False))
             used = {"shift": shift, "is_shared": folders[seed] in seen}
             records.append(read_json(folders[seed] / "run.json") | names | used)
             seen.add(folders[seed])
-        by_dataset.setdefault(dataset, []).extend(run.test for run in by_seed.values())
         if any(dataset in group for group in rivals):
-            reference = load_table(weighed / "dev" / table_name("population", replicate))
+            reference = of_dev[of_dev["reference"] == "population"].set_index("item")
             table = dev_losses([run.held_out_dev for run in by_seed.values()], reference)
             losses.append(
                 table.reset_index(names="item").assign(dataset=dataset, replicate=replicate)
@@ -71,23 +83,47 @@ def evaluate(
         if grouping and crowd and crowd.groups.shape[1]:
             rows, table = _by_group(by_seed, crowd, grouping)
             metrics += [keys | row for row in rows]
-            intervals.append(pd.DataFrame(keys, table.index).join(table))
+            by_group.append(pd.DataFrame(keys, table.index).join(table))
+    tests = {name: of_dataset for name, of_dataset in tests.items() if of_dataset}
+    if crowd:
+        items = crowd.rows["item"].cat.categories
+        truths = real_references(weighed, references, crowd, record["basis"])
+    else:
+        items = pd.Index(pd.concat(references.values())["item"].unique())
+        truths = simulated_references(references, items)
+    copies = set(copied) >= set(datasets)
+    constants = _constants(tests, record["constants"])
     with whole_folder(output) as folder:
-        table = pd.DataFrame(metrics).astype({"seed": "Int64", "beta": float})
-        table.to_parquet(folder / "metrics.parquet")
-        if intervals:
-            pd.concat(intervals).astype({"beta": float}).to_parquet(folder / "fairness.parquet")
+        for name, rows in {"metrics": metrics, "dev_metrics": dev_metrics}.items():
+            table = pd.DataFrame(rows).astype({"seed": "Int64", "beta": float})
+            table.to_parquet(folder / f"{name}.parquet")
+        for name, predictions in {"intervals": tests, "constant": constants}.items():
+            table = study_intervals(predictions, truths, items, classes, copies)
+            table = table.assign(**about, model=model).astype({"beta": float})
+            table.to_parquet(folder / f"{name}.parquet")
+        if by_group:
+            pd.concat(by_group).astype({"beta": float}).to_parquet(folder / "fairness.parquet")
         if losses and len(table := choice_table(pd.concat(losses), rivals)):
             table = table.assign(**about, model=model).astype({"beta": float})
             table.to_parquet(folder / "choice.parquet")
         write_json(folder / "runs.json", records)
-        _spread(records, by_dataset).to_parquet(folder / "spread.parquet")
+        _spread(records, tests).to_parquet(folder / "spread.parquet")
 
 
 def _read_runs(folders: dict[int | None, Path], shares: dict[str, float], totals: Path) -> BySeed:
     """`weigh` writes `totals` for the datasets that are recalibrated."""
     table = load_table(totals) if totals.exists() else None
     return {seed: read_run(folder, shares, table) for seed, folder in folders.items()}
+
+
+def _constants(tests: Tests, rates: dict[str, list[float]]) -> Tests:
+    """What a model that reads no text would learn from each dataset."""
+    constants: Tests = {name: {} for name in tests}
+    for name, runs in tests.items():
+        for (replicate, _), like in runs.items():
+            q = np.tile(rates[table_name(name, replicate)], (len(like), 1))
+            constants[name][replicate, None] = pd.DataFrame(q, like.index)
+    return constants
 
 
 def _overall(
@@ -130,7 +166,7 @@ def _by_group(
     return rows, fairness.with_intervals(means, truths)
 
 
-def _spread(records: list[dict[str, Any]], tests: dict[str, list[pd.DataFrame]]) -> pd.DataFrame:
+def _spread(records: list[dict[str, Any]], tests: Tests) -> pd.DataFrame:
     """By dataset: the variance of its predictions between runs, and its training rows."""
     by_dataset = pd.DataFrame(records).astype({"beta": float}).groupby(RUN_KEYS, dropna=False)
     table = by_dataset["training_rows"].mean().reset_index()
@@ -138,7 +174,7 @@ def _spread(records: list[dict[str, Any]], tests: dict[str, list[pd.DataFrame]])
     return table
 
 
-def _variance(runs: list[pd.DataFrame]) -> float:
+def _variance(runs: Runs) -> float:
     """Of an item's predicted probability between runs, averaged over the items."""
-    by_item = pd.concat(runs).groupby("item").var().dropna()
+    by_item = pd.concat(runs.values()).groupby("item").var().dropna()
     return float(by_item.sum(axis=1).mean() / 2)

@@ -22,6 +22,7 @@ def partial(
     prepared: dict[str, list[Path]],
     tasks: list[str],
     datasets: list[str],
+    copied: list[str],
     about: About,
 ) -> None:
     """`output` is a marker within `folder`, which identifies the runs that the report covers."""
@@ -42,7 +43,9 @@ def partial(
         }
         names = [name for name in TABLES if optional.get(name, True)]
         tables = [written / "tables" / f"{name}.csv" for name in names]
-        summarise(summary, tables, evaluated, **prepared, tasks=tasks, datasets=datasets)
+        summarise(
+            summary, tables, evaluated, **prepared, tasks=tasks, datasets=datasets, copied=copied
+        )
         marker = scratch / "report" / "partial"
         report(marker, written / "report.html", written / "figures", summary, [], about, 1)
         for table in tables:

@@ -1,4 +1,4 @@
-"""Write the figures, the audits, and one self-contained page that holds them."""
+"""Write the figures, the audits, the files for a paper, and one page that holds them."""
 
 import shutil
 from collections.abc import Iterator
@@ -8,40 +8,35 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from pairflow.base.files import read_json, remove_folder, replacing_folder, whole_file, whole_folder
-from pairflow.base.prose import shown
+from pairflow.base.files import (
+    read_json,
+    remove_folder,
+    replacing_folder,
+    whole_file,
+    whole_files,
+    whole_folder,
+)
 from pairflow.base.slugs import slug
 from pairflow.reporting.fonts import small_font
 from pairflow.reporting.plotting import Drawing, save_drawings, styled
 from pairflow.reporting.rendering import render
+from pairflow.reporting.study.citations import citations
 from pairflow.reporting.study.curves import curve_drawing
 from pairflow.reporting.study.figures import (
-    REAL,
-    REFERENCES,
     Styles,
     comparison_drawing,
     label_distribution,
     score_drawings,
-    stamp,
     styles_of,
 )
 from pairflow.reporting.study.findings import answer, at_largest_beta
 from pairflow.reporting.study.group_figures import group_drawings
-from pairflow.reporting.study.methods import citations, methods_paragraph
+from pairflow.reporting.study.headlines import as_latex, headlines
+from pairflow.reporting.study.methods import methods_paragraph, what_intervals_hold
 from pairflow.scoring.comparability import number_format
-from pairflow.scoring.summary import TABLES
+from pairflow.scoring.summary import INTERVAL_KEYS, TABLES
 from pairflow.settings.study import About
 
-# A metric, its name, and the references that it may be shown against, the best first.
-HEADLINES = [
-    ("bias", "Bias", REAL),
-    ("acb", "ACB", REAL),
-    ("total_variation", "Total variation", REAL),
-    ("wasserstein", "Wasserstein", REAL),
-    ("mcb", "MCB", list(REFERENCES)),
-    ("f1", "F1", ["pool"]),
-    ("macro_f1", "Macro F1", ["pool"]),
-]
 MOST_EMBEDDED_ROWS = 100_000
 
 
@@ -70,9 +65,7 @@ def report(
     with replacing_folder(output), whole_folder(figures) as pictures, styled(), small_font():
         original = pd.read_parquet(summary / "original.parquet")
         drawings = list(_drawings(tables, original, runs, styles_of(about.datasets)))
-        for drawing in drawings if caveats else []:
-            stamp(drawing.figure, "; ".join(caveats))
-        save_drawings(drawings, pictures, threads)
+        save_drawings(drawings, pictures, threads, "; ".join(caveats))
         for drawing in drawings:
             png = (pictures / f"{drawing.name}.png").read_bytes()
             sections.setdefault(drawing.section, []).append(drawing.for_page(png))
@@ -80,15 +73,22 @@ def report(
         usual = [row for row in weights if not study.datasets[row["dataset"]].on]
         variables = list(dict.fromkeys(row["variable"] for row in usual))
         version = runs["versions"].iloc[0].get("pairflow", "")
+        main_tables = headlines(tables["intervals"])
+        cited = citations(study, about.recipes, grouped, version)
+        notes = [what_intervals_hold(study, about.recipes), *(f"[{text}]" for text in caveats)]
+        paper = {
+            "table.tex": as_latex(main_tables, notes).encode(),
+            "references.bib": "\n".join(citation.bibtex for citation in cited).encode(),
+        }
         html = render(
             "report",
             title=f"Study: {about.name}" + "".join(f" ({caveat})" for caveat in caveats),
             study=study,
             caveats=caveats,
-            answer=answer(tables | choice, study),
+            answer=[*answer(tables | choice, study), notes[0]],
             choices=at_largest_beta(choice["choice"]).to_dict("records") if choice else [],
             warnings=read_json(summary / "warnings.json"),
-            headlines=_headlines(tables["summary"], about.datasets),
+            headlines=main_tables,
             curves=sections.pop("Learning curves", []),
             sections=sections,
             audits={
@@ -103,9 +103,11 @@ def report(
             },
             too_large=[name for name, table in tables.items() if len(table) > MOST_EMBEDDED_ROWS],
             methods=methods_paragraph(study, about.recipes, variables, grouped),
-            citations=citations(study, about.recipes, grouped, version),
+            citations=[citation.text for citation in cited],
+            paper=paper,
         )
         _publish(audits, page.with_name("audits"))
+        whole_files(page.with_name("paper"), paper, replacing=[])
         with whole_file(page) as scratch:
             scratch.write_text(html, encoding="utf-8")
 
@@ -121,9 +123,14 @@ def _drawings(
             name: table[(table["task"] == task) & (table["subset"] == subset)]
             for name, table in (tables | {"runs": runs}).items()
         }
+        bars = selected["intervals"][selected["intervals"]["baseline"] == ""]
+        keys = [key for key in INTERVAL_KEYS if key != "baseline"]
+        scores = scores[scores["group"] == "all"].merge(bars, "left", keys)
         yield from score_drawings(selected["label_rates"], scores, styles)
         if selected["comparison"]["variance"].count():
-            yield comparison_drawing(at_largest_beta(selected["comparison"]), styles)
+            yield comparison_drawing(
+                at_largest_beta(selected["comparison"]), at_largest_beta(bars), styles
+            )
         if len(selected.get("fairness", ())):
             yield from group_drawings(selected["fairness"], styles)
         trained = selected["runs"][~selected["runs"]["is_shared"]]
@@ -140,32 +147,6 @@ def _publish(audits: list[tuple[str, Path]], folder: Path) -> None:
     with whole_folder(folder) as scratch:
         for task, audited in audits:
             shutil.copytree(audited / "audit", scratch / slug(task))
-
-
-def _headlines(scores: pd.DataFrame, datasets: list[str]) -> dict[str, Any]:
-    """The main scores at the largest β of each task, subset and model."""
-    known, columns = set(scores["reference"]), {}
-    for metric, name, references in HEADLINES:
-        if metric in set(scores["metric"]):
-            reference = next(candidate for candidate in references if candidate in known)
-            columns[metric, reference] = f"{name} against {reference}"
-    rows = []
-    for _, group in scores[scores["group"] == "all"].groupby(
-        ["task", "subset", "model"], sort=False
-    ):
-        last = at_largest_beta(group)
-        for place, dataset in enumerate(name for name in datasets if name in set(last["dataset"])):
-            dataset_scores = last[last["dataset"] == dataset].set_index(["metric", "reference"])
-            values = dataset_scores.reindex(list(columns))[["mean", "sd"]].itertuples(index=False)
-            texts = dict(
-                zip(columns.values(), (_mean_and_sd(*pair) for pair in values), strict=True)
-            )
-            rows.append(dataset_scores.iloc[0].to_dict() | texts | {"first": place == 0})
-    return {"rows": rows, "columns": [(name, name, "s") for name in columns.values()]}
-
-
-def _mean_and_sd(mean: float, sd: float) -> str:
-    return shown(mean) + ("" if pd.isna(sd) else f" ± {sd:.3f}")
 
 
 def _weights(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

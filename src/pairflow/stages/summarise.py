@@ -10,7 +10,15 @@ from pairflow.base.files import read_json, replacing_folder, whole_files, write_
 from pairflow.formats.spreadsheets import as_csv
 from pairflow.sampling.replicates import original_shares
 from pairflow.scoring.comparability import require_one_revision, warnings_of_mixed_runs
-from pairflow.scoring.summary import RUN_KEYS, TABLES, comparison, differences, summary
+from pairflow.scoring.judging import constant_name
+from pairflow.scoring.summary import (
+    INTERVAL_KEYS,
+    RUN_KEYS,
+    TABLES,
+    comparison,
+    differences,
+    summary,
+)
 
 FAIRNESS_COLUMNS = [
     *(*RUN_KEYS, "replicate", "variable", "level", "metric", "value", "low", "high"),
@@ -28,6 +36,7 @@ def summarise(
     examples: list[Path],
     tasks: list[str],
     datasets: list[str],
+    copied: list[str],
 ) -> None:
     """Write `tables` as CSV for people, and all that the report needs into `output`.
 
@@ -49,8 +58,10 @@ def summarise(
     published = {
         "label_rates": pd.DataFrame(gathered("rates")).astype({"beta": float}),
         "metrics": metrics,
+        "dev_metrics": pd.concat(stacked("dev_metrics"), ignore_index=True),
         "summary": (scores := summary(metrics)),
-        "differences": differences(metrics, datasets),
+        "intervals": _intervals(pd.concat(stacked("intervals")), pd.concat(stacked("constant"))),
+        "differences": differences(metrics, datasets, copied),
         "comparison": comparison(scores, pd.concat(stacked("spread"))),
     }
     if fairness := stacked("fairness"):
@@ -81,6 +92,13 @@ def summarise(
         write_json(folder / "runs.json", runs)
         write_json(folder / "warnings.json", list(dict.fromkeys(warnings)))
         write_json(folder / "checksums.json", sorted(set(map(tuple, gathered("checksums")))))
+
+
+def _intervals(of_models: pd.DataFrame, of_constants: pd.DataFrame) -> pd.DataFrame:
+    """Each model's job has scored the constant, and one of those is enough."""
+    name = constant_name(set(of_models["model"]))
+    table = pd.concat([of_models, of_constants.assign(model=name).drop_duplicates(INTERVAL_KEYS)])
+    return table[[*INTERVAL_KEYS, "value", "low", "high"]].reset_index(drop=True)
 
 
 def _shifts(runs: list[dict[str, Any]]) -> pd.DataFrame:

@@ -20,6 +20,7 @@ from pairflow.data.labels import Classes, class_totals
 from pairflow.data.pool import Pool, cells_of, shares_by
 from pairflow.data.tables import load_table, save_table
 from pairflow.sampling.replicates import (
+    Replicate,
     Sample,
     matched,
     observed,
@@ -50,7 +51,7 @@ def weigh(
     replicates: list[int],
     splits_are_alike: bool,
 ) -> None:
-    """Per dataset and replicate: the adjusted annotations, and the test items' references.
+    """Per dataset and replicate: the adjusted annotations, and the references of the scores.
 
     `annotated` is the output of `simulate` or `ingest`. `types` has the simulated types' shares.
     A dataset that is recalibrated also gets the `totals` that its rate is taken from: those of the
@@ -60,12 +61,12 @@ def weigh(
     where = f"subset {subset_name!r} of task {task!r}"
     crowd = load_crowd(annotated) if beta is None else None
     record: dict[str, Any] = {"rates": [], "weights": [], "warnings": [], "mixes": {}}
-    record["recalibrated_to"] = {}
+    record |= {"recalibrated_to": {}, "constants": {}, "basis": weighting.basis}
     warnings: dict[str, list[list[str]]] = {name: [] for name in datasets}
     rate_splits = ["train", "dev"] if splits_are_alike else ["dev"]
     chosen = pd.read_parquet(splits / "subsets.parquet")[subset_name] if subset.where else None
     with whole_folder(output) as folder:
-        for name in ("references", "asked", "dev", "totals"):
+        for name in ("references", "asked", "dev", "totals", "pools", "population"):
             (folder / name).mkdir()
         for replicate in replicates:
             p = original_shares(annotated, replicate)
@@ -83,20 +84,19 @@ def weigh(
                 raise InputError(f"In the {where}: {error}") from None
             asked = _asked(split, whole.items)
             save_table(folder / "asked" / table_name("items", replicate), asked)
-            if whole.dev_population is not None:
-                whole.dev_population.to_parquet(
-                    folder / "dev" / table_name("population", replicate)
-                )
+            if whole.weighted is not None:
+                save_table(folder / "population" / table_name("rows", replicate), whole.weighted)
             for name, dataset in datasets.items():
                 sample, notes, file = whole.sample_of(dataset), Notes(), table_name(name, replicate)
                 weighable = matched(sample, weighting) if dataset.on else sample
                 sample = weighable if dataset.adjust else sample
                 try:
                     rows, mass, diagnostics = _adjust(sample, dataset, weighting, notes)
+                    taught = class_totals(sample.rows, mass * (sample.rows["split"] == "train"))
                     if dataset.recalibrate:
-                        _totals(weighable, weighting, rate_splits).to_parquet(
-                            folder / "totals" / file
-                        )
+                        totals = _totals(weighable, weighting, rate_splits)
+                        totals.to_parquet(folder / "totals" / file)
+                        taught = totals.to_numpy()
                         record["recalibrated_to"][file] = weighable.pool.targets
                         if crowd:
                             warn_of_thin_levels(weighable.pool, notes)
@@ -105,10 +105,8 @@ def weigh(
                         f"In the training items of dataset {name!r}, {where}: {error}"
                     ) from None
                 save_table(folder / file, rows)
-                of_pool = shares_by_item(sample.rows, np.ones(len(mass)) if crowd else mass, "test")
-                references = _stacked(whole.references | {"pool": of_pool})
-                save_table(folder / "references" / file, references)
-
+                _save_references(folder, file, whole, sample.rows, None if crowd else mass)
+                record["constants"][file] = (taught.sum(axis=0) / taught.sum()).tolist()
                 if dataset.adjust == "mix":
                     record["mixes"][file] = diagnostics.pop("mix")
                 keys = {"task": task, "subset": subset_name, "beta": beta}
@@ -146,6 +144,19 @@ def _asked(split: pd.Series, items: pd.CategoricalDtype) -> pd.DataFrame:
     """The items to predict."""
     asked = split[split != "train"].replace("dev", ASKED_DEV)
     return asked.reset_index().astype({"item": items, "split": "category"})
+
+
+def _save_references(
+    folder: Path, file: str, whole: Replicate, rows: pd.DataFrame, mass: Vector | None
+) -> None:
+    """Of the test and the dev items. Only a simulated pool counts by its adjusted `mass`."""
+    if mass is None:
+        mass = np.ones(len(rows))
+        save_table(folder / "pools" / file, rows.loc[rows["split"] == "test", ["row", "split"]])
+    parts = [("references", "test", whole.references), ("dev", "dev", whole.dev_references)]
+    for name, split, shared in parts:
+        of_pool = shares_by_item(rows, mass, split)
+        save_table(folder / name / file, _stacked(shared | {"pool": of_pool}))
 
 
 def _stacked(references: dict[str, pd.DataFrame]) -> pd.DataFrame:

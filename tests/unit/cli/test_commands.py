@@ -117,8 +117,8 @@ def test_real_exports_go_through_with_flags_alone(mirror, name):
 
 def test_the_manuals_commands_lead_to_a_trained_model(encoder):
     page = (ROOT / "docs/adjust.md").read_text().partition("## Reference")[0]
-    for name in ("audit", "recalibrate", "estimate"):
-        page += (ROOT / f"docs/{name}.md").read_text()
+    for name in ("audit", "recalibrate", "estimate", "score"):
+        page += (ROOT / f"docs/{name}.md").read_text().partition("## Five judges")[0]
     blocks = re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     environment |= {"HF_DATASETS_CACHE": "cache", "OMP_WAIT_POLICY": "passive"}

@@ -8,8 +8,9 @@ from support.aligning import audit, margins, pool_of, save
 
 from pairflow import InputError
 from pairflow.reporting.study.findings import answer
-from pairflow.reporting.study.methods import methods_paragraph
-from pairflow.scoring.summary import RUN_KEYS, comparison, differences, summary
+from pairflow.reporting.study.methods import methods_paragraph, what_intervals_hold
+from pairflow.scoring.summary import RUN_KEYS, comparison, summary
+from pairflow.settings.recipes import BiLstmRecipe
 from pairflow.settings.study import Study
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -101,8 +102,8 @@ def test_the_page_has_the_readers_warnings_and_no_folder(tmp_path):
     assert "1 of the 4 annotators are not in people.csv" in Path("out/audit.html").read_text()
 
 
-def study_of(biases, **settings):
-    """A study with these datasets' bias in each replicate, and its tables."""
+def study_of(biases, ends=(None, None), **settings):
+    """A study with these datasets' bias in each replicate, and the `ends` of its size's change."""
     study = Study.model_validate(
         {
             "source": {"files": ["rows.csv"]},
@@ -126,29 +127,40 @@ def study_of(biases, **settings):
     scores = summary(metrics)
     return study, {
         "summary": scores,
-        "differences": differences(metrics, list(biases)),
+        "intervals": scores[scores["dataset"] == "weighted"].assign(
+            baseline="plain", metric="mcb", low=ends[0], high=ends[1]
+        ),
         "comparison": comparison(scores, metrics[RUN_KEYS].drop_duplicates()),
     }
 
 
 @pytest.mark.parametrize(
-    ("weighted", "verdict", "caveat"),
+    ("ends", "verdict"),
     [
-        ([0.0], "to 0.0 (weighted).", "drawn once"),
-        ([0.0] * 3, "to 0.0 (weighted).", "draws nothing at random"),
-        (
-            [0.01, 0, -0.01],
-            "over the replicates, 95% interval +7.5 to +12.5",
-            "recruited",
-        ),
-        ([0.2, 0, -0.2], "a change within noise", "recruited"),
+        ((None, None), "to 0.0 (weighted)."),
+        ((-0.12, -0.05), "smaller beyond chance; its size changes by −12.0 to −5.0"),
+        ((0.01, 0.05), "larger beyond chance"),
+        ((-0.1, 0.1), "within chance"),
     ],
 )
-def test_the_answer_claims_only_what_the_replicates_varied(weighted, verdict, caveat):
-    study, tables = study_of({"plain": [-0.1] * len(weighted), "weighted": weighted})
-    first, second = answer(tables, study)
-    assert verdict in first
-    assert caveat in second
+def test_the_answer_takes_its_verdict_from_the_intervals(ends, verdict):
+    study, tables = study_of({"plain": [-0.1], "weighted": [0.0]}, ends)
+    assert verdict in answer(tables, study)[0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "held", "left_out"),
+    [
+        ({}, "who was recruited", "the draw of the training data, the training seed"),
+        ({"replicates": 5, "seeds": [1, 2]}, "training data and the training seed", "any bias"),
+        ({"replicates": 5, "split": {"column": "set"}}, "items were tested", "the draw of"),
+    ],
+)
+def test_the_report_says_what_its_intervals_leave_out(settings, held, left_out):
+    study, _ = study_of({"plain": [0.0]}, **settings)
+    first, second = what_intervals_hold(study, {"net": BiLstmRecipe.model_construct()}).split(". ")
+    assert held in first
+    assert second.startswith(f"They leave out {left_out}")
 
 
 def test_a_dataset_that_differs_in_more_than_its_adjustment_is_not_paired():
@@ -178,7 +190,7 @@ def test_the_answer_names_its_subset_and_starts_with_all_the_items():
     )
     study, difficult = study_of(biases, subsets=subsets)
     _, whole = study_of(biases | {"plain": [-0.03]})
-    first, second, _ = answer(
+    first, second = answer(
         {name: pd.concat([difficult[name], whole[name]]) for name in whole}, study
     )
     assert "on all items" in first and "from −3.0" in first

@@ -96,3 +96,21 @@ def test_the_monte_carlo_error_is_over_replicates_and_not_seeds():
     (row,) = summary(runs).itertuples()
     assert (row.runs, row.mean, row.sd, row.mcse) == pytest.approx((4, 4, np.sqrt(20 / 3), 2))
     assert summary(runs[:2])["mcse"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("second", "copied", "reason"),
+    [
+        ([2.0], [], "one replicate"),
+        ([2.0, 2.1], ["a", "b"], "same test items and labels"),
+        ([2.0, 2.0], [], "every replicate gives this value"),
+        ([2.0, 2.1], ["a"], ""),
+    ],
+)
+def test_replicates_that_measure_no_chance_give_no_interval(second, copied, reason):
+    runs = pd.DataFrame({"a": 1.0, "b": second}).melt(var_name="name", ignore_index=False)
+    runs[SUMMARY_KEYS] = "x"
+    runs = runs.assign(dataset=runs["name"]).reset_index(names="replicate")
+    (row,) = differences(runs, ["a", "b"], copied).itertuples()
+    assert reason in row.reason
+    assert np.isnan(row.low) == bool(row.reason) == bool(reason)

@@ -7,7 +7,7 @@ import pandas as pd
 from pairflow.auditing.outcomes import MEAN_LABEL
 from pairflow.auditing.signs import LOW_KAPPA
 from pairflow.auditing.tables import Audit
-from pairflow.base.prose import counted, listed, shown
+from pairflow.base.prose import counted, listed, shown, with_interval
 from pairflow.data.crowd import MISSING
 from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.reporting.audit.advice import beyond_chance, what_to_do, where_variance_lies
@@ -20,7 +20,7 @@ from pairflow.weighting.weights import effective_size
 def findings(audit: Audit) -> list[str]:
     """The headline. It names a characteristic only for what is beyond chance."""
     parts = (_who, where_variance_lies, beyond_chance, what_to_do, _weighting, _agreement)
-    on_request = (_recruits, how_many_annotators, _fairness)
+    on_request = (_recruits, how_many_annotators, _scores, _fairness)
     return [sentence for part in (*parts, *on_request) for sentence in part(audit)]
 
 
@@ -137,6 +137,21 @@ def _recruits(audit: Audit) -> Iterator[str]:
         yield f"Recruit {whom}: that takes the effective annotators{since} to {then:,.1f}."
 
 
+def _scores(audit: Audit) -> Iterator[str]:
+    if (table := audit.tables.get("prediction_scores")) is None:
+        return
+    table = table[table["model"] == "predictions"]
+    for reference, rows in table.groupby("reference", sort=False):
+        ends = rows.set_index("metric")[["value", "low", "high"]]
+        parts = [f"a Brier score of {with_interval(*ends.loc['brier'])}"]
+        if "bias" in ends.index:
+            bias, low, high = ends.loc["bias"]
+            parts.insert(0, f"a bias of {with_interval(bias, low, high, '+.3f')}")
+        yield f"Against the {reference}, the predictions have {listed(parts)}."
+    if audit.scores_obstacle:
+        yield f"They cannot be scored against the population. {audit.scores_obstacle}"
+
+
 def _fairness(audit: Audit) -> Iterator[str]:
     if (table := audit.tables.get("fairness")) is None:
         return
@@ -145,7 +160,10 @@ def _fairness(audit: Audit) -> Iterator[str]:
     if len(accuracy := solid[solid["metric"] == "accuracy"]):
         worst = accuracy.loc[accuracy["value"].idxmin()]
         ends = f" ({worst['low']:.1%} to {worst['high']:.1%})" * pd.notna(worst["low"])
-        yield f"The predictions are least accurate for {worst['name']}: {worst['value']:.1%}{ends}."
+        yield (
+            f"The predictions are least accurate for {worst['name']}: {worst['value']:.1%}{ends}. "
+            "The scores of groups are the pool's, with no weights."
+        )
     if len(impact := solid[solid["metric"] == "adjusted_disparate_impact"]):
         outside = impact["name"][(impact["high"] < BAND[0]) | (impact["low"] > BAND[1])]
         bare = impact["name"][impact["low"].isna() & ~impact["value"].between(*BAND)]

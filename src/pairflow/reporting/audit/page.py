@@ -16,7 +16,7 @@ from pairflow.reporting.rendering import render
 PAGE = "audit.html"
 TABLES = (
     "groups agreement trends differences signs rates characteristics variance overall shift "
-    "recruit margin margin_recruit fairness"
+    "recruit margin margin_recruit fairness prediction_scores"
 )
 FILES = [*(f"{name}.csv" for name in TABLES.split()), PAGE]
 

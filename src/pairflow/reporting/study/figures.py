@@ -79,18 +79,16 @@ def section(task: str, subset: str) -> tuple[str, str]:
 
 
 def score_drawings(rates: pd.DataFrame, scores: pd.DataFrame, styles: Styles) -> Iterator[Drawing]:
-    """The label rates and scores of one task and subset."""
+    """The label rates and scores of one task and subset. `scores` has `mean, low, high`."""
     suffix, title = section(*scores.iloc[0][["task", "subset"]])
-    scores, replicates = scores[scores["group"] == "all"], rates["replicate"].nunique()
-    spread = "seeds" if replicates == 1 else "replicates"
-    if 1 < replicates < scores["runs"].max():
-        spread = "all runs"
     binary = "bias" in set(scores["metric"])
     rates = rates.assign(model="" if binary else "Class " + rates["class"])
     rates = rates.groupby(["model", "dataset", "beta"], as_index=False, dropna=False, sort=False)
     label = "Share of positive annotations" if binary else "Share of the annotations"
-    figure = _plot(rates["rate"].agg(mean="mean", sd="std"), styles, title, label, "replicates")
-    yield Drawing(f"rate_{suffix}", title, f"{label} in each dataset, over all its items.", figure)
+    rates = rates["rate"].agg(mean="mean", sd="std")
+    rates = rates.assign(low=rates["mean"] - rates["sd"], high=rates["mean"] + rates["sd"])
+    caption = f"{label} in each dataset, over all its items, ± 1 SD over any replicates."
+    yield Drawing(f"rate_{suffix}", title, caption, _plot(rates, styles, title, label, zero=True))
     for metric, references, label, caption in SCORES:
         reference = next(name for name in references if name in set(scores["reference"]))
         rows = scores[scores["reference"] == reference]
@@ -103,25 +101,32 @@ def score_drawings(rates: pd.DataFrame, scores: pd.DataFrame, styles: Styles) ->
             rows = rows[rows["metric"] == metric]
         if len(rows) and not (binary and metric == "cross_entropy"):
             against = f"{label} against {REFERENCES[reference]}"
-            figure = _plot(rows, styles, title, against, spread, zero=metric in ("bias", "mcb"))
-            yield Drawing(f"{metric}_{suffix}", title, caption, figure)
+            # With no interval to set the scale, a gap of any size would fill the axis.
+            zero = metric in ("bias", "mcb") or not rows["low"].count()
+            figure = _plot(rows, styles, title, against, zero)
+            yield Drawing(f"{metric}_{suffix}", title, f"{caption} With 95% intervals.", figure)
 
 
-def comparison_drawing(table: pd.DataFrame, styles: Styles) -> Drawing:
+def comparison_drawing(table: pd.DataFrame, intervals: pd.DataFrame, styles: Styles) -> Drawing:
     """Compare the datasets of one task, subset and β: a row of panels per model."""
     suffix, title = section(*table.iloc[0][["task", "subset"]])
     names = [name for name in styles if name in set(table["dataset"])]
     height = 0.25 * len(names) + 0.3
     figure, axes = panels(4 * table["model"].nunique(), 2.2, height, 4, sharey=True, sharex="col")
-    free = iter(axes)
+    free, reference = iter(axes), table["reference"].iloc[0]
+    metrics = {"bias": "bias", "item_error": "acb"}
+    if "bias" not in set(intervals["metric"]):
+        metrics = {"bias": "mcb", "item_error": "total_variation"}
     for model, rows in table.groupby("model", sort=False):
         rows = rows.set_index("dataset").reindex(names)
+        bars = intervals[(intervals["model"] == model) & (intervals["reference"] == reference)]
         for (column, label), axis in zip(COSTS.items(), free, strict=False):
-            reach = 1.96 * rows.get(f"{column}_mcse", 0 * rows[column]).fillna(0)
+            ends = bars[bars["metric"] == metrics.get(column)].set_index("dataset").reindex(names)
             for place, name in enumerate(names):
                 look: dict[str, Any] = styles[name] | {"linestyle": "none"}
-                axis.errorbar(rows[column][name], place, xerr=reach[name], markersize=5, **look)
-            if column != "item_error":
+                axis.plot(rows[column][name], place, markersize=5, **look)
+                axis.hlines(place, ends["low"][name], ends["high"][name], look["color"])
+            if column != "item_error" or not ends["low"].count():
                 axis.axvline(0, color="0.3", linewidth=0.8, zorder=1)
             axis.set_title(f"{label}\n{short(model)}")
             axis.locator_params(axis="x", nbins=4)
@@ -129,16 +134,13 @@ def comparison_drawing(table: pd.DataFrame, styles: Styles) -> Drawing:
     beta = table["beta"].iloc[0]
     figure.suptitle(title + ("" if pd.isna(beta) else f", β = {beta:g}"))
     caption = (
-        f"The datasets side by side, against {REFERENCES[table['reference'].iloc[0]]}. "
-        "Bars are ± 1.96 "
-        "Monte Carlo SE over replicates. The variance is that of an item's prediction."
+        f"The datasets side by side, against {REFERENCES[reference]}. Bars are 95% intervals. "
+        "The variance is that of an item's prediction."
     )
     return Drawing(f"comparison_{suffix}", title, caption, figure)
 
 
-def _plot(
-    rows: pd.DataFrame, styles: Styles, title: str, label: str, spread: str, zero: bool = False
-) -> Figure:
+def _plot(rows: pd.DataFrame, styles: Styles, title: str, label: str, zero: bool) -> Figure:
     """A panel per model. Datasets are lines over β, or rows where there is one β or none."""
     names = [name for name in styles if name in set(rows["dataset"])]
     over_beta = rows["beta"].nunique() > 1
@@ -151,19 +153,17 @@ def _plot(
                 "markerfacecolor": "none",
                 "markeredgewidth": 1.4,
             }
-            beta, mean, sd = points["beta"], points["mean"], points["sd"]
+            beta, mean, low, high = (points[name] for name in ("beta", "mean", "low", "high"))
             if not over_beta:
-                axis.errorbar(mean, names.index(dataset), xerr=sd.fillna(0), **style)
+                axis.plot(mean, names.index(dataset), **style)
+                axis.hlines(names.index(dataset), low, high, style["color"])
                 continue
             (lines[dataset],) = axis.plot(beta, mean, **style)
-            if sd.count():
-                axis.fill_between(
-                    beta, mean - sd, mean + sd, color=style["color"], alpha=0.15, lw=0
-                )
+            if low.count():
+                axis.fill_between(beta, low, high, color=style["color"], alpha=0.15, lw=0)
         if zero:
             (axis.axhline if over_beta else axis.axvline)(0, color="0.3", linewidth=0.8, zorder=1)
-        band = f"mean ± 1 SD over {spread}" if panel["sd"].count() else ""
-        axis.set_title((", " if over_beta else "\n").join(filter(None, [short(model, 36), band])))
+        axis.set_title(short(model, 36))
         if not over_beta:
             name_rows(axis, names)
             axis.locator_params(axis="x", nbins=4)
@@ -185,8 +185,3 @@ def legend(figure: Figure, handles: dict[str, Any]) -> None:
     columns = 4 if figure.get_figwidth() > 9 else 2
     look: dict[str, Any] = {"loc": "outside lower center", "frameon": False, "handlelength": 3}
     figure.legend(handles.values(), map(short, handles), ncols=columns, **look)
-
-
-def stamp(figure: Figure, text: str) -> None:
-    """Put a caveat where it stays with the figure when that is copied elsewhere."""
-    figure.suptitle(f"{figure.get_suptitle()}\n[{text}]".strip())

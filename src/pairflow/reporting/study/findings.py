@@ -10,7 +10,6 @@ from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.settings.study import Dataset, Study
 
 MOST_SENTENCES, MOST_NAMED = 8, 3
-NOTHING = 1e-12  # an error that is only rounding
 
 
 def at_largest_beta(table: pd.DataFrame) -> pd.DataFrame:
@@ -20,7 +19,7 @@ def at_largest_beta(table: pd.DataFrame) -> pd.DataFrame:
 def answer(tables: dict[str, pd.DataFrame], study: Study) -> list[str]:
     """The main findings at the largest β, those on all the items first."""
     scores = at_largest_beta(tables["comparison"])
-    is_part = {name: subset.p != (0, 1) for name, subset in study.subsets.items()}
+    is_part = {name: not subset.is_whole for name, subset in study.subsets.items()}
     scores = scores.sort_values("subset", key=lambda names: names.map(is_part), kind="stable")
     sentences = []
     for _, rows in scores.groupby(["subset", "task", "model"], sort=False):
@@ -39,28 +38,7 @@ def answer(tables: dict[str, pd.DataFrame], study: Study) -> list[str]:
         sentences.append(f"{first['task']}, {first['model']}{beta}, on {items}: {' '.join(parts)}")
     if len(sentences) > MOST_SENTENCES:
         sentences[MOST_SENTENCES:] = ["The others are in the table below."]
-    if study.replicates == 1:
-        sentences.append(
-            "The data was drawn once, so these figures come with no measure of chance. "
-            "Several replicates would give one."
-        )
-    elif (scores["bias_mcse"] < NOTHING).all():
-        sentences.append(
-            "The replicates are all the same, since this study draws nothing at random. "
-            "A random `split` would give a measure of chance."
-        )
-    elif not _draws_annotators(study):
-        sentences.append(
-            "Replicates share their annotators and items, so the intervals leave out the chance "
-            "of who was recruited. The audit's interval holds that."
-        )
     return sentences
-
-
-def _draws_annotators(study: Study) -> bool:
-    return bool(study.simulation) or any(
-        dataset.keep_annotators for dataset in study.datasets.values()
-    )
 
 
 def _alike(table: pd.DataFrame, row: pd.Series) -> pd.DataFrame:
@@ -94,15 +72,14 @@ def _calibration(
     }
     pairs = {plain: adjusted for plain, adjusted in pairs.items() if adjusted}
     opening = f"adjusting takes the {what} the {reference}"
-    changes = tables["differences"].query("metric == @metric and reference == @reference")
+    changes = tables["intervals"].query("metric == 'mcb' and reference == @reference")
     for plain, adjusted in pairs.items():
         if len(adjusted) > MOST_NAMED:
             low, high = (points[name] for name in rows["bias"][adjusted].agg(["idxmin", "idxmax"]))
             ends = f"between {low} and {high}"
         else:
             ends = ", and to ".join(
-                f"{points[name]} ({name}{_paired(changes, name, plain, study)})"
-                for name in adjusted
+                f"{points[name]} ({name}{_paired(changes, name, plain)})" for name in adjusted
             )
         yield f"{opening} from {points[plain]} points ({plain}) to {ends}."
         opening = "It takes it"
@@ -111,16 +88,17 @@ def _calibration(
         yield f"It is {each}." if pairs else f"the {what} the {reference}, in points, is {each}."
 
 
-def _paired(table: pd.DataFrame, dataset: str, baseline: str, study: Study) -> str:
+def _paired(table: pd.DataFrame, dataset: str, baseline: str) -> str:
+    """Judged by the bias's size: its mere change is known even where the true rate is not."""
     pair = table["dataset"].isin([dataset, baseline]) & table["baseline"].isin([dataset, baseline])
-    if not len(rows := table[pair & (table["mcse"] >= NOTHING)]):
+    if not len(rows := table[pair & table["low"].notna()]):
         return ""
     row = rows.iloc[0]
     sign = 100 if row["dataset"] == dataset else -100
     low, high = sorted([sign * row["low"], sign * row["high"]])
-    clear = "beyond noise" if _draws_annotators(study) else "that holds over the replicates"
-    verdict = "within noise" if low <= 0 <= high else clear
-    return f": a change {verdict}, 95% interval {shown(low, '+.1f')} to {shown(high, '+.1f')}"
+    verdict = "smaller beyond chance" if high < 0 else "larger beyond chance"
+    verdict = "within chance" if low <= 0 <= high else verdict
+    return f": {verdict}; its size changes by {shown(low, '+.1f')} to {shown(high, '+.1f')}"
 
 
 def _choice(tables: dict[str, pd.DataFrame]) -> Iterator[str]:

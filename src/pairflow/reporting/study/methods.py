@@ -1,22 +1,14 @@
-"""A methods paragraph and its citations, from a study's settings."""
+"""A methods paragraph, from a study's settings."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from pairflow.base.prose import listed
 from pairflow.settings.options import Weighting
-from pairflow.settings.recipes import BiLstmRecipe, LinearRecipe, Recipe
+from pairflow.settings.recipes import BiLstmRecipe, LinearRecipe, NeuralRecipe, Recipe
 from pairflow.settings.source import Download
 from pairflow.settings.study import Dataset, Split, Study, Subset
 
-PAIR = (
-    "Eckman, Ma, Kern, Chew, Plank and Kreuter. Aligning NLP Models with Target Population "
-    "Perspectives using PAIR: Population-Aligned Instance Replication. arXiv:2501.06826."
-)
-THESIS = (
-    "van Raalte, A. (2024). Assessing Fairness in Machine Learning: The Use of Soft Labels to "
-    "Address Annotator Bias in NLP. MSc thesis, University of Twente."
-)
 ADJUSTMENTS = {
     None: "unadjusted",
     "replicate": "replicated in proportion to the weights",
@@ -39,15 +31,22 @@ def methods_paragraph(
     return " ".join(_sentences(study, recipes, variables, grouped))
 
 
-def citations(study: Study, recipes: dict[str, Recipe], grouped: bool, version: str) -> list[str]:
-    uses_thesis = grouped or any(isinstance(recipe, BiLstmRecipe) for recipe in recipes.values())
-    data = [f"Data: {study.source.credit}"] if study.source.credit else []
-    return [
-        PAIR,
-        *[THESIS] * uses_thesis,
-        *data,
-        f"pairflow {version} [software].".replace("  ", " "),
-    ]
+def what_intervals_hold(study: Study, recipes: dict[str, Recipe]) -> str:
+    held = ["which items were tested"] + ["who was recruited"] * (not study.simulation)
+    draws_data = study.replicates > 1 and (
+        study.split.is_random
+        or bool(study.simulation)
+        or any(dataset.keep_annotators for dataset in study.datasets.values())
+    )
+    is_neural = any(isinstance(recipe, NeuralRecipe) for recipe in recipes.values())
+    left: list[str] = []
+    (held if draws_data else left).append("the draw of the training data")
+    if is_neural:
+        (held if len(study.seeds) > 1 else left).append("the training seed")
+    if not study.simulation:
+        left.append("any bias of the pool that the weights do not reach")
+    sentence = f"The 95% intervals allow for {listed(held)}."
+    return sentence + f" They leave out {listed(left)}." * bool(left)
 
 
 def _sentences(
@@ -104,6 +103,7 @@ def _sentences(
             + " The split's test items were the same in each."
             * study.split.is_given
         )
+    yield what_intervals_hold(study, recipes)
     if grouped and study.grouping:
         truth = "majority label" if study.grouping.truth == "majority" else "annotations"
         yield (

@@ -1,0 +1,176 @@
+"""Several models' predictions: files or columns of probabilities, labels or ratings."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.data.labels import Classes, Predictions
+from pairflow.formats.cells import per_value, value_key
+from pairflow.formats.read import Table, name_of
+from pairflow.reading import predictions as read
+from pairflow.reading.annotations import Annotations
+from pairflow.reading.classes import NO_LABEL
+from pairflow.reading.columns import find_column
+from pairflow.reading.scales import Scale, as_distributions, scale_of, usual_scale
+from pairflow.settings.validation import unknown
+
+MAX_MODELS = 40
+ANNOTATIONS = "the annotations"
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Where one model's predictions are."""
+
+    origin: str
+    table: pd.DataFrame
+    items: pd.Series
+    column: str | None  # with none, it has the usual columns
+
+
+def named_files(sources: Sequence[Table]) -> dict[str, Table]:
+    """Each by its file's name, with as much of its path as tells it from the others."""
+    paths = [
+        Path(f"model {number}" if isinstance(source, pd.DataFrame) else source)
+        for number, source in enumerate(sources, 1)
+    ]
+    stems = [path.name.removesuffix(".gz").rsplit(".", 1)[0] for path in paths]
+    ways = [stems, [path.name for path in paths]]
+    for depth in range(2, max((len(path.parts) for path in paths), default=0) + 1):
+        ways.append(["/".join(path.parts[-depth:]) for path in paths])
+    for names in ways:
+        if len(set(names)) == len(names):
+            return dict(zip(names, sources, strict=True))
+    raise InputError("--predictions names a file twice. Name each once.")
+
+
+def read_judges(
+    files: Mapping[str, Table],
+    columns: Sequence[str],
+    scales: Mapping[str, Scale],
+    annotations: Annotations,
+    notes: Notes,
+) -> dict[str, Predictions]:
+    """`scales` are by model; that of "" is for all the others."""
+    _require_few(max(len(files), len(columns)))
+    found = list(_judges(files, columns, annotations, notes))
+    _require_few(len(found))
+    counts = Counter(name for name, _, _ in found)
+    judges = {
+        f"{file}: {name}" if counts[name] > 1 and judge.column else name: judge
+        for name, file, judge in found
+    }
+    for name in scales.keys() - {"", *judges}:
+        raise InputError(f"--scale: {unknown('model', name, judges)}")
+    models = {}
+    for name, judge in judges.items():
+        try:
+            values = _values(judge, scale_of(name, scales), annotations, said := Notes())
+            file = read.PredictionFile(judge.table, values.assign(item=judge.items))
+            if judge.origin == ANNOTATIONS:
+                file = _once_per_item(file)
+            models[name] = read.predictions_in(file, annotations, said)
+        except InputError as error:
+            raise InputError(f"For the model {name!r}, in {judge.origin}: {error}") from None
+        notes.remarks.append(f"{name}: {' '.join(said.remarks)}")
+        notes.warnings += [f"{name}: {text}" for text in said.warnings]
+    return models
+
+
+def _require_few(models: int) -> None:
+    if models > MAX_MODELS:
+        raise InputError(f"There are {models} models, and the limit is {MAX_MODELS}. Score fewer.")
+
+
+def _judges(
+    files: Mapping[str, Table], columns: Sequence[str], annotations: Annotations, notes: Notes
+) -> Iterator[tuple[str, str, Judge]]:
+    """Each model's name and its file's. A column is sought in the files, then the annotations."""
+    classes, unplaced, seen = Classes.of(annotations.tidy["label"]), list(columns), []
+    for file, source in files.items():
+        try:
+            table, items = read.read_with_items(source, annotations, notes, columns)
+        except InputError as error:
+            raise InputError(f"For the predictions {file!r}: {error}") from None
+        present = [name for name in columns if _has(table, name, classes)]
+        for name in present:
+            yield name, file, Judge(name_of(source), table, items, name)
+        if not present:
+            yield file, file, Judge(name_of(source), table, items, None)
+        unplaced = [name for name in unplaced if name not in present]
+        seen += list(table)
+    rows, items = annotations.rows, annotations.tidy["item"].astype("str")
+    for name in unplaced:
+        if not _has(rows, name, classes):
+            raise InputError(f"--score: {unknown('column', name, [*seen, *rows][:60])}")
+        yield name, ANNOTATIONS, Judge(ANNOTATIONS, rows, items, name)
+
+
+def _by_class(column: str, classes: Classes) -> list[str]:
+    return [f"{column}_{name}" for name in classes.names]
+
+
+def _has(table: pd.DataFrame, column: str, classes: Classes) -> bool:
+    by_class = (find_column(table, name) for name in _by_class(column, classes))
+    return bool(find_column(table, column)) or all(by_class)
+
+
+def _values(
+    judge: Judge, scale: Scale | None, annotations: Annotations, notes: Notes
+) -> pd.DataFrame:
+    table, classes = judge.table, Classes.of(annotations.tidy["label"])
+    column = find_column(table, judge.column or "score")
+    if column and (judge.column or scale or _holds_ratings(table, column, classes)):
+        return _one_column(table[column], scale, annotations, notes)
+    if scale:
+        raise InputError("--scale needs one column of ratings. Name it with --score.")
+    if judge.column:
+        return read.of_each_class(table, _by_class(judge.column, classes), classes)
+    try:
+        return read.usual_columns(table, annotations)
+    except InputError as error:
+        raise InputError(f"{error} Or name another column with --score.") from None
+
+
+def _holds_ratings(table: pd.DataFrame, column: str, classes: Classes) -> bool:
+    """Whether a file's `score` is something other than the probability of the positive class."""
+    if not classes.binary:
+        return not any(find_column(table, name) for name in ["prediction", *classes.columns])
+    return not read.as_numbers(table[column])[0].dropna().between(0, 1).all()
+
+
+def _one_column(
+    column: pd.Series, scale: Scale | None, annotations: Annotations, notes: Notes
+) -> pd.DataFrame:
+    classes = Classes.of(annotations.tidy["label"])
+    numbers, cells = read.as_numbers(column)
+    if not scale:
+        used = set(per_value(column, value_key).cat.categories) - NO_LABEL
+        is_labels = any(used <= words.keys() for words in read.spellings(annotations))
+        if is_labels or not numbers.count():
+            notes.remarks.append("Read as labels.")
+            return read.as_calls(column, annotations)
+    if (words := cells[~np.isfinite(numbers[cells.index])]).size:
+        raise InputError(
+            f"{column.name!r} holds {some(words.unique(), 3)} among its numbers. "
+            "Leave a cell blank where the model gave no answer."
+        )
+    if not scale and classes.binary and numbers.dropna().between(0, 1).all():
+        notes.remarks.append("Read as probabilities.")
+        return read.of_two_classes(column)
+    return as_distributions(numbers, scale or usual_scale(numbers, notes), classes, notes)
+
+
+def _once_per_item(file: read.PredictionFile) -> read.PredictionFile:
+    """A column of the annotations may be filled in on only one of an item's rows."""
+    values = file.values
+    is_blank = values.isna().any(axis=1)
+    is_spare = is_blank & values["item"].isin(values["item"][~is_blank].unique())
+    return read.PredictionFile(file.table, values[~is_spare])

@@ -1,0 +1,136 @@
+"""Who is ahead, in a few plain sentences. Models are ranked by their Brier score."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from scipy.special import stdtrit
+
+from pairflow.base.prose import listed, shown
+from pairflow.data.votes import FEW_ANNOTATORS
+from pairflow.scoring.scorecard import Scorecard
+
+
+def findings(card: Scorecard) -> list[str]:
+    parts = (_leader, _against_constant, _order, _worst_served, _recalibrating, _labels)
+    return [sentence for part in parts for sentence in part(card)]
+
+
+def ranking(card: Scorecard, reference: str) -> list[str]:
+    """Without the constant, the best first."""
+    return list(card.overall(reference, "brier").index.drop(card.constant))
+
+
+def _interval(low: float, high: float, form: str = ".3f") -> str:
+    return "no interval" if pd.isna(low) else f"{shown(low, form)} to {shown(high, form)}"
+
+
+def _leader(card: Scorecard) -> Iterator[str]:
+    best, *others = ranking(card, card.reference)
+    row = card.overall(card.reference, "brier").loc[best]
+    opening = f"Against the {card.reference}, {best} {'is ahead, with' if others else 'has'}"
+    interval = "95% interval " * pd.notna(row["low"]) + _interval(row["low"], row["high"])
+    yield f"{opening} a Brier score of {row['value']:.3f} ({interval}). Lower is better."
+    if not others:
+        return
+    gaps = {name: card.gap(name, best, card.reference) for name in others}
+    lead, low, high = gaps[others[0]]
+    if pd.isna(low):
+        verdict = "and the data cannot say whether that is chance"
+    else:
+        verdict = "which is beyond chance" if low > 0 else "which is within chance"
+    sentence = f"It leads {others[0]} by {shown(lead)} ({_interval(low, high)}), {verdict}."
+    if beaten := [name for name in others[1:] if gaps[name][1] > 0]:
+        sentence += f" It is ahead of {listed(beaten)} beyond chance."
+    if close := [name for name in others[1:] if name not in beaten]:
+        sentence += f" It cannot be told apart from {listed(close)}."
+    yield sentence
+
+
+def _against_constant(card: Scorecard) -> Iterator[str]:
+    verdicts: dict[str, list[str]] = {"Better": [], "Not clearly different": [], "Worse": []}
+    for name in ranking(card, card.reference):
+        _, low, high = card.gap(name, card.constant, card.reference)
+        verdicts["Better" if high < 0 else "Worse" if low > 0 else "Not clearly different"] += [
+            name
+        ]
+    brier = card.overall(card.reference, "brier")["value"][card.constant]
+    each = " ".join(f"{word}: {listed(names, 8)}." for word, names in verdicts.items() if names)
+    yield f"Always predicting the {card.reference}'s rate scores {brier:.3f}. {each}"
+
+
+def _order(card: Scorecard) -> Iterator[str]:
+    if card.reference == "pool":
+        yield "No population was given, so these scores hold for people like this pool's."
+        return
+    if card.classes.binary:
+        pool, population = (card.overall(name, "bias")["value"] for name in ("pool", "population"))
+        best = ranking(card, "population")[0]
+        yield (
+            f"The bias of {best} is {shown(100 * population[best], '+.1f')} points against the "
+            f"population, and {shown(100 * pool[best], '+.1f')} against the pool."
+        )
+    before, after = ranking(card, "pool"), ranking(card, "population")
+    if len(after) == 1:
+        return
+    swaps = [
+        (name, other)
+        for place, name in enumerate(after)
+        for other in after[place + 1 :]
+        if before.index(other) < before.index(name)
+    ]
+    if not swaps:
+        yield "The order is the same against the pool as against the population."
+        return
+    clear = [
+        f"{name} and {other}"
+        for name, other in swaps
+        if card.gap(name, other, "pool")[1] > 0 > card.gap(name, other, "population")[2]
+    ]
+    verdict = f"That is beyond chance for {'; '.join(clear)}." if clear else "That may be chance."
+    passes = listed(f"{name} passes {other}" for name, other in swaps)
+    yield f"From the pool to the population the order changes: {passes}. {verdict}"
+
+
+def _worst_served(card: Scorecard) -> Iterator[str]:
+    table = card.scores[card.scores["annotators"] >= FEW_ANNOTATORS].query("metric == 'brier'")
+    if table["group"].nunique() < 2:
+        return
+    overall = card.overall("pool", "brier")["value"]
+    for name in ranking(card, card.reference):
+        groups = table[table["model"] == name]
+        worst = groups.loc[groups["value"].idxmax()]
+        # Some group is always the worst, so the bar rises with their number (Bonferroni).
+        reach = stdtrit(groups["freedom"], 1 - 0.025 / len(groups)) * groups["se"]
+        clear = groups["group"][groups["low"].notna() & (groups["value"] - overall[name] > reach)]
+        verdict = "That is beyond chance." if worst.name in clear else "That may be chance."
+        if len(clear) and worst.name not in clear:
+            verdict = f"That may be chance, but it is clearly worse for {listed(clear, 3)}."
+        yield (
+            f"{name} serves {worst['group']} worst: {worst['value']:.3f} "
+            f"({_interval(worst['low'], worst['high'])}), against {overall[name]:.3f} for the "
+            f"whole pool. {verdict}"
+        )
+
+
+def _recalibrating(card: Scorecard) -> Iterator[str]:
+    gains = card.recalibration[card.recalibration["metric"] == "brier"]
+    if len(clear := gains[gains["high"] < 0]):
+        each = listed(
+            f"{row.model} from {row.before:.3f} to {row.after:.3f}" for row in clear.itertuples()
+        )
+        yield f"Recalibrating would take the Brier score of {each}."
+    elif len(gains):
+        yield "Recalibrating would improve no model's Brier score beyond chance."
+
+
+def _labels(card: Scorecard) -> Iterator[str]:
+    if not card.gives_labels:
+        return
+    accuracy = card.overall(card.reference, "accuracy")["value"].drop(card.constant)
+    sentence = (
+        f"Only labels come from {listed(card.gives_labels)}. Their Brier score is their error "
+        "rate, so probabilities have an advantage."
+    )
+    if len(accuracy) > 1:
+        sentence += f" By accuracy, {accuracy.idxmax()} is first, with {accuracy.max():.1%}."
+    yield sentence

@@ -1,0 +1,91 @@
+"""A study's intervals: of each dataset's mean score over its runs, and of their differences."""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from pairflow.data.arrays import Vector
+from pairflow.data.labels import Classes, calls
+from pairflow.scoring.influence import (
+    Influence,
+    Ratings,
+    influence_of_items,
+    influence_of_ratings,
+)
+from pairflow.scoring.intervals import Annotators, Block, as_table, intervals
+
+Runs = dict[tuple[int, int | None], pd.DataFrame]  # test predictions, by replicate and seed
+# By replicate: real annotations, or in a simulation each item's weight of each class.
+Reference = Mapping[int, Ratings | Vector]
+
+
+def study_intervals(
+    runs: Mapping[str, Runs],
+    references: Mapping[str, Mapping[str, Reference]],
+    items: pd.Index,
+    classes: Classes,
+    copies: bool,
+) -> pd.DataFrame:
+    """`runs` and each reference are by dataset. `copies` says that replicates share their data."""
+    return as_table(
+        [
+            block | {"reference": name}
+            for name, by_dataset in references.items()
+            for block in _against(runs, by_dataset, items, classes, copies)
+        ]
+    )
+
+
+def _against(
+    runs: Mapping[str, Runs],
+    references: Mapping[str, Reference],
+    items: pd.Index,
+    classes: Classes,
+    copies: bool,
+) -> Iterator[Block]:
+    found = {
+        name: _mean_influence(runs[name], references[name], items, classes, copies) for name in runs
+    }
+    annotators = {name: _annotators(references[name]) for name in runs}
+    for name, influence in found.items():
+        yield {"dataset": name, "baseline": ""} | intervals(influence, annotators[name])
+    for baseline, name in combinations(runs, 2):
+        if list(runs[name]) == list(
+            runs[baseline]
+        ):  # while some are missing, they cannot be paired
+            labels = {"dataset": name, "baseline": baseline}
+            yield labels | intervals(found[name], annotators[name], found[baseline])
+
+
+def _annotators(reference: Reference) -> Annotators | None:
+    draws = [ratings for ratings in reference.values() if isinstance(ratings, Ratings)]
+    return Annotators(*draws) if draws else None
+
+
+def _mean_influence(
+    runs: Runs, reference: Reference, items: pd.Index, classes: Classes, copies: bool
+) -> Influence:
+    """The draws are the replicates, or the seeds where only those differ."""
+    replicates, seeds = (set(part) for part in zip(*runs, strict=True))
+    by_seed = len(seeds) > 1 and (copies or len(replicates) == 1)
+    draws = pd.factorize(np.array([seed if by_seed else replicate for replicate, seed in runs]))[0]
+    count, mean = draws.max() + 1, None
+    for draw, ((replicate, _), predicted) in zip(draws, runs.items(), strict=True):
+        q = np.zeros((len(items), len(classes.names)))
+        q[items.get_indexer(predicted.index)] = predicted.to_numpy()
+        if isinstance(truth := reference[replicate], Ratings):
+            run = influence_of_ratings(q, calls(q), truth, classes)
+        else:
+            run = influence_of_items(q, calls(q), truth, classes)
+        if mean is None:
+            shape = count, *run.by_item.shape[1:]
+            empty = np.zeros((count, len(run.metrics))), np.zeros(shape), 0 * run.by_annotation
+            mean = Influence(run.metrics, *empty)
+        share = 1 / np.count_nonzero(draws == draw)
+        mean.values[draw] += share * run.values[0]
+        mean.by_item[draw] += share * run.by_item[0]
+        mean.by_annotation[:] += share / count * run.by_annotation
+    assert mean
+    return mean

@@ -1,0 +1,239 @@
+"""`pairflow score`, as its users call it."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn import metrics as sklearn
+from support.aligning import audit, command, margins, save, score
+from support.project import ROOT
+
+import pairflow
+from pairflow import InputError
+
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
+HALVES = margins(group={"x": 0.5, "y": 0.5})
+
+
+@pytest.fixture
+def rows():
+    """Group y is a fifth of the pool, and far stricter. Each judge follows one of the groups."""
+    rng = np.random.default_rng(0)
+    item, who = np.divmod(np.arange(80 * 50), 50)
+    lenient = rng.uniform(0, 0.4, 80)[item]
+    strict = lenient + 0.55
+    label = rng.random(len(item)) < np.where(who < 10, strict, lenient)
+    table = {"item": item, "annotator": who, "label": 1 * label}
+    table["group"] = np.where(who < 10, "y", "x")
+    return pd.DataFrame(table).assign(lenient=lenient, strict=strict - 0.2)
+
+
+def values(tables, model, reference="pool", group="all"):
+    table = tables["scores"].set_index(["model", "reference", "group"])
+    return table[table.index == (model, reference, group)].set_index("metric")["value"]
+
+
+def said(tables):
+    return " ".join(tables["findings"]["finding"])
+
+
+def test_the_scores_are_the_weighted_sums(rows):
+    tables = score(rows, HALVES, score="lenient,strict")
+    q, y, is_y = rows["strict"], rows["label"], rows["group"] == "y"
+    cases = {("pool", "all"): q * 0 + 1, ("annotation", "group=y"): 1.0 * is_y}
+    cases["population", "all"] = np.where(is_y, 0.5 / 0.2, 0.5 / 0.8)
+    for names, w in cases.items():
+        expected = {
+            "bias": np.average(q - y, weights=w),
+            "brier": sklearn.brier_score_loss(y, q, sample_weight=w),
+            "cross_entropy": sklearn.log_loss(y, q, sample_weight=w),
+            "f1": sklearn.f1_score(y, q > 0.5, sample_weight=w),
+        }
+        assert values(tables, "strict", *names)[list(expected)].to_dict() == pytest.approx(expected)
+    rate = np.average(y, weights=w)
+    assert values(tables, "constant", "population")["brier"] == pytest.approx(rate * (1 - rate))
+    gaps = tables["differences"].query("model == 'strict' and baseline == 'lenient'")
+    assert gaps.query("metric == 'bias'")["value"].tolist() == pytest.approx([0.35, 0.35])
+
+
+def test_the_answer_says_who_is_ahead_and_that_the_order_changes(rows):
+    rows = rows.assign(strict=rows["lenient"] + 0.55)
+    text = said(score(rows, margins(group={"x": 0.3, "y": 0.7}), score="lenient,strict"))
+    assert text.startswith("Against the population, strict is ahead")
+    assert re.search(r"It leads lenient by [^A-Z]* beyond chance", text)
+    assert "strict passes lenient. That is beyond chance" in text
+    assert re.search(r"lenient serves group=y worst[^A-Z]*That is beyond chance", text)
+    assert "Recalibrating would take the Brier score of lenient" in text
+
+
+def test_twins_cannot_be_told_apart(rows):
+    noise = np.random.default_rng(1).normal(0, 0.01, (2, 80))[:, rows["item"]]
+    rows = rows.assign(a=rows["strict"] + noise[0], b=rows["strict"] + noise[1])
+    text = said(score(rows, HALVES, score="a,b", by=[]))
+    assert "which is within chance" in text
+    assert "worst" not in text
+
+
+@pytest.mark.filterwarnings("ignore:The shift rests")
+def test_the_gain_is_that_of_recalibrate_and_the_curve_adds_up(rows):
+    predictions = rows[["item", "lenient"]].drop_duplicates().rename(columns={"lenient": "score"})
+    shifted = pairflow.recalibrate(rows, HALVES, predictions)
+    tables = score(rows, HALVES, {"raw": predictions, "shifted": shifted})
+    gain = tables["recalibration"].query("model == 'raw' and metric == 'brier'").iloc[0]
+    assert gain["after"] == pytest.approx(values(tables, "shifted", "population")["brier"])
+    assert gain["before"] == pytest.approx(values(tables, "raw", "population")["brier"])
+    curve = tables["calibration"].query("model == 'raw'")
+    assert curve["items"].tolist() == [20] * 4
+    bias = (curve["predicted"] - curve["observed"]).mean()
+    assert bias == pytest.approx(values(tables, "raw", "population")["bias"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "scale", "chances"),
+    [
+        (["0.25", "75%"], None, [0.25, 0.75]),
+        (["0,25", " 1 "], None, [0.25, 1]),
+        (["Fine", "rude"], None, [0, 1]),
+        (["no", "yes"], None, [0, 1]),
+        ([True, False], None, [1, 0]),
+        ([1, 10], None, [0, 1]),
+        ([4, 7], "1,10", [1 / 3, 2 / 3]),
+        ([4, 7], ["judge=10,1"], [2 / 3, 1 / 3]),
+        ([-1, 0.5], {"judge": (-1, 1)}, [0, 0.75]),
+        ([0, 1], (0, 10), [0, 0.1]),
+    ],
+)
+def test_a_column_of_probabilities_labels_or_ratings(rows, cells, scale, chances):
+    y, q = rows["label"], np.array(chances)[rows["item"] % 2]
+    rows = rows.assign(label=np.array(["fine", "rude"])[y], judge=np.array(cells)[rows["item"] % 2])
+    found = values(score(rows, score="judge", scale=scale, positive="rude", by=[]), "judge")
+    assert found["brier"] == pytest.approx(((q - y) ** 2).mean())
+    assert np.isnan(found["cross_entropy"]) == bool({0, 1} & set(chances))
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "message"),
+    [
+        ([2, 9], {}, "run from 2 to 9.*--scale"),
+        ([-3.2, 1.5], {}, "neither probabilities"),
+        ([2, 11], {"scale": "1,10"}, "11 is not on the scale"),
+        ([0.2, 0.9], {"scale": "0,10"}, "look like probabilities"),
+        (["7", "I cannot help"], {"scale": "1,10"}, "'i cannot help' among its numbers"),
+        (["0.5", "inf"], {}, "'inf' among its numbers"),
+        (["safe", "unsafe"], {}, "none of"),
+        (["", ""], {}, "blank"),
+        ([2, 9], {"scale": "5,5"}, "two different ends"),
+        ([2, 9], {"scale": ["1,10", "0,10"]}, "twice"),
+        ([2, 9], {"scale": "jduge=1,10"}, "Did you mean 'judge'"),
+        ([0, 1], {"score": "jduge"}, "Did you mean 'judge'"),
+        ([0, 1], {"score": "label"}, "two different predictions"),
+        ([0, 1], {"score": None}, "Name a model"),
+        ([0, 1], {"trim": (0.5, 2)}, "needs a --population"),
+    ],
+)
+def test_what_would_be_misread_is_refused(rows, cells, options, message):
+    with pytest.raises(InputError, match=message):
+        score(rows.assign(judge=np.array(cells)[rows["item"] % 2]), **{"score": "judge"} | options)
+
+
+def test_a_guessed_scale_is_warned_of(rows):
+    with pytest.warns(UserWarning, match="judge: Its scale was taken to be 1 to 10"):
+        pairflow.score(rows.assign(judge=1 + rows["item"] % 10), score="judge")
+
+
+def test_a_pipelines_confidence_is_not_taken_for_a_probability(rows):
+    labels = ["LABEL_0", "LABEL_1"] * 40
+    with pytest.raises(InputError, match="looks like the confidence in 'label'"):
+        score(rows, None, pd.DataFrame({"item": range(80), "label": labels, "score": 0.9}))
+
+
+def test_more_classes(rows):
+    rng = np.random.default_rng(0)
+    rows, q = rows.assign(label=rng.integers(1, 4, len(rows))), rng.dirichlet([1] * 3, 80)
+    file = pd.DataFrame(q, columns=["m_1", "m_2", "m_3"]).assign(item=range(80), rating=2.5)
+    file = file.assign(hard=q.argmax(axis=1) + 1)
+    tables = score(rows, HALVES, file, score="m,rating,hard", scale="rating=0,10", out="out")
+    y, by_row = rows["label"], q[rows["item"]]
+    assert values(tables, "m")["cross_entropy"] == pytest.approx(sklearn.log_loss(y, by_row))
+    assert values(tables, "hard")["accuracy"] == pytest.approx((by_row.argmax(1) + 1 == y).mean())
+    assert values(tables, "rating")["mean_bias"] == pytest.approx(1.5 - y.mean())
+    moved = [stats.wasserstein_distance([1, 2], labels) for _, labels in y.groupby(rows["item"])]
+    assert values(tables, "rating")["wasserstein"] == pytest.approx(np.mean(moved))
+    with pytest.raises(InputError, match="classes with an order"):
+        score(rows, None, file, score="rating", scale="0,10", order="none")
+
+
+def test_all_models_are_scored_on_the_items_that_all_predict(rows):
+    some = rows["item"] < 50
+    gappy = rows.assign(strict=rows["strict"].where(some & (rows["annotator"] == 7)))
+    with pytest.warns(UserWarning, match="30 items lack some model's|30 items have a blank"):
+        found = pairflow.score(gappy, HALVES, score="lenient,strict")
+    expected = score(rows[some].sample(frac=1, random_state=0), HALVES, score="lenient,strict")
+    pd.testing.assert_frame_equal(found["scores"], expected["scores"], atol=1e-9)
+
+
+def test_the_command_names_its_models_and_keeps_their_names_as_text(rows, capsys):
+    items, name = rows.drop_duplicates("item"), "=<b>&_{%"
+    for folder, judge in [("a", "lenient"), ("b", "strict")]:
+        Path(folder).mkdir()
+        save(f"{folder}/out.csv", items[["item"]].assign(score=items[judge]))
+    save("rows.csv", rows.rename(columns={"lenient": "constant", "strict": name}))
+    flags = ["--predictions", "a/out.csv", "--predictions", "b/out.csv", "--score", "constant"]
+    assert command("score", "rows.csv", *flags, "--score", name, "--out", "out") == 0
+    table = pd.read_csv("out/scores.csv")
+    assert list(table) == ["model", "reference", "group", "metric", "value", "low", "high"]
+    assert [*table["model"].unique()] == [
+        "constant_",
+        "a/out.csv",
+        "b/out.csv",
+        "constant",
+        f"'{name}",
+    ]
+    assert "<b>" not in Path("out/score.html").read_text()
+    assert "No population was given" in capsys.readouterr().out
+    assert command("audit", "rows.csv", "--out", "out") == 2
+    assert command("score", "rows.csv", "--predictions", "out/scores.csv", "--out", "out") == 2
+    assert "is one of the inputs" in capsys.readouterr().err
+
+
+def test_an_audit_names_the_pools_scores_and_adds_the_populations(rows):
+    predictions = rows[["item"]].assign(score=rows["strict"])[rows["item"] < 50]
+    found = audit(rows, HALVES, predictions=predictions)
+    assert set(found["fairness"]["reference"]) == {"pool"}
+    expected = score(rows, HALVES, {"predictions": predictions}, by=[])["scores"]
+    pd.testing.assert_frame_equal(found["prediction_scores"], expected)
+    assert "Against the population, the predictions have a bias of +0.0" in said(found)
+
+
+def test_an_audit_says_if_the_predicted_items_cannot_be_weighed(rows):
+    rows = rows[(rows["item"] > 0) | (rows["group"] == "x")]
+    found = audit(rows, HALVES, predictions=pd.DataFrame({"item": [0], "score": 0.2}))
+    assert set(found["prediction_scores"]["reference"]) == {"pool"}
+    assert "cannot be scored against the population. Nobody" in said(found)
+
+
+def test_the_manuals_five_judges_against_sums_by_hand(mirror):
+    page, name = (ROOT / "docs/score.md").read_text(), "nlpositionality_toxicity_processed.csv"
+    Path(name).symlink_to(mirror / "nlpositionality" / name)
+    save("population.csv", re.search(r"```csv\n(.*?)```", page, re.DOTALL)[1])
+    line = re.search(r"```sh\npairflow (score nlp.*?)```", page, re.DOTALL)[1]
+    assert command(*line.replace("\\\n", " ").split()) == 0
+    tables, rows = {"scores": pd.read_csv("judges/scores.csv")}, pd.read_csv(name)
+
+    shares = pd.read_csv("population.csv").set_index("level")["share"]
+    levels, y = rows["country_longest"], rows["litw"] == 1
+    listed = levels[levels.isin(shares.index)]  # the others keep their share of the pool
+    w = levels.map(shares / listed.value_counts(normalize=True)).fillna(1)
+    judges = rows[["perspective", "rewire", "hateroberta", "dynahate"]].assign(
+        gpt4=rows["gpt4"] == 1
+    )
+    for judge, q in judges.astype(float).items():
+        for reference, weights in {"pool": None, "population": w}.items():
+            losses = {"bias": q - y, "brier": (q - y) ** 2, "accuracy": (q > 0.5) == y}
+            expected = {key: np.average(loss, weights=weights) for key, loss in losses.items()}
+            found = values(tables, judge, reference)
+            assert found[list(losses)].to_dict() == pytest.approx(expected, abs=1e-12)
+        assert f"| {judge} | {expected['brier']:.3f} " in page
