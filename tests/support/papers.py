@@ -5,7 +5,7 @@ import subprocess
 
 from support import lacking
 
-PAPER = r"""\documentclass{article}\usepackage[margin=1in]{geometry}\usepackage{booktabs}
+PAPER = r"""\documentclass{article}\usepackage{booktabs}
 \begin{document}\input{table}\nocite{*}\bibliographystyle{plain}\bibliography{references}
 \end{document}"""
 LATEX = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper"]

@@ -84,6 +84,7 @@ def judge(
     require_population_for(list(weighting.model_dump(exclude_defaults=True)), population)
     if not isinstance(predictions, Mapping):
         predictions = named_files([] if predictions is None else as_sources(predictions))
+    predictions = {str(name): table for name, table in predictions.items()}
     columns, scales = list(dict.fromkeys(as_list(score or []))), parse_scales(scale)
     if not (predictions or columns):
         raise InputError("Name a model: a file with --predictions, or a column with --score.")

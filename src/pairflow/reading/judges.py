@@ -18,7 +18,7 @@ from pairflow.reading import predictions as read
 from pairflow.reading.annotations import Annotations
 from pairflow.reading.classes import NO_LABEL
 from pairflow.reading.columns import find_column
-from pairflow.reading.scales import Scale, as_distributions, scale_of, usual_scale
+from pairflow.reading.scales import Scale, as_distributions, usual_scale
 from pairflow.settings.validation import unknown
 
 MAX_MODELS = 40
@@ -72,7 +72,7 @@ def read_judges(
     models = {}
     for name, judge in judges.items():
         try:
-            values = _values(judge, scale_of(name, scales), annotations, said := Notes())
+            values = _values(judge, scales.get(name, scales.get("")), annotations, said := Notes())
             file = read.PredictionFile(judge.table, values.assign(item=judge.items))
             if judge.origin == ANNOTATIONS:
                 file = _once_per_item(file)
@@ -93,13 +93,13 @@ def _judges(
     files: Mapping[str, Table], columns: Sequence[str], annotations: Annotations, notes: Notes
 ) -> Iterator[tuple[str, str, Judge]]:
     """Each model's name and its file's. A column is sought in the files, then the annotations."""
-    classes, unplaced, seen = Classes.of(annotations.tidy["label"]), list(columns), []
+    unplaced, seen = list(columns), []
     for file, source in files.items():
         try:
             table, items = read.read_with_items(source, annotations, notes, columns)
         except InputError as error:
             raise InputError(f"For the predictions {file!r}: {error}") from None
-        present = [name for name in columns if _has(table, name, classes)]
+        present = [name for name in columns if _has(table, name, annotations)]
         for name in present:
             yield name, file, Judge(name_of(source), table, items, name)
         if not present:
@@ -108,18 +108,26 @@ def _judges(
         seen += list(table)
     rows, items = annotations.rows, annotations.tidy["item"].astype("str")
     for name in unplaced:
-        if not _has(rows, name, classes):
+        if find_column(rows, name) == annotations.columns["label"]:
+            raise InputError(
+                f"--score: {name!r} was read as the annotators' labels. Name theirs with --label."
+            )
+        if not _has(rows, name, annotations):
             raise InputError(f"--score: {unknown('column', name, [*seen, *rows][:60])}")
         yield name, ANNOTATIONS, Judge(ANNOTATIONS, rows, items, name)
 
 
-def _by_class(column: str, classes: Classes) -> list[str]:
-    return [f"{column}_{name}" for name in classes.names]
+def _by_class(column: str, annotations: Annotations) -> list[str]:
+    return [f"{column}_{name}" for name in annotations.tidy["label"].cat.categories]
 
 
-def _has(table: pd.DataFrame, column: str, classes: Classes) -> bool:
-    by_class = (find_column(table, name) for name in _by_class(column, classes))
-    return bool(find_column(table, column)) or all(by_class)
+def _has(table: pd.DataFrame, column: str, annotations: Annotations) -> bool:
+    by_class = (find_column(table, name) for name in _by_class(column, annotations))
+    return bool(
+        find_column(table, column)
+        or all(by_class)
+        or read.label_columns(table, column, annotations)
+    )
 
 
 def _values(
@@ -127,16 +135,30 @@ def _values(
 ) -> pd.DataFrame:
     table, classes = judge.table, Classes.of(annotations.tidy["label"])
     column = find_column(table, judge.column or "score")
+    # Beside the annotations, `label` is an annotator's and not the model's.
+    is_in_doubt = column and classes.binary and not scale and judge.origin != ANNOTATIONS
+    if is_in_doubt and (doubt := read.confidence_in(table, str(column))):
+        raise InputError(doubt)
     if column and (judge.column or scale or _holds_ratings(table, column, classes)):
         return _one_column(table[column], scale, annotations, notes)
     if scale:
         raise InputError("--scale needs one column of ratings. Name it with --score.")
-    if judge.column:
-        return read.of_each_class(table, _by_class(judge.column, classes), classes)
+    prefix = judge.column or "p"
+    if not column and (by_label := read.label_columns(table, prefix, annotations)):
+        if by_label.keys() == {find_column(table, name) for name in _by_class(prefix, annotations)}:
+            raise InputError(read.swapped(by_label))
+        positive = [name for name, code in by_label.items() if code]
+        notes.remarks.append(f"Read as probabilities, the positive class's from {some(positive)}.")
+        return read.of_labels(table, by_label)
     try:
-        return read.usual_columns(table, annotations)
+        if judge.column:
+            found = read.of_each_class(table, _by_class(judge.column, annotations), classes)
+        else:
+            found = read.usual_columns(table, annotations)
     except InputError as error:
         raise InputError(f"{error} Or name another column with --score.") from None
+    notes.remarks.append("Read as labels." if list(found) == ["call"] else "Read as probabilities.")
+    return found
 
 
 def _holds_ratings(table: pd.DataFrame, column: str, classes: Classes) -> bool:
@@ -162,9 +184,20 @@ def _one_column(
             f"{column.name!r} holds {some(words.unique(), 3)} among its numbers. "
             "Leave a cell blank where the model gave no answer."
         )
-    if not scale and classes.binary and numbers.dropna().between(0, 1).all():
-        notes.remarks.append("Read as probabilities.")
-        return read.of_two_classes(column)
+    if numbers.dropna().between(0, 1).all() and not (scale and scale.is_named):
+        if not classes.binary:
+            raise InputError(
+                f"{column.name!r} runs from 0 to 1, but no class is the positive one. Name it with "
+                "--positive, give a column per class, or give ratings a --scale MODEL=0,1."
+            )
+        if not scale:
+            notes.remarks.append("Read as probabilities.")
+            return read.of_two_classes(column)
+        if (scale.low, scale.high) != (0, 1):
+            raise InputError(
+                "Its values look like probabilities or labels, not ratings. Name the models that "
+                "the scale is for, as in --scale MODEL=1,10."
+            )
     return as_distributions(numbers, scale or usual_scale(numbers, notes), classes, notes)
 
 

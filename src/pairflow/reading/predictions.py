@@ -1,6 +1,6 @@
 """Anyone's predictions: a file with the item column, and `score`, `prediction` or `p_<class>`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,8 @@ from pairflow.reading.classes import BINARY, NO_LABEL
 from pairflow.reading.columns import USUAL_NAMES, find_column
 from pairflow.reading.joins import ids_of, key_column
 
+PREDICTED_LABELS = {"label", "prediction", "predictedlabel", "predicted", "pred"}
+
 
 @dataclass(frozen=True)
 class PredictionFile:
@@ -30,6 +32,17 @@ def read_predictions(source: Table, annotations: Annotations, notes: Notes) -> P
 
 def read_prediction_file(source: Table, annotations: Annotations, notes: Notes) -> PredictionFile:
     table, items = read_with_items(source, annotations, notes)
+    if not find_column(table, "score") and (columns := label_columns(table, "p", annotations)):
+        positive = [name for name, code in columns.items() if code]
+        if len(columns) == 2 and find_column(table, "p_0") and find_column(table, "p_1"):
+            notes.warnings.append(f"{swapped(columns)} They were taken as classes.")
+        elif positive != [find_column(table, "p_1")]:
+            raise InputError(
+                f"{some(columns)} are named for labels that --positive makes into two classes. "
+                f"Add a column `score`, the sum of {some(positive)}."
+            )
+    if (column := find_column(table, "score")) and (doubt := confidence_in(table, column)):
+        notes.warnings.append(doubt)
     return PredictionFile(table, usual_columns(table, annotations).assign(item=items))
 
 
@@ -43,7 +56,10 @@ def read_with_items(
     if name == annotations.columns["text"] and (column := find_column(table, name)):
         table = table.assign(**{column: per_value(table[column], plain_text)})
     if (key := key_column(table, "item", name, _rated(annotations))) is None:
-        raise InputError(f"No annotated item is in it. Put their ids in a column named {name!r}.")
+        raise InputError(
+            f"No annotated item is in it. Put their ids in a column named {name!r}. "
+            f"They look like {some(_rated(annotations), 2)}."
+        )
     return given, ids_of(table[key]).astype("str")
 
 
@@ -52,7 +68,6 @@ def usual_columns(table: pd.DataFrame, annotations: Annotations) -> pd.DataFrame
     classes = Classes.of(annotations.tidy["label"])
     if classes.binary and (name := find_column(table, "score") or find_column(table, "p_1")):
         found = of_two_classes(table[name])
-        _refuse_confidence(found["p_1"], table)
     else:
         found = of_each_class(table, classes.columns, classes)
     if name := find_column(table, "prediction"):
@@ -100,14 +115,43 @@ def of_two_classes(column: pd.Series) -> pd.DataFrame:
     return pd.DataFrame({"p_0": 1 - score, "p_1": score})
 
 
-def _refuse_confidence(score: pd.Series, table: pd.DataFrame) -> None:
-    """`transformers.pipeline` gives the likelier label, and as `score` the chance of that one."""
-    label = find_column(table, "label")
-    if label and score.min() >= 0.5 and per_value(table[label]).nunique() > 1:
-        raise InputError(
-            f"No score is below 0.5, so it looks like the confidence in {label!r}. Give the chance "
-            f"of the positive class, or if that is what it is, remove the column {label!r}."
-        )
+def confidence_in(table: pd.DataFrame, column: str) -> str:
+    """A doubt, if any: `transformers.pipeline` gives the likelier label, and its chance."""
+    numbers = as_numbers(table[column])[0].dropna()
+    if numbers.size and numbers.between(0.5, 1).all():
+        for name in (name for name in table if column_key(name) in PREDICTED_LABELS):
+            if per_value(table[name]).nunique() > 1:
+                return (
+                    f"No {column!r} is below 0.5, so it looks like the confidence in {name!r}. "
+                    f"Give the chance of the positive class, or if it is that, remove {name!r}."
+                )
+    return ""
+
+
+def label_columns(table: pd.DataFrame, prefix: str, annotations: Annotations) -> dict[str, int]:
+    """The class of each column `<prefix>_<label>`, if each label has one and is not its class."""
+    codes = spellings(annotations)[1]
+    columns = {find_column(table, f"{prefix}_{label}"): code for label, code in codes.items()}
+    is_binary = Classes.of(annotations.tidy["label"]).binary
+    if not is_binary or None in columns or len(columns) < max(len(codes), 2):
+        return {}
+    return {} if codes == {"0": 0, "1": 1} else {str(name): code for name, code in columns.items()}
+
+
+def swapped(columns: Iterable[str]) -> str:
+    return (
+        f"{some(columns)} could be of labels or of classes, and --positive makes those differ. "
+        "Give the chance of the positive class as `score`."
+    )
+
+
+def of_labels(table: pd.DataFrame, columns: dict[str, int]) -> pd.DataFrame:
+    """The positive labels' part of the chances of all that count."""
+    shares = table[list(columns)].apply(_shares)
+    if ((total := shares.sum(axis=1, skipna=False)) > 1.02).any():
+        raise InputError(f"{some(columns)} sum to more than 1 in a row. Give probabilities.")
+    score = shares @ pd.Series(columns) / total
+    return pd.DataFrame({"p_0": 1 - score, "p_1": score})
 
 
 def of_each_class(table: pd.DataFrame, wanted: list[str], classes: Classes) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,36 +12,39 @@ from pairflow.base.notes import Notes
 from pairflow.data.labels import Classes
 from pairflow.settings.validation import as_list
 
-Scale = tuple[float, float]  # the ratings that stand for the first class and for the last
 GivenScales = str | Sequence[str] | Sequence[float] | Mapping[str, str | Sequence[float]]
 USUAL_SCALES = [(-1, 1), *((low, high) for low in (0, 1) for high in (3, 4, 5, 7, 10, 100))]
+
+
+class Scale(NamedTuple):
+    low: float  # the rating that stands for the first class
+    high: float
+    is_named: bool  # given for this model, and not for all
 
 
 def parse_scales(given: GivenScales | None) -> dict[str, Scale]:
     """By model, from `LOW,HIGH`, `MODEL=LOW,HIGH`, a list of those, a pair, or a dict of pairs."""
     if isinstance(given, Mapping):
-        return {name: _ends(ends) for name, ends in given.items()}
+        return {str(name): _scale(ends, True) for name, ends in given.items()}
     parts = [given] if isinstance(given, str) else as_list(given or [])
     if not all(isinstance(part, str) for part in parts):
-        return {"": _ends(parts)}
-    scales = {name: _ends(ends) for name, _, ends in (part.rpartition("=") for part in parts)}
+        return {"": _scale(parts, False)}
+    scales = {
+        name: _scale(ends, bool(name)) for name, _, ends in (part.rpartition("=") for part in parts)
+    }
     if len(scales) < len(parts):
         raise InputError("--scale is given twice for one model. Write MODEL=LOW,HIGH for each.")
     return scales
 
 
-def _ends(given: object) -> Scale:
+def _scale(given: object, is_named: bool) -> Scale:
     try:
         low, high = map(float, as_list(given))
     except (TypeError, ValueError):
         low = high = math.nan
     if not 0 < abs(high - low) < math.inf:
         raise InputError(f"--scale needs two different ends, such as 1,10, and not {given!r}.")
-    return low, high
-
-
-def scale_of(model: str, scales: Mapping[str, Scale]) -> Scale | None:
-    return scales.get(model, scales.get(""))
+    return Scale(low, high, is_named)
 
 
 def usual_scale(ratings: pd.Series, notes: Notes) -> Scale:
@@ -52,14 +56,14 @@ def usual_scale(ratings: pd.Series, notes: Notes) -> Scale:
             "annotators' labels. If they are ratings, give the scale's ends: --scale MODEL=1,10."
         )
     notes.warnings.append(f"Its scale was taken to be {low:g} to {high:g}. --scale sets another.")
-    return low, high
+    return Scale(low, high, True)
 
 
 def as_distributions(
     ratings: pd.Series, scale: Scale, classes: Classes, notes: Notes
 ) -> pd.DataFrame:
     """The scale is laid over the classes, and a rating is shared between the two beside it."""
-    low, high = scale
+    low, high, _ = scale
     if not (classes.binary or classes.ordered):
         raise InputError("Ratings need classes with an order. Give --order or --positive.")
     parts = (ratings - low) / (high - low)
@@ -67,11 +71,6 @@ def as_distributions(
         raise InputError(
             f"{outside.iloc[0]:g} is not on the scale from {low:g} to {high:g}. "
             "Give each model its own, as in --scale MODEL=1,10."
-        )
-    if abs(high - low) > 2 and ratings.min() >= 0 and ratings.max() <= 1 and (ratings % 1).any():
-        raise InputError(
-            f"Its values look like probabilities, not ratings from {low:g} to {high:g}. "
-            "Name the models that the scale is for, as in --scale MODEL=1,10."
         )
     notes.remarks.append(f"Read as ratings from {low:g} to {high:g}.")
     values = classes.values

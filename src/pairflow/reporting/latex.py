@@ -22,7 +22,7 @@ def latex_table(rows: Sequence[Mapping[str, str]], names: int, caption: str) -> 
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table}",
-        r"\centering\small",
+        r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\caption{{{escaped(caption)}}}",
         rf"\begin{{tabular}}{{{'l' * names}{'c' * (len(headings) - names)}}}",
         r"\toprule",

@@ -75,7 +75,7 @@ def standard_errors(score: Influence, annotators: Annotators | None) -> tuple[Ve
 def intervals(
     score: Influence, annotators: Annotators | None, baseline: Influence | None = None
 ) -> Block:
-    """The columns `metric, value, low, high, se, freedom` of `score`, less any `baseline`."""
+    """The columns `metric, value, low, high, se` of `score`, less any `baseline`."""
     gap = score - baseline if baseline else score
     metrics, value = np.array(score.metrics), gap.values.mean(axis=0)
     se, freedom = standard_errors(gap, annotators)
@@ -89,12 +89,15 @@ def intervals(
             sums = total.values.mean(axis=0), _reach(*standard_errors(total, annotators))
         low, high = value[mcb] + _reach_of_sizes(gaps, sums)
         ends[:, mcb] = np.minimum(ends[0, mcb], low), np.maximum(ends[1, mcb], high)
+        # Two sizes cannot differ by more than the biases themselves do.
+        gap_size, gap_reach = (np.abs(part).sum() / min(is_bias.sum(), 2) for part in gaps)
+        bound = np.maximum(np.abs(value[mcb]), gap_size) + gap_reach
+        ends[:, mcb] = ends[:, mcb].clip(-bound, bound)
     # Three hits of three stay so without any one of them, but prove little.
     ends[:, ~(ends[1] - ends[0] > NO_WIDTH)] = np.nan
     if not baseline:
         ends = _within_bounds(metrics, value, ends)
-    block = {"metric": metrics, "value": value, "low": ends[0], "high": ends[1]}
-    return block | {"se": se, "freedom": freedom}
+    return {"metric": metrics, "value": value, "low": ends[0], "high": ends[1], "se": se}
 
 
 def _within_bounds(metrics: NDArray[np.str_], value: Vector, ends: Vector) -> Vector:

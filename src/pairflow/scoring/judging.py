@@ -1,6 +1,6 @@
-"""Anyone's models on the same items: against the pool, the population and each group."""
+"""Anyone's models on the same items: against the pool and the population."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pairflow.data.arrays import Vector
-from pairflow.data.crowd import MISSING
 from pairflow.data.labels import Classes, Predictions, calls
 from pairflow.data.pool import Pool
 from pairflow.scoring.influence import Influence, Ratings, influence_of_ratings
-from pairflow.scoring.intervals import Annotators, Block, as_table, intervals
+from pairflow.scoring.intervals import Annotators, as_table, intervals
 from pairflow.scoring.reweighing import Reweighing
 
 SCORE_COLUMNS = ["model", "reference", "group", "metric", "value", "low", "high"]
@@ -93,20 +92,3 @@ def overall_tables(
             labels = {"model": name, "baseline": baseline, "reference": reference}
             differences.append(labels | intervals(found[name], annotators, found[baseline]))
     return as_table(scores), as_table(differences)
-
-
-def group_scores(
-    models: dict[str, Model], pool: Ratings, groups: pd.DataFrame, classes: Classes
-) -> Iterator[Block]:
-    """Against each of a group's annotations, on the items that it rated."""
-    for variable, levels in groups.items():
-        for code, rows in sorted(levels.groupby(levels.cat.codes.to_numpy()).indices.items()):
-            if (level := levels.cat.categories[code]) == MISSING:
-                continue
-            items, ratings = pool.where(rows)
-            annotators = Annotators(ratings)
-            labels: Block = {"reference": "annotation", "group": f"{variable}={level}"}
-            labels |= {"annotators": len(pd.unique(ratings.annotators))}
-            for name, model in models.items():
-                influence = Model(model.q[items], model.called[items]).influence(ratings, classes)
-                yield {"model": name} | labels | intervals(influence, annotators)

@@ -7,17 +7,18 @@ import pandas as pd
 from pairflow.data.labels import Classes
 from pairflow.scoring import judging
 from pairflow.scoring.calibration import calibration_table, gain_table
+from pairflow.scoring.groups import clearly_worse, group_scores
 from pairflow.scoring.influence import Ratings
 from pairflow.scoring.intervals import as_table
 
 
 @dataclass(frozen=True)
 class Scorecard:
-    # These two also have `se` and `freedom`, and a group's scores have its `annotators`.
-    scores: pd.DataFrame
+    scores: pd.DataFrame  # a group's also have its number of `annotators`
     differences: pd.DataFrame
     calibration: pd.DataFrame
     recalibration: pd.DataFrame
+    clearly_worse: dict[str, list[str]]  # by model, groups that it serves worse than the pool
     classes: Classes
     reference: str  # the population if there is one, or else the pool
     constant: str  # the name of that model
@@ -59,14 +60,16 @@ def scorecard_of(
     reference, ratings = list(references.items())[-1]
     everyone = judging.with_constant(models, references, classes)
     scores, differences = judging.overall_tables(everyone, references, classes)
-    if blocks := list(judging.group_scores(everyone, references["pool"], groups, classes)):
+    if blocks := list(group_scores(everyone, references["pool"], groups, classes)):
         scores = pd.concat([scores, as_table(blocks)], ignore_index=True)
     sizes = {"items": int(ratings.items.max()) + 1, "annotations": len(ratings.items)}
+    scores = scores.reindex(columns=[*judging.SCORE_COLUMNS, "se", "annotators"])
     return Scorecard(
-        scores.reindex(columns=[*judging.SCORE_COLUMNS, "se", "freedom", "annotators"]),
+        scores,
         differences,
         calibration_table(models, ratings, classes),
         gain_table(models, ratings, classes),
+        clearly_worse(models, scores, references["pool"], groups, classes),
         classes,
         reference,
         next(iter(everyone)),

@@ -128,7 +128,7 @@ def study_of(biases, ends=(None, None), **settings):
     return study, {
         "summary": scores,
         "intervals": scores[scores["dataset"] == "weighted"].assign(
-            baseline="plain", metric="mcb", low=ends[0], high=ends[1]
+            baseline="plain", metric="mcb", value=-0.1, low=ends[0], high=ends[1]
         ),
         "comparison": comparison(scores, metrics[RUN_KEYS].drop_duplicates()),
     }
@@ -138,8 +138,7 @@ def study_of(biases, ends=(None, None), **settings):
     ("ends", "verdict"),
     [
         ((None, None), "to 0.0 (weighted)."),
-        ((-0.12, -0.05), "smaller beyond chance; its size changes by −12.0 to −5.0"),
-        ((0.01, 0.05), "larger beyond chance"),
+        ((-0.12, -0.05), "size by −10.0, beyond chance, 95% interval −12.0 to −5.0"),
         ((-0.1, 0.1), "within chance"),
     ],
 )

@@ -85,16 +85,14 @@ def test_what_cannot_vary_gets_no_interval():
     assert table_of(Model.of(two_classes(np.linspace(0.1, 0.9, 10))), alone)["low"].isna().all()
 
 
-def test_a_shift_within_the_rates_noise_is_not_called_closer_to_it():
+@pytest.mark.parametrize("errors", [(0.005, 0.02), (-0.005, 0.01)])
+def test_a_shift_within_the_rates_noise_is_not_called_closer_to_it(errors):
     crowd, _ = simulation.drawn(np.random.default_rng(0), 30, 3, 200)
     ratings = ratings_of(crowd)
-    near, far = (
-        Model.of(two_classes(np.full(200, ratings.labels.mean() + d))) for d in (5e-3, 0.02)
-    )
+    near, far = (Model.of(two_classes(np.full(200, ratings.labels.mean() + d))) for d in errors)
     row = table_of(near, ratings, far).loc["mcb"]
-    assert [row["value"], row["low"], row["high"]] == pytest.approx(
-        [-0.015, -0.015, 0.015], abs=2e-3
-    )
+    assert row["value"] == pytest.approx(abs(errors[0]) - errors[1])
+    assert [row["low"], row["high"]] == pytest.approx([-0.015, 0.015])
 
 
 def bias_in_study(runs, t, copies):

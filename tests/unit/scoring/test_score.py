@@ -103,7 +103,8 @@ def test_the_gain_is_that_of_recalibrate_and_the_curve_adds_up(rows):
         ([4, 7], "1,10", [1 / 3, 2 / 3]),
         ([4, 7], ["judge=10,1"], [2 / 3, 1 / 3]),
         ([-1, 0.5], {"judge": (-1, 1)}, [0, 0.75]),
-        ([0, 1], (0, 10), [0, 0.1]),
+        ([0, 1], "judge=0,10", [0, 0.1]),
+        ([0, 5], (0, 10), [0, 0.5]),
     ],
 )
 def test_a_column_of_probabilities_labels_or_ratings(rows, cells, scale, chances):
@@ -121,6 +122,9 @@ def test_a_column_of_probabilities_labels_or_ratings(rows, cells, scale, chances
         ([-3.2, 1.5], {}, "neither probabilities"),
         ([2, 11], {"scale": "1,10"}, "11 is not on the scale"),
         ([0.2, 0.9], {"scale": "0,10"}, "look like probabilities"),
+        ([0, 1], {"scale": "0,10"}, "look like probabilities or labels"),
+        ([0.2, 0.9], {"scale": "-1,1"}, "look like probabilities"),
+        ([0.2, 0.9], {"label": "group"}, "no class is the positive one"),
         (["7", "I cannot help"], {"scale": "1,10"}, "'i cannot help' among its numbers"),
         (["0.5", "inf"], {}, "'inf' among its numbers"),
         (["safe", "unsafe"], {}, "none of"),
@@ -129,7 +133,8 @@ def test_a_column_of_probabilities_labels_or_ratings(rows, cells, scale, chances
         ([2, 9], {"scale": ["1,10", "0,10"]}, "twice"),
         ([2, 9], {"scale": "jduge=1,10"}, "Did you mean 'judge'"),
         ([0, 1], {"score": "jduge"}, "Did you mean 'judge'"),
-        ([0, 1], {"score": "label"}, "two different predictions"),
+        ([0, 1], {"score": "label"}, "read as the annotators' labels"),
+        ([0, 1], {"score": "annotator"}, "neither probabilities"),
         ([0, 1], {"score": None}, "Name a model"),
         ([0, 1], {"trim": (0.5, 2)}, "needs a --population"),
     ],
@@ -144,10 +149,57 @@ def test_a_guessed_scale_is_warned_of(rows):
         pairflow.score(rows.assign(judge=1 + rows["item"] % 10), score="judge")
 
 
-def test_a_pipelines_confidence_is_not_taken_for_a_probability(rows):
-    labels = ["LABEL_0", "LABEL_1"] * 40
-    with pytest.raises(InputError, match="looks like the confidence in 'label'"):
-        score(rows, None, pd.DataFrame({"item": range(80), "label": labels, "score": 0.9}))
+@pytest.mark.parametrize(("label", "column"), [("label", None), ("prediction", "score")])
+def test_a_pipelines_confidence_is_not_taken_for_a_probability(rows, label, column):
+    predictions = pd.DataFrame({"item": range(80), label: [0, 1] * 40, "score": 0.9})
+    with pytest.raises(InputError, match=f"looks like the confidence in '{label}'"):
+        score(rows, None, predictions, score=column)
+    with pytest.warns(UserWarning, match="looks like the confidence"):
+        pairflow.audit(rows, predictions=predictions)
+
+
+@pytest.mark.parametrize(
+    ("labels", "positive", "columns", "chance"),
+    [
+        ([1, 2], "2", {"p_1": 0.3, "p_2": 0.7}, 0.7),
+        (["ok", "hate"], "hate", {"p_hate": 0.7, "p_ok": 0.3}, 0.7),
+        ([1, 2, 3], "2,3", {"p_1": 0.3, "p_2": 0.3, "p_3": 0.4}, 0.7),
+        ([-1, 0, 1], "1", {"p_0": 0.3, "p_1": 0.7}, 0.7),
+        ([0, 1], "0", {"p_0": 0.3, "p_1": 0.7, "score": 0.7}, 0.7),
+        ([0, 1], "0", {"p_0": 0.3, "p_1": 0.7}, None),
+    ],
+)
+def test_columns_that_are_named_for_labels(rows, labels, positive, columns, chance):
+    rows = rows.assign(label=np.resize(labels, len(rows)))
+    arguments = rows, None, {7: pd.DataFrame({"item": range(80)} | columns)}
+    if chance is None:
+        with pytest.raises(InputError, match="of labels or of classes"):
+            score(*arguments, positive=positive)
+        return
+    rate = rows["label"].astype(str).isin(positive.split(",")).mean()
+    assert values(score(*arguments, positive=positive), "7")["bias"] == pytest.approx(chance - rate)
+
+
+def test_an_audit_does_not_take_the_first_labels_chance_for_the_positive_class(rows):
+    predictions = pd.DataFrame({"item": range(80), "p_1": 0.3, "p_2": 0.7})
+    with pytest.raises(InputError, match="the sum of 'p_2'"):
+        audit(rows.assign(label=rows["label"] + 1), predictions=predictions, positive=2)
+
+
+def test_a_group_is_compared_with_the_pool_on_the_same_items():
+    """The items differ far more than the groups do, but that cancels."""
+    rng = np.random.default_rng(0)
+    item, who = np.divmod(np.arange(3600), 60)
+    label = rng.random(3600) < 0.05 + 0.1 * (who < 30)
+    rows = pd.DataFrame({"item": item, "annotator": who, "label": label, "gender": who < 30})
+    text = said(score(rows.assign(judge=0.01 + 0.98 * (item % 6 == 0)), score="judge"))
+    assert re.search(r"worst: [^A-Z]*That is beyond chance", text)
+
+
+def test_one_annotator_supports_no_verdict(rows):
+    text = said(score(rows[rows["annotator"] == 0], score="lenient,strict"))
+    assert "One annotator cannot show" in text and "Cannot be judged: strict and lenient" in text
+    assert "beyond chance" not in text
 
 
 def test_more_classes(rows):

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import pandas as pd
-from scipy.special import stdtrit
 
 from pairflow.base.prose import listed, shown
 from pairflow.data.votes import FEW_ANNOTATORS
+from pairflow.scoring.groups import ranked_groups
 from pairflow.scoring.scorecard import Scorecard
 
 
@@ -30,6 +30,8 @@ def _leader(card: Scorecard) -> Iterator[str]:
     opening = f"Against the {card.reference}, {best} {'is ahead, with' if others else 'has'}"
     interval = "95% interval " * pd.notna(row["low"]) + _interval(row["low"], row["high"])
     yield f"{opening} a Brier score of {row['value']:.3f} ({interval}). Lower is better."
+    if card.sizes["annotators"] == 1:
+        yield "One annotator cannot show how much people differ, so there are no intervals."
     if not others:
         return
     gaps = {name: card.gap(name, best, card.reference) for name in others}
@@ -41,18 +43,17 @@ def _leader(card: Scorecard) -> Iterator[str]:
     sentence = f"It leads {others[0]} by {shown(lead)} ({_interval(low, high)}), {verdict}."
     if beaten := [name for name in others[1:] if gaps[name][1] > 0]:
         sentence += f" It is ahead of {listed(beaten)} beyond chance."
-    if close := [name for name in others[1:] if name not in beaten]:
+    if close := [name for name in others[1:] if gaps[name][1] <= 0]:
         sentence += f" It cannot be told apart from {listed(close)}."
     yield sentence
 
 
 def _against_constant(card: Scorecard) -> Iterator[str]:
-    verdicts: dict[str, list[str]] = {"Better": [], "Not clearly different": [], "Worse": []}
+    words = ["Cannot be judged", "Better", "Worse", "Not clearly different"]
+    verdicts: dict[str, list[str]] = {word: [] for word in words}
     for name in ranking(card, card.reference):
         _, low, high = card.gap(name, card.constant, card.reference)
-        verdicts["Better" if high < 0 else "Worse" if low > 0 else "Not clearly different"] += [
-            name
-        ]
+        verdicts[words[[pd.isna(low), high < 0, low > 0, True].index(True)]].append(name)
     brier = card.overall(card.reference, "brier")["value"][card.constant]
     each = " ".join(f"{word}: {listed(names, 8)}." for word, names in verdicts.items() if names)
     yield f"Always predicting the {card.reference}'s rate scores {brier:.3f}. {each}"
@@ -92,21 +93,18 @@ def _order(card: Scorecard) -> Iterator[str]:
 
 
 def _worst_served(card: Scorecard) -> Iterator[str]:
-    table = card.scores[card.scores["annotators"] >= FEW_ANNOTATORS].query("metric == 'brier'")
-    if table["group"].nunique() < 2:
-        return
     overall = card.overall("pool", "brier")["value"]
     for name in ranking(card, card.reference):
-        groups = table[table["model"] == name]
-        worst = groups.loc[groups["value"].idxmax()]
-        # Some group is always the worst, so the bar rises with their number (Bonferroni).
-        reach = stdtrit(groups["freedom"], 1 - 0.025 / len(groups)) * groups["se"]
-        clear = groups["group"][groups["low"].notna() & (groups["value"] - overall[name] > reach)]
+        if len(groups := ranked_groups(card.scores, name)) < 2:
+            if card.scores["annotators"].count():
+                yield f"No two groups have {FEW_ANNOTATORS} annotators each, so none are ranked."
+            return
+        worst, clear = groups.iloc[0], card.clearly_worse[name]
         verdict = "That is beyond chance." if worst.name in clear else "That may be chance."
-        if len(clear) and worst.name not in clear:
-            verdict = f"That may be chance, but it is clearly worse for {listed(clear, 3)}."
+        if clear and worst.name not in clear:
+            verdict = f"That may be chance, but it is clearly worse for {listed(clear)}."
         yield (
-            f"{name} serves {worst['group']} worst: {worst['value']:.3f} "
+            f"{name} serves {worst.name} worst: {worst['value']:.3f} "
             f"({_interval(worst['low'], worst['high'])}), against {overall[name]:.3f} for the "
             f"whole pool. {verdict}"
         )
@@ -119,7 +117,7 @@ def _recalibrating(card: Scorecard) -> Iterator[str]:
             f"{row.model} from {row.before:.3f} to {row.after:.3f}" for row in clear.itertuples()
         )
         yield f"Recalibrating would take the Brier score of {each}."
-    elif len(gains):
+    elif gains["high"].count():
         yield "Recalibrating would improve no model's Brier score beyond chance."
 
 

@@ -43,6 +43,7 @@ COSTS = {
     "item_error": "Item-level error",
     "training_rows": "Cost: training rows",
 }
+LEAST_VARIANCE_SHOWN = 0.001  # a standard deviation of 3 points
 
 Styles = dict[str, dict[str, Any]]
 
@@ -128,6 +129,8 @@ def comparison_drawing(table: pd.DataFrame, intervals: pd.DataFrame, styles: Sty
                 axis.hlines(place, ends["low"][name], ends["high"][name], look["color"])
             if column != "item_error" or not ends["low"].count():
                 axis.axvline(0, color="0.3", linewidth=0.8, zorder=1)
+            if column == "variance":  # it has no interval, so a trifle must not fill the axis
+                axis.plot(LEAST_VARIANCE_SHOWN, 0, alpha=0)
             axis.set_title(f"{label}\n{short(model)}")
             axis.locator_params(axis="x", nbins=4)
             name_rows(axis, names)

@@ -96,9 +96,11 @@ def _paired(table: pd.DataFrame, dataset: str, baseline: str) -> str:
     row = rows.iloc[0]
     sign = 100 if row["dataset"] == dataset else -100
     low, high = sorted([sign * row["low"], sign * row["high"]])
-    verdict = "smaller beyond chance" if high < 0 else "larger beyond chance"
-    verdict = "within chance" if low <= 0 <= high else verdict
-    return f": {verdict}; its size changes by {shown(low, '+.1f')} to {shown(high, '+.1f')}"
+    change, *ends = (shown(points, "+.1f") for points in (sign * row["value"], low, high))
+    verdict = "within chance" if low <= 0 <= high else "beyond chance"
+    return (
+        f": a run's bias changes in size by {change}, {verdict}, 95% interval {' to '.join(ends)}"
+    )
 
 
 def _choice(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
