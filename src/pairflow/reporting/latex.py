@@ -24,7 +24,7 @@ def latex_table(rows: Sequence[Mapping[str, str]], names: int, caption: str) -> 
         r"\begin{table}",
         r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\caption{{{escaped(caption)}}}",
-        rf"\begin{{tabular}}{{{'l' * names}{'c' * (len(headings) - names)}}}",
+        r"\begin{tabular}{@{}" + ("l" * names).ljust(len(headings), "c") + "@{}}",
         r"\toprule",
         _line([escaped(heading) for heading in headings]),
         r"\midrule",

@@ -73,7 +73,7 @@ class Ratings:
 
     def totals(self, classes: Classes) -> Vector:
         """The weight of each class, a row per item."""
-        shape = self.items.max() + 1, len(classes.names)
+        shape = int(self.items.max()) + 1, len(classes.names)
         places = np.ravel_multi_index((self.items, self.labels), shape)
         return np.bincount(places, self.weights, shape[0] * shape[1]).reshape(shape).astype(float)
 

@@ -30,7 +30,7 @@ class Annotators:
         """The `draws` hold the same annotations, under other weights."""
         ratings = draws[0]
         self.by_person = grouping_matrix(ratings.annotators)
-        pairs = ratings.annotators.astype(np.int64) * (ratings.items.max() + 1) + ratings.items
+        pairs = ratings.annotators.astype(np.int64) * (int(ratings.items.max()) + 1) + ratings.items
         self.by_pair = grouping_matrix(pd.factorize(pairs)[0])
         shares = np.mean([self.by_person @ draw.shares for draw in draws], axis=0)
         leverage = np.mean([self.by_person @ draw.leverage for draw in draws], axis=0)

@@ -15,7 +15,7 @@ from pairflow.data.pool import Pool, cells_of
 
 def grouping_matrix(codes: Codes) -> sparse.csc_array:
     """`matrix @ values` sums the rows of `values` that share a code."""
-    shape = codes.max() + 1, len(codes)
+    shape = int(codes.max()) + 1, len(codes)
     return sparse.csc_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)), shape)
 
 

@@ -76,6 +76,17 @@ def test_repeats_of_a_label_are_no_further_evidence():
     assert second.to_numpy() == pytest.approx(first.to_numpy(), rel=0.01)
 
 
+def test_codes_in_one_byte_do_not_overflow():
+    """pandas keeps the codes of few categories in one."""
+    rng = np.random.default_rng(0)
+    codes = np.array(
+        [np.arange(1280) % 128, rng.integers(128, size=1280), rng.integers(2, size=1280)]
+    )
+    model = Model.of(two_classes(rng.random(128)))
+    small, large = (Ratings(*codes.astype(kind), np.ones(1280)) for kind in (np.int8, np.int64))
+    pd.testing.assert_frame_equal(table_of(model, small), table_of(model, large))
+
+
 def test_what_cannot_vary_gets_no_interval():
     items, people = np.divmod(np.arange(60), 6)
     ratings = Ratings(items, people, items % 2, np.ones(60))
