@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+Row = Mapping[str, str]  # by heading
+
 ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
@@ -16,25 +18,32 @@ def escaped(text: object) -> str:
     return " ".join(printable.split()).translate(ESCAPES)
 
 
-def latex_table(rows: Sequence[Mapping[str, str]], names: int, caption: str) -> str:
-    """The first `names` columns are text. In the others, an interval goes under its value."""
-    headings = list(rows[0])
+def latex_table(blocks: Mapping[str, Sequence[Row]], caption: str) -> str:
+    """Rows in blocks, each under its name if it has one.
+
+    A row's first cell is text. In the others, an interval goes under its value, to save width.
+    """
+    headings = list(next(iter(blocks.values()))[0])
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table}",
         r"\centering\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"\caption{{{escaped(caption)}}}",
-        r"\begin{tabular}{@{}" + ("l" * names).ljust(len(headings), "c") + "@{}}",
+        r"\begin{tabular}{@{}" + "l".ljust(len(headings), "c") + "@{}}",
         r"\toprule",
         _line([escaped(heading) for heading in headings]),
-        r"\midrule",
     ]
-    for row in rows:
-        labels = [escaped(row[heading]) for heading in headings[:names]]
-        cells = [row[heading].partition(" ") for heading in headings[names:]]
-        lines.append(_line(labels + [escaped(value) for value, _, _ in cells]))
-        ends = [rf"{{\scriptsize {escaped(interval)}}}" for _, _, interval in cells]
-        lines.append(_line([""] * names + ends))
+    for name, rows in blocks.items():
+        lines.append(r"\midrule")
+        if name:
+            lines.append(
+                _line([rf"\multicolumn{{{len(headings)}}}{{@{{}}l}}{{\emph{{{escaped(name)}}}}}"])
+            )
+        for row in rows:
+            label, *cells = row.values()
+            values, _, intervals = zip(*(cell.partition(" ") for cell in cells), strict=True)
+            lines.append(_line([escaped(text) for text in (label, *values)]))
+            lines.append(_line(["", *(rf"{{\scriptsize {escaped(text)}}}" for text in intervals)]))
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
 
 

@@ -62,7 +62,7 @@ def write_scorecard(folder: Path, card: Scorecard, warnings: list[str]) -> None:
         "the annotators."
     )
     files = {f"{name}.csv": as_csv(table) for name, table in card.tables.items()}
-    files["scores.tex"] = latex_table(by_reference[card.reference], 1, caption).encode()
+    files["scores.tex"] = latex_table({"": by_reference[card.reference]}, caption).encode()
     whole_files(folder, files | {"score.html": page.encode()}, replacing=FILES)
 
 

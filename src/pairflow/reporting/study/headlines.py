@@ -56,7 +56,10 @@ def _references(columns: dict[str, tuple[str, str]]) -> str:
 
 
 def as_latex(tables: Headlines, notes: Sequence[str]) -> str:
-    return "\n".join(
-        latex_table(rows, len(NAMES), " ".join([caption, *notes]))
-        for caption, rows in tables.items()
-    )
+    parts = []
+    for caption, rows in tables.items():
+        by_model: dict[str, list[dict[str, str]]] = {}
+        for row in map(dict, rows):
+            by_model.setdefault(row.pop("Model"), []).append(row)
+        parts.append(latex_table(by_model, " ".join([caption, *notes])))
+    return "\n".join(parts)
