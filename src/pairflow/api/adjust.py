@@ -17,7 +17,7 @@ from pairflow.data.draws import per_annotation
 from pairflow.data.examples import distributions
 from pairflow.data.labels import Classes
 from pairflow.formats.read import Table
-from pairflow.matching.export import against, read_export_with_split
+from pairflow.matching.export import against, read_export
 from pairflow.reading.annotations import Annotations
 from pairflow.reading.classes import NUMBER
 from pairflow.reading.columns import find_column, free_name
@@ -81,8 +81,8 @@ def align(
         options | {"adjust": method}, Reading, Weighting, Adjustment
     )
     notes = Notes()
-    export = read_export_with_split(
-        ANY_SPLIT, sources, population, reading, weighting, notes, annotators, items, recode
+    export = read_export(
+        sources, population, reading, weighting, notes, ANY_SPLIT, annotators, items, recode
     )
     annotations, pool = export.annotations, export.pool
     tidy = annotations.tidy

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from pairflow.base.notes import Notes
-from pairflow.matching.export import naming, read_export_with_split
+from pairflow.matching.export import naming, read_export
 from pairflow.reading.annotations import require_trainable
 from pairflow.reading.given_split import ANY_SPLIT, notice_split
 from pairflow.reading.split_proposal import propose_split
@@ -47,15 +47,11 @@ def first_study(
 ) -> tuple[str, Notes]:
     reading, weighting = sort_options(options, Reading, Weighting)
     notes, tables = Notes(), {"annotators": annotators, "items": items, "recode": recode}
-    export = read_export_with_split(
-        ANY_SPLIT, files, population, reading, weighting, notes, **tables
-    )
+    export = read_export(files, population, reading, weighting, notes, ANY_SPLIT, **tables)
     if (first := export.annotations).split_origin:
         # Read again as the study will: a known split can change which column holds the ids.
         origin = notice_split(first.rows, files, first.columns.values(), notes := Notes())
-        export = read_export_with_split(
-            origin, files, population, reading, weighting, notes, **tables
-        )
+        export = read_export(files, population, reading, weighting, notes, origin, **tables)
     annotations, pool = export.annotations, export.pool
     require_trainable(annotations)
     if population:

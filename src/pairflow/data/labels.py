@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pairflow.base.errors import InputError
-from pairflow.data.arrays import Vector
+from pairflow.data.arrays import Codes, Vector
 
 Predictions = tuple[pd.Index, Vector, Vector | None]  # items, one-hot calls, and any probabilities
 
@@ -50,7 +50,13 @@ def class_totals(
     """The weight of each class, a row per category of `item`, from the categorical `label`."""
     items, labels = rows["item"].array, rows["label"].array
     shape = len(items.categories), len(labels.categories)
-    places = np.ravel_multi_index((items.codes, labels.codes), shape)
+    return totals_of_codes(items.codes, labels.codes, weights, shape)
+
+
+def totals_of_codes(
+    items: Codes, labels: Codes, weights: Vector | None, shape: tuple[int, int]
+) -> Vector:
+    places = np.ravel_multi_index((items, labels), shape)
     return np.bincount(places, weights, shape[0] * shape[1]).reshape(shape).astype(float)
 
 

@@ -30,21 +30,8 @@ def read_export(
     reading: Reading,
     weighting: Weighting,
     notes: Notes,
-    annotators: Table | None = None,
-    items: Table | None = None,
-    recode: Table | None = None,
-) -> Export:
-    tables = annotators, items, recode
-    return read_export_with_split(None, sources, population, reading, weighting, notes, *tables)
-
-
-def read_export_with_split(
-    split: SplitOrigin | None,
-    sources: Sequence[Table],
-    population: Table | None,
-    reading: Reading,
-    weighting: Weighting,
-    notes: Notes,
+    split: SplitOrigin | None = None,
+    /,
     annotators: Table | None = None,
     items: Table | None = None,
     recode: Table | None = None,

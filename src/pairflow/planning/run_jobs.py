@@ -272,9 +272,7 @@ class Plan:
         """In the study file's order, and those of them that no replicate draws anew."""
         study = self.study
         names = [name for name in self.settings.all_datasets if name in study.datasets]
-        is_fixed = not (study.split.is_random or study.simulation)
-        copied = [name for name in names if is_fixed and not study.datasets[name].keep_annotators]
-        return {"datasets": names, "copied": copied}
+        return {"datasets": names, "copied": [name for name in names if not study.redraws(name)]}
 
     def _prepared(self, cells: list[Cell]) -> dict[str, list[Job]]:
         """The data jobs that `summarise` reads, by the names of its arguments."""

@@ -3,7 +3,7 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -46,6 +46,14 @@ class Drawing:
         width = round(92 * self.figure.get_figwidth())
         encoded = base64.b64encode(png).decode()
         return {"name": self.name, "caption": self.caption, "png": encoded, "width": width}
+
+
+def by_section(drawings: Iterable[Drawing]) -> dict[str, list[dict[str, Any]]]:
+    """Each as a page embeds it. Call it within `styled`."""
+    sections: dict[str, list[dict[str, Any]]] = {}
+    for drawing in drawings:
+        sections.setdefault(drawing.section, []).append(drawing.for_page(drawing.png()))
+    return sections
 
 
 def save_drawings(drawings: list[Drawing], folder: Path, processes: int, caveat: str = "") -> None:

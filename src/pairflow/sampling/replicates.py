@@ -26,9 +26,8 @@ from pairflow.weighting.weights import weights_of
 class Sample:
     """One dataset's annotations."""
 
-    rows: (
-        pd.DataFrame
-    )  # the categories `item, label, split`; if real, each one's `row` in the crowd
+    # The categories `item, label, split`. Real annotations also have their `row` in the crowd.
+    rows: pd.DataFrame
     pool: Pool
     draws: Vector  # uniform, one per row
 

@@ -52,9 +52,8 @@ def _against(
     for name, influence in found.items():
         yield {"dataset": name, "baseline": ""} | intervals(influence, annotators[name])
     for baseline, name in combinations(runs, 2):
-        if list(runs[name]) == list(
-            runs[baseline]
-        ):  # while some are missing, they cannot be paired
+        # While some runs are missing, two datasets cannot be paired.
+        if list(runs[name]) == list(runs[baseline]):
             labels = {"dataset": name, "baseline": baseline}
             yield labels | intervals(found[name], annotators[name], found[baseline])
 

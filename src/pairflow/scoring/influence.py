@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from pairflow.data.arrays import Codes, Vector
-from pairflow.data.labels import Classes
+from pairflow.data.labels import Classes, totals_of_codes
 from pairflow.scoring.metrics import Terms, scores_of, summed, terms_by_item
 from pairflow.scoring.reweighing import Reweighing, grouping_matrix
 
@@ -32,9 +32,6 @@ class Influence:
 
     def __sub__(self, other: Self) -> "Influence":
         return self._with(other, np.subtract)
-
-    def __truediv__(self, count: int) -> "Influence":
-        return Influence(self.metrics, *(part / count for part in self._parts))
 
     def only(self, metrics: Sequence[str]) -> "Influence":
         places = [self.metrics.index(name) for name in metrics]
@@ -74,8 +71,7 @@ class Ratings:
     def totals(self, classes: Classes) -> Vector:
         """The weight of each class, a row per item."""
         shape = int(self.items.max()) + 1, len(classes.names)
-        places = np.ravel_multi_index((self.items, self.labels), shape)
-        return np.bincount(places, self.weights, shape[0] * shape[1]).reshape(shape).astype(float)
+        return totals_of_codes(self.items, self.labels, self.weights, shape)
 
 
 def influence_of_items(q: Vector, called: Vector, totals: Vector, classes: Classes) -> Influence:

@@ -333,6 +333,12 @@ class Study(Strict):
         """Real annotators are always audited; those behind a simulation, only on request."""
         return self.groups or (None if self.simulation else Grouping())
 
+    def redraws(self, dataset: str) -> bool:
+        """Whether each replicate gives the dataset other test items or other annotations."""
+        return bool(
+            self.split.is_random or self.simulation or self.datasets[dataset].keep_annotators
+        )
+
     @property
     def rivals(self) -> list[list[str]]:
         """The datasets that treat one pool in different ways, where there is a population."""

@@ -12,7 +12,7 @@ from pairflow.base.files import sha256, whole_folder, write_json
 from pairflow.base.notes import Notes
 from pairflow.data.crowd import save_crowd
 from pairflow.data.pool import Pool
-from pairflow.matching.export import Export, naming, read_export_with_split
+from pairflow.matching.export import Export, naming, read_export
 from pairflow.matching.groups import crowd_of
 from pairflow.matching.population import read_population
 from pairflow.matching.strata import stratify
@@ -56,9 +56,7 @@ def ingest(
     sources = [path for role, path in found if role == "annotations"]
     paths = {role: path for role, path in found if role != "annotations"}
     notes, population = Notes(), paths.pop("population", None)
-    export = read_export_with_split(
-        given_split, sources, population, reading, weighting, notes, **paths
-    )
+    export = read_export(sources, population, reading, weighting, notes, given_split, **paths)
     with naming(sources):
         require_trainable(export.annotations, needs_two_classes)
         if given_split:

@@ -1,7 +1,6 @@
 """Write an audit: its tables, and one self-contained page."""
 
 from pathlib import Path
-from typing import Any
 
 from pairflow.auditing.signs import IMBALANCE, LEAST_SHARED_ITEMS, LOW_KAPPA
 from pairflow.auditing.tables import Audit
@@ -10,7 +9,7 @@ from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.formats.spreadsheets import as_csv
 from pairflow.reporting.audit.figures import pictures
 from pairflow.reporting.audit.findings import findings, signs_in_words
-from pairflow.reporting.plotting import styled
+from pairflow.reporting.plotting import by_section, styled
 from pairflow.reporting.rendering import render
 
 PAGE = "audit.html"
@@ -23,10 +22,8 @@ FILES = [*(f"{name}.csv" for name in TABLES.split()), PAGE]
 
 def body(audit: Audit) -> str:
     """The page's content, which a study's report holds too."""
-    drawn: dict[str, list[dict[str, Any]]] = {}
     with styled():
-        for drawing in pictures(audit):
-            drawn.setdefault(drawing.section, []).append(drawing.for_page(drawing.png()))
+        drawn = by_section(pictures(audit))
     limits = {
         "few": FEW_ANNOTATORS,
         "imbalance": IMBALANCE,

@@ -20,8 +20,8 @@ def ranking(card: Scorecard, reference: str) -> list[str]:
     return list(card.overall(reference, "brier").index.drop(card.constant))
 
 
-def _interval(low: float, high: float, form: str = ".3f") -> str:
-    return "no interval" if pd.isna(low) else f"{shown(low, form)} to {shown(high, form)}"
+def _interval(low: float, high: float) -> str:
+    return "no interval" if pd.isna(low) else f"{shown(low)} to {shown(high)}"
 
 
 def _leader(card: Scorecard) -> Iterator[str]:

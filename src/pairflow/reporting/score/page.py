@@ -1,13 +1,12 @@
 """Write what `score` found: its tables, and one self-contained page."""
 
 from pathlib import Path
-from typing import Any
 
 from pairflow.base.files import whole_files
 from pairflow.base.prose import with_interval
 from pairflow.formats.spreadsheets import as_csv
 from pairflow.reporting.latex import latex_table
-from pairflow.reporting.plotting import styled
+from pairflow.reporting.plotting import by_section, styled
 from pairflow.reporting.rendering import render
 from pairflow.reporting.score import figures
 from pairflow.reporting.score.findings import findings
@@ -33,9 +32,7 @@ def write_scorecard(folder: Path, card: Scorecard, warnings: list[str]) -> None:
     }
     with styled():
         drawings = [figures.overview(card), figures.calibration(card), *figures.by_group(card)]
-        drawn: dict[str, list[dict[str, Any]]] = {}
-        for drawing in drawings:
-            drawn.setdefault(drawing.section, []).append(drawing.for_page(drawing.png()))
+        drawn = by_section(drawings)
     best, *others = card.overall(card.reference, "brier").index
     gaps = [
         {"Model": name}
@@ -52,7 +49,6 @@ def write_scorecard(folder: Path, card: Scorecard, warnings: list[str]) -> None:
         findings=findings(card),
         warnings=warnings,
         by_reference=by_reference,
-        metrics=list(metrics.values()),
         best=best,
         gaps=gaps,
         drawn=drawn,

@@ -33,11 +33,7 @@ def methods_paragraph(
 
 def what_intervals_hold(study: Study, recipes: dict[str, Recipe]) -> str:
     held = ["which items were tested"] + ["who was recruited"] * (not study.simulation)
-    draws_data = study.replicates > 1 and (
-        study.split.is_random
-        or bool(study.simulation)
-        or any(dataset.keep_annotators for dataset in study.datasets.values())
-    )
+    draws_data = study.replicates > 1 and any(map(study.redraws, study.datasets))
     is_neural = any(isinstance(recipe, NeuralRecipe) for recipe in recipes.values())
     left: list[str] = []
     (held if draws_data else left).append("the draw of the training data")
