@@ -96,6 +96,8 @@ def commands_page():
 
 
 def _spelling(action):
+    if action.nargs == 0:
+        return action.option_strings[0]
     value = r"\|".join(action.choices) if action.choices else action.metavar
     more = "…" if action.nargs in ("+", argparse.REMAINDER) else ""
     return " ".join([*action.option_strings, value + more])

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from pairflow.settings.options import (
-    NAMED_POPULATIONS,
     Adjustment,
     Grouping,
     Method,
@@ -38,6 +37,10 @@ def _add_settings(parser: argparse.ArgumentParser, title: str, kind: type[Strict
         form: dict[str, Any] = {"metavar": VALUE_NAMES.get(name, "COLUMN")}
         if get_origin(field.annotation) is Literal:
             form = {"choices": get_args(field.annotation)}
+        elif field.annotation is bool:
+            form = {"action": "store_true", "default": None}
+        elif name == "where":
+            form = {"action": "append", "metavar": "COLUMN=VALUE"}
         elif form["metavar"] in LISTS:
             form |= {"action": "extend", "type": as_list}
         flag = "missing-value" if name == "missing_values" else name.replace("_", "-")
@@ -58,8 +61,8 @@ def _add_inputs(parser: argparse.ArgumentParser, needs_population: bool) -> None
     }.items():
         add(f"--{name}", type=Path, metavar="FILE", help=text)
     add = _add_settings(parser, "weighing", Weighting)
-    named = " or ".join(NAMED_POPULATIONS)
-    add("--population", required=needs_population, metavar="FILE", help=f"A file, or {named}.")
+    named = "A file, or a country's adults by its two-letter code, such as us-adults or gb-adults."
+    add("--population", required=needs_population, metavar="FILE", help=named)
 
 
 def adjust(parser: argparse.ArgumentParser) -> None:

@@ -1,31 +1,25 @@
-"""From a file of any kind to a table. The kind is told from the content, never from the name."""
+"""From a file of any kind to a table."""
 
-import gzip
-import io
-import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeAlias, cast
+from typing import BinaryIO, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from charset_normalizer import from_fp
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.formats.cells import column_key, per_value
 from pairflow.formats.delimited import ROWS_AT_ONCE, Pieces, read_delimited, read_workbook
 from pairflow.formats.json_records import read_json
-from pairflow.formats.limits import MAX_BYTES_AT_ONCE, MAX_CELL_CHARACTERS, MAX_ROWS, require_within
+from pairflow.formats.limits import MAX_CELL_CHARACTERS, MAX_ROWS, require_within
+from pairflow.formats.opening import Json, Parquet, Workbook, opened
 
 Table: TypeAlias = pd.DataFrame | Path | str
-
-BLOCK = 2**20
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def name_of(source: Table) -> str:
@@ -102,23 +96,16 @@ def _from_frame(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read(source: Path | str, known: Collection[str], notes: Notes) -> Pieces:
-    path = Path(source).expanduser()
-    with path.open("rb") as raw:
-        if not raw.seekable():
-            raise InputError("it is a pipe, and is read more than once. Save it as a file.")
-        file = cast(BinaryIO, gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw)
-        magic = file.read(4)
-        file.seek(0)
-        if magic == b"PAR1":
-            yield from _from_parquet(file)
-        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            if magic.startswith(b"PK"):
-                size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-                require_within(size, MAX_BYTES_AT_ONCE, "bytes in a workbook")
-                file.seek(0)
-            yield from read_workbook(file, known, notes, path.name)
+    with opened(Path(source), notes) as file:
+        if isinstance(file, Parquet):
+            yield from _from_parquet(file.content)
+        elif isinstance(file, Workbook):
+            yield from read_workbook(file.content, known, notes, file.about)
+        elif isinstance(file, Json):
+            notes.remarks.append(f"{file.about}, JSON.")
+            yield from read_json(file.content, notes)
         else:
-            yield from _from_text(file, known, notes, path.name)
+            yield from read_delimited(file.content, known, notes, file.about)
 
 
 def _from_parquet(file: BinaryIO) -> Pieces:
@@ -139,32 +126,3 @@ def _from_parquet(file: BinaryIO) -> Pieces:
             piece.index = whole[done : done + len(piece)]
         done += len(piece)
         yield _from_frame(piece)
-
-
-def _from_text(file: BinaryIO, known: Collection[str], notes: Notes, name: str) -> Pieces:
-    encoding = _encoding(file)
-    file.seek(0)
-    if encoding == "cp1252":
-        notes.warnings.append(f"{name} is not UTF-8, and was read as Windows-1252.")
-    text = io.TextIOWrapper(file, encoding.replace("utf_8", "utf_8_sig"), newline="")
-    top = text.read(BLOCK)
-    text.seek(0)
-    if "\0" in top:
-        raise InputError("it holds NUL bytes, so it is no text table. Save it as CSV in UTF-8.")
-    about = f"{name}: {encoding.replace('_', '-')}"
-    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', top):
-        notes.remarks.append(f"{about}, JSON.")
-        yield from read_json(text, notes)
-    else:
-        yield from read_delimited(text, known, notes, about)
-
-
-def _encoding(file: BinaryIO) -> str:
-    # `chunk_size=0` turns the heuristics off, so the first encoding that decodes all bytes wins.
-    # The heuristics can mistake UTF-8 with many symbols for Windows-1252.
-    matches = from_fp(
-        file, steps=1, chunk_size=0, cp_isolation=ENCODINGS, preemptive_behaviour=False
-    )
-    if (best := matches.best()) is None:
-        raise InputError("it is no text table. Save it as CSV in UTF-8.")
-    return best.encoding

@@ -16,7 +16,7 @@ from pairflow.matching.characteristics import same_characteristic
 from pairflow.matching.levels import Levels
 from pairflow.matching.recodes import Recode
 from pairflow.reading.columns import find_column
-from pairflow.settings.options import NAMED_POPULATIONS
+from pairflow.settings.populations import NAMED_POPULATIONS
 from pairflow.settings.validation import unknown
 
 # Shares that sum to 1. Its MultiIndex has a level for each variable, several in a joint margin.

@@ -11,7 +11,8 @@ from pairflow.base.revisions import encoder_revision
 from pairflow.base.slugs import slug, table_name
 from pairflow.planning.job import Given, Job
 from pairflow.planning.settings import Settings
-from pairflow.settings.options import NAMED_POPULATIONS, Reading, Weighting
+from pairflow.settings.options import Reading, Weighting
+from pairflow.settings.populations import NAMED_POPULATIONS
 from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe
 from pairflow.settings.source import Download
 from pairflow.settings.study import Cell, Dataset

@@ -20,6 +20,8 @@ from pairflow.reading import given_split
 from pairflow.reading.classes import NO_LABEL, classes_of
 from pairflow.reading.given_split import SplitOrigin
 from pairflow.reading.joins import ids_of, join, key_column
+from pairflow.reading.platforms import long_tables
+from pairflow.reading.rejected import accepted
 from pairflow.settings.options import Reading
 
 ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
@@ -64,15 +66,20 @@ def read_annotations(
     }
     origin = ", ".join(map(name_of, sources))
     try:
+        tables, reading = long_tables(tables, reading, notes)
         rows, columns = _lay_out(stack(tables), joined, reading, notes)
         for name in filter(None, columns.values()):
             if len({guess.find_column(table, name) is None for table in tables}) > 1:
                 raise InputError(f"Only some of the files have the column {name!r}. Add it to all.")
-        sizes = [len(table) for table in tables]
+        file_numbers = _file_numbers([len(table) for table in tables], rows)
         del tables
+        people = joined["annotator"][0] if "annotator" in joined else None
+        if not (keep := accepted(rows, columns, people, reading, notes)).all():
+            rows = rows[keep].reset_index(drop=True)
+            file_numbers = file_numbers[keep].reset_index(drop=True)
         annotations = _tidied(rows, columns, reading, notes)
         if split:
-            annotations = _with_split(annotations, split, sources, sizes, notes)
+            annotations = _with_split(annotations, split, sources, file_numbers, notes)
         if split and split.is_known and reading.item is None:
             annotations = _with_plain_ids(annotations, notes)
         annotations = _labelled(annotations, notes)
@@ -83,6 +90,12 @@ def read_annotations(
         return _settle_repeats(annotations, reading, notes)
     except InputError as error:
         raise InputError(f"In {origin}: {error}") from None
+
+
+def _file_numbers(file_sizes: list[int], rows: pd.DataFrame) -> pd.Series:
+    # Each row of a wide file has become one per annotator.
+    lengths = np.array(file_sizes) * (len(rows) // sum(file_sizes))
+    return pd.Series(np.repeat(np.arange(len(file_sizes)), lengths), rows.index)
 
 
 def _lay_out(
@@ -174,7 +187,7 @@ def _with_split(
     annotations: Annotations,
     wanted: SplitOrigin,
     sources: Sequence[Table],
-    file_sizes: list[int],
+    file_numbers: pd.Series,
     notes: Notes,
 ) -> Annotations:
     rows, origin = annotations.rows, wanted
@@ -185,9 +198,6 @@ def _with_split(
         if noticed is None:
             return annotations
         origin = noticed
-    # Each row of a wide file has become one per annotator.
-    lengths = np.array(file_sizes) * (len(rows) // sum(file_sizes))
-    file_numbers = pd.Series(np.repeat(np.arange(len(sources)), lengths), rows.index)
     splits = given_split.splits_of_rows(origin, rows, file_numbers)
     if origin.column:
         given_split.warn_if_names_disagree(splits, sources, file_numbers, notes)

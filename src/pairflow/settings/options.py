@@ -8,10 +8,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from pairflow.base.errors import InputError
-from pairflow.base.home import PACKAGE
+from pairflow.settings.row_choice import RowChoice
 from pairflow.settings.validation import Names, Strict, as_list, parse, unknown
 
-NAMED_POPULATIONS = {path.stem: path for path in (PACKAGE / "populations").glob("*.csv")}
 MAX_RECRUITS = 100_000
 
 
@@ -36,6 +35,8 @@ class Reading(Strict):
     """More codes for a missing characteristic."""
     duplicates: Literal["keep", "first", "error"] = "keep"
     """What to do with an annotator's repeats of an item."""
+    keep_rejected: bool = False
+    """Keep work that the platform marks as rejected or withdrawn."""
 
     @model_validator(mode="after")
     def _two_sides(self) -> Self:
@@ -47,6 +48,10 @@ class Reading(Strict):
 class Weighting(Strict):
     on: Names = []
     """The population's variables to use. All, if left out."""
+    where: RowChoice = {}
+    """The population's rows to use, such as `year=2024`, `age=18+` or `geo=DE,AT`."""
+    amount: str | None = None
+    """The population's column of counts, shares or survey weights. Guessed if left out."""
     missing: Literal["keep", "drop", "error"] = "keep"
     """What to do with annotations whose level is missing."""
     unmatched: Literal["error", "keep", "drop"] = "error"

@@ -1,0 +1,19 @@
+"""A nested JSON record as one row of a table."""
+
+from typing import Any
+
+from pairflow.formats.cells import as_text
+from pairflow.formats.limits import MAX_NESTING, require_within
+
+Record = dict[str, Any]
+
+
+def flattened(record: Record, depth: int = 1) -> dict[str, str]:
+    require_within(depth, MAX_NESTING, "levels of nesting")
+    flat: dict[str, str] = {}
+    for key, value in record.items():
+        if isinstance(value, dict) and value:
+            flat |= {f"{key}.{inner}": cell for inner, cell in flattened(value, depth + 1).items()}
+        else:  # replace lone surrogates, as in a tweet cut within an emoji: UTF-8 has none
+            flat[key] = as_text(value).encode(errors="replace").decode()
+    return flat
