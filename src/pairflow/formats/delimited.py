@@ -12,17 +12,22 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import some
 from pairflow.formats.cells import as_text, column_key
+from pairflow.formats.headers import (
+    ROWS_ABOVE_HEADER,
+    Header,
+    Row,
+    find_header,
+    header_likeness,
+    top_rows,
+)
 from pairflow.formats.limits import MAX_CELL_CHARACTERS, lines_of, require_within
 from pairflow.formats.regular_rows import RegularRows
 
 SEPARATORS = ",;\t|"
-ROWS_ABOVE_HEADER = 20
 ROWS_AT_ONCE = 50_000
 LONG_FILE = MAX_CELL_CHARACTERS  # from this many characters, Arrow is worth its start-up
 BLANK_ROWS = "Blank rows were left out, so the rows below them have moved up."
-Row = list[str]
 Pieces = Iterator[pd.DataFrame]  # chunks of one table; a column that a chunk lacks is blank
 
 
@@ -34,7 +39,7 @@ def read_delimited(file: TextIO, known: Collection[str], notes: Notes, about: st
 
     def likeness(separator: str) -> tuple[int, int]:
         rows = csv.reader(io.StringIO(top, newline=""), delimiter=separator)
-        return max((_likeness(row, known) for row in _top(rows)), default=(0, 0))
+        return max((header_likeness(row, known) for row in top_rows(rows)), default=(0, 0))
 
     separator = max(SEPARATORS, key=likeness)
     padded = f'{separator} "' in top and f'{separator}"' not in top
@@ -44,8 +49,8 @@ def read_delimited(file: TextIO, known: Collection[str], notes: Notes, about: st
     dialect = {"delimiter": separator, "quoting": quoting, "skipinitialspace": padded}
     reader, lines_before = csv.reader(lines_of(file), strict=True, **dialect), 0
     try:
-        header, first = _header(_top(reader), known, notes)
-        width = _width(header)
+        header, first = find_header(top_rows(reader), known, notes)
+        width = header.width
         if width > 1 and quoting == csv.QUOTE_MINIMAL and not padded and len(top) >= LONG_FILE:
             yield from _pieces(first, header, notes)
             for piece in (regular := RegularRows(file, separator, width)):
@@ -73,7 +78,7 @@ def read_workbook(file: IO[bytes], known: Collection[str], notes: Notes, about: 
     except CalamineError as error:
         raise InputError(f"it is no workbook that opens ({error}). Save it as CSV.") from None
     hits = [
-        max((_likeness(map(as_text, row), known)[0] for row in top), default=-1)
+        max((header_likeness(map(as_text, row), known)[0] for row in top), default=-1)
         for top in (sheet.to_python(nrows=ROWS_ABOVE_HEADER + 1) for sheet in sheets)
     ]
     best = [sheet for sheet, count in zip(sheets, hits, strict=True) if count == max(hits)]
@@ -85,7 +90,7 @@ def read_workbook(file: IO[bytes], known: Collection[str], notes: Notes, about: 
     rows = ([as_text(cell) for cell in row] for row in best[0].to_python())
     notes.remarks.append(f"{about}: read the sheet {best[0].name!r}.")
     try:
-        header, first = _header(_top(rows), known, notes)
+        header, first = find_header(top_rows(rows), known, notes)
         yield from _pieces(chain(first, rows), header, notes)
     except csv.Error as error:
         raise InputError(f"{error}. Give every column a name.") from None
@@ -103,58 +108,33 @@ def _is_plain(file: TextIO) -> bool:
     return stray_quotes and len(widths) == 1
 
 
-def _top(rows: Iterator[Row]) -> list[Row]:
-    return list(islice(rows, ROWS_ABOVE_HEADER + 1))
-
-
-def _likeness(row: Iterable[str], known: Collection[str]) -> tuple[int, int]:
-    """How much a row looks like the header."""
-    keys = [column_key(cell) for cell in row]
-    # pandas leaves the first name blank.
-    return sum(key in known for key in set(keys)), sum(map(bool, keys[1:])) + any(keys)
-
-
-def _header(top: list[Row], known: Collection[str], notes: Notes) -> tuple[Row, list[Row]]:
-    """The header, and the rows of `top` that are below it."""
-    if not any(cell.strip() for row in top for cell in row):
-        raise InputError("it is empty. It needs a header and some rows.")
-    above = max(range(len(top)), key=lambda number: _likeness(top[number], known))
-    header, first = top[above], top[above + 1 :]
-    if any(cell.startswith('{"ImportId"') for row in top[2:3] for cell in row):
-        above, header, first = 0, top[0], top[3:]  # Qualtrics has three rows of header
-    if above:
-        notes.remarks.append(f"Left out {above} rows above the header, {some(header)}.")
-    return header, first
-
-
-def _width(header: Row) -> int:
-    return max(place for place, name in enumerate(header) if name.strip()) + 1
-
-
-def _pieces(rows: Iterable[Row], header: Row, notes: Notes) -> Pieces:
+def _pieces(rows: Iterable[Row], header: Header, notes: Notes) -> Pieces:
     records = _records(rows, header, notes)
     while chunk := list(islice(records, ROWS_AT_ONCE)):
         yield _named(pd.DataFrame(chunk, dtype="str"), header)
 
 
-def _named(piece: pd.DataFrame, header: Row) -> pd.DataFrame:
-    names = [header[n] if header[n].strip() else f"column {n + 1}" for n in piece]
-    in_use = [bool(header[n].strip()) or (piece[n] != "").any() for n in piece]
-    return piece.set_axis(names, axis=1).loc[:, in_use]
+def _named(piece: pd.DataFrame, header: Header) -> pd.DataFrame:
+    given = header.names
+    names = [given[n] if given[n].strip() else f"column {n + 1}" for n in piece]
+    in_use = [bool(given[n].strip()) or (piece[n] != "").any() for n in piece]
+    piece = piece.set_axis(names, axis=1).loc[:, in_use]
+    piece.attrs = header.descriptions
+    return piece
 
 
-def _has_filler(piece: pd.DataFrame, header: Row) -> bool:
+def _has_filler(piece: pd.DataFrame, header: Header) -> bool:
     """Whether `_records` would leave out a row: a blank one, or a repeated header."""
     last = piece.columns[-1]
-    doubtful = piece[(piece[0].str.strip() == "") | (piece[last] == header[last])]
+    doubtful = piece[(piece[0].str.strip() == "") | (piece[last] == header.names[last])]
     return len(list(_records(doubtful.to_numpy().tolist(), header, Notes()))) < len(doubtful)
 
 
-def _records(rows: Iterable[Row], header: Row, notes: Notes) -> Iterator[Row]:
-    width = _width(header)
+def _records(rows: Iterable[Row], header: Header, notes: Notes) -> Iterator[Row]:
+    names, width = header.names, header.width
     # MTurk names two last columns for the reviewer, and writes no cells for them.
-    needed = width - 2 if header[width - 2 : width] == ["Approve", "Reject"] else width
-    keys, after_blank = list(map(column_key, header)), False
+    needed = width - 2 if names[width - 2 : width] == ["Approve", "Reject"] else width
+    keys, after_blank = list(map(column_key, names)), False
     for row in rows:
         if not any(map(str.strip, row)):
             after_blank = True
@@ -163,7 +143,7 @@ def _records(rows: Iterable[Row], header: Row, notes: Notes) -> Iterator[Row]:
             notes.warnings.append(BLANK_ROWS)  # with one column, only position identifies a row
         if (
             width > 1
-            and row[width - 1 : width] == header[width - 1 : width]
+            and row[width - 1 : width] == names[width - 1 : width]
             and list(map(column_key, row)) == keys
         ):
             continue  # a repeated header, from files that were pasted together

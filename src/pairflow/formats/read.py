@@ -58,7 +58,7 @@ def read_pieces(source: Table, known: Collection[str], notes: Notes) -> Pieces:
 
 
 def _require_distinct(names: pd.Index) -> None:
-    if (twice := names[names.map(column_key).duplicated()]).size:
+    if (twice := names[names.str.casefold().duplicated()]).size:
         raise InputError(f"it has two columns named {twice[0]!r}. Rename one.")
 
 
@@ -78,10 +78,13 @@ def _reading(source: Table) -> Iterator[None]:
 def stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Stack tables by column name. Each column keeps its first spelling."""
     names: dict[str, str] = {}
-    tables = [
-        original.rename(columns=lambda name: names.setdefault(column_key(name), name))
-        for original in tables
-    ]
+    keys = [table.columns.map(column_key) for table in tables]
+    shared = {key for of_table in keys for key in of_table[of_table.duplicated()]}  # Q1_1 and Q11
+
+    def first_spelling(name: str) -> str:
+        return names.setdefault(name if column_key(name) in shared else column_key(name), name)
+
+    tables = [original.rename(columns=first_spelling) for original in tables]
     for name in names.values():
         holders = [table for table in tables if name in table]
         if len(holders) < len(tables) or len({str(table[name].dtype) for table in holders}) > 1:
