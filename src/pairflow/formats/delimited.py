@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import IO, Any, TextIO
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
@@ -72,11 +72,7 @@ def read_delimited(file: TextIO, known: Collection[str], notes: Notes, about: st
 
 def read_workbook(file: IO[bytes], known: Collection[str], notes: Notes, about: str) -> Pieces:
     """From the sheet that names the most known columns."""
-    try:
-        book = CalamineWorkbook.from_filelike(file)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
-    except CalamineError as error:
-        raise InputError(f"it is no workbook that opens ({error}). Save it as CSV.") from None
+    sheets = sheets_of(file)
     hits = [
         max((header_likeness(map(as_text, row), known)[0] for row in top), default=-1)
         for top in (sheet.to_python(nrows=ROWS_ABOVE_HEADER + 1) for sheet in sheets)
@@ -94,6 +90,14 @@ def read_workbook(file: IO[bytes], known: Collection[str], notes: Notes, about: 
         yield from _pieces(chain(first, rows), header, notes)
     except csv.Error as error:
         raise InputError(f"{error}. Give every column a name.") from None
+
+
+def sheets_of(file: IO[bytes]) -> list[CalamineSheet]:
+    try:
+        book = CalamineWorkbook.from_filelike(file)
+        return [book.get_sheet_by_name(name) for name in book.sheet_names]
+    except CalamineError as error:
+        raise InputError(f"it is no workbook that opens ({error}). Save it as CSV.") from None
 
 
 def _is_plain(file: TextIO) -> bool:

@@ -57,12 +57,12 @@ def _header_over(best: int, top: list[Row], known: Collection[str]) -> int:
         start -= 1
     names, filled = header_likeness(top[start], known)
     best_names, best_filled = header_likeness(top[best], known)
-    if filled < best_filled or not _are_names(top[start], []):
+    if filled < best_filled or not are_names(top[start], []):
         return best
-    return best if best_names > names + 1 and _are_names(top[best], top[best + 1 :]) else start
+    return best if best_names > names + 1 and are_names(top[best], top[best + 1 :]) else start
 
 
-def _are_names(row: Row, below: list[Row]) -> bool:
+def are_names(row: Row, below: list[Row]) -> bool:
     """Names are distinct words, which their own columns do not repeat."""
     cells = [cell.strip() for cell in row if cell.strip()]
     repeats = (

@@ -31,10 +31,10 @@ def read_table(source: Table, known: Collection[str], notes: Notes) -> pd.DataFr
     pieces, rows = [], 0
     for piece in read_pieces(source, known, notes):
         pieces.append(piece)
-        with _reading(source):
+        with reading(source):
             require_within(rows := rows + len(piece), MAX_ROWS, "rows")
     table = pd.concat(pieces, ignore_index=True)
-    with _reading(source):
+    with reading(source):
         _require_distinct(table.columns)
     return table.fillna({name: "" for name in table if not all(name in part for part in pieces)})
 
@@ -44,7 +44,7 @@ def read_pieces(source: Table, known: Collection[str], notes: Notes) -> Pieces:
     if not isinstance(source, pd.DataFrame | Path | str):
         raise InputError(f"A table must be a DataFrame or a path, not a {type(source).__name__}.")
     is_frame, any_rows = isinstance(source, pd.DataFrame), False
-    with _reading(source):
+    with reading(source):
         for piece in [_from_frame(source)] if is_frame else _read(source, known, notes):
             piece = piece.set_axis([str(name).strip().lstrip("\ufeff") for name in piece], axis=1)
             _require_distinct(piece.columns)
@@ -63,7 +63,7 @@ def _require_distinct(names: pd.Index) -> None:
 
 
 @contextmanager
-def _reading(source: Table) -> Iterator[None]:
+def reading(source: Table) -> Iterator[None]:
     try:
         yield
     except InputError as error:

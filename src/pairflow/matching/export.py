@@ -8,7 +8,8 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.pool import Pool
 from pairflow.formats.read import Table, name_of
-from pairflow.matching.population import Margin, read_population
+from pairflow.matching.margins import Margin
+from pairflow.matching.population import Population, margins_of, read_population
 from pairflow.matching.recodes import Recode, read_recodes
 from pairflow.matching.strata import stratify
 from pairflow.reading.annotations import Annotations, read_annotations
@@ -22,6 +23,7 @@ class Export:
     pool: Pool  # with no population, it has no margins
     margins: list[Margin]
     recodes: dict[str, Recode]
+    population: Population | None
 
 
 def read_export(
@@ -37,15 +39,17 @@ def read_export(
     recode: Table | None = None,
 ) -> Export:
     recodes = read_recodes(recode, notes)
-    margins = (
-        [] if population is None else read_population(population, weighting.on, recodes, notes)
-    )
+    if population is None and (weighting.where or weighting.amount):
+        raise InputError("--where and --amount are about a --population. Give one.")
+    table = None if population is None else read_population(population, weighting, notes)
     annotations = read_annotations(sources, reading, notes, annotators, items, split)
+    known = annotations.rows, recodes, reading.missing_values, notes
+    margins = margins_of(table, weighting.on, *known) if table else []
     with naming(sources):
         kept, pool = stratify(
             annotations, margins, recodes, reading.missing_values, weighting, notes
         )
-    return Export(kept, pool, margins, recodes)
+    return Export(kept, pool, margins, recodes, table)
 
 
 @contextmanager

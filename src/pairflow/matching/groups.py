@@ -11,13 +11,14 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
+from pairflow.census.spellings import band
 from pairflow.data.crowd import MISSING, Crowd
 from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.formats.cells import column_key, per_value, value_key
 from pairflow.matching.characteristics import PREFIXES, levels_of, same_characteristic
 from pairflow.matching.export import Export
-from pairflow.matching.levels import Levels, band
-from pairflow.matching.population import summed
+from pairflow.matching.levels import Levels
+from pairflow.matching.margins import summed
 from pairflow.matching.strata import count_changers, crossed
 from pairflow.reading.annotations import Annotations
 from pairflow.reading.classes import BINARY, NO_LABEL, NUMBER, classes_of

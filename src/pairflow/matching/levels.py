@@ -1,9 +1,9 @@
 """Match a value to one of a variable's levels: by spelling, or by the band that it lies in."""
 
-import math
 import re
 from collections.abc import Iterable
 
+from pairflow.census.spellings import SEXES, band, in_whole_numbers
 from pairflow.formats.cells import value_key
 
 MISSING_CODES = {
@@ -11,56 +11,39 @@ MISSING_CODES = {
     *("consent revoked", "data expired"),  # Prolific's
     *("prefer not to say", "prefer not to answer", "prefer not to disclose"),
 }
-SYNONYMS = {"man": "male", "male": "man", "woman": "female", "female": "woman"}
-
-Band = tuple[float, float]  # both ends belong to it
-_NUMBER = r"(\d+(?:\.\d+)?)"
-
-
-def band(key: str) -> Band | None:
-    key = re.sub(r" ?years?( old)?|[$€£]|(?<=\d),(?=\d{3}\b)", "", key)
-    if found := re.fullmatch(rf"{_NUMBER}(?:(?:-| to ){_NUMBER})?", key):
-        return float(found[1]), float(found[2] or found[1])
-    if found := re.fullmatch(
-        rf"(>=|≥)? ?{_NUMBER}(?(1)|(?: ?\+| (?:or|and) (?:older|over|more|above)))", key
-    ):
-        return float(found[2]), math.inf
-    if found := re.fullmatch(
-        rf"(<=|≤)? ?{_NUMBER}(?(1)| (?:or|and) (?:younger|under|less|below))", key
-    ):
-        return -math.inf, float(found[2])
-    if found := re.fullmatch(rf"(?:>|over|above|more than) ?{_NUMBER}", key):
-        return math.nextafter(float(found[1]), math.inf), math.inf
-    if found := re.fullmatch(rf"(?:<|under|below|less than) ?{_NUMBER}", key):
-        return -math.inf, math.nextafter(float(found[1]), -math.inf)
-    return None
 
 
 class Levels:
     def __init__(self, names: Iterable[str]) -> None:
         self.by_key = {value_key(name): name for name in names}
-        bands = {name: band(key) for key, name in self.by_key.items()}
-        self.bands = {name: ends for name, ends in bands.items() if ends and ends[0] < ends[1]}
+        bands = {name: ends for key, name in self.by_key.items() if (ends := band(key))}
+        self.bands = {name: ends for name, ends in bands.items() if ends[0] < ends[1]}
+        self.numbers = {ends: name for name, ends in bands.items() if ends[0] == ends[1]}
         self.whole_numbers = not any(re.search(r"\d\.\d", name) for name in self.bands)
+        self.sexes = {SEXES[key]: name for key, name in self.by_key.items() if key in SEXES}
+        # A lone letter is a sex only beside the other sex: `M` may be married, or medium.
+        if len(self.sexes) < 2:
+            self.sexes = {sex: name for sex, name in self.sexes.items() if len(name) > 1}
 
     def named(self, value: str) -> str | None:
         return self.by_key.get(value_key(value))
 
     def find(self, value: str) -> str | None:
         key = value_key(value)
-        for spelt in (key, SYNONYMS.get(key)):
-            if spelt in self.by_key:
-                return self.by_key[spelt]
-        if not self.bands or not (ends := band(key)):
+        if key in self.by_key:
+            return self.by_key[key]
+        if key in SEXES:
+            return self.sexes.get(SEXES[key])
+        if not (self.bands or self.numbers) or not (ends := band(key)):
             return None
-        readings = [ends]
-        if self.whole_numbers:  # then an age of 29.5 is in 18-29, and "over 64" is 65+
-            low, high = ends
-            readings.append((low // 1, low // 1) if low == high else (-(-low // 1), high))
-        for low, high in readings:
+        if ends in self.numbers and not key.startswith("0"):  # the code 07 is not 7
+            return self.numbers[ends]
+        for low, high in [ends, in_whole_numbers(ends)] if self.whole_numbers else [ends]:
             if around := [n for n, (a, b) in self.bands.items() if a <= low and high <= b]:
                 return around[0] if len(around) == 1 else None
-        return None
+        return (
+            self.numbers.get(in_whole_numbers(ends)) if ends[0] < ends[1] or not ends[0] else None
+        )
 
 
 def choices_in(value: str) -> list[str]:

@@ -1,178 +1,233 @@
-"""Read a population: the share of each level, for one or more variables."""
+"""From a population's table to the margins that annotations are weighed to."""
 
-import re
-from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 
 import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
-from pairflow.formats.amounts import amounts_in
-from pairflow.formats.cells import column_key, per_value, value_key
-from pairflow.formats.read import Table, name_of, read_table
-from pairflow.matching.characteristics import same_characteristic
-from pairflow.matching.levels import Levels
+from pairflow.census.columns import plain_name, role_of
+from pairflow.census.grid import read_grids
+from pairflow.census.key import key_of
+from pairflow.census.layout import LABEL
+from pairflow.census.partition import partition
+from pairflow.census.reader import Chosen, read_counts
+from pairflow.census.spellings import TOTAL, band, in_whole_numbers
+from pairflow.census.table import Counts, fits, levels_in
+from pairflow.formats.cells import column_key, value_key
+from pairflow.formats.read import Table, name_of
+from pairflow.matching.characteristics import levels_of, same_characteristic
+from pairflow.matching.levels import MISSING_CODES, Levels
+from pairflow.matching.margins import Margin, reconciled, summed
+from pairflow.matching.merging import declined, into_bands, merged, recode_of, recoded
 from pairflow.matching.recodes import Recode
-from pairflow.reading.columns import find_column
-from pairflow.settings.populations import NAMED_POPULATIONS
+from pairflow.settings.options import Weighting
+from pairflow.settings.populations import named_population
 from pairflow.settings.validation import unknown
 
-# Shares that sum to 1. Its MultiIndex has a level for each variable, several in a joint margin.
-Margin: TypeAlias = pd.Series
-
-AMOUNTS = ["count", "share", "percent", "percentage", "pct", "proportion"]
-TOTAL = re.compile(r"(sub|grand )?total( .*)?|sum|all( ages| races| adults)?|both sexes")
+ADULT = 18
+NO_ANSWER = (MISSING_CODES - {"none"}) | {".", "refused", "don't know"}
 
 
-def read_population(
-    source: Table, on: Sequence[str], recodes: Mapping[str, Recode], notes: Notes
-) -> list[Margin]:
-    """The margins that `on` names, or all, with their levels merged as `recodes` say."""
-    table = NAMED_POPULATIONS.get(source, source) if isinstance(source, str) else source
-    table = read_table(table, {"variable", "level", *AMOUNTS}, notes).apply(per_value).astype("str")
+@dataclass(frozen=True)
+class Population:
+    name: str
+    tables: list[Chosen]
+
+
+def read_population(source: Table, weighting: Weighting, notes: Notes) -> Population:
+    name, where = name_of(source), weighting.where
+    if isinstance(source, str) and (named := named_population(source)):
+        source, where = named.path, where | named.where
+        notes.remarks.append(f"{name}: {named.credit}.")
+    grids = read_grids(source, notes)
+    with _naming(name):
+        return Population(name, read_counts(grids, weighting.amount, where, notes))
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
     try:
-        margins = _margins(table, notes)
-        variables = {column_key(variable) for margin in margins for variable in margin.index.names}
-        margins = [_merged(margin, recodes, variables, notes) for margin in margins]
-        used = {column_key(variable) for margin in margins for variable in margin.index.names}
-        if idle := [recode.variable for key, recode in recodes.items() if key not in used]:
-            notes.remarks.append(f"The recodes of {some(idle)} fit no variable of the population.")
-        return [_chosen(name, margins, recodes) for name in dict.fromkeys(on)] or margins
+        yield
     except InputError as error:
-        raise InputError(f"In the population {name_of(source)}: {error}") from None
+        raise InputError(f"In the population {name}: {error}") from None
 
 
-def _margins(table: pd.DataFrame, notes: Notes) -> list[Margin]:
-    amounts = list(filter(None, (find_column(table, name) for name in AMOUNTS)))
-    variable, level = find_column(table, "variable"), find_column(table, "level")
-    footnotes = (table.iloc[:, 1:] == "").all(axis=1) & table.iloc[:, 0].str.contains(r"\s.*\s")
-    notes.remarks += [f"Left out the line {line[:60]!r}." for line in table.iloc[:, 0][footnotes]]
-    table = table[~footnotes]
-    levels = table.drop(columns=amounts)
-    if not amounts or levels.columns.empty:
-        raise InputError(
-            f"It needs the columns variable, level, and share or count; or a column per variable, "
-            f"and share or count. It has {some(table, 20)}."
-        )
-    if not (variable and level):  # a joint table, in which rows of one cell add up
-        return [_margin(levels, table[amounts], notes)]
-    margins = []
-    names = table[variable].where(table[variable] != "").ffill().fillna("")  # merged cells
-    for _, rows in table.groupby(names.map(column_key), sort=False):
-        if TOTAL.fullmatch(value_key(name := names[rows.index[0]])):
-            continue
-        if (twice := rows[level][rows[level].map(value_key).duplicated()]).size:
-            raise InputError(f"The level {twice.iloc[0]!r} of {name!r} is listed twice. Keep one.")
-        variables = [part.strip() for part in name.split(":")]
-        cells = [cell.split(":") if len(variables) > 1 else [cell] for cell in rows[level]]
-        if odd := [cell for cell in cells if len(cell) != len(variables)]:
+def margins_of(
+    population: Population,
+    on: Sequence[str],
+    rows: pd.DataFrame,
+    recodes: Mapping[str, Recode],
+    missing_values: Sequence[str],
+    notes: Notes,
+) -> list[Margin]:
+    """The margins that `on` names, or all, in levels that fit the annotations' `rows`."""
+    taken = {column_key(name) for table in population.tables for name in table.counts.cells}
+    sources = [_Source(table, rows, recodes, taken, missing_values) for table in population.tables]
+    with _naming(population.name):
+        chosen = [_chosen(name, sources) for name in dict.fromkeys(on)]
+        chosen = chosen or [(source, source.all_variables()) for source in sources]
+        margins = [source.margin(names, notes) for source, names in chosen]
+    used = {column_key(name) for source in sources for name in source.names.values()}
+    used |= {column_key(name) for margin in margins for name in margin.index.names}
+    if idle := [recode.variable for key, recode in recodes.items() if key not in used]:
+        notes.remarks.append(f"The recodes of {some(idle)} fit no variable of the population.")
+    notes.remarks[:], notes.warnings[:] = (
+        dict.fromkeys(notes.remarks),
+        dict.fromkeys(notes.warnings),
+    )
+    return reconciled(margins, notes)
+
+
+class _Source:
+    """One table of the population, with the variable that each of its columns stands for."""
+
+    def __init__(
+        self,
+        table: Chosen,
+        rows: pd.DataFrame,
+        recodes: Mapping[str, Recode],
+        taken: set[str],
+        missing_values: Sequence[str],
+    ) -> None:
+        self.table, self.rows, self.missing_values = table, rows, missing_values
+        self.all_recodes = recodes
+        self.names: dict[str, str] = {}
+        self.recodes: dict[str, Recode] = {}
+        for column, cells in table.counts.cells.items():
+            own = {column_key(column), column_key(plain_name(column))}
+            free = {key: recode for key, recode in recodes.items() if key not in taken - own}
+            levels = levels_in(cells[~fits(cells, TOTAL.fullmatch)])
+            spellings = (
+                [column] if self._answers(column) is not None else [column, plain_name(column)]
+            )
+            found = [recode for name in spellings if (recode := recode_of(name, levels, free))]
+            if found:
+                self.recodes[column] = found[0]
+            self.names[column] = found[0].variable if found else spellings[-1]
+
+    def column_of(self, given: str) -> str | None:
+        """The column that a name in --on means."""
+        names = self.names
+        found = [column for column in names if column_key(names[column]) == column_key(given)]
+        for column, name in names.items():  # a recode may have renamed it
+            others = self.recodes[column].columns if column in self.recodes else []
+            spellings = [name, column, plain_name(column), *others]
+            found += [column] * any(same_characteristic(given, other) for other in spellings)
+        return found[0] if found else None
+
+    def all_variables(self) -> dict[str, str]:
+        """Those that tell rows apart, and any other of a plain table that the annotations have."""
+        counts, found = self.table.counts, dict[str, str]()
+        if counts.is_sample:
             raise InputError(
-                f"Each level of {name!r} needs a part per variable, unlike {':'.join(odd[0])!r}."
+                f"It is a survey sample. Choose from {some(self.names, 30)} with --on."
             )
-        margins.append(_margin(pd.DataFrame(cells, rows.index, variables), rows[amounts], notes))
-    return margins
-
-
-def _margin(levels: pd.DataFrame, amounts: pd.DataFrame, notes: Notes) -> Margin:
-    name = ":".join(levels)
-    keys = levels.map(value_key)
-    if (is_total := keys.map(TOTAL.fullmatch).notna().any(axis=1)).any():
-        notes.remarks.append(
-            f"Left out {is_total.sum()} rows of totals of the population's {name!r}."
-        )
-    levels, keys, amounts = levels[~is_total], keys[~is_total], amounts[~is_total]
-    if (keys == "").any(axis=None):
-        raise InputError(f"A row of {name!r} has no level. Fill it in, or delete the row.")
-    column = max(amounts, key=lambda column: (amounts[column] != "").sum())
-    are_counts = column_key(column) == "count"
-    numbers = amounts_in(amounts[column], repr(name), are_counts)
-    total = numbers.sum()
-    wholes = [100] if amounts[column].str.contains("%").any() else [1, 100]
-    if not (
-        total > 0 if are_counts else any(abs(total / whole - 1) < 0.010001 for whole in wholes)
-    ):
-        raise InputError(
-            f"The shares of {name!r} sum to {total:g}. Make them sum to 1 or 100, "
-            "or name the column `count`."
-        )
-    spelt = levels.apply(
-        lambda level: level.str.strip().groupby(keys[level.name]).transform("first")
-    )
-    return summed((numbers / total).set_axis(pd.MultiIndex.from_frame(spelt)))
-
-
-def summed(margin: Margin, variables: Sequence[str] = ()) -> Margin:
-    cells = margin.index.to_frame(index=False)[list(variables or margin.index.names)]
-    totals = (
-        margin.reset_index(drop=True).groupby([cells[name] for name in cells], sort=False).sum()
-    )
-    totals = totals[totals > 0]
-    return totals.set_axis(pd.MultiIndex.from_frame(totals.index.to_frame(index=False)))
-
-
-def _recode_of(variable: str, levels: pd.Series, recodes: Mapping[str, Recode]) -> Recode | None:
-    """The recode named `variable`, or else one that reads that column and knows all its levels.
-
-    `recodes` must leave out those of the population's other variables.
-    """
-    if named := recodes.get(column_key(variable)):
-        return named
-    for recode in recodes.values():
-        if same_characteristic(variable, recode.variable):
-            return recode
-        known = Levels([*recode.levels, *recode.levels.values()])
-        if column_key(variable) in map(column_key, recode.columns) and all(
-            map(known.named, levels)
-        ):
-            return recode
-    return None
-
-
-def _merged(
-    margin: Margin, recodes: Mapping[str, Recode], variables: set[str], notes: Notes
-) -> Margin:
-    cells = margin.index.to_frame(index=False)
-    for variable in list(cells):
-        free = {k: r for k, r in recodes.items() if k not in variables - {column_key(variable)}}
-        if recode := _recode_of(variable, cells[variable], free):
-            sources, results = Levels(recode.levels), Levels(recode.levels.values())
-            changes = {
-                level: recode.levels[source]
-                for level in cells[variable].unique()
-                if not results.named(level)
-                and (source := sources.find(level))
-                and recode.levels[source]
-            }
-            notes.remarks += [
-                f"The population's {variable} {old!r} counts as {new!r}."
-                for old, new in changes.items()
-            ]
-            levels = cells[variable].map(lambda level, changes=changes: changes.get(level, level))
-            cells[variable] = levels.groupby(levels.map(value_key)).transform("first")
-            cells = cells.rename(columns={variable: recode.variable})
-    return summed(margin.set_axis(pd.MultiIndex.from_frame(cells)))
-
-
-def _chosen(name: str, margins: list[Margin], recodes: Mapping[str, Recode]) -> Margin:
-    """From the smallest margin that has the variables of `name`, summed over its others."""
-    names = list(dict.fromkeys(v for margin in margins for v in margin.index.names))
-
-    def variable(given: str) -> str:
-        fits = [candidate for candidate in names if column_key(candidate) == column_key(given)]
-        for candidate in names:  # a recode may have renamed it
-            sources = (
-                recodes[column_key(candidate)].columns if column_key(candidate) in recodes else []
+        shared = [
+            column
+            for column, name in self.names.items()
+            if (counts.is_plain or len(counts.cells[column].cat.categories) > 1)
+            and self._answers(name, self.recodes.get(column)) is not None
+            and (
+                counts.is_plain or role_of(counts.cells[column], False) in (None, "area", "country")
             )
-            fits += [
-                candidate for other in (candidate, *sources) if same_characteristic(given, other)
-            ]
-        return fits[0] if fits else given
+        ]
+        key = list(self.names) if self.table.is_listed else key_of(counts.cells, shared)
+        for column in key:
+            is_variable = self.table.is_listed or not role_of(counts.cells[column], counts.is_plain)
+            if (is_variable or column in shared) and self.names[column] not in found.values():
+                found[column] = self.names[column]
+        if not found:
+            raise InputError(f"Choose its variables with --on, from {some(self.names, 30)}.")
+        return found
 
-    wanted = list(dict.fromkeys(map(variable, name.split(":"))))
-    for margin in sorted(margins, key=lambda margin: margin.index.nlevels):
-        if set(wanted) <= set(margin.index.names):
-            return summed(margin, wanted)
-    known = [":".join(margin.index.names) for margin in margins]
+    def margin(self, names: dict[str, str], notes: Notes) -> Margin:
+        """`names` has the columns to weigh on, each with its variable."""
+        counts, where, is_listed = self.table
+        if counts.is_sample:
+            counts = self._answered(list(names), notes)
+        cells, numbers = partition(counts, list(counts.cells if is_listed else names), where, notes)
+        cells = cells.astype("str")
+        shares = summed((numbers / numbers.sum()).set_axis(pd.MultiIndex.from_frame(cells)))
+        changes = {column: self._changes(shares, column, names.get(column)) for column in cells}
+        _warn_of_children(shares, changes, names, notes)
+        if any(changes.values()):
+            shares = merged(shares, changes, names, notes)
+        margin = summed(shares, list(names))
+        return margin.rename_axis(list(names.values()))
+
+    def _changes(self, shares: Margin, column: str, variable: str | None) -> dict[str, str]:
+        levels = list(shares.index.unique(column))
+        if variable is None:  # a pool's missing answers say nothing of who the population is
+            changes = recoded(levels, self.recodes.get(column))
+            return {old: new for old, new in changes.items() if new or band(value_key(old))}
+        recode = self.recodes.get(column) or self.all_recodes.get(column_key(variable))
+        changes = recoded(levels, recode)
+        changes = declined(set(levels) - changes.keys(), self.missing_values) | changes
+        rest = [level for level in levels if level not in changes]
+        if any(band(value_key(level)) for level in rest):
+            changes |= into_bands(rest, self._answers(variable, recode) or [])
+        return {level: changes[level] for level in levels if level in changes}
+
+    def _answers(self, variable: str, recode: Recode | None = None) -> list[str] | None:
+        """The annotators' levels, if the annotations have that variable."""
+        try:
+            found = levels_of(variable, self.rows, Levels([]), recode, self.missing_values, Notes())
+        except InputError:
+            return None
+        return list(found.cat.categories)
+
+    def _answered(self, columns: list[str], notes: Notes) -> Counts:
+        counts = self.table.counts
+        blanks = [fits(counts.cells[column], NO_ANSWER.__contains__) for column in columns]
+        if (is_blank := pd.concat(blanks, axis=1).any(axis=1)).any():
+            notes.warnings.append(
+                f"Left out {is_blank.sum():,} of the population's {len(is_blank):,} respondents, "
+                f"who have no {' or '.join(columns)}."
+            )
+        return counts.rows(~is_blank)
+
+
+def _chosen(name: str, sources: list[_Source]) -> tuple[_Source, dict[str, str]]:
+    """The smallest table that has the variables of `name`, and their columns in it."""
+    parts = [part.strip() for part in name.split(":")]
+    exact = {column_key(name) for source in sources for name in source.names.values()}
+    for source in sorted(sources, key=lambda source: len(source.names)):
+        columns = [source.column_of(part) for part in parts]
+        names = {column: source.names[column] for column in columns if column}
+        if columns.count(None) == 1 and LABEL in source.names and LABEL not in names:
+            # The US Census does not name the variable whose categories its rows are.
+            columns[place := columns.index(None)] = LABEL
+            names = {str(column): names.get(str(column), parts[place]) for column in columns}
+        found = set(map(column_key, names.values()))
+        if all(columns) and all(key in found for key in exact & set(map(column_key, parts))):
+            return source, names
+    known = [
+        ":".join(source.names.values())
+        if source.table.is_listed
+        else ", ".join(source.names.values())
+        for source in sources
+    ]
     raise InputError(f"--on: {unknown('variable', name, known)}")
+
+
+def _warn_of_children(
+    shares: Margin, changes: dict[str, dict[str, str]], used: dict[str, str], notes: Notes
+) -> None:
+    """Where age is weighed on, nobody stands for them, unless a recode hides them in a band."""
+    for column in (name for name in shares.index.names if plain_name(name) == "age"):
+        children = [
+            level
+            for level in shares.index.unique(column)
+            if (ends := band(value_key(level)))
+            and in_whole_numbers(ends)[1] < ADULT
+            and changes[column].get(level, "" if column in used else level)
+        ]
+        if children:
+            notes.warnings.append(
+                f"{shares[shares.index.isin(children, column)].sum():.1%} of the population is "
+                "under 18. If you mean adults, choose them with --where age=18+."
+            )

@@ -15,7 +15,7 @@ from pairflow.formats.amounts import amounts_in
 from pairflow.formats.cells import column_key, per_value
 from pairflow.matching.characteristics import levels_of
 from pairflow.matching.levels import Levels
-from pairflow.matching.population import Margin
+from pairflow.matching.margins import Margin
 from pairflow.matching.recodes import Recode
 from pairflow.reading.annotations import Annotations
 from pairflow.reading.columns import require_column

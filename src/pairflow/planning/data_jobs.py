@@ -12,7 +12,7 @@ from pairflow.base.slugs import slug, table_name
 from pairflow.planning.job import Given, Job
 from pairflow.planning.settings import Settings
 from pairflow.settings.options import Reading, Weighting
-from pairflow.settings.populations import NAMED_POPULATIONS
+from pairflow.settings.populations import named_population
 from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe
 from pairflow.settings.source import Download
 from pairflow.settings.study import Cell, Dataset
@@ -53,6 +53,12 @@ class DataJobs:
             )
         self.replicates = list(range(1, study.replicates + 1))
         population = study.population.model_dump(exclude={"file"}) if study.population else {}
+        file = study.population.file if study.population else None
+        self.named = (
+            named_population(str(file), settings.folder) if isinstance(file, Path) else None
+        )
+        if self.named:
+            population["where"] |= self.named.where
         self.weighting = Weighting(**population)
         files, origins = self._files()
         self.ingest = {task: self._ingest(task, files, origins) for task in study.tasks}
@@ -90,7 +96,7 @@ class DataJobs:
         source, population = self.study.source, self.study.population
         tables = {role: getattr(source, role) for role in ("annotators", "items", "recode")}
         if population and not population.is_the_pool:
-            tables["population"] = NAMED_POPULATIONS.get(str(population.file), population.file)
+            tables["population"] = self.named.path if self.named else population.file
         places = [("annotations", place) for place in source.files]
         places += [(role, place) for role, place in tables.items() if place]
         addresses = [place for _, place in places if isinstance(place, Download)]

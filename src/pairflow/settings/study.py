@@ -203,7 +203,7 @@ class Simulation(Strict):
 
 class Population(Weighting):
     file: Place
-    """A path, an address, `us-adults`, or `pool` for all of the source's annotators."""
+    """A path, an address, a name such as `us-adults` or `gb-adults`, or `pool` for all of the source's annotators."""
 
     @property
     def is_the_pool(self) -> bool:

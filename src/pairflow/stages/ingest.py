@@ -14,7 +14,7 @@ from pairflow.data.crowd import save_crowd
 from pairflow.data.pool import Pool
 from pairflow.matching.export import Export, naming, read_export
 from pairflow.matching.groups import crowd_of
-from pairflow.matching.population import read_population
+from pairflow.matching.population import Population, margins_of
 from pairflow.matching.strata import stratify
 from pairflow.reading.annotations import require_trainable
 from pairflow.reading.given_split import SplitOrigin
@@ -73,8 +73,8 @@ def ingest(
             crowd = replace(crowd, pool=_own_population(export, weighting.on, reading, notes))
         if other_variables:
             others = (
-                _matched(export, population, other_variables, reading, weighting, notes)
-                if population
+                _matched(export, export.population, other_variables, reading, weighting, notes)
+                if export.population
                 else _own_population(export, other_variables, reading, notes)
             )
             crowd = replace(crowd, other_margins=others)
@@ -103,7 +103,7 @@ def _own_population(export: Export, names: list[str], reading: Reading, notes: N
 
 def _matched(
     export: Export,
-    population: Path,
+    population: Population,
     names: list[str],
     reading: Reading,
     weighting: Weighting,
@@ -114,11 +114,12 @@ def _matched(
     kept = weighting.model_copy(update={key: "keep" for key in choices if choices[key] == "drop"})
     strata, targets = {}, {}
     for name in names:
-        margins = read_population(population, [name], export.recodes, Notes())
+        rows, said = export.annotations.rows, Notes()
+        margins = margins_of(population, [name], rows, export.recodes, reading.missing_values, said)
         match = partial(
             stratify, export.annotations, margins, export.recodes, reading.missing_values
         )
-        match(weighting, said := Notes())
+        match(weighting, said)
         notes.warnings += [
             f"Where a dataset is weighed on {name}: {text}" for text in said.warnings
         ]

@@ -68,7 +68,8 @@ def full_target(levels: pd.Series, mass: Vector, target: dict[str, float]) -> pd
         raise InputError(
             f"Nobody in the pool stands for {some(nobody, 10)} of the population's {levels.name}, "
             f"so no weights can reach it. With --recode, merge {nobody[0]!r} into another level"
-            f"{beside and f', such as {beside!r}'}; or drop it from the population."
+            f"{beside and f', such as {beside!r}'}; or drop it from the population with --where, "
+            "as --where age=18+ drops children."
         )
     wanted = pd.Series(target) / sum(target.values())
     return (wanted * pool[wanted.index].sum()).reindex(pool.index).fillna(pool)

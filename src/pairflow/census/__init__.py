@@ -1,0 +1,1 @@
+"""Population tables as offices publish them, down to the rows that divide one population."""
