@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from pairflow.formats.limits import MAX_BYTES_AT_ONCE, MAX_CELL_CHARACTERS, lines_of
+from pairflow.formats.limits import MAX_CELL_CHARACTERS, lines_of
 
 CHARACTERS_AT_ONCE = 2**22
 THREADS = 2
@@ -52,7 +52,7 @@ class RegularRows:
         ends = f"{self.separator}\r\n"
         cell = rf'(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*|)'
         grammar = rf"\A(?:{cell}[{ends}])*{cell}\z"
-        if len(data) > MAX_BYTES_AT_ONCE or not pc.match_substring_regex(data, grammar).as_py():
+        if not pc.match_substring_regex(data, grammar).as_py():
             return None
         names = [str(place) for place in range(self.width)]
         types = dict.fromkeys(names, pa.large_string())
