@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from pairflow.base.errors import InputError
 from pairflow.base.slugs import slug
+from pairflow.planning.yaml_files import read_yaml
 from pairflow.settings.recipes import RECIPES, NeuralRecipe, Recipe, TransformerRecipe
 from pairflow.settings.site import Config
 from pairflow.settings.study import Dataset, Study
@@ -38,7 +37,7 @@ class Settings:
 def load_settings(given: Mapping[str, Any], config_folder: Path) -> Settings:
     config = parse(Config, dict(given), "--config or config.yaml")
     path = _study_file(config.study, config_folder / "studies")
-    content = _read_yaml(path)
+    content = read_yaml(path)
     if isinstance(source := content.get("source"), str):
         if source not in SOURCES:
             raise InputError(f"In {path}: source: " + unknown("source", source, SOURCES))
@@ -65,7 +64,7 @@ def load_settings(given: Mapping[str, Any], config_folder: Path) -> Settings:
         if name not in [*as_written.models, *study.models]:
             raise InputError("keep_models: " + unknown("model", name, study.models))
 
-    named = _read_yaml(config_folder / "models.yaml")
+    named = read_yaml(config_folder / "models.yaml")
     for name, changes in study.recipes.items():
         named[name] = _overlay(named.get(name, {}), changes)
     for name in study.recipes:  # a slip in a recipe is reported even while it is not in use
@@ -112,32 +111,3 @@ def _recipe(name: str, named: dict[str, Any], folder: Path) -> Recipe:
         if recipe.encoder.startswith((".", "/", "~")):
             raise InputError(f"models: the encoder of {name!r}, {local}, holds no config.json.")
     return recipe
-
-
-class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, where PyYAML would let the last one win in silence."""
-
-    # As in YAML 1.2, `on`, `yes` and `no` are words.
-    yaml_implicit_resolvers = {
-        first: [(tag, form) for tag, form in resolvers if "bool" not in tag or first in "tTfF"]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is repeated", key.start_mark)
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-def _read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        with path.open("rb") as file:
-            content = yaml.load(file, _Loader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path} is not valid YAML in UTF-8: {error}") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path} must hold `key: value` lines.")
-    return content
