@@ -18,6 +18,7 @@ from pairflow.reading import predictions as read
 from pairflow.reading.annotations import Annotations
 from pairflow.reading.classes import NO_LABEL
 from pairflow.reading.columns import find_column
+from pairflow.reading.confidences import labels_named_after
 from pairflow.reading.scales import Scale, as_distributions, usual_scale
 from pairflow.settings.validation import unknown
 
@@ -135,10 +136,11 @@ def _values(
 ) -> pd.DataFrame:
     table, classes = judge.table, Classes.of(annotations.tidy["label"])
     column = find_column(table, judge.column or "score")
-    # Beside the annotations, `label` is an annotator's and not the model's.
-    is_in_doubt = column and classes.binary and not scale and judge.origin != ANNOTATIONS
-    if is_in_doubt and (doubt := read.confidence_in(table, str(column))):
-        raise InputError(doubt)
+    if column and classes.binary and not scale:
+        beside = table
+        if judge.origin == ANNOTATIONS:  # most of their columns are not the model's
+            beside = table[[column, *labels_named_after(column, table)]]
+        read.require_chances(beside, column, judge.items, annotations, notes)
     if column and (judge.column or scale or _holds_ratings(table, column, classes)):
         return _one_column(table[column], scale, annotations, notes)
     if scale:

@@ -15,9 +15,8 @@ from pairflow.formats.read import Table, read_table
 from pairflow.reading.annotations import Annotations
 from pairflow.reading.classes import BINARY, NO_LABEL
 from pairflow.reading.columns import USUAL_NAMES, find_column
+from pairflow.reading.confidences import check_scores, refuse_lists
 from pairflow.reading.joins import ids_of, key_column
-
-PREDICTED_LABELS = {"label", "prediction", "predictedlabel", "predicted", "pred"}
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,8 @@ def read_prediction_file(source: Table, annotations: Annotations, notes: Notes) 
                 f"{some(columns)} are named for labels that --positive makes into two classes. "
                 f"Add a column `score`, the sum of {some(positive)}."
             )
-    if (column := find_column(table, "score")) and (doubt := confidence_in(table, column)):
-        notes.warnings.append(doubt)
+    if Classes.of(annotations.tidy["label"]).binary and (column := find_column(table, "score")):
+        require_chances(table, column, items, annotations, notes)
     return PredictionFile(table, usual_columns(table, annotations).assign(item=items))
 
 
@@ -73,6 +72,7 @@ def usual_columns(table: pd.DataFrame, annotations: Annotations) -> pd.DataFrame
     if name := find_column(table, "prediction"):
         found = found.join(as_calls(table[name], annotations))
     if found.columns.empty:
+        refuse_lists(table)
         wanted = "`score`" if classes.binary else some(classes.columns)
         raise InputError(f"It needs a column `prediction`, or {wanted}. It has {some(table, 20)}.")
     return found
@@ -115,17 +115,19 @@ def of_two_classes(column: pd.Series) -> pd.DataFrame:
     return pd.DataFrame({"p_0": 1 - score, "p_1": score})
 
 
-def confidence_in(table: pd.DataFrame, column: str) -> str:
-    """A doubt, if any: `transformers.pipeline` gives the likelier label, and its chance."""
-    numbers = as_numbers(table[column])[0].dropna()
-    if numbers.size and numbers.between(0.5, 1).all():
-        for name in (name for name in table if column_key(name) in PREDICTED_LABELS):
-            if per_value(table[name]).nunique() > 1:
-                return (
-                    f"No {column!r} is below 0.5, so it looks like the confidence in {name!r}. "
-                    f"Give the chance of the positive class, or if it is that, remove {name!r}."
-                )
-    return ""
+def require_chances(
+    table: pd.DataFrame, column: str, items: pd.Series, annotations: Annotations, notes: Notes
+) -> None:
+    """Refuse or warn if `column` seems to be the confidence in a label beside it."""
+    scores = as_numbers(table[column])[0].dropna()
+    if scores.empty or not scores.between(0, 1).all():
+        return
+    if (name := find_column(table, "p_1")) not in (None, column) and np.allclose(
+        as_numbers(table[name])[0][scores.index], scores
+    ):
+        return
+    words, labels = spellings(annotations)
+    check_scores(table.loc[scores.index], scores.rename(column), items, words | labels, notes)
 
 
 def label_columns(table: pd.DataFrame, prefix: str, annotations: Annotations) -> dict[str, int]:
@@ -175,6 +177,7 @@ def as_numbers(column: pd.Series) -> tuple[pd.Series, pd.Series]:
 def _shares(column: pd.Series) -> pd.Series:
     numbers, cells = as_numbers(column)
     if (odd := cells[~numbers[cells.index].between(0, 1)]).size:
+        refuse_lists(column.to_frame())
         raise InputError(
             f"{column.name!r} holds {odd.iloc[0][:60]!r}. Give probabilities, from 0 to 1."
         )
@@ -208,6 +211,7 @@ def as_calls(column: pd.Series, annotations: Annotations) -> pd.DataFrame:
             "--positive makes those differ. Write `positive` and `negative`, or keep only `score`."
         )
     if (odd := cells[~cells.isin([*codes, *NO_LABEL])]).size:
+        refuse_lists(column.to_frame())
         raise InputError(
             f"{name!r} holds {odd.iloc[0][:60]!r}, which is none of {some(classes.names, 20)}. "
             "If it holds probabilities, name it `score`."

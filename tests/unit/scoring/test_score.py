@@ -154,7 +154,7 @@ def test_a_pipelines_confidence_is_not_taken_for_a_probability(rows, label, colu
     predictions = pd.DataFrame({"item": range(80), label: [0, 1] * 40, "score": 0.9})
     with pytest.raises(InputError, match=f"looks like the confidence in '{label}'"):
         score(rows, None, predictions, score=column)
-    with pytest.warns(UserWarning, match="looks like the confidence"):
+    with pytest.raises(InputError, match="looks like the confidence"):
         pairflow.audit(rows, predictions=predictions)
 
 
