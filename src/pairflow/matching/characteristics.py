@@ -11,6 +11,7 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.data.crowd import MISSING, MULTIPLE
 from pairflow.formats.cells import column_key, per_value, value_key
+from pairflow.matching.ages import check_ages, is_age
 from pairflow.matching.levels import MISSING_CODES, Levels, choices_in
 from pairflow.matching.recodes import Recode
 from pairflow.reading.classes import BINARY, NO_LABEL
@@ -70,6 +71,13 @@ def levels_of(
 
     counts = values.value_counts(sort=False)
     matched = {value: level(value) for value in counts.index}
+    if any(map(is_age, [variable, *(recode.columns if recode else [])])):
+        bands = {
+            value: sources.find(value) or levels.find(value)
+            for value, found in matched.items()
+            if found != MISSING and sources.named(value) is None and levels.named(value) is None
+        }
+        check_ages(variable, bands, notes)
     changes = {
         value: found
         for value, found in matched.items()
