@@ -13,6 +13,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.prose import some
 from pairflow.census.columns import Role, plain_name, role_of
 from pairflow.census.spellings import (
+    LIKELY_TOTAL,
     OPEN_ENDED,
     PERHAPS_TOTAL,
     SEXES,
@@ -129,7 +130,7 @@ def _within(column: pd.Series, values: list[str], is_excluded: bool) -> pd.Serie
     if plain_name(name) == "age":  # 999 is the code of the total
         bands = {level: ends for level, ends in bands.items() if ends[0] < 900}
     is_known = re.compile(
-        "|".join(f"(?:{kind.pattern})" for kind in (TOTAL, PERHAPS_TOTAL, UNKNOWN))
+        "|".join(f"(?:{kind.pattern})" for kind in (TOTAL, LIKELY_TOTAL, PERHAPS_TOTAL, UNKNOWN))
     )
     keys = {level: value_key(level) for level in levels}
     if odd := [level for level, key in keys.items() if not (band(key) or is_known.fullmatch(key))]:
@@ -184,7 +185,8 @@ def require_one_of_each(counts: Counts, key: list[str], used: list[str], where: 
         if counts.is_sample:
             is_fault = bool(re.fullmatch("(survey)?year|wave|country|cntry", column_key(name)))
         elif name in key:
-            is_fault = role is not None and not (role == "area" and counts.is_plain)
+            may_add_up = counts.is_plain or fits(column, TOTAL.fullmatch).any()
+            is_fault = role is not None and not (role == "area" and may_add_up)
         else:
             is_fault = role in ("year", "unit")
         listed = [other for other in where if other in cells] * (role != "unit")

@@ -5,12 +5,11 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
-from pandas.api.types import union_categoricals
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
@@ -23,7 +22,7 @@ from pairflow.formats.limits import MAX_CELL_CHARACTERS, lines_of, require_withi
 from pairflow.formats.opening import Delimited, Json, Workbook, opened
 from pairflow.formats.read import Table, read_table, reading
 
-MAX_CELLS = 200_000_000
+MAX_CELLS, MAX_COLUMNS = 200_000_000, 5_000
 
 
 def read_grids(source: Table, notes: Notes) -> dict[str, pd.DataFrame]:
@@ -41,7 +40,7 @@ def read_grids(source: Table, notes: Notes) -> dict[str, pd.DataFrame]:
                 return {"": _grid(rows)}
     table = read_table(source, (), Notes())
     columns = [
-        union_categoricals([_texts([name]), per_value(cells, str.rstrip).array])
+        pd.api.types.union_categoricals([_texts([name]), per_value(cells, str.rstrip).array])
         for name, cells in table.items()
     ]
     return {"": pd.DataFrame(dict(enumerate(columns)))}
@@ -51,17 +50,21 @@ def _texts(cells: Sequence[str]) -> pd.Categorical:
     return per_value(pd.Series(cells, dtype="str"), str.rstrip).array
 
 
+def _within_limit(row: Row) -> Row:
+    require_within(len(row), MAX_COLUMNS, "columns")
+    return row
+
+
 def _grid(rows: Iterable[Row]) -> pd.DataFrame:
-    rows, chunks, cells = iter(rows), [], 0
+    rows, chunks, cells = map(_within_limit, rows), [], 0
     while chunk := list(islice(rows, ROWS_AT_ONCE)):
         require_within(cells := cells + len(chunk) * max(map(len, chunk)), MAX_CELLS, "cells")
-        piece = pd.DataFrame(chunk, dtype="str")
-        chunks.append((len(piece), [_texts(piece[place]) for place in piece]))
+        chunks.append((len(chunk), list(map(_texts, zip_longest(*chunk, fillvalue="")))))
     width = max((len(columns) for _, columns in chunks), default=0)
     require_within(width * sum(length for length, _ in chunks), MAX_CELLS, "cells")
     return pd.DataFrame(
         {
-            place: union_categoricals(
+            place: pd.api.types.union_categoricals(
                 [of[place] if place < len(of) else _texts([""] * length) for length, of in chunks]
             )
             for place in range(width)
@@ -100,5 +103,5 @@ def _json_rows(file: TextIO) -> list[Row]:
         return [list(map(as_text, row)) for row in json.loads(top)]
     except (ValueError, TypeError, RecursionError):
         raise InputError(
-            f"it is no whole list of rows within {MAX_CELL_CHARACTERS:,} characters. Save it as CSV."
+            f"it is no list of rows within {MAX_CELL_CHARACTERS:,} characters. Save it as CSV."
         ) from None

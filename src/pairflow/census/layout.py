@@ -22,9 +22,7 @@ from pairflow.formats.limits import MAX_ROWS, require_within
 from pairflow.reading.columns import require_column
 
 LABEL = "label"  # the categories of a variable that the table does not name
-NAMELESS = re.compile(
-    r"(label|labelgrouping|labelgrouping\)|characteristics?|sexandage|ageandsex)?"
-)
+NAMELESS = re.compile("(label|characteristics?|sexandage|ageandsex)?")
 RESPONDENT = re.compile(r"(case|resp|respondent|person|record)?(id|no)|idno|serial(no)?|respondent")
 
 
@@ -116,8 +114,13 @@ def _wide_columns(numeric: list[str], paths: dict[str, Path]) -> pd.DataFrame:
         return _less_parents(found[[not any(map(_is_share, paths[name])) for name in numeric]])
     found = facets_of([paths[name] for name in numeric], "column", True).set_axis(numeric)
     told = ~found.filter(["sex", "age", "year"]).isin(["Total", ""]).all(axis=1)
-    if not told.any():
-        return pd.DataFrame()
+    if not told.any():  # there may still be a column for each area, as `Texas!!Estimate`
+        told |= np.array(
+            [len(paths[name]) > 1 and _last_key(paths[name]) == "estimate" for name in numeric],
+            bool,
+        )
+        if told.sum() < 2:
+            return pd.DataFrame()
     if "column" not in found:
         return found
     is_count = ~found["column"].map(_is_share)
@@ -148,9 +151,12 @@ def _described(
     cells = _with_merged_cells_filled(cells, keep)
     first, is_nested = stubs[0], False
     is_sex_or_year = fits(rows[first], lambda key: key.rstrip(":") in SEXES or year_of(key))
-    is_mixed = is_sex_or_year.any() and fits(rows[first], is_age).any()
+    is_mixed = (
+        is_sex_or_year.any()
+        and fits(rows[first], lambda key: not key.isdigit() and is_age(key)).any()
+    )
     for name in stubs:
-        is_nameless = NAMELESS.fullmatch(column_key(paths[name][-1] if paths[name] else ""))
+        is_nameless = NAMELESS.fullmatch(_last_key(paths[name]))
         if is_plain and _is_numeric(rows[name]):  # pandas' index
             continue
         if is_nameless or (name == first and is_mixed and column_key(name) != "level"):

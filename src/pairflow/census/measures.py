@@ -71,10 +71,13 @@ def _disagree(numbers: pd.Series, counts: Counts, name: str) -> bool:
         other, are_shares = _parsed(counts, name, "")
     except InputError:
         return False
+    if not (numbers.any() and other.any()):
+        return False
     gap = (numbers / numbers.sum() - other / other.sum()).abs().max()
     # Percentages within each sex, say, are no rival to the counts beside them.
     is_rival = not are_shares or makes_a_whole(other.sum())
-    return bool(is_rival and gap > 0.0051)
+    rounding = max(min(step_of(of) / of.sum(), 0.01) for of in (numbers, other))
+    return bool(is_rival and gap > rounding)
 
 
 def is_whole(total: float, whole: float) -> bool:

@@ -11,7 +11,7 @@ from pairflow.census.spellings import SUBTOTAL, band
 from pairflow.census.subtotals import CERTAIN, sum_of_the_rest, sums_among
 from pairflow.formats.cells import value_key
 
-LIKELY = 0.1  # a sum with a smaller chance of being an accident is refused, unless it was listed
+LIKELY = 0.25  # a sum with a smaller chance of being an accident is refused, unless it was listed
 SIDE_BY_SIDE = re.compile(
     r"((north|south|mid)?-? ?(east|west)?(ern)?|central|urban|rural)( region)?"
 )

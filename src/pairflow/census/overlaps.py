@@ -26,7 +26,9 @@ def overlapping(column: pd.Series, numbers: pd.Series, cells: pd.Series, step: f
         return is_spare
     for _, rows in column[column.isin(bands)].groupby(cells):
         amounts = numbers[rows.index].groupby(rows, observed=True).sum(min_count=1)
-        spare = _spare({level: bands[level] for level in amounts.index}, amounts, step, column.name)
+        spare = _spare(
+            {level: bands[level] for level in amounts.index}, amounts, step, str(column.name)
+        )
         is_spare[rows.index] = rows.isin(spare)
     return is_spare
 
@@ -44,29 +46,32 @@ def _spans(bands: dict[str, Band]) -> dict[str, Span]:
     }
 
 
-def _spare(bands: dict[str, Band], amounts: pd.Series, step: float, name: object) -> list[str]:
+def _spare(bands: dict[str, Band], amounts: pd.Series, step: float, name: str) -> list[str]:
     spans = _spans(bands)
-    kept = _finest(spans, amounts)
-    if kept is None:
+    if (kept := _finest(spans, amounts)) is None:
         ordered = sorted(spans, key=spans.__getitem__)
         pair = next(pair for pair in pairwise(ordered) if spans[pair[0]][1] > spans[pair[1]][0])
-        raise InputError(
-            f"The bands {some(pair)} of {name!r} overlap, so some people would count twice. "
-            f"Leave one out, as {flag(str(name), pair[1], is_excluded=True)} does."
-        )
+        raise _refusal(name, pair[1], [pair[0]])
     spare = [level for level in spans if level not in kept]
     edges = {edge for level in kept for edge in spans[level]}
     for level in spare:
         (start, stop), whole = spans[level], amounts[level]
-        parts = [part for part in kept if start <= spans[part][0] < stop]
-        is_their_span = {start, stop} <= edges and len(parts) > 1
-        gap = abs(amounts[parts].sum() - whole)
-        if is_their_span and gap > rounding_error(whole, len(parts), step):
-            raise InputError(
-                f"{level!r} of {name!r} overlaps {some(parts)}, and is not their sum. Leave "
-                f"out one or the others, as {flag(str(name), level, is_excluded=True)} does."
-            )
+        met = [other for other in kept if spans[other][0] < stop and start < spans[other][1]]
+        is_their_span = {start, stop} <= edges
+        is_off = abs(amounts[met].sum() - whole) > rounding_error(whole, len(met), step)
+        if is_their_span and not is_off:
+            continue
+        reaches_further = bands[level][1] >= bands[met[-1]][1] + 1 > bands[met[-1]][1]
+        if (is_their_span and len(met) > 1) or reaches_further:
+            raise _refusal(name, level, met)
     return spare
+
+
+def _refusal(name: str, level: str, others: list[str]) -> InputError:
+    return InputError(
+        f"{level!r} of {name!r} overlaps {some(others)}, and is not their sum. Leave out the one "
+        f"or the others, as {flag(name, level, is_excluded=True)} does."
+    )
 
 
 def _finest(spans: dict[str, Span], amounts: pd.Series) -> list[str] | None:

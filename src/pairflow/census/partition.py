@@ -18,7 +18,7 @@ from pairflow.census.nesting import (
     require_parts_of,
 )
 from pairflow.census.overlaps import overlapping
-from pairflow.census.spellings import PART_OF_ANOTHER, UNKNOWN
+from pairflow.census.spellings import PART_OF_ANOTHER, UNKNOWN, band
 from pairflow.census.subtotals import by_level
 from pairflow.census.table import Counts, cell_numbers, fits, levels_in
 from pairflow.census.totals import counted_once, named_totals, with_unnamed_totals
@@ -52,7 +52,8 @@ def partition(
         column, others = cells[name][rows], cell_numbers(cells[rows].drop(columns=name))
         is_part = ~_are_spare(column, numbers[rows], others, step)
         subtotals = called_subtotals(levels_in(column))
-        if may_hide_sums and plain_name(name) != "age" and is_part.any():
+        are_ages = plain_name(name) == "age" and fits(column, band).all()
+        if may_hide_sums and not are_ages and is_part.any():
             amounts = by_level(column[is_part], numbers[rows][is_part], others[is_part])
             is_listed = where.get(name, [ALL]) != [ALL]
             require_parts_of([] if name in used else subtotals, amounts, name, step)
@@ -83,7 +84,7 @@ def _compare_with_totals(
     cells: pd.DataFrame, totals: pd.DataFrame, numbers: pd.Series, notes: Notes
 ) -> None:
     is_part = ~totals.any(axis=1)
-    for name in cells:
+    for name in cells.columns[totals.any()]:
         is_whole_row = totals[name] & (totals.sum(axis=1) == 1)
         cell = cell_numbers(cells.drop(columns=name))
         # A cell may have its total under several names.

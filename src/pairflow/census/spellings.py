@@ -16,8 +16,10 @@ TOTAL = re.compile(
     rf"|all( ({_EVERYONE}|ages|races|sexes|genders|categories.*))?|ensemble"
 )
 SUBTOTAL = re.compile(r"(sub-?|grand )?total\b.*|.*\b((sub-?)?total|insgesamt|zusammen)\)?:?")
-# These are totals only where the amounts agree: `all of the time` may be an answer.
-PERHAPS_TOTAL = re.compile(rf"|all (?!other).*|alle.*|both|any|overall|everyone|{_EVERYONE}|t|tot")
+# Totals if they are no smaller than the other levels together.
+LIKELY_TOTAL = re.compile(rf"all (?!other|of |the ).*|alle( .*)?|overall|everyone|{_EVERYONE}")
+# Totals only if they equal that sum: `both` may be an answer, and a blank may mean `no`.
+PERHAPS_TOTAL = re.compile("|all .*|both|any|t|tot")
 PART_OF_ANOTHER = re.compile(r"(of (which|whom)|darunter|dont)\b.*")
 STATISTIC = re.compile(r"(median|mean|average) age.*|.*\bratio\b.*|.*durchschnittsalter.*")
 UNKNOWN = re.compile(r"unk|(age )?(unknown|not stated|unspecified)|(alter )?unbekannt|ohne angabe")
@@ -32,7 +34,7 @@ _TIME = re.compile(
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _FILLER = re.compile(
     r"^(?:(?:total|population|persons|aged?|ages|from|de) )+|[$€£]|(?<=\d),(?=\d{3}\b)"
-    r"|[ -]?(?:years?(?: old| of age)?|yrs|jährige|jahre?n?|ans?)(?![a-z])| ?(?:\[[\w ]+\]|\*+|:)$"
+    r"|[ -]?(?<![a-z])(?:years?(?: old| of age)?|yrs|jährige|jahre?n?|ans?)(?![a-z])| ?(?:\[[\w ]+\]|\*+|:)$"
 )
 _MORE = "older|over|more|above|up|mehr|älter|plus"
 _CODES = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}  # as in Eurostat's Y_LT5 and Y_GE85

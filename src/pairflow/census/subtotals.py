@@ -76,8 +76,8 @@ def _as_sum(amounts: pd.DataFrame, place: int, parts: Mask, tried: int, step: fl
     if not whole.size or not parts.any() or (gaps > allowed).any():
         return None
     # Cells that are multiples of each other are one piece of evidence, in steps of their own.
-    steps = np.round(np.vstack([whole, values[parts]]) / step).astype(np.int64)
+    steps = np.round(values / step).astype(np.int64)
     steps = np.unique(steps // np.maximum(np.gcd.reduce(steps, axis=0), 1), axis=1)
-    misses = np.abs(steps[0] - steps[1:].sum(axis=0))
-    chance = tried * np.prod(np.minimum((2 * misses + 1) / np.maximum(steps[0], 1), 1))
+    misses = np.abs(steps[place] - steps[parts].sum(axis=0))
+    chance = tried * np.prod(np.minimum((2 * misses + 1) / np.maximum(steps[place], 1), 1))
     return Sum(amounts.index[place], list(amounts.index[parts]), float(chance))

@@ -11,7 +11,7 @@ from pairflow.base.prose import some
 from pairflow.census.choice import flag
 from pairflow.census.columns import plain_name
 from pairflow.census.measures import rounding_error
-from pairflow.census.spellings import PERHAPS_TOTAL, SEXES, SUBTOTAL, TOTAL, band
+from pairflow.census.spellings import LIKELY_TOTAL, PERHAPS_TOTAL, SEXES, SUBTOTAL, TOTAL, band
 from pairflow.census.subtotals import CERTAIN, by_level, sum_of_the_rest
 from pairflow.census.table import cell_numbers, determines, fits
 from pairflow.formats.cells import value_key
@@ -50,20 +50,31 @@ def _are_called_total(column: pd.Series) -> pd.Series:
 
 
 def _totals_by_amount(name: str, amounts: pd.DataFrame, step: float, is_first: bool) -> list[str]:
-    found = []
-    for level in amounts.index:
-        key = value_key(level)
-        if is_first and (PERHAPS_TOTAL.fullmatch(key) or SUBTOTAL.fullmatch(key)) and not band(key):
-            own = amounts.loc[level][amounts.loc[level] > 0]
-            rest = amounts.drop(level)[own.index].sum()
-            if rest.any() and (own + rounding_error(own, len(amounts), step) >= rest).all():
-                found.append(level)
+    found = [
+        level for level in amounts.index if is_first and _holds_the_rest(name, level, amounts, step)
+    ]
     if found or len(amounts) < 3 or not (hit := sum_of_the_rest(amounts, step)):
         return found
     key = value_key(hit.level)
-    is_code = re.fullmatch("0+|9{2,}|-[19]", key) and (plain_name(name) in ("age", "sex"))
+    is_code = re.fullmatch("0+|9{2,}|-[19]", key) and plain_name(name) in ("age", "sex")
+    is_total = is_code or PERHAPS_TOTAL.fullmatch(key) or hit.chance < CERTAIN
     # A wide band can be the sum of the others without being their total.
-    return [hit.level] if is_code or (hit.chance < CERTAIN and not _is_wide(key)) else []
+    return [hit.level] if is_total and not _is_wide(key) else []
+
+
+def _holds_the_rest(name: str, level: str, amounts: pd.DataFrame, step: float) -> bool:
+    key = value_key(level)
+    if (key and not (LIKELY_TOTAL.fullmatch(key) or SUBTOTAL.fullmatch(key))) or band(key):
+        return False
+    own = amounts.loc[level][amounts.loc[level] > 0]
+    rest, error = amounts.drop(level)[own.index].sum(), rounding_error(own, len(amounts), step)
+    holds = bool(rest.any() and (own + error >= rest).all())
+    if holds and not key and (own - error > rest)[rest > 0].any():
+        raise InputError(
+            f"The rows with a blank {name!r} may be totals, or a level of their own. "
+            "Write Total there, or the level's name."
+        )
+    return holds
 
 
 def _is_wide(key: str) -> bool:

@@ -136,9 +136,9 @@ def _has_filler(piece: pd.DataFrame, header: Header) -> bool:
 
 def _records(rows: Iterable[Row], header: Header, notes: Notes) -> Iterator[Row]:
     names, width = header.names, header.width
-    # MTurk names two last columns for the reviewer, and writes no cells for them.
-    needed = width - 2 if names[width - 2 : width] == ["Approve", "Reject"] else width
     keys, after_blank = list(map(column_key, names)), False
+    # MTurk names two last columns for the reviewer, and writes no cells for them.
+    needed = width - 2 if keys[width - 2 : width] == ["approve", "reject"] else width
     for row in rows:
         if not any(map(str.strip, row)):
             after_blank = True

@@ -9,6 +9,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import column_key
+from pairflow.formats.limits import MAX_COLUMNS, require_within
 
 ROWS_ABOVE_HEADER = 20
 CHARACTERISTICS = {"age", "sex", "gender", "race", "ethnicity", "education"}
@@ -27,7 +28,11 @@ class Header(NamedTuple):
 
 
 def top_rows(rows: Iterator[Row]) -> list[Row]:
-    return list(islice(rows, ROWS_ABOVE_HEADER + 1))
+    top = []
+    for row in islice(rows, ROWS_ABOVE_HEADER + 1):
+        require_within(len(row), MAX_COLUMNS, "columns")
+        top.append(row)
+    return top
 
 
 def header_likeness(row: Iterable[str], known: Collection[str]) -> tuple[int, int]:
@@ -41,7 +46,7 @@ def find_header(top: list[Row], known: Collection[str], notes: Notes) -> tuple[H
     """The header, and the rows of `top` that are below it."""
     if not any(cell.strip() for row in top for cell in row):
         raise InputError("it is empty. It needs a header and some rows.")
-    if qualtrics := _of_qualtrics(top):
+    if qualtrics := _of_qualtrics([row for row in top if any(map(str.strip, row))]):
         return qualtrics
     above = max(range(len(top)), key=lambda number: header_likeness(top[number], known))
     above = _header_over(above, top, {*known, *CHARACTERISTICS})

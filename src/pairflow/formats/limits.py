@@ -6,6 +6,7 @@ from typing import TextIO
 from pairflow.base.errors import InputError
 
 MAX_ROWS = 50_000_000
+MAX_COLUMNS = 100_000
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_LINE_CHARACTERS = 20_000_000  # of delimited text
 MAX_NESTING = 20

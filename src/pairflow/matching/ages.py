@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.census.spellings import Band, band
 from pairflow.formats.cells import column_key, value_key
-from pairflow.matching.levels import Band, band
 from pairflow.reading.classes import NUMBER
 from pairflow.reading.columns import PEOPLE
 

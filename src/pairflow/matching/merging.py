@@ -80,7 +80,7 @@ def merged(
         if dropped := olds.pop("", []):
             share = margin[margin.index.isin(dropped, variable)].sum()
             notes.warnings.append(
-                f"Left out of the population: {plain_name(variable)} {some(dropped, 3)}, {share:.1%} of it."
+                f"Left out {share:.1%} of the population: {plain_name(variable)} {some(dropped)}."
             )
         if olds and variable in used:
             notes.remarks.append(f"The population's {used[variable]}: {_described(olds)}.")

@@ -29,6 +29,7 @@ from pairflow.settings.populations import named_population
 from pairflow.settings.validation import unknown
 
 ADULT = 18
+FIRST_ROWS = 5_000
 NO_ANSWER = (MISSING_CODES - {"none"}) | {".", "refused", "don't know"}
 
 
@@ -94,16 +95,14 @@ class _Source:
         missing_values: Sequence[str],
     ) -> None:
         self.table, self.rows, self.missing_values = table, rows, missing_values
-        self.all_recodes = recodes
+        self.first_rows, self.all_recodes = rows.head(FIRST_ROWS), recodes
         self.names: dict[str, str] = {}
         self.recodes: dict[str, Recode] = {}
         for column, cells in table.counts.cells.items():
             own = {column_key(column), column_key(plain_name(column))}
             free = {key: recode for key, recode in recodes.items() if key not in taken - own}
             levels = levels_in(cells[~fits(cells, TOTAL.fullmatch)])
-            spellings = (
-                [column] if self._answers(column) is not None else [column, plain_name(column)]
-            )
+            spellings = [column] if self._is_in_pool(column) else [column, plain_name(column)]
             found = [recode for name in spellings if (recode := recode_of(name, levels, free))]
             if found:
                 self.recodes[column] = found[0]
@@ -130,7 +129,7 @@ class _Source:
             column
             for column, name in self.names.items()
             if (counts.is_plain or len(counts.cells[column].cat.categories) > 1)
-            and self._answers(name, self.recodes.get(column)) is not None
+            and self._is_in_pool(name, self.recodes.get(column))
             and (
                 counts.is_plain or role_of(counts.cells[column], False) in (None, "area", "country")
             )
@@ -168,16 +167,20 @@ class _Source:
         changes = recoded(levels, recode)
         changes = declined(set(levels) - changes.keys(), self.missing_values) | changes
         rest = [level for level in levels if level not in changes]
-        if any(band(value_key(level)) for level in rest):
-            changes |= into_bands(rest, self._answers(variable, recode) or [])
+        # The first rows tell whether it is worth a pass over all.
+        if into_bands(rest, self._answers(variable, recode, self.first_rows)):
+            changes |= into_bands(rest, self._answers(variable, recode, self.rows))
         return {level: changes[level] for level in levels if level in changes}
 
-    def _answers(self, variable: str, recode: Recode | None = None) -> list[str] | None:
-        """The annotators' levels, if the annotations have that variable."""
+    def _is_in_pool(self, variable: str, recode: Recode | None = None) -> bool:
+        return bool(self._answers(variable, recode, self.first_rows))
+
+    def _answers(self, variable: str, recode: Recode | None, rows: pd.DataFrame) -> list[str]:
+        """The annotators' levels. None, if the annotations lack that variable."""
         try:
-            found = levels_of(variable, self.rows, Levels([]), recode, self.missing_values, Notes())
+            found = levels_of(variable, rows, Levels([]), recode, self.missing_values, Notes())
         except InputError:
-            return None
+            return []
         return list(found.cat.categories)
 
     def _answered(self, columns: list[str], notes: Notes) -> Counts:

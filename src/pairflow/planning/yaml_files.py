@@ -1,6 +1,7 @@
 """Read a YAML file of settings, within limits that no study comes near."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,7 @@ MAX_NESTING = 100
 
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            text = io.BytesIO(file.read(MAX_BYTES + 1))
-        text.name = str(path)  # for PyYAML's messages
-        _require_within_limits(text)
-        text.seek(0)
-        content = yaml.load(text, _Loader)
-    except InputError as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
+        content = yaml.load(within_limits(path), _Loader)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except yaml.YAMLError as error:
@@ -30,6 +24,19 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise InputError(f"{path} must hold `key: value` lines.")
     return content
+
+
+def within_limits(path: Path) -> io.BytesIO:
+    with path.open("rb") as file:
+        text = io.BytesIO(file.read(MAX_BYTES + 1))
+    text.name = str(path)  # for PyYAML's messages
+    try:
+        with suppress(yaml.YAMLError):  # for whoever loads it to report
+            _require_within_limits(text)
+    except InputError as error:
+        raise InputError(f"Cannot read {path}: {error}") from None
+    text.seek(0)
+    return text
 
 
 @dataclass

@@ -12,7 +12,7 @@ from pairflow.base.home import PACKAGE
 
 US_ADULTS = PACKAGE / "populations" / "us-adults.csv"
 UN_ADULTS = PACKAGE / "populations" / "un-adults.csv"
-UN_CREDIT = "in 2020, from the United Nations' World Population Prospects 2024 (CC BY 3.0 IGO)"
+UN_CREDIT = "aged 18 and over in 2020, by the UN's World Population Prospects 2024, CC BY 3.0 IGO"
 COMMON_NAMES = {"uk": "gb", "gbr": "gb", "britain": "gb", "el": "gr", "usa": "us", "uae": "ae"}
 COMMON_NAMES |= {"south korea": "kr", "korea": "kr", "russia": "ru", "turkey": "tr"}
 
@@ -40,9 +40,7 @@ def named_population(name: str, folder: Path = Path()) -> Named | None:
     if (code := found[1]) == "us":
         return named_population("us-adults")
     if code in countries():
-        return Named(
-            UN_ADULTS, {"code": [code]}, f"{countries()[code]}, aged 18 and over, {UN_CREDIT}"
-        )
+        return Named(UN_ADULTS, {"code": [code]}, f"{countries()[code]}, {UN_CREDIT}")
     codes = {country.lower(): code for code, country in countries().items()} | COMMON_NAMES
     nearest = difflib.get_close_matches(re.sub("[-_]", " ", code), codes, n=1, cutoff=0.7)
     hint = f"Did you mean {codes[nearest[0]]}-adults? " if nearest else ""

@@ -203,7 +203,7 @@ class Simulation(Strict):
 
 class Population(Weighting):
     file: Place
-    """A path, an address, a name such as `us-adults` or `gb-adults`, or `pool` for all of the source's annotators."""
+    """A path, an address, a name such as `gb-adults`, or `pool` for all the annotators."""
 
     @property
     def is_the_pool(self) -> bool:
@@ -213,6 +213,8 @@ class Population(Weighting):
     def _pool_has_variables(self) -> Self:
         if self.is_the_pool and not self.on:
             raise ValueError("name the pool's variables to weigh `on`.")
+        if self.is_the_pool and (self.where or self.amount):
+            raise ValueError("`where` and `amount` are about a file, and the pool has none.")
         return self
 
 

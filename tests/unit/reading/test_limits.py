@@ -124,6 +124,11 @@ def test_an_endless_line_is_refused(monkeypatch):
         table_of("item,text\n1,a" + "," * 200)
 
 
+def test_too_many_columns_are_refused():
+    with pytest.raises(InputError, match="limit of 100,000 columns"):
+        table_of("a," * 100_001)
+
+
 def test_running_out_of_memory_while_reading_is_one_message(monkeypatch):
     monkeypatch.setattr(read, "read_json", lambda *_: bytes(2**60))
     with pytest.raises(InputError, match="Cannot read file: it does not fit in memory"):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pairflow.base.prose import listed
 from pairflow.settings.options import Weighting
+from pairflow.settings.populations import UN_CREDIT, countries
 from pairflow.settings.recipes import BiLstmRecipe, LinearRecipe, NeuralRecipe, Recipe
 from pairflow.settings.source import Download
 from pairflow.settings.study import Dataset, Split, Study, Subset
@@ -169,7 +170,13 @@ def describe_subset(name: str, subset: Subset) -> str:
 def describe_population(study: Study) -> str:
     if not study.population:
         return "the simulated population"
-    return "the whole pool" if study.population.is_the_pool else study.population.file.name
+    if study.population.is_the_pool:
+        return "the whole pool"
+    name, rows = study.population.file.name, study.population.where
+    facts = [f"{column}={','.join(values)}" for column, values in rows.items()]
+    if (code := name.lower().removesuffix("-adults")) in countries() and code not in (name, "us"):
+        facts.insert(0, f"{countries()[code]}, {UN_CREDIT}")
+    return f"{name} ({'; '.join(facts)})" if facts else name
 
 
 def describe_dataset(name: str, dataset: Dataset) -> str:
