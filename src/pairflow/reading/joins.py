@@ -1,6 +1,8 @@
 """Join a table of annotators or of items to the annotations."""
 
 import re
+from os.path import commonprefix
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,6 +11,7 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import column_key, per_value
 from pairflow.reading.columns import USUAL_NAMES, find_column
+from pairflow.reading.statuses import rejected_rows
 
 WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
@@ -43,26 +46,62 @@ def key_column(table: pd.DataFrame, role: str, name: str, ids: pd.Index) -> str 
     return None
 
 
+class Match(NamedTuple):
+    key: str  # the table's column of ids
+    ids: pd.Series  # that column, spelt as in the annotations
+    prefix: str = ""  # which the ids have in only one of the two
+
+
+def matched_ids(table: pd.DataFrame, role: str, name: str, wanted: pd.Index) -> Match | None:
+    if key := key_column(table, role, name, wanted):
+        return Match(key, ids_of(table[key]).astype("str"))
+    if role != "annotator":  # the items `test-1` and `1` may well be two
+        return None
+    # A column `id` beside one of annotators merely numbers the rows.
+    usual = [column for column in table if column_key(column) in USUAL_NAMES[role]]
+    key = next(filter(None, [find_column(table, name), *usual, find_column(table, "id")]), None)
+    return _but_for_a_prefix(key, ids_of(table[key]).astype("str"), wanted) if key else None
+
+
+def _but_for_a_prefix(key: str, ids: pd.Series, wanted: pd.Index) -> Match | None:
+    """`Ann0` is `0`, if one prefix makes most of the annotations' ids match."""
+    options = [Match(key, prefix + ids, prefix) for prefix in _prefixes(wanted)]
+    options += [Match(key, ids.str.removeprefix(prefix), prefix) for prefix in _prefixes(ids)]
+    found = [wanted.isin(option.ids).sum() for option in options]
+    return options[found.index(max(found))] if max(found, default=0) > len(wanted) / 2 else None
+
+
+def _prefixes(ids: pd.Index | pd.Series) -> list[str]:
+    """What all ids begin with. It never ends in a digit: `11` is not `1`."""
+    shared = commonprefix([text for text in ids if text])
+    return [shared[: end + 1] for end, last in enumerate(shared) if not last.isdigit()]
+
+
 def join(
     rows: pd.DataFrame, column: str, table: pd.DataFrame, role: str, origin: str, notes: Notes
 ) -> pd.DataFrame:
     """`rows`, with the columns of `table` for the id in `column`. No row is added or lost."""
     ids = ids_of(rows[column])
     wanted = ids.cat.categories
-    if (key := key_column(table, role, column, wanted)) is None:
+    if (match := matched_ids(table, role, column, wanted)) is None:
         usual = (name for name in table if column_key(name) in {"id", *USUAL_NAMES[role]})
         likely = find_column(table, column) or next(usual, table.columns[0])
         raise InputError(
             f"No {role} of the annotations is in {origin}. Theirs are {some(wanted)}; its column "
             f"{likely!r} has {some(table[likely])}. Put the same ids in a column named {column!r}."
         )
-    notes.remarks.append(f"Joined {origin} on its column {key!r}.")
+    key, keys, prefix = match
+    aside = f", leaving aside the prefix {prefix!r} that only one side's ids have" * bool(prefix)
+    notes.remarks.append(f"Joined {origin} on its column {key!r}{aside}.")
     if both := [name for name in table if name != key and find_column(rows, name)]:
         notes.warnings.append(
             f"{some(both)} of {origin} went unused: the annotations have their own."
         )
-    keys = ids_of(table[key]).astype("str")
-    facts = table.drop(columns=[key, *both]).set_axis(keys)[keys.isin(wanted).to_numpy()]
+    used = keys.isin(wanted)
+    if role == "annotator":  # someone who returned the study and then took it counts by the latter
+        rejected = rejected_rows(table, of_annotators=True)
+        used &= ~(rejected & keys.isin(keys[~rejected]))
+    facts = table.drop(columns=[key, *both]).set_axis(keys)[used.to_numpy()]
     facts = _one_row_each(facts, role, origin, notes)
     if absent := len(wanted.difference(facts.index)):
         notes.warnings.append(f"{absent:,} of the {len(wanted):,} {role}s are not in {origin}.")
