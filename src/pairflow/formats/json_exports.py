@@ -1,20 +1,29 @@
 """Exports that hold several annotations in one JSON record."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.formats.flat_records import Record, flattened
 
+# Columns for the reader of Label Studio's shape, which takes them out again.
+EMAIL, UNREAD, CANCELLED = "label_studio.email", "label_studio.unread", "was_cancelled"
+ONE_CLASS = {"choices", "rating", "number"}
+OF_A_REGION = {"start", "x", "points"}
+
 
 def rows_of(records: Iterable[Record], notes: Notes) -> Iterator[Record]:
-    """A record per annotation."""
-    skipped = 0
+    """A record per annotation. Cancelled ones come last, so as not to decide the columns' order."""
+    skipped, cancelled = 0, []
     for record in records:
         for row in _rows(record):
             skipped += row is None
-            if row:
+            if row and EMAIL in row and CANCELLED in row:
+                cancelled.append(row)
+            elif row:
                 yield row
+    yield from cancelled
     if skipped:
         notes.remarks.append(f"Left out {skipped:,} cancelled annotations or unannotated tasks.")
 
@@ -29,15 +38,22 @@ def _rows(record: Record) -> Iterable[Record | None]:
 
 def _label_studio(task: Record) -> Iterator[Record | None]:
     for annotation in task["annotations"]:
-        answers = {
-            f"answer.{result['from_name']}": result["value"].get(result["type"])
-            for result in annotation["result"]
-            if result["type"] in ("choices", "rating", "number")
-        }
+        answers, unread = {}, set()
+        for result in annotation["result"]:
+            if result["type"] in ONE_CLASS and not OF_A_REGION & result["value"].keys():
+                answers[f"answer.{result['from_name']}"] = result["value"].get(result["type"])
+            else:
+                unread.add(result["type"] + " of regions" * (result["type"] in ONE_CLASS))
         person = annotation["completed_by"]
-        person = person["id"] if isinstance(person, dict) else person
-        row = {"item": task["id"], "annotator": person, **answers, "input": task["data"]}
-        yield None if annotation.get("was_cancelled") else row
+        if not isinstance(person, dict):
+            email = re.search(r"[^\s,]+@[^\s,]+", annotation.get("created_username") or "")
+            person = {"id": person, "email": email and email[0]}
+        row = {"item": task["id"], "annotator": person["id"], **answers, "input": task["data"]}
+        row |= {EMAIL: person.get("email"), UNREAD: ",".join(sorted(unread))}
+        if not annotation.get("was_cancelled"):
+            yield row
+        else:
+            yield row | {CANCELLED: "true"} if answers else None
 
 
 def _lewidi(item: Record) -> Iterator[Record]:
