@@ -36,7 +36,7 @@ def accepted(
     found = [
         marked
         for marked in marked_rows(rows, is_about_work)
-        if not _is_a_label(marked, rows, columns["label"], reading)
+        if not _is_a_label(marked, rows, columns, reading)
     ]
     if annotators is not None and (person := columns["annotator"]):
         found += _of_annotators(annotators, rows[person])
@@ -89,10 +89,12 @@ def _is_steady(rows: pd.DataFrame, name: str, ids: str | None) -> bool:
     return len(values) < len(rows) and bool((values == 1).all())
 
 
-def _is_a_label(marked: Marked, rows: pd.DataFrame, label: str | None, reading: Reading) -> bool:
+def _is_a_label(
+    marked: Marked, rows: pd.DataFrame, columns: dict[str, str | None], reading: Reading
+) -> bool:
     """In Prodigy's binary tasks `reject` is a class, and `ignore` is one only if a flag says so."""
-    if marked.column != "answer" or label is None:
-        return marked.column == label
+    if marked.column != "answer" or (label := columns["label"]) is None:
+        return marked.column in columns.values()
     if marked.mark.values == "ignore":
         return "ignore" in map(value_key, [*reading.positive, *reading.negative, *reading.order])
     return bool(matching(rows[label], "accept|reject|ignore|").all())

@@ -11,9 +11,9 @@ from pairflow.base.notes import Notes
 from pairflow.formats.cells import column_key, per_value
 from pairflow.formats.limits import MAX_ROWS, require_within
 from pairflow.reading.columns import USUAL_NAMES
-from pairflow.reading.platforms.json_cells import encoded, members
 from pairflow.reading.platforms.questions import with_label
 from pairflow.reading.platforms.shape import Shape
+from pairflow.reading.platforms.wrapped import encoded, members
 from pairflow.settings.options import Reading
 
 PLATFORM = "The Argilla export"

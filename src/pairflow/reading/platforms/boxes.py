@@ -11,9 +11,9 @@ from pairflow.base.notes import Notes
 from pairflow.formats.cells import column_key, per_value, value_key
 from pairflow.reading.classes import BINARY, NO_LABEL
 from pairflow.reading.columns import find_column
-from pairflow.reading.platforms.json_cells import encoded
 from pairflow.reading.platforms.questions import with_label
 from pairflow.reading.platforms.shape import Shape
+from pairflow.reading.platforms.wrapped import encoded
 from pairflow.settings.options import Reading
 
 SEPARATOR = re.compile(r":::|[._:]")

@@ -9,9 +9,9 @@ from pairflow.formats.cells import per_value
 from pairflow.formats.json_exports import CANCELLED, EMAIL, UNREAD
 from pairflow.reading.columns import MOST_GUESSED_CLASSES, ROWS_LOOKED_AT, find_column
 from pairflow.reading.joins import ids_of, key_column
-from pairflow.reading.platforms.json_cells import unwrapped
 from pairflow.reading.platforms.questions import with_label
 from pairflow.reading.platforms.shape import Shape, usual
+from pairflow.reading.platforms.wrapped import unwrapped
 from pairflow.reading.rejected import kept_rows
 from pairflow.reading.statuses import marked_rows
 from pairflow.settings.options import Reading

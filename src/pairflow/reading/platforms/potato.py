@@ -8,9 +8,9 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.formats.cells import per_value
 from pairflow.reading.platforms.boxes import answers_of, by_question, ticks_of
-from pairflow.reading.platforms.json_cells import unwrapped
 from pairflow.reading.platforms.questions import Questions, with_label
 from pairflow.reading.platforms.shape import Shape, usual
+from pairflow.reading.platforms.wrapped import unwrapped
 from pairflow.settings.options import Reading
 
 PLATFORM = "The Potato export"

@@ -10,8 +10,8 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import column_key, per_value, value_key
 from pairflow.reading.columns import USUAL_NAMES, find_column, guessed
-from pairflow.reading.platforms.json_cells import SEVERAL, encoded, members, structure_of, unwrapped
 from pairflow.reading.platforms.shape import Shape
+from pairflow.reading.platforms.wrapped import SEVERAL, encoded, members, structure_of, unwrapped
 from pairflow.reading.statuses import rejected_rows
 from pairflow.settings.options import Reading
 
