@@ -342,6 +342,12 @@ def test_a_box_that_is_named_leaves_the_table_as_it_is():
     assert table.drop(columns=["sex", "weight"]).to_dict() == rows.to_dict()
 
 
+@pytest.mark.parametrize("name", ["ls_min_gold.csv", "potato.csv"])
+def test_a_header_in_capitals(name):
+    rows = pd.read_csv(EXPORTS / name, dtype="str").rename(columns=str.upper)
+    assert votes(rows) == votes(EXPORTS / name)
+
+
 LOOKALIKES = {
     "nested facts": {"instance_id": LONG.n, "user_id": LONG.who, "meta.page": LONG.n, "meta.v": 1},
     "merged with prolific": {"Submission id": 1, "Participant id": LONG.who, "Completion code": 1},

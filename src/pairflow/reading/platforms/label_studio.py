@@ -5,7 +5,7 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
-from pairflow.formats.cells import per_value
+from pairflow.formats.cells import column_key, per_value
 from pairflow.formats.json_exports import CANCELLED, EMAIL, UNREAD
 from pairflow.reading.columns import MOST_GUESSED_CLASSES, ROWS_LOOKED_AT, find_column
 from pairflow.reading.joins import ids_of, key_column
@@ -17,8 +17,8 @@ from pairflow.reading.statuses import marked_rows
 from pairflow.settings.options import Reading
 
 PLATFORM = "The Label Studio export"
-ABOUT_THE_WORK = {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time"}
-ABOUT_THE_WORK |= {"agreement", "history", CANCELLED}
+ALWAYS_THERE = {"id", "annotationid", "annotator", "leadtime"}
+ABOUT_THE_WORK = ALWAYS_THERE | {"createdat", "updatedat", "agreement", "history", "wascancelled"}
 OFTEN = 0.2
 
 
@@ -71,33 +71,38 @@ def of_json(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None
 
 
 def of_table(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
-    names = list(table)
-    if not ({"id", "annotation_id", "annotator"} <= set(names) and "lead_time" in names):
+    names, keys = list(table), [column_key(name) for name in table]
+    if not set(keys) >= ALWAYS_THERE:
         return None
-    columns = [name for name in names if name not in ABOUT_THE_WORK]
+    columns = [name for name in names if column_key(name) not in ABOUT_THE_WORK]
     if reading.label:
         own = find_column(table, reading.label)
         columns = [own] if own else columns
     else:
         # JSON-MIN has a task's data before its id, and the answers between that and the annotator.
-        between = names[names.index("id") : names.index("annotator")]
+        between = names[keys.index("id") : keys.index("annotator")]
         columns = _answers(table, [name for name in columns if name in between] or columns, notes)
     shape = Shape(table)
     if columns:
         shape = with_label(table, {name: table[name] for name in columns}, PLATFORM, reading, notes)
-    return shape if reading.text or usual("text", table) else shape.unless_usual(item="id")
+    return (
+        shape
+        if reading.text or usual("text", table)
+        else shape.unless_usual(item=find_column(table, "id"))
+    )
 
 
 def _answers(table: pd.DataFrame, columns: list[str], notes: Notes) -> list[str]:
     """What was imported with a task is the same for all of its annotators."""
     top = table.head(ROWS_LOOKED_AT)
-    top = top[per_value(top["annotator"]) != ""]
+    top = top[per_value(top[find_column(top, "annotator")]) != ""]
+    ids = per_value(top[find_column(top, "id")])
     texts = usual("text", table)
     columns = [name for name in columns if name not in texts + usual("item", table)]
     cells = pd.DataFrame({name: per_value(top[name], unwrapped) for name in columns}, top.index)
     given = cells.astype("str").where(cells != "").dropna(axis=1, how="all")
     # A project may get several annotators per text by holding it as several tasks.
-    tasks = per_value(top[texts[0] if texts and top["id"].is_unique else "id"])
+    tasks = per_value(top[texts[0]]) if texts and ids.is_unique else ids
     disputed = (given.groupby(tasks).nunique() > 1).mean()  # the share of tasks, by column
     named = usual("label", given)
     if answers := [name for name in named if disputed[name]]:

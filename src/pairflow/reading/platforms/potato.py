@@ -7,6 +7,7 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.formats.cells import per_value
+from pairflow.reading.columns import find_column
 from pairflow.reading.platforms.boxes import answers_of, by_question, ticks_of
 from pairflow.reading.platforms.questions import Questions, with_label
 from pairflow.reading.platforms.shape import Shape, usual
@@ -23,8 +24,9 @@ NO_ANSWER = re.compile(r"(links|behavioral_data)\..*|.*(\.|:::)(free_response|ba
 
 
 def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
-    person = next((name for name in ("user_id", "user") if name in table), None)
-    if not ("instance_id" in table and person) and "displayed_text" not in table:
+    person = find_column(table, "user_id") or find_column(table, "user")
+    text = find_column(table, "displayed_text")
+    if not (text or (person and find_column(table, "instance_id"))):
         return None
     questions = _questions(table)
     if not reading.label:
@@ -44,7 +46,7 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
     shape = with_label(table, questions, PLATFORM, reading, notes)
     if shape.rows is table:
         return shape
-    return shape.unless_usual(text="displayed_text", item="id")
+    return shape.unless_usual(text=text, item="id")
 
 
 def _questions(table: pd.DataFrame) -> Questions:

@@ -8,7 +8,7 @@ from os.path import commonprefix
 LOOP = re.compile(r"(?P<item>\d+)_(?P<question>.+)")
 MATRIX = re.compile(r"(?P<question>.+)_(?P<item>\d+)")
 NUMBERED = re.compile(r"(\D+)\d[\d.]*")
-SEAM = re.compile(r"( - |\s*\n\s*|(?<=[?:]) +)")  # between a question and an item's text
+SEAM = re.compile(r"( [-–] |\s*\n\s*|(?<=[?:]) +)")  # between a question and an item's text
 FEWEST_PLAIN_QUESTIONS = 3
 
 
@@ -49,7 +49,7 @@ def _battery(
     parts = [part[len(before) :] for part in parts]
     after = _shared_start([part[::-1] for part in parts])[::-1]
     texts = ["".join(part[: len(part) - len(after)]) for part in parts]
-    wording = "".join(before + after).strip(" -\n")
+    wording = "".join(before + after).strip(" -–\n")
     if len(set(texts)) == 1 or texts == list(columns):
         texts = []
     return Battery(name, columns, wording, texts, is_loop)
