@@ -102,11 +102,12 @@ def marked_rows(
         if not marks or (marks[0].column == STATUS and _has_many_values(table[name])):
             continue
         words = per_value(table[name], _words)
+        are_statuses = len(_fitting(words, STATUS_WORDS)) == len(words.cat.categories)
         for mark in marks:
-            if (rows := matching(words, mark.values)).any() and (
-                mark.applies(names) or (matching(words, STATUS_WORDS).all() and is_about_work(name))
+            if (found := _fitting(words, mark.values)) and (
+                mark.applies(names) or (are_statuses and is_about_work(name))
             ):
-                yield Marked(mark, name, rows)
+                yield Marked(mark, name, words.isin(found))
 
 
 def rejected_rows(table: pd.DataFrame, of_annotators: bool = False) -> pd.Series:
@@ -128,4 +129,8 @@ def _words(value: str) -> str:
 
 def matching(column: pd.Series, pattern: str) -> pd.Series:
     words = per_value(column, _words)
-    return words.isin([word for word in words.cat.categories if re.fullmatch(pattern, word)])
+    return words.isin(_fitting(words, pattern))
+
+
+def _fitting(words: pd.Series, pattern: str) -> list[str]:
+    return [word for word in words.cat.categories if re.fullmatch(pattern, word)]
