@@ -3,6 +3,7 @@
 import json
 import shutil
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -272,3 +273,60 @@ def test_the_pages_in_a_browser_with_no_network(study, browser, annotations, nam
         text for text in {*annotations["text"], *annotations["annotator"]} if text in content
     ]
     page.close()
+
+
+@pytest.fixture(scope="module")
+def of_parts(once, annotations, encoder):
+    def run(folder):
+        halves = annotations["text"].str.split(n=3)
+        parts = {"post": halves.str[:3].str.join(" "), "reply": halves.str[3]}
+        project = Project.small(folder, annotations.drop(columns="text").assign(**parts), encoder)
+        save(folder / "new.csv", pd.DataFrame({"item": annotations["item"], **parts}))
+        for key, value in {
+            "simulation": None,
+            "source.text": ["post", "reply"],
+            "tasks": ["rude"],
+            "groups": [],
+            "datasets": {"plain": {}},
+            "models": ["linear"],
+            "keep_models": ["linear"],
+        }.items():
+            project.set(key, value)
+        project.snakemake("keep", "-c2")
+
+    return Project(once("kept parts", run))
+
+
+def test_predict_joins_a_texts_parts_as_training_did(of_parts, capsys):
+    model = of_parts.results / "models/rude/linear/plain"
+    (path,) = of_parts.results.glob("train/**/predictions.parquet")
+    own = pd.read_parquet(path).astype({"item": int}).set_index("item")["p_1"]
+    rows = (
+        pd.read_csv(of_parts.folder / "new.csv").drop_duplicates().set_index("item").loc[own.index]
+    )
+
+    def scores(table, *flags):
+        assert command("predict", model, save("new.csv", table), *flags, "--out", "o.csv") == 0
+        return pd.read_csv("o.csv")["score"].tolist()
+
+    expected, renamed = pytest.approx(own.tolist(), abs=1e-6), rows.set_axis(["a", "b"], axis=1)
+    assert scores(rows) == expected
+    assert scores(renamed, "--text", "a", "--text", "b") == expected
+    assert "Warning" not in capsys.readouterr().out
+    assert scores(rows, "--text", "post") != expected
+    assert "but --text names 1 column" in capsys.readouterr().out
+    assert command("predict", model, save("one.csv", rows[["post"]]), "--out", "o.csv") == 2
+    assert "there is no column 'reply'" in capsys.readouterr().err
+    assert "line breaks: post, reply." in (model / "README.md").read_text()
+
+
+def test_a_model_of_whole_texts_scores_no_lone_part_in_silence(study, capsys):
+    model, parts = kept(study, "linear"), {"post": "What a mess.", "reply": "It is lovely."}
+    assert "text" not in json.loads((model / "pairflow.json").read_text())
+    rows = [{"text": parts}, {"text": "\n".join(parts.values())}, parts]
+    for number, row in enumerate(rows):
+        file = save("new.json", json.dumps([row]))
+        assert command("predict", model, file, "--out", f"{number}.jsonl") == 0
+        assert ("Scored 'post' without 'reply'" in capsys.readouterr().out) == (row is parts)
+    nested, whole = (json.loads(Path(f"{number}.jsonl").read_text()) for number in (0, 1))
+    assert nested == whole | {"text": parts}

@@ -9,23 +9,32 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairflow.api.arguments import as_sources
+from pairflow.api.arguments import as_sources, label_names
+from pairflow.api.several_labels import side_by_side
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.draws import per_annotation
 from pairflow.data.examples import distributions
 from pairflow.data.labels import Classes
+from pairflow.formats.json_cells import as_frame
 from pairflow.formats.read import Table
-from pairflow.matching.export import against, read_export
-from pairflow.reading.annotations import Annotations
+from pairflow.matching.export import Export, against, read_export
+from pairflow.reading.annotations import Annotations, require_labels, warn_of_one_class
 from pairflow.reading.classes import NUMBER
 from pairflow.reading.columns import find_column, free_name
 from pairflow.reading.given_split import ANY_SPLIT
 from pairflow.reading.joins import ids_of
 from pairflow.reading.split_checks import describe_split, split_fault, warn_of_shared_texts
 from pairflow.reading.split_names import NO_SPLIT
-from pairflow.settings.options import Adjustment, Method, Reading, Weighting, sort_options
+from pairflow.settings.options import (
+    Adjustment,
+    Method,
+    Reading,
+    ReadingOfLabels,
+    Weighting,
+    sort_options,
+)
 from pairflow.weighting.adjusting import adjust_pool
 from pairflow.weighting.labelling import label, with_class_columns
 
@@ -55,6 +64,7 @@ def adjust(
     options are the flags of `pairflow adjust`: item, annotator, label, text, positive, negative,
     order, missing_values, duplicates, on, missing, unmatched, basis, base_weight, trim, strength,
     rounding, scale, labels and ties. The result's `attrs["pairflow"]` holds the diagnostics.
+    `label` and `text` may be lists. Rows of `prompt, chosen, rejected` need no label.
     A split that the input has, in a column or by its files' names, is kept in the column `split`.
     Raises `pairflow.InputError` for a mistake in the input.
     """
@@ -62,7 +72,7 @@ def adjust(
     aligned = align(sources, population, method, annotators, items, recode, **options)
     for warning in aligned.diagnostics["warnings"]:
         warnings.warn(warning, stacklevel=2)
-    table = aligned.rows.take(np.repeat(np.arange(len(aligned.rows)), aligned.copies))
+    table = as_frame(aligned.rows).take(np.repeat(np.arange(len(aligned.rows)), aligned.copies))
     table = table.reset_index(drop=True)
     table.attrs = {"pairflow": aligned.diagnostics}
     return table
@@ -77,14 +87,40 @@ def align(
     recode: Table | None = None,
     **options: Any,
 ) -> TrainingSet:
+    first, *others = label_names(options)
     reading, weighting, how = sort_options(
-        options | {"adjust": method}, Reading, Weighting, Adjustment
+        options | {"adjust": method, "label": first}, Reading, Weighting, Adjustment
     )
-    notes = Notes()
-    export = read_export(
-        sources, population, reading, weighting, notes, ANY_SPLIT, annotators, items, recode
+    tables = {"annotators": annotators, "items": items, "recode": recode}
+
+    def aligned(reading: Reading) -> TrainingSet:
+        notes = Notes()
+        export = read_export(sources, population, reading, weighting, notes, ANY_SPLIT, **tables)
+        return _training_set(export, sources, population, weighting, how, notes)
+
+    if not others:
+        return aligned(reading)
+    if how.labels == "individual":
+        return aligned(ReadingOfLabels(**dict(reading), other_labels=others))
+    each = {name: aligned(reading.model_copy(update={"label": name})) for name in [first, *others]}
+    rows, diagnostics = side_by_side(
+        {name: (one.rows, one.diagnostics) for name, one in each.items()}
     )
+    return TrainingSet(rows, np.ones(len(rows), np.int64), diagnostics)
+
+
+def _training_set(
+    export: Export,
+    sources: Sequence[Table],
+    population: Table,
+    weighting: Weighting,
+    how: Adjustment,
+    notes: Notes,
+) -> TrainingSet:
     annotations, pool = export.annotations, export.pool
+    if how.labels != "individual":
+        require_labels(annotations, f"--labels {how.labels}")
+    warn_of_one_class(annotations, notes)
     tidy = annotations.tidy
     with against(population):
         adjusted = adjust_pool(tidy, pool, _draws(annotations), weighting, how, notes)
@@ -95,12 +131,13 @@ def align(
 
     if how.labels == "individual":
         if copies.max() > 1 and not annotations.split_origin:
+            unit = "prompt" if annotations.are_preferences else "item"
             notes.warnings.append(
-                "Rows are repeated, so split the output by item, never by row: "
+                f"Rows are repeated, so split the output by {unit}, never by row: "
                 "a copy in the test set would flatter the model."
             )
         rows = _individual(
-            annotations, adjusted.loss_weights if method == "weight" else None, notes
+            annotations, adjusted.loss_weights if how.adjust == "weight" else None, notes
         )
         if annotations.split_origin:
             rows = _with_split_of_rows(rows, annotations, copies, notes)
@@ -123,7 +160,8 @@ def align(
 def _draws(annotations: Annotations) -> Vector:
     """By the ids as they were written, so that noticing a split changes no row's copies."""
     tidy, columns = annotations.tidy, annotations.columns
-    if annotations.split_origin and columns["item"] != columns["text"]:
+    has_ids = not annotations.are_preferences and columns["item"] != columns["text"]
+    if annotations.split_origin and has_ids:
         tidy = tidy.assign(item=ids_of(annotations.rows[columns["item"]]))
     return per_annotation(tidy, "copies")
 

@@ -9,10 +9,16 @@ from typing import Any
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.formats.read import Table
+from pairflow.settings.validation import as_columns
 
 
 def as_sources(annotations: Table | Sequence[Table]) -> Sequence[Table]:
     return annotations if isinstance(annotations, list | tuple) else [annotations]
+
+
+def label_names(options: dict[str, Any]) -> list[Any]:
+    """The columns that `label` names, or None alone for the one that is to be guessed."""
+    return [str(name) for name in as_columns(options.get("label"))] or [None]
 
 
 def pop_side_tables(options: dict[str, Any]) -> dict[str, Table | None]:

@@ -22,6 +22,7 @@ from pairflow.data.crowd import MISSING
 from pairflow.formats.read import Table
 from pairflow.matching.export import Export, naming, read_export
 from pairflow.matching.groups import crowd_of, known_variables
+from pairflow.reading.annotations import require_labels, warn_of_one_class
 from pairflow.reading.predictions import read_predictions
 from pairflow.reporting.audit.findings import findings
 from pairflow.reporting.audit.page import FILES, body, write_audit
@@ -69,6 +70,8 @@ def examine(
     if out is not None:
         require_free_folder(Path(out), FILES, inputs)
     export = read_export(sources, population, reading, weighting, notes, **tables)
+    require_labels(export.annotations, "an audit")
+    warn_of_one_class(export.annotations, notes)
     with naming(sources):
         if weighting.missing != "keep":
             export = _without_missing(export, grouping.by, reading, weighting.missing, notes)

@@ -19,6 +19,7 @@ from pairflow.estimating.items import ItemModel
 from pairflow.formats.read import Table
 from pairflow.matching.export import naming, read_export
 from pairflow.matching.groups import crowd_of, known_variables
+from pairflow.reading.annotations import require_labels
 from pairflow.settings.options import Reading, Weighting, sort_options
 from pairflow.settings.validation import as_list
 
@@ -59,6 +60,7 @@ def estimates(
     reading, weighting = sort_options(options, Reading, Weighting)
     require_population_for(list(weighting.model_dump(exclude_defaults=True)), population)
     export = read_export(sources, population, reading, weighting, notes, **tables)
+    require_labels(export.annotations, "an estimate")
     tidy, named = export.annotations.tidy, list(dict.fromkeys(as_list(by or [])))
     weights = np.ones(len(tidy))
     if population is not None:

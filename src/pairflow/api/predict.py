@@ -15,13 +15,14 @@ from pairflow.data.arrays import Vector
 from pairflow.data.crowd import MISSING
 from pairflow.data.heads import mix_heads
 from pairflow.data.labels import Classes
-from pairflow.formats.cells import per_value, plain_text
 from pairflow.formats.read import read_pieces
 from pairflow.formats.write import write_pieces
 from pairflow.matching.export import naming, read_export
 from pairflow.models.base import Context, Model, model_for
 from pairflow.models.manifest import Kept, read_kept
-from pairflow.reading.columns import column_for, find_column, free_name, known_names
+from pairflow.reading.columns import find_column, free_name, known_names
+from pairflow.reading.texts import joined_texts
+from pairflow.reading.texts_to_score import columns_to_score
 from pairflow.settings.options import Reading, Weighting
 from pairflow.settings.recipes import NeuralRecipe
 from pairflow.weighting.weights import weights_of
@@ -33,7 +34,7 @@ def predict_file(
     folder: Path,
     source: Path,
     out: Path,
-    text: str | None,
+    text: list[str] | None,
     population: str | None,
     recode: Path | None,
     precision: str | None,
@@ -45,10 +46,10 @@ def predict_file(
     shift = [] if kept.shift_is_in_weights else kept.shift
     if kept.shift and population:
         notes.warnings.append("The model keeps the shift that was fitted for its own population.")
-    pieces = read_pieces(source, known_names(reading), notes)
+    pieces = read_pieces(source, known_names(Reading(text=reading.texts or kept.text)), notes)
     first = next(pieces)
     with naming([source]):
-        column = _text_column(first, reading, notes)
+        columns = columns_to_score(first, reading, kept.text, notes)
     recipe = kept.recipe
     if precision and isinstance(recipe, NeuralRecipe):
         recipe = recipe.model_copy(update={"precision": precision})
@@ -64,24 +65,14 @@ def predict_file(
                 if late := [name for name in piece if name not in first]:
                     notes.warnings.append(f"Left out {some(late)}, which the first rows lack.")
                 piece = piece.reindex(columns=first.columns, fill_value="").reset_index(drop=True)
-                texts = per_value(piece[column], plain_text)
+                texts = joined_texts(piece, columns)
                 if (texts == "").any():
                     notes.warnings.append("Some texts are empty. They were scored all the same.")
                 q = _probabilities(model, texts, shares, shift, progress)
                 yield _with_predictions(piece, q, kept.classes, notes)
 
     rest = scored()
-    return write_pieces(out, chain([like := next(rest)], rest), like)
-
-
-def _text_column(rows: pd.DataFrame, reading: Reading, notes: Notes) -> str:
-    if column := column_for("text", rows, reading, notes):
-        return column
-    # A lone column with no usual name may be a file with no header, whose first text would be lost.
-    raise InputError(
-        f"Name the column of texts with --text, or put a line `text` at the top. "
-        f"There are {some(rows, 60)}."
-    )
+    return write_pieces(out, chain([like := next(rest)], rest), like, notes)
 
 
 def _probabilities(

@@ -15,8 +15,10 @@ from pairflow.base.prose import some
 from pairflow.data.arrays import Vector
 from pairflow.data.heads import shifted
 from pairflow.data.labels import Classes, class_totals
+from pairflow.formats.json_cells import as_frame
 from pairflow.formats.read import Table
 from pairflow.matching.export import naming, read_export
+from pairflow.reading.annotations import require_labels
 from pairflow.reading.columns import find_column, free_name
 from pairflow.reading.predictions import PredictionFile, predictions_in, read_prediction_file
 from pairflow.scoring.recalibration import fit_shift, weighted_rate
@@ -49,6 +51,7 @@ def recalibrate(
         sources, population, predictions, notes := Notes(), **tables, **options
     )
     warn_caller(notes)
+    table = as_frame(table)
     if isinstance(predictions, pd.DataFrame):  # so that its columns can be assigned back
         from_index = [name for name in predictions.index.names if name not in predictions]
         table = table.drop(columns=from_index, errors="ignore").set_axis(predictions.index)
@@ -64,6 +67,7 @@ def recalibrated(
         raise InputError("Name the population to recalibrate to.")
     reading, weighting = sort_options(options, Reading, Weighting)
     export = read_export(sources, population, reading, weighting, notes, **tables)
+    require_labels(export.annotations, "recalibrating")
     tidy = export.annotations.tidy
     classes = Classes.of(tidy["label"])
     with naming([predictions]):

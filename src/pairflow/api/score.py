@@ -23,6 +23,7 @@ from pairflow.data.labels import Classes, Predictions
 from pairflow.formats.read import Table
 from pairflow.matching.export import naming, read_export
 from pairflow.matching.groups import groups_of
+from pairflow.reading.annotations import require_labels
 from pairflow.reading.judges import named_files, read_judges
 from pairflow.reading.scales import GivenScales, parse_scales
 from pairflow.reporting.score.findings import findings
@@ -93,6 +94,7 @@ def judge(
         require_free_folder(Path(out), FILES, inputs)
 
     export = read_export(sources, population, reading, weighting, notes, **tables)
+    require_labels(export.annotations, "scoring")
     predicted = read_judges(predictions, columns, scales, export.annotations, notes)
     items, models = _on_common_items(predicted, notes)
     is_scored = export.annotations.tidy["item"].isin(items)

@@ -21,7 +21,7 @@ STUDY_FILE = Path("study.yaml")
 def adjust(files: list[Path], population: str, out: Path, **options: Any) -> None:
     _require_new(out, [*files, population, *options.values()])
     aligned = align(files, population, **options)
-    write_pieces(out, repeated(aligned.rows, aligned.copies), aligned.rows)
+    write_pieces(out, repeated(aligned.rows, aligned.copies), aligned.rows, notes := Notes())
     figures = aligned.diagnostics
     shares = pd.DataFrame(figures["shares"]).rename(
         columns=lambda name: name.removesuffix("_share")
@@ -36,7 +36,7 @@ def adjust(files: list[Path], population: str, out: Path, **options: Any) -> Non
         "Effective annotations: {effective_annotations:,.0f} of {annotations:,}, "
         "a design effect of {design_effect:.2f}.".format(**figures),
         f"The top {TOP_ANNOTATORS} annotators weigh {figures['top_annotators_share']:.1%}.",
-        *(f"Warning: {warning}" for warning in figures["warnings"]),
+        *(f"Warning: {warning}" for warning in figures["warnings"] + notes.warnings),
         f"Wrote {aligned.copies.sum():,} rows to {out}.",
     )
 
@@ -68,7 +68,7 @@ def recalibrate(files: list[Path], population: str, out: Path, **options: Any) -
 
     _require_new(out, [*files, population, *options.values()])
     table, facts = recalibrated(files, population, notes=(notes := Notes()), **options)
-    rows = write_pieces(out, [table], table)
+    rows = write_pieces(out, [table], table, notes)
     _say(
         *_lines(notes),
         "",
@@ -86,7 +86,7 @@ def estimate(files: list[Path], population: str | None, out: Path, **options: An
 
     _require_new(out, [*files, population, *options.values()])
     table = estimates(files, population, notes=(notes := Notes()), **options)
-    write_pieces(out, [table], table)
+    write_pieces(out, [table], table, notes)
     lines = _lines(notes)
     if "low" in table:
         width = 100 * (table["high"] - table["low"]).median()
@@ -110,7 +110,7 @@ def predict(
     model: Path,
     file: Path,
     out: Path,
-    text: str | None,
+    text: list[str] | None,
     population: str | None,
     recode: Path | None,
     precision: str | None,

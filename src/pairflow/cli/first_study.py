@@ -1,12 +1,15 @@
 """A commented study file for a user's own annotations, checked against them."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pairflow.api.arguments import label_names
 from pairflow.base.notes import Notes
-from pairflow.matching.export import naming, read_export
+from pairflow.matching.export import Export, naming, read_export
 from pairflow.reading.annotations import require_trainable
+from pairflow.reading.columns import columns_of
 from pairflow.reading.given_split import ANY_SPLIT, notice_split
 from pairflow.reading.split_proposal import propose_split
 from pairflow.settings.options import Reading, Weighting, sort_options
@@ -17,7 +20,7 @@ TEMPLATE = """\
 # Paths are relative to this file. pairflow's manual, docs/settings.md, lists every key.
 source:
 {source}
-tasks: [{task}] # columns of labels, each with models of its own
+tasks: {tasks} # columns of labels, each with models of its own
 {population}
 # groups: [age, gender] # of the audit and the fairness tables; guessed if left out
 split: {split}
@@ -45,33 +48,46 @@ def first_study(
     recode: Path | None,
     **options: Any,
 ) -> tuple[str, Notes]:
-    reading, weighting = sort_options(options, Reading, Weighting)
+    label, *others = label_names(options)
+    reading, weighting = sort_options(options | {"label": label}, Reading, Weighting)
     notes, tables = Notes(), {"annotators": annotators, "items": items, "recode": recode}
-    export = read_export(files, population, reading, weighting, notes, ANY_SPLIT, **tables)
-    if (first := export.annotations).split_origin:
-        # Read again as the study will: a known split can change which column holds the ids.
-        origin = notice_split(first.rows, files, first.columns.values(), notes := Notes())
-        export = read_export(files, population, reading, weighting, notes, origin, **tables)
-    annotations, pool = export.annotations, export.pool
-    require_trainable(annotations)
-    if population:
-        weights_of(pool, weighting)  # refuses what cannot be weighed
+
+    def task_of(label: str | None) -> Export:
+        read = partial(
+            read_export, files, population, reading.model_copy(update={"label": label}), weighting
+        )
+        export = read(said := Notes(), ANY_SPLIT, **tables)
+        if (first := export.annotations).split_origin:
+            # Read again as the study will: a known split can change which column holds the ids.
+            origin = notice_split(first.rows, files, first.columns.values(), said := Notes())
+            export = read(said, origin, **tables)
+        require_trainable(export.annotations)
+        if population:
+            weights_of(export.pool, weighting)  # refuses what cannot be weighed
+        notes.remarks += said.remarks
+        notes.warnings += said.warnings
+        return export
+
+    export = task_of(label)
+    annotations, pool, columns = export.annotations, export.pool, export.annotations.columns
+    tasks = [columns["label"], *(task_of(name).annotations.columns["label"] for name in others)]
     with naming(files):
         split = propose_split(annotations, files, notes)
     if split.files:  # less any file that has no labels
         files = [file for file in files if any(file in part for part in split.files.values())]
     source = {"files": files, **tables, **reading.model_dump(exclude_defaults=True)}
-    source |= annotations.columns
+    texts = columns_of("text", columns)
+    source |= {role: columns[role] for role in ("item", "annotator")}
+    source |= {"label": None, "text": texts if len(texts) > 1 else columns["text"]}
     if source["annotator"] == "annotator":  # a wide file has no such column to name
         del source["annotator"]
-    task = source.pop("label")
     target = {"file": population, "on": list(pool.targets)}
     target |= weighting.model_dump(exclude_defaults=True)
     text = TEMPLATE.format(
         source=_lines(source),
         split=_split_line(split),
         drawn="copies are drawn; the test items stay" if split.is_given else "the split is drawn",
-        task=_quoted(task),
+        tasks=_quoted(list(dict.fromkeys(tasks))),
         population=f"population:\n{_lines(target)}" if population else "# population: us-adults",
         adjusted="\n".join(line if population else f"#{line}" for line in ADJUSTED),
     )

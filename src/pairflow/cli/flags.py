@@ -39,6 +39,8 @@ def _add_settings(parser: argparse.ArgumentParser, title: str, kind: type[Strict
             form = {"choices": get_args(field.annotation)}
         elif field.annotation is bool:
             form = {"action": "store_true", "default": None}
+        elif name in ("label", "text"):
+            form |= {"action": "append"}
         elif name == "where":
             form = {"action": "append", "metavar": "COLUMN=VALUE"}
         elif form["metavar"] in LISTS:
@@ -138,7 +140,8 @@ def predict(parser: argparse.ArgumentParser) -> None:
     add("model", type=Path, metavar="MODEL", help="A folder under results/<study>/models.")
     add("file", type=Path, metavar="FILE", help="A table with a column of texts.")
     add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
-    add("--text", metavar="COLUMN", help="The column of texts. Guessed if left out.")
+    texts = "The column of texts, or each of their parts. If left out, as in training, or guessed."
+    add("--text", action="append", metavar="COLUMN", help=texts)
     add("--population", metavar="FILE", help="Mix the heads of a `mix` model for this population.")
     add("--recode", type=Path, metavar="FILE", help="Merges its levels into those of the heads.")
     add(

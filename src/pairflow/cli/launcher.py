@@ -4,12 +4,16 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NoReturn
 
+from pairflow.base.errors import InputError
 from pairflow.base.home import HOME, SNAKEFILE
 
 SAYS_WHERE_TO_RUN = re.compile(r"-[cje]\w*|--(cores|jobs|profile|executor)(=.*)?")
+LONG_NAMES = {"-C": "--config", "-c": "--cores", "-j": "--jobs"}
+MAY_REPEAT = {"--config", "--profile"}
 
 
 def run(study: str, flags: Sequence[str]) -> NoReturn:
@@ -31,10 +35,28 @@ def snakemake_arguments(study: str, flags: Sequence[str]) -> list[str]:
         and "SNAKEMAKE_PROFILE" not in os.environ
     ):
         arguments.append("--cores=all")
-    # Snakemake heeds the last --config alone, and would read a name such as 2024 as a number.
+    # Snakemake would read a name such as 2024 as a number.
     setting = f"study={Path(study).absolute() if Path(study).is_file() else study}"
-    places = [place for place, flag in enumerate(arguments) if flag in ("--config", "-C")]
-    if not places:
-        return [*arguments, "--config", setting]
-    arguments.insert(places[-1] + 1, setting)
-    return arguments
+    return _each_flag_once(arguments, setting)
+
+
+def _each_flag_once(arguments: list[str], setting: str) -> list[str]:
+    """Snakemake heeds only the last of a repeated flag. Merge `--config`, and refuse others."""
+    groups: list[list[str]] = []
+    for argument in arguments:
+        if argument.startswith("-"):
+            groups.append([])
+        groups[-1].append(argument)
+    config, merged, seen = ["--config", setting], [], dict[str, list[str]]()
+    for group in groups:
+        flag, *attached = re.split(r"=|(?<=^-[cj])(?=.)", group[0], maxsplit=1)  # as in -c2
+        flag, values = LONG_NAMES.get(flag, flag), attached + group[1:]
+        if flag == "--config":
+            config += values
+            group = [] if flag in seen else config
+        if seen.setdefault(flag, values) != values and flag not in MAY_REPEAT:
+            raise InputError(
+                f"{flag} is given twice, and Snakemake would drop the first. Give it once."
+            )
+        merged.append(group)
+    return list(chain(*merged, [] if "--config" in seen else config))

@@ -1,8 +1,10 @@
 """Parse the command line and call the command. Imports nothing heavy until one is named."""
 
 import argparse
+import re
 import sys
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from pairflow.base.errors import MISTAKE, InputError
 
@@ -16,6 +18,21 @@ COMMANDS = {
     "run": "Run a study: train, score, and write the report.",
     "predict": "Score new texts with a model that a study kept.",
 }
+TAKE_A_MINUS = {"--positive", "--negative", "--order", "--missing-value", "--scale", "--trim"}
+
+
+class _Once(argparse.Action):
+    """argparse's own action would let a second value take the place of the first."""
+
+    is_given = False
+
+    def __call__(
+        self, _: argparse.ArgumentParser, found: argparse.Namespace, value: Any, flag: Any = None
+    ) -> None:
+        if self.is_given and value != (first := getattr(found, self.dest)):
+            raise InputError(f"{flag} takes one value, and got {first} and {value}. Keep one.")
+        self.is_given = True
+        setattr(found, self.dest, value)
 
 
 class _Version(argparse.Action):
@@ -42,6 +59,7 @@ def parsers(with_flags: Collection[str]) -> dict[str, argparse.ArgumentParser]:
     commands = found[""].add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, text in COMMANDS.items():
         found[name] = commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+        found[name].register("action", None, _Once)
         if name in with_flags:
             from pairflow.cli import flags
 
@@ -49,17 +67,31 @@ def parsers(with_flags: Collection[str]) -> dict[str, argparse.ArgumentParser]:
     return found
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    options = vars(parsers(arguments[:1])[""].parse_args(arguments))
+def _with_minuses(arguments: Sequence[str]) -> list[str]:
+    """argparse takes `-1,-2` for a flag, unless it is written `--positive=-1,-2`."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined and joined[-1] in TAKE_A_MINUS and re.match("-(?!-[a-z]|h$)", argument):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined
+
+
+def _call(arguments: Sequence[str]) -> None:
+    options = vars(parsers(arguments[:1])[""].parse_args(_with_minuses(arguments)))
     if (command := options.pop("command")) == "run":
         from pairflow.cli.launcher import run
 
         run(**options)
     from pairflow.cli import commands
 
+    getattr(commands, command)(**options)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        getattr(commands, command)(**options)
+        _call(sys.argv[1:] if arguments is None else arguments)
     except InputError as error:
         print(f"{MISTAKE}{error}", file=sys.stderr)
         return 2

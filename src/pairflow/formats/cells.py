@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,11 @@ def column_key(name: object) -> str:
 
 
 def value_key(value: str) -> str:
-    """`woman` and `Woman ` are one value, as are `1` and `1.0`, and `30-44` and `30 – 44`."""
+    """`woman` and `Woman ` are one value, as are `1`, `1.0` and `1E+00`, and `30-44`, `30 – 44`."""
     text = unicodedata.normalize("NFKC", value).casefold().replace("’", "'")
     text = re.sub(r" ?[-‐–—−] ?", "-", " ".join(re.sub(r"[_\u200b]", " ", text).split()))
+    if "e" in text and re.fullmatch(r"-?[0-9](?:[.,][0-9]+)?e[+-][0-9]{1,2}", text):
+        text = f"{Decimal(text.replace(',', '.')):f}"
     if number := re.fullmatch(r"(-?\d+)(?:\.(\d+)|,(\d\d?))", text):
         return f"{number[1]}.{number[2] or number[3]}".rstrip("0").removesuffix(".")
     return text
@@ -53,6 +56,8 @@ def per_value(column: pd.Series, change: Callable[[str], str] = str.strip) -> pd
     """Apply `change` to each cell's text, once per distinct value. Categories are sorted."""
     if column.dtype == object:  # may hold lists, which cannot be hashed
         column = column.map(as_text)
+    elif isinstance(column.dtype, pd.ArrowDtype) and column.dtype.pyarrow_dtype.num_fields:
+        column = pd.Series(map(as_text, column), column.index)
     codes, values = pd.factorize(column, use_na_sentinel=False)
     changed = pd.Categorical(pd.array([change(as_text(value)) for value in values.tolist()], "str"))
     return pd.Series(changed.take(codes), column.index)

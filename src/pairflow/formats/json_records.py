@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TextIO
 
 import pandas as pd
@@ -12,8 +12,13 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.formats.delimited import ROWS_AT_ONCE, Pieces
 from pairflow.formats.flat_records import Record, flattened
+from pairflow.formats.json_cells import Number, table_of
 from pairflow.formats.json_exports import rows_of
 from pairflow.formats.limits import MAX_BYTES_AT_ONCE, MAX_NESTING, require_within
+
+RECORDS_LOOKED_AT = 50_000
+# Rows with these keys go to TRL's trainers, which read numbers and booleans in them.
+TRAINERS_KEYS = [{"chosen", "rejected"}, {"prompt", "completion"}]
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:
@@ -26,21 +31,39 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:
     return record
 
 
-# Numbers stay as they were written: a float cannot hold a 19-digit id.
-_loads = partial(json.loads, parse_int=str, parse_float=str, object_pairs_hook=_without_repeats)
+_loads = partial(
+    json.loads, parse_int=Number, parse_float=Number, object_pairs_hook=_without_repeats
+)
 
 
 def read_json(file: TextIO, notes: Notes) -> Pieces:
+    """Flat records, and a platform's export, give text. Other records keep their values' types."""
     try:
-        rows = rows_of(_records(file), notes)
-        while chunk := list(islice(rows, ROWS_AT_ONCE)):
-            yield pd.DataFrame(list(map(flattened, chunk)), dtype="str").fillna("")
+        records = iter(_records(file))
+        top = list(islice(records, RECORDS_LOOKED_AT))
+        rows = rows_of(chain(top, records), notes)
+        chunk = list(islice(rows, ROWS_AT_ONCE))
+        # An export's rows are made anew, so they are not among its records.
+        are_records = not set(map(id, top)).isdisjoint(map(id, chunk))
+        as_table = table_of if are_records and any(map(_needs_types, top)) else _as_texts
+        while chunk:
+            yield as_table(chunk)
+            chunk = list(islice(rows, ROWS_AT_ONCE))
     except RecursionError:
         require_within(MAX_NESTING + 1, MAX_NESTING, "levels of nesting")
     except (AttributeError, KeyError, TypeError) as error:
         raise InputError(
             f"its JSON is not of a known shape ({error}). Save one flat record per row."
         ) from None
+
+
+def _needs_types(record: Record) -> bool:
+    is_nested = any(isinstance(value, list | dict) for value in record.values())
+    return is_nested or any(record.keys() >= keys for keys in TRAINERS_KEYS)
+
+
+def _as_texts(records: list[Record]) -> pd.DataFrame:
+    return pd.DataFrame(list(map(flattened, records)), dtype="str").fillna("")
 
 
 def _records(file: TextIO) -> Iterable[Record]:

@@ -21,6 +21,7 @@ class Kept(Strict):
     sizes: dict[str, int]  # bytes per file, to detect a copy that was cut short
     shift: list[float] = []  # of each class's logit, if it was recalibrated
     shift_is_in_weights: bool = False  # or else `predict` adds it
+    text: list[str] = []  # the columns that were joined into its texts, if there were several
 
 
 def read_kept(folder: Path) -> Kept:

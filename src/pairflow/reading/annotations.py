@@ -12,29 +12,34 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.data.labels import Classes
-from pairflow.formats.cells import column_key, per_value, plain_text, value_key
-from pairflow.formats.limits import MAX_ROWS, require_within
-from pairflow.formats.read import Table, name_of, read_table, stack
-from pairflow.reading import columns as guess
+from pairflow.formats.cells import per_value, value_key
+from pairflow.formats.read import Table, name_of, read_table
 from pairflow.reading import given_split
-from pairflow.reading.classes import NO_LABEL, classes_of
+from pairflow.reading.classes import LISTS_OF_LABELS, NO_LABEL, classes_of
+from pairflow.reading.columns import Roles, columns_of, known_names
 from pairflow.reading.given_split import SplitOrigin
-from pairflow.reading.joins import ids_of, join, key_column
-from pairflow.reading.platforms import long_tables
+from pairflow.reading.joins import ids_of
+from pairflow.reading.label_checks import check_label
+from pairflow.reading.layout import lay_out
+from pairflow.reading.preferences import comparisons, needs_a_label
 from pairflow.reading.rejected import accepted
+from pairflow.reading.texts import joined_texts, one_text_each
 from pairflow.settings.options import Reading
 
 ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
-NO_IDS = "No column of item ids"
 
 
 @dataclass(frozen=True)
 class Annotations:
     rows: pd.DataFrame  # as they were given, with the joined tables' columns
     tidy: pd.DataFrame  # the same rows, as the categories `item, annotator, label, text`
-    columns: dict[str, str | None]  # which column of `rows` each of those came from
+    columns: Roles  # which column of `rows` each of those came from
     # If set, `tidy` also has `given_split`. Under the name `split`, adjusting would go by it.
     split_origin: SplitOrigin | None = None
+
+    @property
+    def are_preferences(self) -> bool:
+        return self.columns["label"] is None
 
     def where(self, keep: pd.Series) -> Self:
         if keep.all():
@@ -57,7 +62,7 @@ def read_annotations(
     paths = [Path(source).resolve() for source in sources if isinstance(source, Path | str)]
     if len(set(paths)) < len(paths):
         raise InputError("A file is named twice, and would count twice. Name each once.")
-    known = guess.known_names(reading)
+    known = known_names(reading)
     tables = [read_table(source, known, notes) for source in sources]
     joined = {
         role: (read_table(source, known, notes), name_of(source))
@@ -66,12 +71,7 @@ def read_annotations(
     }
     origin = ", ".join(map(name_of, sources))
     try:
-        tables, reading = long_tables(tables, reading, notes)
-        rows, columns = _lay_out(stack(tables), joined, reading, notes)
-        for name in filter(None, columns.values()):
-            if len({guess.find_column(table, name) is None for table in tables}) > 1:
-                raise InputError(f"Only some of the files have the column {name!r}. Add it to all.")
-        file_numbers = _file_numbers([len(table) for table in tables], rows)
+        rows, columns, file_numbers, reading = lay_out(tables, joined, reading, split, notes)
         del tables
         people = joined["annotator"][0] if "annotator" in joined else None
         if not (keep := accepted(rows, columns, people, reading, notes)).all():
@@ -80,107 +80,49 @@ def read_annotations(
         annotations = _tidied(rows, columns, reading, notes)
         if split:
             annotations = _with_split(annotations, split, sources, file_numbers, notes)
-        if split and split.is_known and reading.item is None:
-            annotations = _with_plain_ids(annotations, notes)
         annotations = _labelled(annotations, notes)
         if found := annotations.split_origin:
             tidy = given_split.with_distinct_ids(annotations.tidy, found, "item" in joined, notes)
             annotations = replace(annotations, tidy=tidy)
-        _check_texts(annotations, notes)
+        annotations = _checked(annotations, reading.label is None, notes)
         return _settle_repeats(annotations, reading, notes)
     except InputError as error:
         raise InputError(f"In {origin}: {error}") from None
 
 
-def _file_numbers(file_sizes: list[int], rows: pd.DataFrame) -> pd.Series:
-    # Each row of a wide file has become one per annotator.
-    lengths = np.array(file_sizes) * (len(rows) // sum(file_sizes))
-    return pd.Series(np.repeat(np.arange(len(file_sizes)), lengths), rows.index)
-
-
-def _lay_out(
-    rows: pd.DataFrame, joined: dict[str, tuple[pd.DataFrame, str]], reading: Reading, notes: Notes
-) -> tuple[pd.DataFrame, dict[str, str | None]]:
-    """The rows in long form with the other tables joined, and the column of each role."""
-    if "lewidi_split" in rows and rows.groupby("item")["lewidi_split"].nunique().max() > 1:
-        notes.remarks.append("Item ids restart in each file, so each now begins with its split.")
-        rows["item"] = rows["lewidi_split"] + "-" + rows["item"]
-    annotator = guess.column_for("annotator", rows, reading, notes)
-    if annotator is None and "annotator" in joined:
-        rows, annotator = _from_wide(rows, joined["annotator"][0], notes), "annotator"
-    item = guess.column_for("item", rows, reading, notes)
-    if "item" in joined:
-        item = item or guess.require_column(rows, "id", "--item")
-        rows = join(rows, item, joined["item"][0], "item", joined["item"][1], notes)
-    text = guess.column_for("text", rows, reading, notes)
-    item = item or guess.item_without_a_usual_name(rows, text, notes)
-    label = guess.column_for("label", rows, reading, notes)
-    label = label or guess.label_without_a_usual_name(
-        rows, [*filter(None, [item, annotator])], notes
-    )
-    if annotator and "annotator" in joined:
-        table, origin = joined["annotator"]
-        rows = join(rows, annotator, table, "annotator", origin, notes)
-    return rows, {"item": item, "annotator": annotator, "label": label, "text": text}
-
-
-def _from_wide(rows: pd.DataFrame, annotators: pd.DataFrame, notes: Notes) -> pd.DataFrame:
-    """Reshape a column per annotator into a row per annotation.
-
-    A column is an annotator's if the annotators' table names it, or if its name and its labels
-    are like those of such a column.
-    """
-    if (key := key_column(annotators, "annotator", "annotator", rows.columns)) is None:
-        raise InputError(
-            f"Name the column of annotator ids with --annotator. There are {some(rows, 60)}."
+def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) -> Annotations:
+    if columns["label"] is None:
+        for flag in (flag for flag in LISTS_OF_LABELS if getattr(reading, flag)):
+            raise needs_a_label(f"--{flag}")
+        tidy = comparisons(rows, columns, notes)
+    else:
+        tidy = pd.DataFrame({"text": joined_texts(rows, columns_of("text", columns))})
+        tidy["item"] = (
+            tidy["text"] if columns["item"] == columns["text"] else ids_of(rows[columns["item"]])
         )
-    values = {
-        name: set(per_value(rows[name], value_key).cat.categories) - NO_LABEL for name in rows
-    }
-    listed = set(ids_of(annotators[key])) & set(rows)
-    labels = set().union(*(values[name] for name in listed))
-    roles = guess.known_names(Reading())
-    alike = [
-        name
-        for name in rows
-        if name not in listed and values[name] <= labels and column_key(name) not in roles
-    ]
-    stems = {name.rstrip("0123456789") for name in listed}
-    people = [name for name in rows if name in listed]
-    people += [name for name in alike if name.rstrip("0123456789") in stems]
-    notes.remarks.append(f"Read a column per annotator, {len(people)} in all: {some(people)}.")
-    if unsure := [name for name in alike if name not in people]:
-        notes.remarks.append(f"Not read as annotators: {some(unsure)}.")
-        notes.warnings.append(
-            f"{len(unsure)} columns hold labels but were not read as annotators. "
-            "If they are, list them in the annotators' table."
-        )
-    require_within(len(rows) * len(people), MAX_ROWS, "cells of labels")
-    rows = rows.assign(**{name: per_value(rows[name]).astype("str") for name in people})
-    rows = rows.rename(columns=lambda name: f"input_{name}" if name.lower() == "label" else name)
-    others = [name for name in rows if name not in people]
-    long = rows.melt(others, people, "annotator", "label", ignore_index=False)
-    return long.sort_index(kind="stable").reset_index(drop=True)
-
-
-def _tidied(
-    rows: pd.DataFrame, columns: dict[str, str | None], reading: Reading, notes: Notes
-) -> Annotations:
-    def text_of(name: str | None) -> pd.Series:
-        column = rows[name] if name else pd.Series("", rows.index)
-        return per_value(column, plain_text)
-
-    tidy = pd.DataFrame({"text": text_of(columns["text"])})
-    tidy["item"] = (
-        tidy["text"] if columns["item"] == columns["text"] else ids_of(rows[columns["item"]])
-    )
-    tidy["label"] = classes_of(rows[columns["label"]], reading, notes)
+        tidy["label"] = _labels(rows, columns, reading, notes)
     if columns["annotator"]:
         tidy["annotator"] = ids_of(rows[columns["annotator"]])
     else:
         notes.warnings.append("No column of annotator ids: each row counts as another annotator.")
         tidy["annotator"] = pd.Categorical(np.arange(len(rows)).astype(str))
     return Annotations(rows, tidy, columns)
+
+
+def _labels(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) -> pd.Series:
+    """Of several labels the first, which is `""` in a row that has only others."""
+    each = {name: classes_of(rows[name], reading, notes) for name in columns_of("label", columns)}
+    first, *others = each.values()
+    if not others:
+        return first
+    has_any = pd.DataFrame(each).notna().any(axis=1)
+    for name, labels in each.items():
+        if blank := (has_any & labels.isna()).sum():
+            notes.warnings.append(
+                f"{blank:,} rows have no {name!r}, and were kept for their other labels. The rest "
+                f"may miss the population's shares: to meet them, give --label {name} alone."
+            )
+    return first.cat.add_categories("").mask(has_any & first.isna(), "")
 
 
 def _with_split(
@@ -205,25 +147,6 @@ def _with_split(
     return replace(annotations, tidy=tidy, split_origin=origin)
 
 
-def _with_plain_ids(annotations: Annotations, notes: Notes) -> Annotations:
-    """A column `id` that restarts in each split was passed over, since an id had several texts."""
-    rows, tidy, text = annotations.rows, annotations.tidy, annotations.columns["text"]
-    plain = guess.find_column(rows, "id")
-    if (
-        plain is None
-        or annotations.columns["item"] != text
-        or plain in annotations.columns.values()
-    ):
-        return annotations
-    ids = ids_of(rows[plain])
-    within = rows.assign(**{plain: given_split.prefixed(ids, tidy["given_split"])})
-    if guess.item_without_a_usual_name(within, text, Notes()) != plain:
-        return annotations
-    notes.remarks[:] = [line for line in notes.remarks if not line.startswith(NO_IDS)]
-    columns = annotations.columns | {"item": guess.guessed("item", plain, notes)}
-    return replace(annotations, tidy=tidy.assign(item=ids), columns=columns)
-
-
 def _labelled(annotations: Annotations, notes: Notes) -> Annotations:
     labels = annotations.tidy["label"]
     if blank := labels.isna().sum():
@@ -245,17 +168,15 @@ def _check_ids(annotations: Annotations) -> None:
             )
 
 
-def _check_texts(annotations: Annotations, notes: Notes) -> None:
-    if (column := annotations.columns["text"]) is None:
-        return
-    items = annotations.tidy[["item", "text"]].drop_duplicates()
-    if (twice := items["item"][items["item"].duplicated()]).size:
-        raise InputError(
-            f"Item {twice.iloc[0]!r} has more than one text in {column!r}. "
-            "Give each text an id of its own, or check --item."
-        )
-    if empty := (items["text"] == "").sum():
-        notes.warnings.append(f"{empty:,} of the {len(items):,} items have an empty text.")
+def _checked(annotations: Annotations, is_guess: bool, notes: Notes) -> Annotations:
+    rows, tidy, columns = annotations.rows, annotations.tidy, annotations.columns
+    if annotations.are_preferences:
+        return annotations
+    if texts := columns_of("text", columns):
+        tidy = one_text_each(tidy, rows, texts, notes)
+    for name in columns_of("label", columns):
+        check_label(rows, tidy, columns, name, is_guess, notes)
+    return replace(annotations, tidy=tidy)
 
 
 def _settle_repeats(annotations: Annotations, reading: Reading, notes: Notes) -> Annotations:
@@ -273,7 +194,25 @@ def _settle_repeats(annotations: Annotations, reading: Reading, notes: Notes) ->
     return annotations.where(~repeated)
 
 
+def require_labels(annotations: Annotations, what: str) -> None:
+    if annotations.are_preferences:
+        raise needs_a_label(what)
+
+
+def warn_of_one_class(annotations: Annotations, notes: Notes) -> None:
+    """For the commands that can do without two."""
+    for name in columns_of("label", annotations.columns):
+        labels = annotations.tidy["label"]
+        if name != annotations.columns["label"]:
+            labels = per_value(annotations.rows[name], value_key)
+        if len(set(labels.unique()) - NO_LABEL) < 2 and labels.size > 1:
+            notes.warnings.append(
+                f"Every label in {name!r} is the same. Check --label and --positive."
+            )
+
+
 def require_trainable(annotations: Annotations, needs_two_classes: bool = False) -> None:
+    require_labels(annotations, "a study")
     labels, column = annotations.tidy["label"], annotations.columns["label"]
     if labels.nunique() < 2:
         raise InputError(f"Every label in {column!r} is the same. Check --label and --positive.")

@@ -1,6 +1,7 @@
 """From labels as they were written to classes."""
 
 import re
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -8,6 +9,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import per_value, value_key
+from pairflow.reading.stray_labels import warn_of_strays
 from pairflow.settings.options import Reading
 
 NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null"}
@@ -15,6 +17,7 @@ BINARY = {"0": "0", "no": "0", "false": "0", "1": "1", "yes": "1", "true": "1"}
 NUMBER = re.compile(r"-?\d+(\.\d+)?")
 MAX_CLASSES = 100
 NO_ORDER = "none"
+LISTS_OF_LABELS = ("positive", "negative", "order")
 
 
 def classes_of(column: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
@@ -31,8 +34,14 @@ def classes_of(column: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
             "check --label."
         )
 
+    given = {flag: _rejoined(getattr(reading, flag), found) for flag in LISTS_OF_LABELS}
+    if not (reading.negative or set(found) <= set(map(value_key, given["order"]))):
+        counts = typed.value_counts().groupby(value_key).sum()[found]
+        unnamed = set(found) - set(map(value_key, given["positive"]))
+        warn_of_strays(counts, unnamed, str(column.name), notes)
+
     def named(flag: str) -> list[str]:
-        wanted = list(dict.fromkeys(map(value_key, getattr(reading, flag))))
+        wanted = list(dict.fromkeys(map(value_key, given[flag])))
         if absent := [label for label in wanted if label not in found]:
             raise InputError(
                 f"--{flag} names {absent[0]!r}, which is not in {column.name!r}. "
@@ -51,7 +60,7 @@ def classes_of(column: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
             notes.remarks.append(f"These count as no label: {some(neither, 20)}.")
         class_of, classes = dict.fromkeys(negative, "0") | dict.fromkeys(positive, "1"), ["0", "1"]
     elif reading.order and ordered:
-        class_of = {value_key(label): label for label in reading.order}
+        class_of = {value_key(label): label for label in given["order"]}
         classes = list(class_of.values())
         if unlisted := [label for label in found if label not in class_of]:
             raise InputError(f"--order lacks {some(unlisted, 20)} of {column.name!r}. List all.")
@@ -67,3 +76,24 @@ def classes_of(column: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
         notes.remarks.append(f"The labels are {len(classes)} classes, {kind}: {some(classes, 20)}.")
     labels = per_value(typed, lambda label: class_of.get(value_key(label), ""))
     return labels.cat.set_categories(classes, ordered)
+
+
+def _rejoined(parts: Sequence[str], labels: Sequence[str]) -> list[str]:
+    """A flag is cut at each comma. Join the parts that are no labels unless they are one."""
+    with_commas = {
+        tuple(map(value_key, label.split(","))): label for label in labels if "," in label
+    }
+    whole: list[str] = []
+    while parts:
+        runs = (parts[:size] for size in range(len(parts), 1, -1))
+        for run in runs:
+            keys = tuple(map(value_key, run))
+            label = with_commas.get(keys) or value_key(",".join(run))  # `0,5` is 0.5
+            if label in labels and not set(keys) <= set(labels):
+                spaced = ", ".join(run)
+                whole.append(spaced if value_key(spaced) == label else label)
+                break
+        else:
+            whole += (run := parts[:1])
+        parts = parts[len(run) :]
+    return whole

@@ -81,6 +81,16 @@ def splits_of_rows(origin: SplitOrigin, rows: pd.DataFrame, file_numbers: pd.Ser
     return pd.Series(pd.Categorical(origin.files).take(file_numbers), rows.index)
 
 
+def known_splits(
+    origin: SplitOrigin | None, rows: pd.DataFrame, file_numbers: pd.Series
+) -> pd.Series | None:
+    """Each row's split, if `origin` says where it is and `rows` have it."""
+    if origin and origin.column:
+        column = find_column(rows, origin.column)
+        return splits_of_rows(SplitOrigin(column), rows, file_numbers) if column else None
+    return splits_of_rows(origin, rows, file_numbers) if origin and origin.files else None
+
+
 def warn_if_names_disagree(
     splits: pd.Series, sources: Sequence[Table], file_numbers: pd.Series, notes: Notes
 ) -> None:
@@ -119,8 +129,8 @@ def with_distinct_ids(
             "An id in two of the files was taken for two items, and there are no texts to check "
             "that by. If it is one item, give the annotations as one file."
         )
-    return tidy.assign(item=prefixed(tidy["item"], tidy["given_split"]))
+    return tidy.assign(item=_prefixed(tidy["item"], tidy["given_split"]))
 
 
-def prefixed(ids: pd.Series, splits: pd.Series) -> pd.Series:
+def _prefixed(ids: pd.Series, splits: pd.Series) -> pd.Series:
     return per_value(splits.astype("str") + "-" + per_value(ids).astype("str"))

@@ -50,7 +50,8 @@ def split_fault(annotations: Annotations, sources: Sequence[Table]) -> str | Non
     pairs = tidy[["item", "given_split"]].drop_duplicates()
     if (twice := pairs["item"][pairs["item"].duplicated()].unique()).size:
         splits = set(pairs["given_split"][pairs["item"] == twice[0]])
-        has_ids = annotations.columns["item"] != annotations.columns["text"]
+        columns = annotations.columns
+        has_ids = annotations.are_preferences or columns["item"] != columns["text"]
         return (
             f"By {origin}, item {twice[0][:60]!r} is in "
             f"{listed(name for name in SPLITS if name in splits)} "

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_v
 
 from pairflow.base.errors import InputError
 from pairflow.settings.row_choice import RowChoice
-from pairflow.settings.validation import Names, Strict, as_list, parse, unknown
+from pairflow.settings.validation import Names, Strict, as_columns, as_list, parse, unknown
 
 MAX_RECRUITS = 100_000
 
@@ -22,9 +22,9 @@ class Reading(Strict):
     annotator: str | None = None
     """The column of annotator ids. Guessed if left out."""
     label: str | None = None
-    """The column of labels. Guessed if left out. A study names it under `tasks`."""
-    text: str | None = None
-    """The column of texts. Guessed if left out."""
+    """The column of labels. Guessed if left out. `adjust` and `init` take several."""
+    text: str | list[str] | None = None
+    """The column of texts. Guessed if left out. Several are joined by line breaks."""
     positive: Names = []
     """The labels that count as positive. With none, each label is a class."""
     negative: Names = []
@@ -38,11 +38,37 @@ class Reading(Strict):
     keep_rejected: bool = False
     """Keep work that the platform marks as rejected or withdrawn."""
 
+    @field_validator("text", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: object) -> object:
+        names = as_columns(given)
+        return names if len(names) > 1 else next(iter(names), None)
+
+    @field_validator("label", mode="before")
+    @classmethod
+    def _only_one(cls, given: object) -> object:
+        if len(names := as_columns(given)) > 1:
+            raise ValueError(
+                f"this takes one column of labels, not {', '.join(map(repr, names))}. Run it once "
+                "for each. Only `adjust`, `init` and a study's `tasks` take several."
+            )
+        return next(iter(names), None)
+
+    @property
+    def texts(self) -> list[str]:
+        return as_columns(self.text)
+
     @model_validator(mode="after")
     def _two_sides(self) -> Self:
         if self.negative and not self.positive:
             raise ValueError("`negative` needs `positive`.")
         return self
+
+
+class ReadingOfLabels(Reading):
+    """Keeps the rows that have `label` or any of the others."""
+
+    other_labels: list[str]
 
 
 class Weighting(Strict):

@@ -1,6 +1,7 @@
 """The base of all settings: an unknown key is refused, and the nearest known one suggested."""
 
 import difflib
+import re
 from collections.abc import Iterable
 from typing import Annotated, Any, TypeVar
 
@@ -25,10 +26,20 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
 
 
 def as_list(given: Any) -> list[Any]:
-    """Take `10`, `10,42` and `[10, 42]` alike, as flags and Snakemake's --config hand them over."""
+    """Take `10`, `10,42` and `[10, 42]` alike, as flags and Snakemake's --config hand them over.
+
+    A comma after a backslash is part of its value.
+    """
     if isinstance(given, str):
-        return [part.strip() for part in given.split(",") if part.strip()]
+        parts = (part.replace("\\,", ",").strip() for part in re.split(r"(?<!\\),", given))
+        return [part for part in parts if part]
     return list(given) if isinstance(given, list | tuple | set | range) else [given]
+
+
+def as_columns(given: Any) -> list[Any]:
+    """One name, or a list of them. A comma is part of a name."""
+    names = given if isinstance(given, list | tuple) else [given]
+    return [name for place, name in enumerate(names) if name not in (None, "", *names[:place])]
 
 
 T = TypeVar("T")

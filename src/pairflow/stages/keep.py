@@ -43,6 +43,7 @@ def keep(
                 is_in_weights = bool(shift) and is_transformer and add_to_output_bias(folder, shift)
                 kept = _described(record, weighing, about, folder, is_in_weights)
                 unused = set() if kept.shift else {"shift", "shift_is_in_weights"}
+                unused |= set() if kept.text else {"text"}
                 write_json(folder / DESCRIPTION, kept.model_dump(mode="json", exclude=unused))
                 card = _card(kept, record, weighing, metrics, about)
                 (folder / "README.md").write_text(card, encoding="utf-8")
@@ -75,7 +76,9 @@ def _described(
     for row in _shares(run, weighing):
         population.setdefault(row["variable"], {})[row["level"]] = row["target_share"]
     recipe, shift = about.recipes[run["model"]], list(run["shift"].values())
+    texts = about.study.source.texts
     return Kept(
+        text=texts if len(texts) > 1 else [],
         shift=shift,
         shift_is_in_weights=is_in_weights,
         recipe=recipe,

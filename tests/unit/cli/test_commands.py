@@ -66,7 +66,8 @@ def test_an_input_is_never_overwritten(inputs, name, capsys):
     ],
 )
 def test_a_bad_flag(inputs, flags, message, capsys):
-    assert command("adjust", *inputs, "--out", "out.csv", *flags) == 2
+    out = [] if "--out" in flags else ["--out", "out.csv"]
+    assert command("adjust", *inputs, *out, *flags) == 2
     assert message in capsys.readouterr().err
 
 

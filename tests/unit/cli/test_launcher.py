@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from pairflow import InputError
 from pairflow.base.home import HOME
 from pairflow.cli.launcher import snakemake_arguments
 
@@ -17,11 +18,18 @@ pytestmark = pytest.mark.usefixtures("in_empty_folder")
         ("", "--cores=all --config study=demo"),
         ("-c2 --config seeds=1 -n", "-c2 --config study=demo seeds=1 -n"),
         ("--profile=slurm", f"--profile {HOME}/profiles/slurm --config study=demo"),
+        ("--config a=1 -c2 -C b=2 c=3", "--config study=demo a=1 b=2 c=3 -c2"),
         ("--profile mine", "--profile mine --config study=demo"),
     ],
 )
 def test_the_flags_reach_snakemake(flags, expected):
     assert " ".join(snakemake_arguments("demo", flags.split())[2:]) == expected
+
+
+@pytest.mark.parametrize("flags", ["-c2 --cores 4", "--until split -n --until=weigh"])
+def test_a_flag_that_snakemake_would_drop_is_refused(flags):
+    with pytest.raises(InputError, match="is given twice"):
+        snakemake_arguments("demo", flags.split())
 
 
 def test_help_imports_nothing_heavy():

@@ -1,0 +1,115 @@
+"""Bring the tables into one with a row per annotation, and find the column of each role."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.formats.cells import per_value
+from pairflow.formats.read import stack
+from pairflow.reading import columns as guess
+from pairflow.reading.classes import MAX_CLASSES
+from pairflow.reading.columns import PAIR, Roles, numbered
+from pairflow.reading.given_split import SplitOrigin, known_splits
+from pairflow.reading.joins import join
+from pairflow.reading.platforms import long_tables
+from pairflow.reading.preferences import PROMPTS, columns_under, holds_preferences
+from pairflow.reading.votes import with_a_row_per_vote
+from pairflow.reading.wide import from_wide
+from pairflow.settings.options import Reading
+
+Joined = dict[str, tuple[pd.DataFrame, str]]  # by role, a table to join and its name
+
+
+class Layout(NamedTuple):
+    rows: pd.DataFrame
+    roles: Roles
+    file_numbers: pd.Series  # of each row
+    reading: Reading  # with the columns that the tables' shape gives
+
+
+def lay_out(
+    tables: list[pd.DataFrame],
+    joined: Joined,
+    reading: Reading,
+    split: SplitOrigin | None,
+    notes: Notes,
+) -> Layout:
+    tables, reading = _long_for_each_label(tables, reading, notes)
+    rows = stack(tables)
+    if "lewidi_split" in rows and rows.groupby("item")["lewidi_split"].nunique().max() > 1:
+        notes.remarks.append("Item ids restart in each file, so each now begins with its split.")
+        rows["item"] = rows["lewidi_split"] + "-" + rows["item"]
+    rows, reading = with_a_row_per_vote(rows, reading, "annotator" in joined, notes)
+    annotator = guess.column_for("annotator", rows, reading, notes)
+    if annotator is None and "annotator" in joined:
+        rows, annotator = from_wide(rows, joined["annotator"][0], notes), "annotator"
+    file_numbers = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+    if not rows.index.equals(pd.RangeIndex(len(file_numbers))):
+        file_numbers, rows = file_numbers[rows.index], rows.reset_index(drop=True)
+    files = pd.Series(file_numbers, copy=False)
+
+    item = guess.column_for("item", rows, reading, notes)
+    if "item" in joined:
+        item = item or guess.require_column(rows, "id", "--item")
+        rows = join(rows, item, joined["item"][0], "item", joined["item"][1], notes)
+    roles = {"item": item, "annotator": annotator}
+    if holds_preferences(rows) and not _has_labels(rows, item, reading):
+        roles |= _roles_of_preferences(rows, reading, notes)
+    else:
+        texts = guess.text_columns(rows, reading, notes)
+        if item is None:
+            splits = known_splits(split, rows, files)
+            roles["item"] = guess.item_without_a_usual_name(rows, texts, splits, notes)
+        roles |= numbered("label", _label_columns(rows, roles, reading, notes))
+        roles |= numbered("text", texts)
+    for name in filter(None, roles.values()):
+        if len({guess.find_column(table, name) is None for table in tables}) > 1:
+            raise InputError(f"Only some of the files have the column {name!r}. Add it to all.")
+    if annotator and "annotator" in joined:
+        table, origin = joined["annotator"]
+        rows = join(rows, annotator, table, "annotator", origin, notes)
+    return Layout(rows, roles, files, reading)
+
+
+def _long_for_each_label(
+    tables: list[pd.DataFrame], reading: Reading, notes: Notes
+) -> tuple[list[pd.DataFrame], Reading]:
+    others = []
+    for name in guess.other_labels(reading):
+        tables, shaped = long_tables(tables, reading.model_copy(update={"label": name}), notes)
+        others.append(shaped.label)
+        reading = shaped.model_copy(update={"label": reading.label})
+    tables, reading = long_tables(tables, reading, notes)
+    return tables, reading.model_copy(update={"other_labels": others}) if others else reading
+
+
+def _label_columns(rows: pd.DataFrame, ids: Roles, reading: Reading, notes: Notes) -> list[str]:
+    label = guess.column_for("label", rows, reading, notes)
+    label = label or guess.label_without_a_usual_name(rows, [*filter(None, ids.values())], notes)
+    others = [guess.require_column(rows, name, "--label") for name in guess.other_labels(reading)]
+    return [label, *others]
+
+
+def _has_labels(rows: pd.DataFrame, item: str | None, reading: Reading) -> bool:
+    """Whether rows of preferences are also annotations of the usual kind, with items and labels."""
+    if reading.label:
+        return True
+    with suppress(InputError):  # of two columns that fit a role, preferences need neither
+        label = guess.column_for("label", rows, reading, Notes())
+        if label and (item or guess.text_columns(rows, reading, Notes())):
+            return bool(1 < per_value(rows[label]).nunique() <= MAX_CLASSES)
+    return False
+
+
+def _roles_of_preferences(rows: pd.DataFrame, reading: Reading, notes: Notes) -> Roles:
+    named = guess.text_columns(rows, reading, notes) if reading.texts else []
+    roles = {"label": None} | numbered("text", named or columns_under(rows, PROMPTS))
+    for side in PAIR:
+        roles |= numbered(side, columns_under(rows, {side}))
+    notes.remarks.append(f"Read preferences, in {some(filter(None, roles.values()))}.")
+    return roles
