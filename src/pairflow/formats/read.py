@@ -15,6 +15,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.formats.cells import column_key, per_value
 from pairflow.formats.delimited import ROWS_AT_ONCE, Pieces, read_delimited, read_workbook
+from pairflow.formats.json_cells import is_structured
 from pairflow.formats.json_records import read_json
 from pairflow.formats.limits import MAX_CELL_CHARACTERS, MAX_ROWS, require_within
 from pairflow.formats.opening import Json, Parquet, Workbook, opened
@@ -89,7 +90,8 @@ def stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
         holders = [table for table in tables if name in table]
         if len(holders) < len(tables) or len({str(table[name].dtype) for table in holders}) > 1:
             for table in holders:  # as text, since pandas would turn whole numbers into floats
-                table[name] = per_value(table[name], str).astype("str")
+                if not is_structured(table[name]):
+                    table[name] = per_value(table[name], str).astype("str")
     return pd.concat(tables, ignore_index=True)
 
 
@@ -123,7 +125,9 @@ def _from_parquet(file: BinaryIO) -> Pieces:
     ranges = [index for index in indices if isinstance(index, dict) and index["name"]]
     done = 0
     for batch in parquet.iter_batches(ROWS_AT_ONCE):
-        piece = pa.Table.from_batches([batch]).to_pandas(types_mapper=types.get)
+        piece = pa.Table.from_batches([batch]).to_pandas(
+            types_mapper=types.get, integer_object_nulls=True, maps_as_pydicts="lossy"
+        )
         for index in ranges:
             whole = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
             piece.index = whole[done : done + len(piece)]

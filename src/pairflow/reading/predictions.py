@@ -10,13 +10,14 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.data.labels import Classes, Predictions, calls
-from pairflow.formats.cells import column_key, per_value, plain_text, value_key
+from pairflow.formats.cells import column_key, per_value, value_key
 from pairflow.formats.read import Table, read_table
 from pairflow.reading.annotations import Annotations
 from pairflow.reading.classes import BINARY, NO_LABEL
-from pairflow.reading.columns import USUAL_NAMES, find_column
+from pairflow.reading.columns import USUAL_NAMES, columns_of, find_column
 from pairflow.reading.confidences import check_scores, refuse_lists
 from pairflow.reading.joins import ids_of, key_column
+from pairflow.reading.texts import joined_texts
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,10 @@ def read_with_items(
     name = str(annotations.columns["item"])
     known = {"score", "prediction", "id", *map(column_key, [name, *columns]), *USUAL_NAMES["item"]}
     table = given = read_table(source, known, notes)
-    if name == annotations.columns["text"] and (column := find_column(table, name)):
-        table = table.assign(**{column: per_value(table[column], plain_text)})
+    if name == annotations.columns["text"]:
+        parts = [find_column(table, part) for part in columns_of("text", annotations.columns)]
+        if found := [part for part in parts if part]:
+            table = table.assign(**{found[0]: joined_texts(table, found)})
     if (key := key_column(table, "item", name, _rated(annotations))) is None:
         raise InputError(
             f"No annotated item is in it. Put their ids in a column named {name!r}. "
