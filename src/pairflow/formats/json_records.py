@@ -31,9 +31,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:
     return record
 
 
-_loads = partial(
-    json.loads, parse_int=Number, parse_float=Number, object_pairs_hook=_without_repeats
-)
+_loads = json.JSONDecoder(
+    parse_int=Number, parse_float=Number, object_pairs_hook=_without_repeats
+).decode
 
 
 def read_json(file: TextIO, notes: Notes) -> Pieces:
@@ -46,6 +46,7 @@ def read_json(file: TextIO, notes: Notes) -> Pieces:
         # An export's rows are made anew, so they are not among its records.
         are_records = not set(map(id, top)).isdisjoint(map(id, chunk))
         as_table = table_of if are_records and any(map(_needs_types, top)) else _as_texts
+        del top
         while chunk:
             yield as_table(chunk)
             chunk = list(islice(rows, ROWS_AT_ONCE))

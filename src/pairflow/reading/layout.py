@@ -20,7 +20,7 @@ from pairflow.reading.platforms import long_tables
 from pairflow.reading.preferences import PROMPTS, columns_under, holds_preferences
 from pairflow.reading.votes import with_a_row_per_vote
 from pairflow.reading.wide import from_wide
-from pairflow.settings.options import Reading
+from pairflow.settings.options import Reading, ReadingOfLabels
 
 Joined = dict[str, tuple[pd.DataFrame, str]]  # by role, a table to join and its name
 
@@ -79,13 +79,16 @@ def lay_out(
 def _long_for_each_label(
     tables: list[pd.DataFrame], reading: Reading, notes: Notes
 ) -> tuple[list[pd.DataFrame], Reading]:
-    others = []
-    for name in guess.other_labels(reading):
-        tables, shaped = long_tables(tables, reading.model_copy(update={"label": name}), notes)
-        others.append(shaped.label)
-        reading = shaped.model_copy(update={"label": reading.label})
-    tables, reading = long_tables(tables, reading, notes)
-    return tables, reading.model_copy(update={"other_labels": others}) if others else reading
+    """A platform's adapter takes one label at a time."""
+    shaped, labels = reading, []
+    for name in [reading.label, *guess.other_labels(reading)]:
+        settings = shaped.model_dump(exclude={"other_labels"}) | {"label": name}
+        tables, shaped = long_tables(tables, Reading(**settings), notes)
+        labels.append(shaped.label)
+    first, *others = labels
+    if not others:
+        return tables, shaped
+    return tables, ReadingOfLabels(**shaped.model_dump() | {"label": first, "other_labels": others})
 
 
 def _label_columns(rows: pd.DataFrame, ids: Roles, reading: Reading, notes: Notes) -> list[str]:
