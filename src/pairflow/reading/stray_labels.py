@@ -13,7 +13,7 @@ from pairflow.base.prose import some
 RARE = 0.1  # of the rows of the label that a misspelling is like
 ALIKE = 0.75  # of their characters: one in four may differ
 PUNCTUATION = ".,;:!?'\"`* "
-NO_RATINGS = {"inf", "-inf", "+inf", "infinity", "-infinity"}
+NO_RATING = re.compile(r"[+-]?inf(inity)?|#.+[!?]")  # the last are a spreadsheet's errors
 USUAL_CODES = {"-9", "99", "-99", "999", "-999", "9999", "-9999"}  # for no answer
 TOP_OF_SMALL_SCALES = 10
 NEGATION = re.compile(r"(not|non|no|un|in|im|ir|dis|a)[ -]?")
@@ -38,8 +38,8 @@ def warn_of_strays(counts: pd.Series, suspects: Collection[str], column: str, no
 def _out_of_scale(counts: pd.Series) -> set[str]:
     numbers = pd.to_numeric(counts.index.to_series(), errors="coerce")
     is_rating = (numbers.abs() < math.inf) | counts.index.isin(["yes", "no", "true", "false"])
-    odd = NO_RATINGS & set(counts.index)
-    if is_rating.sum() > 1 and counts[~is_rating].sum() <= RARE * counts.sum():
+    odd = set(filter(NO_RATING.fullmatch, counts.index))
+    if is_rating.sum() > 1 and counts[~is_rating].sum() <= max(1, RARE * counts.sum()):
         odd |= set(counts.index[~is_rating])
     others = numbers[is_rating & ~counts.index.isin(USUAL_CODES)]
     if others.between(-TOP_OF_SMALL_SCALES / 2, TOP_OF_SMALL_SCALES).all():

@@ -35,6 +35,7 @@ OF_VOTE = re.compile(f"({PERSON})?s?({VOTE})s?({PERSON})?|[ar]")
 OF_ANNOTATOR = re.compile("annot|rater|coder|label+er|judge")
 ONLY_VOTES = re.compile(f"({PERSON})s?({VOTE})s|votes|ratings|annotations|judge?ments")
 AGGREGATE = re.compile("majority|gold|final|consensus|aggregat|mean|average|median")
+SUMMARIES = {"total", "totals", "sum", "average"}
 NUMBERING = re.compile(r"\d+|(?<=[_ .])[A-Za-z]$|(?<=[a-z])[A-Z]$")
 
 
@@ -72,6 +73,8 @@ def with_a_row_per_vote(
     votes, label = wanted[0], _label_name(rows, wanted[0])
     beside = f", and not their aggregate {votes.aggregate!r}" if votes.aggregate else ""
     notes.remarks.append(f"Read the votes in {some(votes.columns)}{beside}, as a row for each.")
+    if SUMMARIES & {value_key(as_text(cell)) for cell in rows.iloc[-1]}:
+        notes.warnings.append("The last row may sum up the others. If so, remove it.")
     if len(votes.columns) == 1:
         rows, annotator = _exploded(rows, votes), next(iter(votes.ids), None)
     else:

@@ -90,6 +90,11 @@ def test_votes_that_are_not_read_are_pointed_to(rows, options, warning):
     assert warning in warnings
 
 
+def test_a_row_of_totals_under_the_votes_is_warned_of():
+    total = WIDE.sum().to_frame().T.assign(text="Total")
+    assert "may sum up the others" in read(pd.concat([WIDE, total]))[1]
+
+
 def test_a_column_per_class_and_counts_are_no_votes():
     labels = np.array([0] * 28 + [1, 2])
     rows = pd.DataFrame({"item": range(30), "label": labels})
@@ -161,6 +166,7 @@ def with_labels(usual, *odd):
         (["1", "2", "3"], "inf"),
         (["1", "2", "3"], "99"),
         (["yes", "no"], "?"),
+        (["rude", "fine"], "#ref!"),
     ],
 )
 def test_a_stray_label_is_warned_of(usual, odd):
