@@ -83,12 +83,14 @@ def _long_for_each_label(
     shaped, labels = reading, []
     for name in [reading.label, *guess.other_labels(reading)]:
         settings = shaped.model_dump(exclude={"other_labels"}) | {"label": name}
-        tables, shaped = long_tables(tables, Reading(**settings), notes)
+        tables, shaped = long_tables(tables, Reading.model_validate(settings), notes)
         labels.append(shaped.label)
     first, *others = labels
     if not others:
         return tables, shaped
-    return tables, ReadingOfLabels(**shaped.model_dump() | {"label": first, "other_labels": others})
+    return tables, ReadingOfLabels.model_validate(
+        shaped.model_dump() | {"label": first, "other_labels": others}
+    )
 
 
 def _label_columns(rows: pd.DataFrame, ids: Roles, reading: Reading, notes: Notes) -> list[str]:

@@ -165,5 +165,6 @@ def test_annotators_who_always_agree_are_believed():
     ],
 )
 def test_what_cannot_be_estimated_is_refused(rows, flags, message, capsys):
-    assert command("estimate", save("rows.csv", rows), "--out", "out.csv", *flags) == 2
+    out = [] if "--out" in flags else ["--out", "out.csv"]
+    assert command("estimate", save("rows.csv", rows), *out, *flags) == 2
     assert message in capsys.readouterr().err

@@ -113,7 +113,7 @@ def test_which_models_an_uncertified_edit_retrains(edit, name, old, new, moved):
     ("stage", "name", "old", "new"),
     [
         ("split", "data/examples.py", '("train", "dev", "test")', '("dev", "train", "test")'),
-        ("ingest", "settings/validation.py", 'split(",")', 'split(";")'),
+        ("ingest", "settings/validation.py", "part.replace(", "part.lower().replace("),
         ("report", "settings/study.py", 'OWN_POOL = "pool"', 'OWN_POOL = "all"'),
     ],
 )
