@@ -189,8 +189,15 @@ def test_a_run_that_kept_its_model_is_not_done_again_without(study, tmp_path):
 
 def test_another_populations_levels_are_merged_into_the_heads(study, texts):
     people = margins(gender={"female": 0.1, "male": 0.5, "other": 0.4})
+    people = pd.concat([people.assign(year=2020, share=1 / 3), people.assign(year=2024)])
     recode = "variable,source_column,source_level,level\ngender,gender,other,male\n"
-    flags = ["--population", save("p.csv", people), "--recode", save("r.csv", recode)]
+    flags = [
+        "--population",
+        save("p.csv", people),
+        "--where=year=2024",
+        "--recode",
+        save("r.csv", recode),
+    ]
     assert (
         command("predict", kept(study, "linear"), save("t.csv", texts), *flags, "--out=o.csv") == 0
     )

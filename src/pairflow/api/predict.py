@@ -36,13 +36,14 @@ def predict_file(
     out: Path,
     text: list[str] | None,
     population: str | None,
+    choice: Weighting,
     recode: Path | None,
     precision: str | None,
     notes: Notes,
 ) -> int:
     """Write the rows of `source` with their predictions, and return how many there were."""
     kept, reading = read_kept(folder), Reading(text=text)
-    shares = _shares_of_heads(kept, population, recode, notes)
+    shares = _shares_of_heads(kept, population, choice, recode, notes)
     shift = [] if kept.shift_is_in_weights else kept.shift
     if kept.shift and population:
         notes.warnings.append("The model keeps the shift that was fitted for its own population.")
@@ -105,13 +106,18 @@ def _with_predictions(
 
 
 def _shares_of_heads(
-    kept: Kept, population: str | None, recode: Path | None, notes: Notes
+    kept: Kept, population: str | None, choice: Weighting, recode: Path | None, notes: Notes
 ) -> dict[str, float]:
     """Each head's share of the population, by stratum. Empty for a model with one head."""
     strata = sorted(kept.mix)
     if population is None:
-        if recode:
-            raise InputError("--recode needs a --population.")
+        for flag, is_given in {
+            "recode": recode,
+            "where": choice.where,
+            "amount": choice.amount,
+        }.items():
+            if is_given:
+                raise InputError(f"--{flag} needs a --population.")
         return kept.mix
     if not strata:
         raise InputError("--population needs a model trained with `adjust: mix`. Leave it out.")
@@ -129,11 +135,14 @@ def _shares_of_heads(
     heads = heads.assign(
         item=strata, annotator=strata, label="0", share=[kept.mix[name] for name in strata]
     )
-    weighting = Weighting(on=list(kept.population), base_weight="share", unmatched="keep")
+    weighting = choice.model_copy(
+        update={"on": list(kept.population), "base_weight": "share", "unmatched": "keep"}
+    )
     head_notes = Notes()
     pool = read_export(
         [heads], population, Reading(label="label"), weighting, head_notes, recode=recode
     ).pool
     notes.warnings += [text.replace("annotations", "heads") for text in head_notes.warnings]
+    notes.remarks += [text for text in head_notes.remarks if "population" in text]
     weights = weights_of(pool, weighting)
     return dict(zip(strata, weights / weights.sum(), strict=True))

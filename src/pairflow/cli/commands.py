@@ -13,6 +13,7 @@ from pairflow.base.files import whole_file
 from pairflow.base.notes import Notes
 from pairflow.cli.first_study import first_study
 from pairflow.formats.write import repeated, require_writable, write_pieces
+from pairflow.settings.options import Weighting, sort_options
 from pairflow.weighting.diagnostics import TOP_ANNOTATORS
 
 STUDY_FILE = Path("study.yaml")
@@ -114,11 +115,13 @@ def predict(
     population: str | None,
     recode: Path | None,
     precision: str | None,
+    **of_population: Any,
 ) -> None:
     from pairflow.api.predict import predict_file
 
     _require_new(out, [file, population, recode])
-    rows = predict_file(model, file, out, text, population, recode, precision, notes := Notes())
+    (choice,), notes = sort_options(of_population, Weighting), Notes()
+    rows = predict_file(model, file, out, text, population, choice, recode, precision, notes)
     _say(*_lines(notes), f"Wrote {rows:,} rows to {out}.")
 
 

@@ -143,6 +143,9 @@ def predict(parser: argparse.ArgumentParser) -> None:
     texts = "The column of texts, or each of their parts. If left out, as in training, or guessed."
     add("--text", action="append", metavar="COLUMN", help=texts)
     add("--population", metavar="FILE", help="Mix the heads of a `mix` model for this population.")
+    of_table = Weighting.model_fields
+    add("--where", action="append", metavar="COLUMN=VALUE", help=of_table["where"].description)
+    add("--amount", metavar="COLUMN", help=of_table["amount"].description)
     add("--recode", type=Path, metavar="FILE", help="Merges its levels into those of the heads.")
     add(
         "--precision",

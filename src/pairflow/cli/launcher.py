@@ -3,13 +3,14 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NoReturn
 
 from pairflow.base.errors import InputError
 from pairflow.base.home import HOME, SNAKEFILE
+from pairflow.planning.yaml_files import within_limits
 
 SAYS_WHERE_TO_RUN = re.compile(r"-[cje]\w*|--(cores|jobs|profile|executor)(=.*)?")
 LONG_NAMES = {"-C": "--config", "-c": "--cores", "-j": "--jobs"}
@@ -17,8 +18,19 @@ MAY_REPEAT = {"--config", "--profile"}
 
 
 def run(study: str, flags: Sequence[str]) -> NoReturn:
+    for path in filter(Path.is_file, _config_files(flags)):
+        within_limits(path)  # Snakemake reads these itself, with no limits
     command = [sys.executable, "-m", "snakemake", *snakemake_arguments(study, flags)]
     os.execv(sys.executable, command)
+
+
+def _config_files(flags: Sequence[str]) -> Iterator[Path]:
+    flag = ""
+    for word in flags:
+        if word.startswith("-"):
+            flag, _, word = word.partition("=")
+        if word and flag in ("--configfile", "--configfiles"):
+            yield Path(word)
 
 
 def snakemake_arguments(study: str, flags: Sequence[str]) -> list[str]:

@@ -95,6 +95,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"{MISTAKE}{error}", file=sys.stderr)
         return 2
+    except MemoryError:
+        print(f"{MISTAKE}The input does not fit in memory. Give fewer rows.", file=sys.stderr)
+        return 2
     except KeyboardInterrupt:
         return 130
     return 0

@@ -121,13 +121,18 @@ def _values(
 
 def _columns(name: str, rows: pd.DataFrame) -> list[str]:
     """The one column of a characteristic, or the boxes of a multi-select: `race_asian`, …"""
-    by_key = {column_key(column): column for column in rows}
+    by_key: dict[str, list[str]] = {}
+    for column in rows:
+        by_key.setdefault(column_key(column), []).append(column)
+    if name in rows:  # Q11 is not Q1_1
+        by_key[column_key(name)] = [name]
     words = [column_key(name), *OTHER_NAMES.get(column_key(name), [])]
     for word in words:
         keys = [prefix + word for prefix in PREFIXES]
-        if plain := [by_key[key] for key in keys if key in by_key]:
+        if plain := [column for key in keys for column in by_key.get(key, [])]:
             # A bare `sex` beside `annotator_gender` may be that of the text's author.
-            theirs = [by_key[p + w] for w in words for p in PREFIXES[1:] if p + w in by_key]
+            own_keys = [prefix + other for other in words for prefix in PREFIXES[1:]]
+            theirs = [column for key in own_keys for column in by_key.get(key, [])]
             if len(plain) > 1 or (theirs and plain[0] not in theirs):
                 raise InputError(
                     f"{name!r} could be in {some(dict.fromkeys(plain + theirs))}. "

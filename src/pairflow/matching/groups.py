@@ -15,6 +15,7 @@ from pairflow.census.spellings import band
 from pairflow.data.crowd import MISSING, Crowd
 from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.formats.cells import column_key, per_value, value_key
+from pairflow.matching.ages import OLDEST
 from pairflow.matching.characteristics import PREFIXES, levels_of, same_characteristic
 from pairflow.matching.export import Export
 from pairflow.matching.levels import Levels
@@ -128,7 +129,7 @@ class _Reader:
             self.notes.warnings.append(f"The trend over {name} takes each band at its middle.")
         half = np.median(widths or [0]) / 2  # an open band is taken to be as wide as the others
         middles = {level: _middle(*bounds, half) for level, bounds in ends.items()}
-        if same_characteristic("age", name) and (oldest := max(middles.values())) >= 99:
+        if same_characteristic("age", name) and 99 <= (oldest := max(middles.values())) <= OLDEST:
             self.notes.warnings.append(
                 f"{name} runs up to {oldest:g}. If that is a code for no answer, "
                 "name it with --missing-value."

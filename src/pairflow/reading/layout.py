@@ -39,15 +39,16 @@ def lay_out(
     split: SplitOrigin | None,
     notes: Notes,
 ) -> Layout:
-    tables, reading = _long_for_each_label(tables, reading, notes)
+    people = joined["annotator"][0] if "annotator" in joined else None
+    tables, reading = _long_for_each_label(tables, people, reading, notes)
     rows = stack(tables)
     if "lewidi_split" in rows and rows.groupby("item")["lewidi_split"].nunique().max() > 1:
         notes.remarks.append("Item ids restart in each file, so each now begins with its split.")
         rows["item"] = rows["lewidi_split"] + "-" + rows["item"]
     rows, reading = with_a_row_per_vote(rows, reading, "annotator" in joined, notes)
     annotator = guess.column_for("annotator", rows, reading, notes)
-    if annotator is None and "annotator" in joined:
-        rows, annotator = from_wide(rows, joined["annotator"][0], notes), "annotator"
+    if annotator is None and people is not None:
+        rows, annotator = from_wide(rows, people, notes), "annotator"
     file_numbers = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     if not rows.index.equals(pd.RangeIndex(len(file_numbers))):
         file_numbers, rows = file_numbers[rows.index], rows.reset_index(drop=True)
@@ -77,13 +78,13 @@ def lay_out(
 
 
 def _long_for_each_label(
-    tables: list[pd.DataFrame], reading: Reading, notes: Notes
+    tables: list[pd.DataFrame], people: pd.DataFrame | None, reading: Reading, notes: Notes
 ) -> tuple[list[pd.DataFrame], Reading]:
     """A platform's adapter takes one label at a time."""
     shaped, labels = reading, []
     for name in [reading.label, *guess.other_labels(reading)]:
         settings = shaped.model_dump(exclude={"other_labels"}) | {"label": name}
-        tables, shaped = long_tables(tables, Reading.model_validate(settings), notes)
+        tables, shaped = long_tables(tables, Reading.model_validate(settings), notes, people)
         labels.append(shaped.label)
     first, *others = labels
     if not others:

@@ -79,6 +79,6 @@ def parse(kind: type[Settings], given: Any, origin: object) -> Settings:
             key = ".".join(str(part) for part in fault["loc"] if not isinstance(part, int))
             message = fault["msg"].removeprefix("Value error, ")
             if fault["type"] not in ("value_error", "missing"):
-                message += f", not {fault['input']!r}"
+                message += f", not {fault['input']!r:.200}"
             faults.append(f"{key}: {message}" if key else message)
-        raise InputError(f"In {origin}: " + "\n  ".join(faults)) from None
+        raise InputError(f"In {origin}: " + "\n  ".join(list(dict.fromkeys(faults))[:30])) from None

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from support.aligning import command, save
 
 from pairflow import InputError
 from pairflow.base.home import HOME
@@ -30,6 +31,14 @@ def test_the_flags_reach_snakemake(flags, expected):
 def test_a_flag_that_snakemake_would_drop_is_refused(flags):
     with pytest.raises(InputError, match="is given twice"):
         snakemake_arguments("demo", flags.split())
+
+
+@pytest.mark.parametrize("flags", [["--configfile", "deep.yaml"], ["--configfiles=deep.yaml"]])
+def test_a_configfile_past_the_limits_is_refused(flags, capsys, monkeypatch, in_empty_folder):
+    monkeypatch.setattr("os.execv", lambda *_: pytest.fail("Snakemake was started"))
+    save("deep.yaml", "[" * 3000)
+    assert command("run", "demo", *flags) == 2
+    assert "100 levels of nesting" in capsys.readouterr().err
 
 
 def test_help_imports_nothing_heavy():
