@@ -38,3 +38,12 @@ def female_and_younger(population, **options):
     rows = aligned(population, ["sex", "age"], recode=TWO_AGES, **options)
     parts = [rows["sex"] == "female", rows["age"] < 45]
     return [rows["weight"][part].sum() / rows["weight"].sum() for part in parts]
+
+
+def by_sex(column, amounts, amount="count"):
+    rows = [
+        (level, sex, number)
+        for level, pair in amounts.items()
+        for sex, number in zip(["female", "male"], pair, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=[column, "sex", amount])

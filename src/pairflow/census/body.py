@@ -12,15 +12,20 @@ from pairflow.base.prose import counted
 from pairflow.census.columns import plain_name
 from pairflow.census.measures import NAMES_OF_AMOUNTS, PLAIN_AMOUNTS
 from pairflow.census.spellings import SEXES, band, year_of
-from pairflow.census.table import fits
+from pairflow.census.table import fits, matches
 from pairflow.formats.cells import column_key, value_key
 from pairflow.formats.headers import Row, are_names
 
 TOP_ROWS = 100
 # Eurostat writes its flags after the number.
-AMOUNT = re.compile(r"[-−±]? ?[.,]?\d[\d\s.,'’]*(e[+-]?\d+)? ?%?( [a-z]{1,3})?", re.IGNORECASE)
+AMOUNT = re.compile(
+    r"[-−±]? ?[.,]?\d[\d\s"
+    "\xa0\u202f"
+    r".,'’]*(e[+-]?\d+)? ?%?( [a-z]{1,3})?",
+    re.IGNORECASE,
+)
 NO_AMOUNT = re.compile(r":( [a-z]+)?|[-–—./xX*]+|\(X\)|\[[a-z]\]", re.IGNORECASE)
-NOTE = re.compile(r"(sources?|(foot)?notes?|quelle|stand|hinweis)\b.*:.*|[©*#].*|footnoteseqid")
+NOTE = re.compile(r"(sources?|(foot)?notes?|quelle|stand|hinweis)\b.*:.*|footnoteseqid")
 
 
 class Body(NamedTuple):
@@ -37,12 +42,17 @@ def find_body(grid: pd.DataFrame, amount: str | None, notes: Notes) -> Body:
     last = _row_naming_an_amount(top, amount)
     last = _row_above_the_numbers(top) if last is None else last
     header = _whole_header(top, last)
+    if last + 1 < len(top) and re.search(r"\((Labels|Codes)\)$", top[last + 1][0]):
+        # Eurostat's workbooks name the stubs in a row of their own, under the columns' variable.
+        stubs = top[last := last + 1]
+        header = [[""] * _extent(stubs) + row[_extent(stubs) :] for row in header]
+        header[-1][: _extent(stubs)] = stubs[: _extent(stubs)]
     width = max(map(_extent, header))
     rows = _without_notes(grid.iloc[last + 1 :], header, notes)
     if rows.empty:
         raise InputError("It has no rows under its header. Check that it is the whole table.")
     for _, beyond in rows.iloc[:, width:].items():
-        if (overflows := fits(beyond, AMOUNT.fullmatch)).any():
+        if (overflows := matches(beyond, AMOUNT.pattern)).any():
             raise InputError(
                 f"The row of {rows[0][overflows].iloc[0].strip()[:60]!r} has more cells than the "
                 "header. Put quotes around any number or text with a separator in it."
@@ -122,11 +132,16 @@ def _by_column(header: list[Row], width: int) -> list[list[str]]:
 def _without_notes(rows: pd.DataFrame, header: list[Row], notes: Notes) -> pd.DataFrame:
     is_filled = rows != ""
     is_blank = ~is_filled.any(axis=1)
-    repeats = [fits(rows[place], value_key(name).__eq__) for place, name in enumerate(header[-1])]
-    is_note = fits(rows[0], NOTE.fullmatch) & ~fits(rows[0], band)
+    repeats = [
+        rows[place].isin([name, name.lower(), name.upper()])
+        for place, name in enumerate(header[-1])
+    ]
     has_number = pd.concat(
-        [fits(rows[place], AMOUNT.fullmatch) for place in rows.columns[1:]], axis=1
+        [matches(rows[place], AMOUNT.pattern) for place in rows.columns[1:]], axis=1
     ).any(axis=1)
+    is_note = fits(rows[0], NOTE.fullmatch) | (
+        fits(rows[0], re.compile("[©*#]").match) & ~has_number
+    )
     is_under = ~(has_number & ~is_note)[::-1].cummax()[::-1]
     is_level = fits(rows[0], lambda key: key in SEXES or (band(key) and not key.isdigit()))
     is_sentence = ~is_filled.iloc[:, 1:].any(axis=1) & fits(rows[0], re.compile(r" .* |^$").search)

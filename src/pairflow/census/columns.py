@@ -24,6 +24,7 @@ VERSION = re.compile(
     "column|measures?(name)?|indicator(name)?|series(name)?|statistics?|variant|scenario|projection"
     "|recordtype|source(year)?|reliability|valuevariablelabel|universe|freq|sumlev|geographytype"
 )
+ERRORS = re.compile(r"margin of error|moe|standard error|(lower|upper) .*(bound|limit|interval)")
 NOTES = re.compile(
     ".*(flags?|notes?|comments?|marginoferror)|(obs|conf)status(name)?|valueq|moe|symbol|lastupdate"
 )
@@ -32,6 +33,7 @@ COUNTRY = re.compile(
 )
 AREA = re.compile(
     "(area|region|state|county|province|district|city|geography|nation)s?(name)?|name|geographicarea.*"
+    "|place|geoname|land|gebiet|municipality|territory|entity|lad?(\\d\\d)?(name|nm)?\\d*"
     "|.*localauthorit.*|.*outputareas?|countries|stname|ctyname|bundesl.*|kreise?|gemeinden?"
 )
 WHOLE_AREAS = {"world", "europe", "uk", "gb", "great britain", "england and wales", "deutschland"}
@@ -58,10 +60,12 @@ def role_of(column: pd.Series, is_plain: bool) -> Role | None:
     keys = [key for key in keys if key and not TOTAL.fullmatch(key)]
     if not keys or re.search("birth|born|cohort|geburt|origin|citizen|nationalit", name):
         return None
-    if VERSION.fullmatch(name):
+    if VERSION.fullmatch(name) or any(map(ERRORS.fullmatch, keys)):
         return "version"
     is_code = re.search("(code|id)$", name)
-    if (all(map(year_of, keys)) and not is_code) or (TIME.fullmatch(name) and not is_plain):
+    has_dates = any(re.search(r"\d{4}|\d/\d+/\d", key) for key in keys)
+    is_time = TIME.fullmatch(name) and (has_dates or not is_plain)
+    if is_time or (all(map(year_of, keys)) and not is_code):
         return "year"
     if all(map(UNITS.fullmatch, keys)) and keys != ["n"]:
         return "unit"
@@ -70,4 +74,4 @@ def role_of(column: pd.Series, is_plain: bool) -> Role | None:
     names = {value_key(country) for country in countries().values()} - {"georgia", "jersey"}
     if COUNTRY.fullmatch(name) or (names | WHOLE_AREAS) & set(keys):
         return "country"
-    return "area" if AREA.fullmatch(name) else None
+    return "area" if AREA.fullmatch(name) or "england" in keys else None

@@ -47,7 +47,7 @@ def read_grids(source: Table, notes: Notes) -> dict[str, pd.DataFrame]:
 
 
 def _texts(cells: Sequence[str]) -> pd.Categorical:
-    return per_value(pd.Series(cells, dtype="str"), str.rstrip).array
+    return pd.Series(cells, dtype="str").str.rstrip().astype("category").array
 
 
 def _within_limit(row: Row) -> Row:

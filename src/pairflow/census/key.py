@@ -32,11 +32,12 @@ def _has_totals(column: pd.Series) -> bool:
     return bool(fits(column, lambda key: TOTAL.fullmatch(key) or SUBTOTAL.fullmatch(key)).any())
 
 
-def _worth(column: pd.Series) -> tuple[bool, bool, int, bool]:
+def _worth(column: pd.Series) -> tuple[bool, bool, bool, int, bool]:
     """Of several columns that each would do, the one that says most about people stays."""
     name = str(column.name)
     is_numeric = fits(column, NUMBER.fullmatch).all()
     has_bands = fits(column, lambda key: (ends := band(key)) and ends[0] < ends[1]).any()
     is_checked = plain_name(name) in ("sex", "age") or has_bands or _has_totals(column)
+    is_filled = "" not in column.cat.categories
     is_code = re.search("(code|id|mnemonic)$", name.lower())
-    return bool(is_checked), not is_numeric, -len(column.cat.categories), not is_code
+    return bool(is_checked), not is_numeric, is_filled, -len(column.cat.categories), not is_code

@@ -1,7 +1,6 @@
 """From a table as it is laid out, long or wide, to a row per amount."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -11,79 +10,86 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.census.body import AMOUNT, NO_AMOUNT, Body
-from pairflow.census.columns import is_about_the_figures, plain_name
-from pairflow.census.measures import NAMES_OF_AMOUNTS, PLAIN_AMOUNTS, SHARES, WEIGHTS
+from pairflow.census.columns import plain_name
+from pairflow.census.measures import PLAIN_AMOUNTS, WEIGHTS, is_share
 from pairflow.census.offices import in_plain_words
-from pairflow.census.paths import Path, facets_of, has_children, paths_of_rows
-from pairflow.census.spellings import SEXES, STATISTIC, TOTAL, band, is_age, year_of
-from pairflow.census.table import Counts, fits
-from pairflow.formats.cells import column_key, per_value, value_key
+from pairflow.census.paths import LABEL, Path
+from pairflow.census.spellings import STATISTIC
+from pairflow.census.stubs import described
+from pairflow.census.table import Counts, distinct, fits, matches, side_by_side
+from pairflow.census.wide import (
+    divides_everyone,
+    is_total,
+    is_usual_amount,
+    require_no_strays,
+    wide_columns,
+)
+from pairflow.formats.cells import column_key, per_value
 from pairflow.formats.limits import MAX_ROWS, require_within
 from pairflow.reading.columns import require_column
 
-LABEL = "label"  # the categories of a variable that the table does not name
-NAMELESS = re.compile("(label|characteristics?|sexandage|ageandsex)?")
 RESPONDENT = re.compile(r"(case|resp|respondent|person|record)?(id|no)|idno|serial(no)?|respondent")
+MOST_COLUMNS_OF_A_TABLE = 5  # if it has weights and totals; more make it a survey
 
 
 def laid_out(body: Body, amount: str | None, notes: Notes) -> Counts:
-    names = _distinct(" ".join(parts) or f"column {n + 1}" for n, parts in enumerate(body.headers))
+    names = distinct(" ".join(parts) or f"column {n + 1}" for n, parts in enumerate(body.headers))
     rows = body.rows.set_axis(names, axis=1)
     paths = {name: _path(parts) for name, parts in zip(names, body.headers, strict=True)}
-    numeric = [name for name in names if _is_numeric(rows[name]) and not _is_error(paths[name])]
-    plain = [name for key in PLAIN_AMOUNTS for name in names if column_key(name) == key]
-    wide = pd.DataFrame() if plain else _wide_columns(numeric, paths)
-    if amount:
-        measures, wide = [require_column(rows, amount, "--amount")], wide.iloc[:0]
-    else:
-        usual = [name for name in numeric if NAMES_OF_AMOUNTS.fullmatch(_last_key(paths[name]))]
-        measures = plain or list(wide.index) or sorted(usual, key=_is_share)
-    if not measures:
+    paths = {name: path for name, path in paths.items() if not _is_error(path)}
+    numeric = {name: path for name, path in paths.items() if _is_numeric(rows[name])}
+    wide = wide_columns(numeric)
+    measures = (
+        [require_column(rows, amount, "--amount")] if amount else _measures(rows, numeric, wide)
+    )
+    is_plain = column_key(measures[0]) in PLAIN_AMOUNTS
+    if not is_plain and _is_sample(rows, measures, bool(amount)):
+        cells = rows.drop(columns=measures).apply(per_value)
+        return in_plain_words(Counts(cells, rows[measures], is_sample=True), names)
+
+    is_wide = not amount and measures == list(wide.index)
+    figures = {*measures, *(name for name in names if column_key(name) in PLAIN_AMOUNTS)}
+    if is_wide:
+        require_no_strays(wide, numeric)
+        figures |= {name for name in names[names.index(measures[0]) :] if _has_no_words(rows[name])}
+    elif not is_plain:
+        figures |= {
+            name for name, path in numeric.items() if is_usual_amount(path) or is_total(path)
+        }
+        figures |= set(wide.index)
+    stubs = {name: path for name, path in paths.items() if name not in figures}
+    counts = described(rows, stubs, measures, is_plain, notes)
+    counts = _without_statistics(
+        in_plain_words(_melted(counts, wide) if is_wide else counts, names)
+    )
+    if counts.cells.empty:
+        raise InputError(f"It needs a column per variable, beside {some(measures)}.")
+    return counts
+
+
+def _measures(rows: pd.DataFrame, numeric: dict[str, Path], wide: pd.DataFrame) -> list[str]:
+    """The columns of amounts: either all of `wide`, or rivals of which one will be used."""
+    plain = [name for key in PLAIN_AMOUNTS for name in rows if column_key(name) == key]
+    weights = [name for name in numeric if WEIGHTS.fullmatch(column_key(name))]
+    if weights and (not plain or _has_respondents(rows)):
+        return weights
+    others = {name: path for name, path in numeric.items() if wide.empty or len(path) < 2}
+    usual = sorted((name for name, path in others.items() if is_usual_amount(path)), key=is_share)
+    usual = usual or [name for name, path in others.items() if is_total(path)]
+    found = plain or (list(wide.index) if divides_everyone(wide) or not usual else usual)
+    if found != list(wide.index):
+        rivals = [name for name in numeric if name in usual + weights or is_share(name)]
+        found = list(dict.fromkeys(found + rivals * bool(found)))
+    if not found:
         raise InputError(
             "It needs a column of amounts, such as share or count. Name the one that holds them "
-            f"with --amount: there are {some(numeric or names, 20)}."
+            f"with --amount: there are {some(numeric or rows, 20)}."
         )
-    # Further figures, such as other years and margins of error, stand to the right.
-    first = min(names.index(name) for name in [*measures, *_wide_columns(numeric, paths).index])
-    is_weight = bool(WEIGHTS.fullmatch(column_key(measures[0])))
-    stubs = [
-        name
-        for place, name in enumerate(names)
-        if name not in (*measures, *plain)
-        and not _is_error(paths[name])
-        and (place < first or plain or is_weight or not _is_figure(rows[name], paths[name], wide))
-    ]
-    cells, keep = _described(rows, stubs, measures, paths, bool(plain), notes)
-    counts = Counts(cells, rows[measures], is_plain=bool(plain)).rows(keep)
-    if len(wide):
-        counts = _melted(counts, wide)
-    counts = _without_statistics(in_plain_words(counts, names))
-    if counts.cells.columns.empty or counts.cells.empty:
-        raise InputError(f"It needs a column per variable, beside {some(measures)}.")
-    is_sample = not (plain or len(wide)) and _is_sample(counts, is_weight, bool(amount))
-    return replace(counts, is_sample=is_sample)
-
-
-def _distinct(names: Iterable[str]) -> list[str]:
-    found: dict[str, str] = {}
-    for name in names:
-        free, number = name, 1
-        while free.casefold() in found:
-            free = f"{name} {(number := number + 1)}"
-        found[free.casefold()] = free
-    return list(found.values())
+    return found
 
 
 def _path(header: list[str]) -> Path:
     return tuple(part for name in header for part in re.split("!!|: |; measures: ", name))
-
-
-def _last_key(path: Path) -> str:
-    return column_key(plain_name(path[-1])) if path else ""
-
-
-def _is_share(name: str) -> bool:
-    return bool(SHARES.fullmatch(value_key(name)))
 
 
 def _is_error(path: Path) -> bool:
@@ -91,127 +97,47 @@ def _is_error(path: Path) -> bool:
 
 
 def _is_numeric(cells: pd.Series) -> bool:
-    numbers = fits(cells, AMOUNT.fullmatch)
-    words = ~numbers & ~fits(cells, lambda key: not key or NO_AMOUNT.fullmatch(key))
+    numbers = matches(cells, AMOUNT.pattern)
+    words = ~numbers & ~matches(cells, f"(?:{NO_AMOUNT.pattern})?")
     return bool(numbers.sum() > words.sum())
 
 
-def _is_figure(cells: pd.Series, path: Path, wide: pd.DataFrame) -> bool:
-    """Whether a column to the right of the amounts holds more of them, and describes none."""
-    is_amount = NAMES_OF_AMOUNTS.fullmatch(_last_key(path)) or TOTAL.fullmatch(_last_key(path))
-    if len(wide):
-        return bool(fits(cells, lambda key: not key or not re.search("[a-wyz]{2}", key)).all())
-    return _is_numeric(cells) and bool(is_amount or len(_wide_columns(["it"], {"it": path})))
+def _has_no_words(cells: pd.Series) -> bool:
+    return not matches(cells, ".*[a-z]{4}.*").any()
 
 
-def _wide_columns(numeric: list[str], paths: dict[str, Path]) -> pd.DataFrame:
-    """By name, the columns that each hold one sex, age, year or category, with what they hold."""
-    numeric = [name for name in numeric if paths[name]]
-    is_tree = [len(paths[name]) > 1 and paths[name][0] == "Estimate" for name in numeric]
-    if sum(is_tree) > 1:  # a whole table of the US Census in each row
-        numeric = [name for name, fits_tree in zip(numeric, is_tree, strict=True) if fits_tree]
-        found = facets_of([paths[name] for name in numeric], LABEL, False).set_axis(numeric)
-        return _less_parents(found[[not any(map(_is_share, paths[name])) for name in numeric]])
-    found = facets_of([paths[name] for name in numeric], "column", True).set_axis(numeric)
-    told = ~found.filter(["sex", "age", "year"]).isin(["Total", ""]).all(axis=1)
-    if not told.any():  # there may still be a column for each area, as `Texas!!Estimate`
-        told |= np.array(
-            [len(paths[name]) > 1 and _last_key(paths[name]) == "estimate" for name in numeric],
-            bool,
+def _has_respondents(rows: pd.DataFrame) -> bool:
+    return any(RESPONDENT.fullmatch(column_key(name)) and rows[name].is_unique for name in rows)
+
+
+def _is_sample(rows: pd.DataFrame, measures: list[str], is_named: bool) -> bool:
+    is_weight = bool(WEIGHTS.fullmatch(column_key(measures[0])))
+    if not (is_weight or is_named):
+        return False
+    cells = rows.drop(columns=measures)
+    has_totals = any(matches(of, "(?:total|insgesamt).*").any() for _, of in cells.items())
+    if is_weight:
+        return (
+            not has_totals or _has_respondents(rows) or len(rows.columns) > MOST_COLUMNS_OF_A_TABLE
         )
-        if told.sum() < 2:
-            return pd.DataFrame()
-    if "column" not in found:
-        return found
-    is_count = ~found["column"].map(_is_share)
-    told &= is_count if (told & is_count).any() else True
-    found = found[found["column"].isin(found["column"][told])]  # with PopMale comes PopTotal
-    return found.replace({"column": {"Total": "all"}})
-
-
-def _less_parents(facets: pd.DataFrame) -> pd.DataFrame:
-    return facets[~has_children(facets[LABEL])] if LABEL in facets else facets
-
-
-def _described(
-    rows: pd.DataFrame,
-    stubs: list[str],
-    measures: list[str],
-    paths: dict[str, Path],
-    is_plain: bool,
-    notes: Notes,
-) -> tuple[pd.DataFrame, pd.Series]:
-    """The columns that say whom each row counts, and which rows count anybody."""
-    cells = pd.DataFrame({name: per_value(rows[name]) for name in stubs}, rows.index)
-    is_alone = (rows.iloc[:, 1:] == "").all(axis=1) & ~fits(rows.iloc[:, 0], band)
-    keep = (cells != "").any(axis=1) | fits(rows[measures[0]], AMOUNT.fullmatch)
-    keep &= ~pd.concat([fits(rows[name], "(x)".__eq__) for name in measures], axis=1).all(axis=1)
-    if not stubs:
-        return cells, keep
-    cells = _with_merged_cells_filled(cells, keep)
-    first, is_nested = stubs[0], False
-    is_sex_or_year = fits(rows[first], lambda key: key.rstrip(":") in SEXES or year_of(key))
-    is_mixed = (
-        is_sex_or_year.any()
-        and fits(rows[first], lambda key: not key.isdigit() and is_age(key)).any()
-    )
-    for name in stubs:
-        is_nameless = NAMELESS.fullmatch(_last_key(paths[name]))
-        if is_plain and _is_numeric(rows[name]):  # pandas' index
-            continue
-        if is_nameless or (name == first and is_mixed and column_key(name) != "level"):
-            labels = rows[name] if name == first else cells[name]
-            labels = labels.astype("str").where(labels != "", cells[name].astype("str"))
-            found = facets_of(paths_of_rows(list(labels), list(is_alone)), LABEL, False)
-            found, others = found.set_axis(rows.index), cells.drop(columns=name)
-            keep &= found.index.isin(_less_parents(found[~is_alone]).index)
-            cells = _joined(others, found.apply(per_value))
-            is_nested = True
-    if is_nested:  # such tables repeat a row under several headings
-        return cells, keep & ~pd.concat([cells, rows[measures]], axis=1).duplicated()
-    is_sentence = is_alone & fits(rows.iloc[:, 0], re.compile(" .* ").search)
-    notes.remarks += [f"Left out the line {line[:60]!r}." for line in cells[first][is_sentence][:3]]
-    return cells, keep & ~is_sentence
-
-
-def _with_merged_cells_filled(cells: pd.DataFrame, keep: pd.Series) -> pd.DataFrame:
-    """A blank at the left repeats the cell above it, if each value heads one block of rows."""
-    for name in cells.columns[:-1]:
-        column, is_blank = cells[name], cells[name] == ""
-        if is_blank.iloc[0] or not is_blank[keep].any() or is_about_the_figures(name):
-            continue
-        if (is_blank | is_blank.shift(-1, fill_value=False) | fits(column, TOTAL.fullmatch)).all():
-            cells = cells.assign(**{name: column.mask(is_blank).ffill()})
-    return cells
-
-
-def _joined(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
-    return pd.concat([left, right], axis=1).set_axis(_distinct([*left, *right]), axis=1)
+    return not has_totals and (_has_respondents(rows) or bool(cells.duplicated().any()))
 
 
 def _melted(counts: Counts, wide: pd.DataFrame) -> Counts:
     height, width = counts.amounts.shape
     require_within(height * width, MAX_ROWS, "amounts")
     of_rows = counts.cells.take(np.repeat(np.arange(height), width)).reset_index(drop=True)
-    of_columns = wide.apply(per_value).take(np.tile(np.arange(width), height))
-    amounts = per_value(pd.Series(counts.amounts.to_numpy().ravel(), dtype="str"))
-    return Counts(_joined(of_rows, of_columns.reset_index(drop=True)), amounts.to_frame("amount"))
+    of_columns = wide.replace({"column": {"Total": "all"}}).apply(per_value)
+    of_columns = of_columns.take(np.tile(np.arange(width), height)).reset_index(drop=True)
+    amounts = pd.api.types.union_categoricals([of.array for _, of in counts.amounts.items()])
+    by_row = amounts.take(np.arange(height * width).reshape(width, height).T.ravel())
+    return replace(
+        counts, cells=side_by_side(of_rows, of_columns), amounts=pd.DataFrame({"amount": by_row})
+    )
 
 
 def _without_statistics(counts: Counts) -> Counts:
     """Less the medians and ratios that offices put among the ages."""
-    named = [of for name, of in counts.cells.items() if plain_name(name) in ("age", LABEL)]
-    for column in named:
-        counts = counts.rows(~fits(column, STATISTIC.fullmatch).loc[counts.cells.index])
+    for name in (name for name in counts.cells if plain_name(name) in ("age", LABEL)):
+        counts = counts.rows(~fits(counts.cells[name], STATISTIC.fullmatch))
     return counts
-
-
-def _is_sample(counts: Counts, is_weight: bool, is_named: bool) -> bool:
-    cells = counts.cells
-    has_totals = any(fits(column, TOTAL.fullmatch).any() for _, column in cells.items())
-    has_ids = any(
-        RESPONDENT.fullmatch(column_key(name)) and cells[name].is_unique for name in cells
-    )
-    if is_weight:
-        return not has_totals or has_ids or len(cells.columns) > 4
-    return is_named and not has_totals and (has_ids or bool(cells.duplicated().any()))

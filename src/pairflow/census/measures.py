@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.census.table import Counts
 from pairflow.formats.amounts import amounts_in
 from pairflow.formats.cells import column_key, per_value, value_key
 
 PLAIN_AMOUNTS = ["count", "share", "percent", "percentage", "pct", "proportion"]
-WEIGHTS = re.compile(r"\w*(weight|wgt|wght|gewicht)|(per|final|samp)?wt|wt(ss|int|final)\w*|pwgtp")
+WEIGHTS = re.compile(r"\w*(weight|wgt|wght|gewicht)|\w*wt|wt(ss|int|final)\w*|pwgtp")
 SHARES = re.compile(r"%|.*(%|percent|prozent).*|share|pct?|proportion|anteil")
 NAMES_OF_AMOUNTS = re.compile(
     rf"{'|'.join(PLAIN_AMOUNTS)}|%|n|obsvalue|observation(value)?|value|estimate|number|frequency"
@@ -24,18 +25,26 @@ UNPUBLISHED = re.compile(r"|:( [a-z]+)?|[./xX*]+|\(X\)|\[[a-z]\]")
 SUM_TOLERANCE = 0.010001
 
 
+def is_share(name: str) -> bool:
+    return bool(SHARES.fullmatch(value_key(name)))
+
+
 def numbers_of(counts: Counts, what: str) -> tuple[pd.Series, bool]:
     """The amounts, NaN where none is published, and whether they are shares."""
     is_filled = counts.amounts != ""
-    name = max(counts.amounts, key=lambda name: is_filled[name].sum())
-    numbers, are_shares = _parsed(counts, name, what)
-    for other in counts.amounts.columns.drop(name):
-        if is_filled[other].all() and _disagree(numbers, counts, other):
-            raise InputError(
-                f"The columns {some([name, other])} give different shares of {what}. "
-                "Choose one with --amount."
-            )
-    return numbers, are_shares
+    name = is_filled.sum().idxmax() if counts.is_plain else is_filled.columns[0]
+    return _parsed(counts, name, what)
+
+
+def check_rivals(counts: Counts, numbers: pd.Series, what: str, notes: Notes) -> None:
+    """Whether another column of amounts gives other shares, in the rows that `numbers` has."""
+    for other in counts.amounts.columns.drop(numbers.name):
+        if not _disagree(numbers, counts, other):
+            continue
+        fact = f"The columns {some([numbers.name, other])} give different shares of {what}."
+        if not counts.is_plain or column_key(other) in PLAIN_AMOUNTS:
+            raise InputError(f"{fact} Choose one with --amount.")
+        notes.warnings.append(f"{fact} The population's are the first's; --amount chooses.")
 
 
 def _parsed(counts: Counts, name: str, what: str) -> tuple[pd.Series, bool]:
@@ -44,7 +53,7 @@ def _parsed(counts: Counts, name: str, what: str) -> tuple[pd.Series, bool]:
     units = (
         [] if counts.is_plain else [of.iloc[0] for _, of in counts.cells.items() if _is_unit(of)]
     )
-    are_shares = any(SHARES.fullmatch(value_key(text)) for text in [name, *units])
+    are_shares = any(map(is_share, [name, *units]))
     are_shares |= column_key(name) != "count" and written.str.contains("%").any()
     numbers = amounts_in(written, what, are_counts=not (are_shares or counts.is_sample))
     values = numbers.reindex(cells.cat.categories).to_numpy()[cells.cat.codes]
@@ -71,13 +80,14 @@ def _disagree(numbers: pd.Series, counts: Counts, name: str) -> bool:
         other, are_shares = _parsed(counts, name, "")
     except InputError:
         return False
-    if not (numbers.any() and other.any()):
+    other = other[numbers.index]
+    if not (numbers.any() and other.any()) or (other.isna().any() and not counts.is_sample):
         return False
     gap = (numbers / numbers.sum() - other / other.sum()).abs().max()
     # Percentages within each sex, say, are no rival to the counts beside them.
     is_rival = not are_shares or makes_a_whole(other.sum())
     rounding = max(min(step_of(of) / of.sum(), 0.01) for of in (numbers, other))
-    return bool(is_rival and gap > rounding)
+    return bool(is_rival and gap > (1e-9 if counts.is_sample else rounding))
 
 
 def is_whole(total: float, whole: float) -> bool:

@@ -5,22 +5,28 @@ import re
 import pandas as pd
 
 from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
 from pairflow.base.prose import some
-from pairflow.census.choice import flag
-from pairflow.census.spellings import SUBTOTAL, band
+from pairflow.census.columns import plain_name
+from pairflow.census.measures import rounding_error
+from pairflow.census.paths import WITHIN
+from pairflow.census.spellings import SEXES, SUBTOTAL, UNKNOWN, band
 from pairflow.census.subtotals import CERTAIN, sum_of_the_rest, sums_among
+from pairflow.census.where import flag
 from pairflow.formats.cells import value_key
 
 LIKELY = 0.25  # a sum with a smaller chance of being an accident is refused, unless it was listed
 SIDE_BY_SIDE = re.compile(
     r"((north|south|mid)?-? ?(east|west)?(ern)?|central|urban|rural)( region)?"
 )
+UNIONS = re.compile(r"world|europe(an union.*)?|euro area.*|e[ua]\d\d.*|efta", re.IGNORECASE)
 UNITED_KINGDOM = {"england", "scotland", "wales", "northern ireland"}
 
 
 def called_subtotals(levels: list[str]) -> list[str]:
     keys = {level: value_key(level) for level in levels}
-    return [level for level, key in keys.items() if SUBTOTAL.fullmatch(key) and not band(key)]
+    found = [level for level, key in keys.items() if SUBTOTAL.fullmatch(key) and not band(key)]
+    return found if len(found) < len(levels) else []
 
 
 def require_parts_of(subtotals: list[str], amounts: pd.DataFrame, name: str, step: float) -> None:
@@ -51,11 +57,51 @@ def require_areas_apart(amounts: pd.DataFrame, name: str, step: float, is_listed
         ends = range(2, len(level)) if re.fullmatch("[A-Z]{2}[A-Z0-9_]+", level) else []
         for wider in (level[:end] for end in ends if level[:end] in amounts.index):
             raise _refusal(name, wider, f"holds {level!r}")
+    for union in filter(UNIONS.fullmatch, amounts.index if len(amounts) > 1 else []):
+        if not is_listed:
+            raise _refusal(name, union, "is made of other areas")
     keys, largest = set(map(value_key, amounts.index)), amounts.sum(axis=1).idxmax()
     are_apart = is_listed or keys <= UNITED_KINGDOM or all(map(SIDE_BY_SIDE.fullmatch, keys))
     could_hold_all = (2 * amounts.loc[largest] > amounts.sum()).all()
     if could_hold_all and not (are_apart or sum_of_the_rest(amounts, step)):
         raise _refusal(name, largest, "is large enough to hold all the other areas")
+
+
+def warn_of_doubtful_levels(amounts: pd.DataFrame, name: str, step: float, notes: Notes) -> None:
+    """Of a column that is summed over, with no total to check the sum against."""
+    largest, keys = amounts.sum(axis=1).idxmax(), list(map(value_key, amounts.index))
+    if any(map(band, keys)) and plain_name(name) == "age":
+        if odd := [key for key in keys if not (band(key) or UNKNOWN.fullmatch(key))]:
+            notes.warnings.append(
+                f"The population's age {some(odd)} is no band, and was added to the others. "
+                "If it overlaps them, leave it out with --where."
+            )
+    elif (
+        (2 * amounts.loc[largest] > amounts.sum()).all()
+        and not (all(key in SEXES or SIDE_BY_SIDE.fullmatch(key) for key in keys))
+        and not (len(keys) < 2 or sum_of_the_rest(amounts, step))
+    ):
+        notes.warnings.append(
+            f"The population's {name} {largest!r} was added to the other levels, but is larger "
+            f"than all of them. If it holds them, choose it with {flag(name, largest)}."
+        )
+
+
+def are_parents_or_parts(
+    labels: pd.Series, numbers: pd.Series, others: pd.Series, step: float
+) -> pd.Series:
+    """Of nested rows: each parent that is the sum of its parts, and the parts of any other."""
+    parents = labels.astype("str").str.rpartition(WITHIN)[0]
+    is_spare = pd.Series(False, labels.index)
+    for parent in set(parents) & set(labels):
+        is_parent, is_part = labels == parent, parents == parent
+        whole = numbers[is_parent].groupby(others).sum()
+        parts = numbers[is_part].groupby(others).agg(["sum", "size"]).reindex(whole.index)
+        adds_up = (parts["sum"] - whole).abs() <= rounding_error(whole, parts["size"], step)
+        is_within = (parents + WITHIN).str.startswith(parent + WITHIN)
+        is_spare |= is_parent & others.isin(whole.index[adds_up])
+        is_spare |= is_within & others.isin(whole.index[~adds_up])
+    return is_spare
 
 
 def _refusal(name: str, level: str, cause: str) -> InputError:

@@ -47,8 +47,9 @@ def _genesis(cells: pd.DataFrame) -> pd.DataFrame:
         elif parts[3].lower() == "label" and parts[2] in ("variable", "Merkmal"):
             names[parts[1]] = plain_name(column.iloc[0])
         elif parts[3].lower() == "label":
-            is_area = re.match("Deutschland|Germany|Bundesl|Länder|Kreise", names[parts[1]])
-            found["area" if is_area else names[parts[1]]] = column
+            variable = names.get(parts[1], name)
+            is_area = re.match("Deutschland|Germany|Bundesl|Länder|Kreise", variable)
+            found["area" if is_area else variable] = column
     return pd.DataFrame(found)
 
 
@@ -65,7 +66,7 @@ def _sdmx(cells: pd.DataFrame) -> pd.DataFrame:
     found = {}
     for name, column in cells.items():
         code = name.partition(":")[0].strip()
-        found[code] = column
+        found[code] = cells.get(f"{name}_NAME", column)  # as Nomis has it beside the codes
         if column.cat.categories.str.fullmatch(r"[\w+-]+:.+").all():
             found[code] = per_value(column, lambda cell: cell.partition(":")[2].strip())
             found[f"{code} code"] = per_value(column, lambda cell: cell.partition(":")[0])

@@ -8,9 +8,10 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.prose import some
-from pairflow.census.choice import flag
+from pairflow.census.columns import plain_name
 from pairflow.census.measures import rounding_error
 from pairflow.census.spellings import Band, band
+from pairflow.census.where import flag
 from pairflow.formats.cells import value_key
 
 Span = tuple[int, int]  # a band's start and the next one's, as places among all starts
@@ -19,7 +20,9 @@ Span = tuple[int, int]  # a band's start and the next one's, as places among all
 def overlapping(column: pd.Series, numbers: pd.Series, cells: pd.Series, step: float) -> pd.Series:
     """The rows to leave out, so that in each of `cells` the finest bands count everybody once."""
     bands = {level: ends for level in column.unique() if (ends := band(value_key(level)))}
-    bands = {level: (max(low, 0), high) for level, (low, high) in bands.items()}
+    bands = {level: (max(low, 0), high) for level, (low, high) in bands.items() if low <= high}
+    if plain_name(str(column.name)) != "age":  # `0`, for none, may stand beside `0-10`
+        bands = {level: ends for level, ends in bands.items() if ends != (0, 0)}
     spans = sorted(_spans(bands).values())
     is_spare = pd.Series(False, column.index)
     if all(first[1] <= second[0] for first, second in pairwise(spans)):
@@ -62,7 +65,11 @@ def _spare(bands: dict[str, Band], amounts: pd.Series, step: float, name: str) -
         if is_their_span and not is_off:
             continue
         reaches_further = bands[level][1] >= bands[met[-1]][1] + 1 > bands[met[-1]][1]
-        if (is_their_span and len(met) > 1) or reaches_further:
+        if (
+            (is_their_span and len(met) > 1)
+            or reaches_further
+            or (is_off and whole > amounts[met].sum())
+        ):
             raise _refusal(name, level, met)
     return spare
 

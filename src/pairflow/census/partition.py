@@ -7,21 +7,25 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import counted, some
-from pairflow.census.choice import ALL, Where, require_one_of_each
 from pairflow.census.columns import plain_name, role_of
 from pairflow.census.key import key_of
-from pairflow.census.measures import is_whole, makes_a_whole, numbers_of, step_of
+from pairflow.census.measures import check_rivals, is_whole, makes_a_whole, numbers_of, step_of
+from pairflow.census.mixtures import require_one_of_each
 from pairflow.census.nesting import (
+    are_parents_or_parts,
     called_subtotals,
     require_areas_apart,
     require_no_sums,
     require_parts_of,
+    warn_of_doubtful_levels,
 )
 from pairflow.census.overlaps import overlapping
+from pairflow.census.paths import LABEL
 from pairflow.census.spellings import PART_OF_ANOTHER, UNKNOWN, band
 from pairflow.census.subtotals import by_level
 from pairflow.census.table import Counts, cell_numbers, fits, levels_in
 from pairflow.census.totals import counted_once, named_totals, with_unnamed_totals
+from pairflow.census.where import ALL, Where
 
 
 def partition(
@@ -33,17 +37,21 @@ def partition(
     """
     what = repr(":".join(used))
     key = list(used) if counts.is_sample else key_of(counts.cells, used)
-    require_one_of_each(counts, key, used, where)
-    numbers, are_shares = numbers_of(counts, what)
-    cells, step = counts.cells[key], step_of(numbers)
-
-    totals = named_totals(cells if counts.is_sample else counts.cells, key)
-    # Respondents hide no total among them, nor do shares that make a whole.
-    may_hide_sums = not (
-        counts.is_sample or (are_shares and makes_a_whole(numbers[~totals.any(axis=1)].sum()))
+    cells = counts.cells[key]
+    totals = (
+        pd.DataFrame(False, cells.index, key)
+        if counts.is_sample
+        else named_totals(counts.cells, key)
     )
-    if may_hide_sums:
-        totals = with_unnamed_totals(totals, cells, numbers, step)
+    if not counts.is_plain:  # before its amounts, which may differ in form from unit to unit
+        require_one_of_each(counts, key, used, where)
+    numbers, are_shares = numbers_of(counts, what)
+    step = step_of(numbers)
+    is_one_whole = are_shares and makes_a_whole(numbers[~totals.any(axis=1)].sum())
+    if counts.is_plain and not is_one_whole:
+        require_one_of_each(counts, key, used, where)
+    if may_hide_sums := not (counts.is_sample or is_one_whole):
+        totals = with_unnamed_totals(totals, cells, used, numbers, step)
     keep = pd.Series(True, cells.index)
     if unused := [name for name in key if name not in used]:
         keep = counted_once(cells, totals[unused], numbers, step)
@@ -51,32 +59,41 @@ def partition(
         rows = keep & ~totals[name]
         column, others = cells[name][rows], cell_numbers(cells[rows].drop(columns=name))
         is_part = ~_are_spare(column, numbers[rows], others, step)
-        subtotals = called_subtotals(levels_in(column))
-        are_ages = plain_name(name) == "age" and fits(column, band).all()
-        if may_hide_sums and not are_ages and is_part.any():
+        subtotals = called_subtotals(levels_in(column[is_part]))
+        if may_hide_sums and is_part.any():
             amounts = by_level(column[is_part], numbers[rows][is_part], others[is_part])
-            is_listed = where.get(name, [ALL]) != [ALL]
             require_parts_of([] if name in used else subtotals, amounts, name, step)
-            require_no_sums(amounts.drop(subtotals), name, step, name in used or is_listed)
+            is_vouched_for = name in used or where.get(name, [ALL]) != [ALL]
+            amounts = amounts.drop(subtotals)
+            if not (plain_name(name) == "age" and fits(column, band).all()):
+                require_no_sums(amounts, name, step, is_vouched_for)
             if name not in used and role_of(column, counts.is_plain) in ("area", "country"):
-                require_areas_apart(amounts.drop(subtotals), name, step, is_listed)
+                require_areas_apart(amounts, name, step, is_vouched_for)
+            elif not (is_vouched_for or name in where or totals[name].any() or amounts.empty):
+                warn_of_doubtful_levels(amounts, name, step, notes)
         keep[column.index] = is_part & ~column.isin(subtotals)
 
     _compare_with_totals(cells[keep][used], totals[keep][used], numbers[keep], notes)
     keep &= ~totals[used].any(axis=1)
     _require_filled(counts, used, numbers, keep, what)
+    check_rivals(counts, numbers[keep], what, notes)
     if not counts.is_sample:
         _check_repeats(cells[keep], counts.is_plain, notes)
     if are_shares:
-        _require_whole(counts.amounts[numbers.name], numbers[keep].sum(), what, bool(where))
+        is_a_part = any(not role_of(counts.cells[name.rstrip("!")], False) for name in where)
+        _require_whole(counts.amounts[numbers.name], numbers[keep].sum(), what, is_a_part)
     elif not numbers[keep].any():
         raise InputError(f"The amounts of {what} sum to 0. Check --amount and --where.")
+    elif not (counts.is_plain or counts.is_sample):
+        _require_counts(cells[keep], numbers[keep])
     notes.remarks.append(_summary(counts, key, used, numbers, keep))
     return cells[keep], numbers[keep]
 
 
 def _are_spare(column: pd.Series, numbers: pd.Series, others: pd.Series, step: float) -> pd.Series:
     is_spare = overlapping(column, numbers, others, step) | fits(column, PART_OF_ANOTHER.fullmatch)
+    if column.name == LABEL:
+        is_spare |= are_parents_or_parts(column, numbers, others, step)
     return is_spare | (fits(column, UNKNOWN.fullmatch) & numbers.isna())
 
 
@@ -149,6 +166,17 @@ def _require_whole(written: pd.Series, total: float, what: str, is_chosen: bool)
             f"The shares of {what} sum to {total:g}. Make them sum to 1 or 100, "
             "or name the column `count`."
         )
+
+
+def _require_counts(cells: pd.DataFrame, numbers: pd.Series) -> None:
+    for name in cells if len(cells.columns) > 1 else []:
+        for groups in (cells[[name]], cells.drop(columns=name)):
+            sums = numbers.groupby(cell_numbers(groups)).sum()
+            if len(sums) > 1 and all(is_whole(total, 100) for total in sums):
+                raise InputError(
+                    f"Its amounts sum to 100 within each {':'.join(groups)}, so they do not say "
+                    "how large those are. Give counts, or choose one with --where."
+                )
 
 
 def _summary(

@@ -9,7 +9,13 @@ from pairflow.census.spellings import SEXES, TOTAL, is_age, year_of
 from pairflow.formats.cells import value_key
 
 Path = tuple[str, ...]
-WORD_ENDS = re.compile(r"[\s_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=(?:19|20)\d\d$)")
+LABEL = "label"  # the categories of a variable that the table does not name
+WITHIN = " / "  # between a category and a part of it
+# As in TOT_MALE, PopMale, POPEST2023_CIV and F20.
+WORD_ENDS = re.compile(
+    r"[\s_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=(?:19|20)\d\d(?!\d))"
+    r"|(?<=\d{4})(?=[A-Z])|(?<=^[FM])(?=\d)"
+)
 SILENT = re.compile("estimate|(measures: )?value")
 
 
@@ -40,7 +46,7 @@ def _facets(path: Path, rest: str, are_headers: bool) -> dict[str, str]:
         else:
             others.append(part)
     if any(others):
-        return found | {rest: " / ".join(filter(None, others))}
+        return found | {rest: WITHIN.join(filter(None, others))}
     return {name: value for name, value in found.items() if name != "section"}
 
 
@@ -62,9 +68,3 @@ def paths_of_rows(labels: Sequence[str], are_headings: Sequence[bool]) -> list[P
         above = [*(parent for parent in above if parent[0] < place), (place, name)]
         paths.append(tuple(name for _, name in above))
     return paths
-
-
-def has_children(labels: pd.Series) -> pd.Series:
-    """Of the paths that `facets_of` has joined."""
-    parents = {label.rpartition(" / ")[0] for label in labels.unique()}
-    return labels.isin(parents)

@@ -9,17 +9,12 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.census.body import find_body
-from pairflow.census.choice import (
-    Where,
-    by_column,
-    chosen_rows,
-    column_meant,
-    flag,
-    require_one_of_each,
-)
+from pairflow.census.choice import by_column, chosen_rows, column_meant
 from pairflow.census.layout import laid_out
+from pairflow.census.mixtures import require_one_of_each
 from pairflow.census.spellings import TOTAL
 from pairflow.census.table import Counts
+from pairflow.census.where import Where, flag
 from pairflow.formats.cells import column_key, per_value, value_key
 from pairflow.reading.columns import find_column
 
@@ -39,7 +34,7 @@ def read_counts(
     if variable and level:
         return _listed(counts, variable, level, where, notes)
     where = by_column(where, counts)
-    return [Chosen(_in_one_spelling(chosen_rows(counts, where)), where, False)]
+    return [Chosen(_in_one_spelling(chosen_rows(counts, where, notes)), where, False)]
 
 
 def _of_one_sheet(
@@ -66,15 +61,16 @@ def _of_one_sheet(
             f"Choose one, as {flag('sheet', names[0])} does."
         )
     counts, said = found[names[0]]
-    notes.remarks += [f"Read the population's sheet {names[0]!r}."] * (
-        len(grids) > 1
-    ) + said.remarks
+    if len(grids) > 1:
+        notes.remarks.append(f"Read the population's sheet {names[0]!r}.")
+    notes.remarks += said.remarks
+    notes.warnings += said.warnings
     return counts
 
 
 def _listed(counts: Counts, variable: str, level: str, where: Where, notes: Notes) -> list[Chosen]:
     of_file = {name: of for name, of in where.items() if column_meant(name.rstrip("!"), counts)}
-    counts = chosen_rows(counts, by_column(of_file, counts))
+    counts = chosen_rows(counts, by_column(of_file, counts), notes)
     names = counts.cells[variable].astype("str")
     names = names.where(names != "").ffill().fillna("")  # merged cells
     found, unused = [], where.keys() - of_file.keys()
@@ -89,7 +85,7 @@ def _listed(counts: Counts, variable: str, level: str, where: Where, notes: Note
         }
         unused -= own.keys()
         own = by_column(own, margin)
-        found.append(Chosen(_in_one_spelling(chosen_rows(margin, own)), own, True))
+        found.append(Chosen(_in_one_spelling(chosen_rows(margin, own, notes)), own, True))
     if unused or not found:
         known = some(dict.fromkeys([*names, *counts.cells]), 30)
         raise InputError(f"It has no {some(unused) or 'variable'} to choose rows by, only {known}.")
@@ -100,9 +96,10 @@ def _listed(counts: Counts, variable: str, level: str, where: Where, notes: Note
 
 def _margin(counts: Counts, name: str, variable: str, level: str) -> Counts:
     levels = counts.cells[level].astype("str")
-    if (twice := levels[levels.map(value_key).duplicated()]).size:
-        others = replace(counts, is_plain=False)
-        require_one_of_each(others, list(counts.cells), [variable, level], {})
+    twice = levels[levels.map(value_key).duplicated()]
+    others = list(counts.cells) if twice.size else []
+    require_one_of_each(replace(counts, is_plain=twice.empty), others, [variable, level], {})
+    if twice.size:
         raise InputError(f"The level {twice.iloc[0]!r} of {name!r} is listed twice. Keep one.")
     variables = [part.strip() for part in name.split(":")]
     cells = [cell.split(":") if len(variables) > 1 else [cell] for cell in levels]

@@ -5,36 +5,44 @@ import re
 from functools import lru_cache
 
 Band = tuple[float, float]  # both ends belong to it
+OLDEST = 125
 
 MALE = {"male", "males", "man", "men", "men+", "m", "männlich", "männer", "hommes", "homme"}
 FEMALE = {"female", "females", "woman", "women", "women+", "f", "w", "weiblich", "frauen", "femmes"}
-SEXES = dict.fromkeys(MALE, "male") | dict.fromkeys({*FEMALE, "femme"}, "female")
+SEXES = dict.fromkeys(MALE, "male") | dict.fromkeys({*FEMALE, "femme", "fem"}, "female")
 
-_EVERYONE = "population|persons|people|(usual )?residents|adults"
+EVERYONE = "population|persons|people|(usual )?residents|adults"
 TOTAL = re.compile(
-    rf"(grand )?total( ({_EVERYONE}))?:?|total[-:].*|sum|both sexes|insgesamt|gesamt|zusammen"
-    rf"|all( ({_EVERYONE}|ages|races|sexes|genders|categories.*))?|ensemble"
+    rf"(grand )?total( ({EVERYONE}))?:?|total[-:].*|sum|both sexes|insgesamt|gesamt|zusammen"
+    rf"|all( ({EVERYONE}|ages|races|sexes|genders|categories.*))?|ensemble"
 )
 SUBTOTAL = re.compile(r"(sub-?|grand )?total\b.*|.*\b((sub-?)?total|insgesamt|zusammen)\)?:?")
 # Totals if they are no smaller than the other levels together.
-LIKELY_TOTAL = re.compile(rf"all (?!other|of |the ).*|alle( .*)?|overall|everyone|{_EVERYONE}")
-# Totals only if they equal that sum: `both` may be an answer, and a blank may mean `no`.
-PERHAPS_TOTAL = re.compile("|all .*|both|any|t|tot")
-PART_OF_ANOTHER = re.compile(r"(of (which|whom)|darunter|dont)\b.*")
-STATISTIC = re.compile(r"(median|mean|average) age.*|.*\bratio\b.*|.*durchschnittsalter.*")
+LIKELY_TOTAL = re.compile(
+    r"all (?!other|of |the ).*s|alle( .*)?|overall|everyone|any|combined|t|tot|tota+le?|gesamt.*|\*"
+)
+# Totals only if they equal that sum: `both` and `adults` may be levels, and a blank may mean `no`.
+PERHAPS_TOTAL = re.compile(f"|all .*|both|{EVERYONE}")
+PART_OF_ANOTHER = re.compile(r"(of (which|whom)|darunter)\b.*")
+STATISTIC = re.compile(
+    r"(median|mean|average) age.*|.*\b(ratio|per 10+|density)\b.*|.*durchschnittsalter.*"
+)
 UNKNOWN = re.compile(r"unk|(age )?(unknown|not stated|unspecified)|(alter )?unbekannt|ohne angabe")
 OPEN_ENDED = re.compile(r"y open|open-ended age class")
 
 _YEAR = r"(?:19|20)\d\d"
 _TIME = re.compile(
-    rf"(?:mid[- ]?|census |\d\d?[./]\d\d?[./]|(?:\d\d? )?[a-zä]{{3,9}}\.? (?:\d\d?,? )?)?({_YEAR})"
+    rf"(?:mid[- ]?|census |fy ?|q\d |\d\d?[./]\d\d?[./]|"
+    rf"(?:\d\d? )?[a-zä]{{3,9}}\.? (?:\d\d?,? )?)?({_YEAR})"
     r"(?:\.5|[-/ ]?[qms]\d\d?|/\d\d|-\d\d(?:-\d\d(?:[ t][\d:]+)?)?)?"
+    r"(?: ?[*pe]| census| \(\w+\.?\))?"
 )
 
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _FILLER = re.compile(
     r"^(?:(?:total|population|persons|aged?|ages|from|de) )+|[$€£]|(?<=\d),(?=\d{3}\b)"
-    r"|[ -]?(?<![a-z])(?:years?(?: old| of age)?|yrs|jährige|jahre?n?|ans?)(?![a-z])| ?(?:\[[\w ]+\]|\*+|:)$"
+    r"|[ -]?(?<![a-z])(?:years?(?: old| of age)?|yrs|jährige|jahre?n?|ans?)(?![a-z])"
+    r"| ?(?:\[[\w ]+\]|\*+|:)$"
 )
 _MORE = "older|over|more|above|up|mehr|älter|plus"
 _CODES = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}  # as in Eurostat's Y_LT5 and Y_GE85
@@ -42,6 +50,9 @@ _CODES = {"lt": "<", "le": "<=", "gt": ">", "ge": ">="}  # as in Eurostat's Y_LT
 
 @lru_cache(maxsize=2**16)
 def band(key: str) -> Band | None:
+    if named := re.fullmatch(r"(.+) \(([^()]+)\)", key):  # `65+ (1)`, or `Seniors (65+)`
+        inner = band(named[2])
+        return band(named[1]) or (inner if inner and inner[0] < inner[1] else None)
     if code := re.fullmatch(r"y(?: (lt|le|gt|ge))?(\d+)(?:[-t](\d+))?", key):
         key = f"{_CODES.get(code[1], '')}{code[2]}" + (f"-{code[3]}" if code[3] else "")
     key = _FILLER.sub("", key)
@@ -81,7 +92,7 @@ def in_whole_numbers(ends: Band) -> Band:
 
 def is_age(key: str) -> bool:
     ends = band(key)
-    return bool(ends and max(end for end in ends if math.isfinite(end)) <= 125)
+    return bool(ends and max(end for end in ends if math.isfinite(end)) <= OLDEST)
 
 
 def year_of(key: str) -> str | None:

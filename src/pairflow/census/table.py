@@ -1,6 +1,6 @@
 """A population's table once its layout is undone: a row per amount."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -35,6 +35,12 @@ def fits(column: pd.Series, test: Callable[[str], object]) -> pd.Series:
     return pd.Series(passes[column.cat.codes], column.index)
 
 
+def matches(column: pd.Series, pattern: str) -> pd.Series:
+    """Whether each row's whole cell fits `pattern`. Unlike `fits`, fast on a million amounts."""
+    passes = column.cat.categories.str.strip().str.fullmatch(pattern, case=False)
+    return pd.Series(np.asarray(passes, bool)[column.cat.codes], column.index)
+
+
 def cell_numbers(cells: pd.DataFrame) -> pd.Series:
     """Rows that agree in all columns get the same number."""
     if cells.columns.empty:
@@ -44,3 +50,18 @@ def cell_numbers(cells: pd.DataFrame) -> pd.Series:
 
 def determines(column: pd.Series, other: pd.Series) -> bool:
     return bool((other.cat.codes.groupby(column.cat.codes).nunique() == 1).all())
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """A second `Sex` becomes `Sex 2`."""
+    found: dict[str, str] = {}
+    for name in names:
+        free, number = name, 1
+        while free.casefold() in found:
+            free = f"{name} {(number := number + 1)}"
+        found[free.casefold()] = free
+    return list(found.values())
+
+
+def side_by_side(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([left, right], axis=1).set_axis(distinct([*left, *right]), axis=1)

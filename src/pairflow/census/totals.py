@@ -8,12 +8,12 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.prose import some
-from pairflow.census.choice import flag
 from pairflow.census.columns import plain_name
-from pairflow.census.measures import rounding_error
-from pairflow.census.spellings import LIKELY_TOTAL, PERHAPS_TOTAL, SEXES, SUBTOTAL, TOTAL, band
+from pairflow.census.measures import numbers_of, rounding_error, step_of
+from pairflow.census.spellings import LIKELY_TOTAL, PERHAPS_TOTAL, SUBTOTAL, TOTAL, band
 from pairflow.census.subtotals import CERTAIN, by_level, sum_of_the_rest
-from pairflow.census.table import cell_numbers, determines, fits
+from pairflow.census.table import Counts, cell_numbers, determines, fits
+from pairflow.census.where import flag
 from pairflow.formats.cells import value_key
 
 
@@ -29,14 +29,18 @@ def named_totals(cells: pd.DataFrame, key: list[str]) -> pd.DataFrame:
 
 
 def with_unnamed_totals(
-    totals: pd.DataFrame, cells: pd.DataFrame, numbers: pd.Series, step: float
+    totals: pd.DataFrame, cells: pd.DataFrame, used: list[str], numbers: pd.Series, step: float
 ) -> pd.DataFrame:
     totals = totals.copy()
     for name in cells:
         rest = ~totals[name]
         others = cell_numbers(cells[rest].drop(columns=name))
         amounts = by_level(cells[name][rest], numbers[rest], others)
-        totals[name] |= cells[name].isin(_totals_by_amount(name, amounts, step, rest.all()))
+        # Where the column is weighed on, a level that nobody is in will be refused anyway.
+        is_summed = name not in used
+        levels = amounts.index if rest.all() and (is_summed or plain_name(name) == "sex") else []
+        found = [level for level in levels if _holds_the_rest(name, level, amounts, step)]
+        totals[name] |= cells[name].isin(found or _equals_the_rest(name, amounts, step, is_summed))
     return totals
 
 
@@ -44,30 +48,43 @@ def _are_called_total(column: pd.Series) -> pd.Series:
     is_total = fits(column, TOTAL.fullmatch)
     if plain_name(str(column.name)) == "age":
         is_total |= fits(column, "999".__eq__)
-    if fits(column, SEXES.__contains__).any():
-        is_total |= fits(column, re.compile("t|persons|people").fullmatch)
     return is_total
 
 
-def _totals_by_amount(name: str, amounts: pd.DataFrame, step: float, is_first: bool) -> list[str]:
-    found = [
-        level for level in amounts.index if is_first and _holds_the_rest(name, level, amounts, step)
-    ]
-    if found or len(amounts) < 3 or not (hit := sum_of_the_rest(amounts, step)):
-        return found
+def without_totals(counts: Counts, name: str) -> Counts:
+    """Less the totals over one column, which a choice among its levels would make wrong."""
+    if counts.is_sample:
+        return counts
+    column = counts.cells[name]
+    is_total = named_totals(counts.cells, [name])[name] | fits(column, LIKELY_TOTAL.fullmatch)
+    is_total |= fits(column, lambda key: PERHAPS_TOTAL.fullmatch(key) and plain_name(name) == "age")
+    if not is_total.any():
+        numbers, _ = numbers_of(counts, repr(name))
+        amounts = by_level(column, numbers, cell_numbers(counts.cells[[]]))
+        is_total = column.isin(_equals_the_rest(name, amounts, step_of(numbers), True))
+    return counts if is_total.all() else counts.rows(~is_total)
+
+
+def _equals_the_rest(name: str, amounts: pd.DataFrame, step: float, is_summed: bool) -> list[str]:
+    if len(amounts) < 3 or not (hit := sum_of_the_rest(amounts, step)):
+        return []
     key = value_key(hit.level)
-    is_code = re.fullmatch("0+|9{2,}|-[19]", key) and plain_name(name) in ("age", "sex")
-    is_total = is_code or PERHAPS_TOTAL.fullmatch(key) or hit.chance < CERTAIN
+    is_code = re.fullmatch(r"0+|99|-[19]|\d{3,}" if plain_name(name) == "age" else "9{3,}", key)
+    sounds_total = LIKELY_TOTAL.fullmatch(key) or (is_summed and PERHAPS_TOTAL.fullmatch(key))
     # A wide band can be the sum of the others without being their total.
-    return [hit.level] if is_total and not _is_wide(key) else []
+    is_total = (is_code or sounds_total or hit.chance < CERTAIN) and not _is_wide(key)
+    return [hit.level] if is_total else []
 
 
 def _holds_the_rest(name: str, level: str, amounts: pd.DataFrame, step: float) -> bool:
     key = value_key(level)
-    if (key and not (LIKELY_TOTAL.fullmatch(key) or SUBTOTAL.fullmatch(key))) or band(key):
+    is_likely = LIKELY_TOTAL.fullmatch(key) or SUBTOTAL.fullmatch(key)
+    if not (is_likely or not key or (key == "persons" and plain_name(name) == "sex")) or band(key):
         return False
     own = amounts.loc[level][amounts.loc[level] > 0]
-    rest, error = amounts.drop(level)[own.index].sum(), rounding_error(own, len(amounts), step)
+    others = [other for other in amounts.index if not SUBTOTAL.fullmatch(value_key(other))]
+    rest = amounts.loc[others, own.index].drop(level, errors="ignore").sum()
+    error = rounding_error(own, len(amounts), step)
     holds = bool(rest.any() and (own + error >= rest).all())
     if holds and not key and (own - error > rest)[rest > 0].any():
         raise InputError(

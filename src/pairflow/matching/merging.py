@@ -9,7 +9,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.census.columns import plain_name
-from pairflow.census.spellings import band, in_whole_numbers
+from pairflow.census.spellings import OLDEST, band, in_whole_numbers
 from pairflow.formats.cells import column_key, value_key
 from pairflow.matching.characteristics import same_characteristic
 from pairflow.matching.levels import Levels
@@ -50,6 +50,22 @@ def recoded(levels: Iterable[str], recode: Recode | None) -> dict[str, str]:
 def declined(levels: Iterable[str], missing_values: Sequence[str]) -> dict[str, str]:
     codes = Levels(missing_values)
     return {level: "" for level in levels if codes.find(level)}
+
+
+def codes_among_ages(
+    changes: dict[str, str], recode: Recode | None, missing_values: Sequence[str]
+) -> dict[str, str]:
+    """A code such as 998 must not pass into the oldest band."""
+    named = Levels(recode.levels if recode else [])
+    codes = [
+        old
+        for old, new in changes.items()
+        if new and old.isdigit() and OLDEST < int(old) < 1000 and not named.named(old)
+    ]
+    dropped = declined(codes, missing_values)
+    for code in (code for code in codes if code not in dropped):
+        raise InputError(f"{code} is nobody's age. Leave it out with --missing-value {code}.")
+    return dropped
 
 
 def into_bands(levels: Iterable[str], answers: Iterable[str]) -> dict[str, str]:

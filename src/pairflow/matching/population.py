@@ -12,17 +12,25 @@ from pairflow.base.prose import some
 from pairflow.census.columns import plain_name, role_of
 from pairflow.census.grid import read_grids
 from pairflow.census.key import key_of
-from pairflow.census.layout import LABEL
 from pairflow.census.partition import partition
+from pairflow.census.paths import LABEL
 from pairflow.census.reader import Chosen, read_counts
 from pairflow.census.spellings import TOTAL, band, in_whole_numbers
 from pairflow.census.table import Counts, fits, levels_in
+from pairflow.census.totals import without_totals
 from pairflow.formats.cells import column_key, value_key
 from pairflow.formats.read import Table, name_of
 from pairflow.matching.characteristics import levels_of, same_characteristic
 from pairflow.matching.levels import MISSING_CODES, Levels
 from pairflow.matching.margins import Margin, reconciled, summed
-from pairflow.matching.merging import declined, into_bands, merged, recode_of, recoded
+from pairflow.matching.merging import (
+    codes_among_ages,
+    declined,
+    into_bands,
+    merged,
+    recode_of,
+    recoded,
+)
 from pairflow.matching.recodes import Recode
 from pairflow.settings.options import Weighting
 from pairflow.settings.populations import named_population
@@ -71,7 +79,8 @@ def margins_of(
     with _naming(population.name):
         chosen = [_chosen(name, sources) for name in dict.fromkeys(on)]
         chosen = chosen or [(source, source.all_variables()) for source in sources]
-        margins = [source.margin(names, notes) for source, names in chosen]
+        weighed = {column for _, names in chosen for column in names}
+        margins = [source.margin(names, weighed, notes) for source, names in chosen]
     used = {column_key(name) for source in sources for name in source.names.values()}
     used |= {column_key(name) for margin in margins for name in margin.index.names}
     if idle := [recode.variable for key, recode in recodes.items() if key not in used]:
@@ -143,26 +152,38 @@ class _Source:
             raise InputError(f"Choose its variables with --on, from {some(self.names, 30)}.")
         return found
 
-    def margin(self, names: dict[str, str], notes: Notes) -> Margin:
-        """`names` has the columns to weigh on, each with its variable."""
+    def margin(self, names: dict[str, str], weighed: set[str], notes: Notes) -> Margin:
+        """`names` has the columns to weigh on, each with its variable; `weighed`, any margin's."""
         counts, where, is_listed = self.table
         if counts.is_sample:
             counts = self._answered(list(names), notes)
+        summed_over = [column for column in counts.cells if column not in names]
+        changes = {
+            column: self._changes_if_summed(levels_in(counts.cells[column]), column, weighed)
+            for column in ([] if counts.is_sample else summed_over)
+        }
+        for column in (column for column in changes if "" in changes[column].values()):
+            counts = without_totals(counts, column)
         cells, numbers = partition(counts, list(counts.cells if is_listed else names), where, notes)
         cells = cells.astype("str")
         shares = summed((numbers / numbers.sum()).set_axis(pd.MultiIndex.from_frame(cells)))
-        changes = {column: self._changes(shares, column, names.get(column)) for column in cells}
-        _warn_of_children(shares, changes, names, notes)
-        if any(changes.values()):
+        for column, variable in names.items():
+            changes[column] = self._changes(list(shares.index.unique(column)), column, variable)
+        _warn_of_children(counts, changes, names, notes)
+        if any((changes := {column: changes[column] for column in cells}).values()):
             shares = merged(shares, changes, names, notes)
-        margin = summed(shares, list(names))
-        return margin.rename_axis(list(names.values()))
+        return summed(shares, list(names)).rename_axis(list(names.values()))
 
-    def _changes(self, shares: Margin, column: str, variable: str | None) -> dict[str, str]:
-        levels = list(shares.index.unique(column))
-        if variable is None:  # a pool's missing answers say nothing of who the population is
-            changes = recoded(levels, self.recodes.get(column))
-            return {old: new for old, new in changes.items() if new or band(value_key(old))}
+    def _changes_if_summed(
+        self, levels: list[str], column: str, weighed: set[str]
+    ) -> dict[str, str]:
+        """If no margin has the column, only its bands may be dropped, as children are."""
+        changes = recoded(levels, self.recodes.get(column))
+        if column in weighed:
+            return declined(set(levels) - changes.keys(), self.missing_values) | changes
+        return {old: new for old, new in changes.items() if new or band(value_key(old))}
+
+    def _changes(self, levels: list[str], column: str, variable: str) -> dict[str, str]:
         recode = self.recodes.get(column) or self.all_recodes.get(column_key(variable))
         changes = recoded(levels, recode)
         changes = declined(set(levels) - changes.keys(), self.missing_values) | changes
@@ -170,6 +191,8 @@ class _Source:
         # The first rows tell whether it is worth a pass over all.
         if into_bands(rest, self._answers(variable, recode, self.first_rows)):
             changes |= into_bands(rest, self._answers(variable, recode, self.rows))
+        if plain_name(column) == "age":
+            changes |= codes_among_ages(changes, recode, self.missing_values)
         return {level: changes[level] for level in levels if level in changes}
 
     def _is_in_pool(self, variable: str, recode: Recode | None = None) -> bool:
@@ -185,7 +208,8 @@ class _Source:
 
     def _answered(self, columns: list[str], notes: Notes) -> Counts:
         counts = self.table.counts
-        blanks = [fits(counts.cells[column], NO_ANSWER.__contains__) for column in columns]
+        codes = NO_ANSWER | set(map(value_key, self.missing_values))
+        blanks = [fits(counts.cells[column], codes.__contains__) for column in columns]
         if (is_blank := pd.concat(blanks, axis=1).any(axis=1)).any():
             notes.warnings.append(
                 f"Left out {is_blank.sum():,} of the population's {len(is_blank):,} respondents, "
@@ -218,19 +242,22 @@ def _chosen(name: str, sources: list[_Source]) -> tuple[_Source, dict[str, str]]
 
 
 def _warn_of_children(
-    shares: Margin, changes: dict[str, dict[str, str]], used: dict[str, str], notes: Notes
+    counts: Counts, changes: dict[str, dict[str, str]], used: dict[str, str], notes: Notes
 ) -> None:
     """Where age is weighed on, nobody stands for them, unless a recode hides them in a band."""
-    for column in (name for name in shares.index.names if plain_name(name) == "age"):
-        children = [
-            level
-            for level in shares.index.unique(column)
-            if (ends := band(value_key(level)))
-            and in_whole_numbers(ends)[1] < ADULT
-            and changes[column].get(level, "" if column in used else level)
-        ]
-        if children:
+    for column in (name for name in counts.cells if plain_name(name) == "age"):
+        is_child = fits(counts.cells[column], _is_childhood)
+        ages = counts.cells[column].cat.categories
+        are_codes = all(age.isdigit() and int(age) < ADULT for age in ages)
+        if not are_codes and any(
+            changes.get(column, {}).get(level, "" if column in used else level)
+            for level in levels_in(counts.cells[column][is_child])
+        ):
             notes.warnings.append(
-                f"{shares[shares.index.isin(children, column)].sum():.1%} of the population is "
-                "under 18. If you mean adults, choose them with --where age=18+."
+                "The population has people under 18. To leave them out, add --where age=18+."
             )
+
+
+def _is_childhood(key: str) -> bool:
+    ends = band(key)
+    return bool(ends and in_whole_numbers(ends)[1] < ADULT)

@@ -197,7 +197,7 @@ LAYOUTS = {
         lines(
             ["freq,unit,age,sex,geo\\TIME_PERIOD", "1960 ", "2023 ", "2024 "],
             *([f"A,NR,{a},{s},FR", ": ", "9 e", f"{n} bep"] for s, a, n in long("MFT", EUROSTAT)),
-            *([f"A,NR,Y_GE75,{s},FR", ": ", "1 ", "5000 "] for s in "MFT"),
+            *([f"A,NR,Y_GE75,{s},FR", ": ", "1 ", f"{5000 * (1 + (s == 'T'))} "] for s in "MFT"),
             separator="\t",
         ),
         ["year=2024"],
@@ -218,7 +218,8 @@ LAYOUTS = {
         ["area=A,B,C"],
     ),
     "Nomis": (
-        '\n"Sex by age"\n"Population :","All usual residents"\n"Units :","Persons"\n"Date :","2021"\n\n'
+        '\n"Sex by age"\n"Population :","All usual residents"\n"Units :","Persons"\n'
+        '"Date :","2021"\n\n'
         + lines(["Age", "Male", "", "Female", ""], ["", "number", "%", "number", "%"], [])
         + lines(*([age, men, 25.0, women, 25.0] for age, men, women, _ in wide([*ONS, "Total"])))
         + '\n"","Counts were changed a little, against disclosure."\n',
@@ -255,7 +256,8 @@ LAYOUTS = {
                 *(["31.12.2023", *row] for row in wide(GERMAN)),
                 separator=";",
             )
-            + '__________\n"Ab 2011:\nnach dem Zensus."\n© Ein Amt, 2024\nStand: 05.02.2024 / 11:46\n'
+            + '__________\n"Ab 2011:\nnach dem Zensus."\n© Ein Amt, 2024\n'
+            + "Stand: 05.02.2024 / 11:46\n"
         ).encode("cp1252"),
         ["year=2023"],
     ),
@@ -309,6 +311,37 @@ LAYOUTS = {
             [1, "Data are provisional."],
         ),
         [],
+    ),
+    "US workbook, with dots for indents": (
+        lines(["Age", "Male", "Female", "Total"], *wide([*(f".{age}" for age in US), "Total"])),
+        [],
+    ),
+    "US estimates by state": (
+        lines(
+            ["NAME", "SEX", "AGE", "POPEST2022_CIV", "POPEST2023_CIV"],
+            *(["Utah", sex, age, 7, n] for sex, age, n in long([1, 2, 0], [9, 30, 50, 85, 999])),
+        ),
+        ["year=2023"],
+    ),
+    "ONS, columns F9 and M9": (
+        lines(
+            *zip(
+                ["Name", "Wales"],
+                *((f"{s}{a}", n) for s, a, n in long("MF", [9, 30, 50, 90])),
+                strict=True,
+            )
+        ),
+        [],
+    ),
+    "Eurostat workbook": (
+        lines(
+            ["Time frequency", "", "Annual"],
+            [],
+            ["TIME", "TIME", "2023", "", "2024", ""],
+            ["SEX (Labels)", "AGE (Labels)"],
+            *([s, a, 5, "p", n, "p"] for s, a, n in long(["Males", "Females"], US)),
+        ),
+        ["year=2024"],
     ),
     "a workbook": (workbook(), ["sheet=Adults"]),
     "a column for each sex and age": (

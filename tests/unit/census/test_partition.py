@@ -6,7 +6,7 @@ import shlex
 import pandas as pd
 import pytest
 from support.aligning import command, said, save
-from support.populations import TWO_AGES, aligned, everybody, shares
+from support.populations import TWO_AGES, aligned, by_sex, everybody, shares
 
 from pairflow import InputError
 
@@ -48,7 +48,7 @@ FEMALE_52 = {
     "flags": "freq,sex,geo,count,OBS_FLAG\nA,female,RU,520,\nA,male,RU,480,\n",
     "flags on some rows": "sex,count,note,moe\nfemale,520,,12\nmale,480,Total of estimates,9\n",
     "footnotes": (
-        'Residents by sex\n\nsex,count\nfemale,520\nmale,480\n\n"Figures were rounded for privacy."\n'
+        'Residents by sex\n\nsex,count\nfemale,520\nmale,480\n\n"Figures were all rounded."\n'
     ),
     "a source with commas": "sex,count\nfemale,520\nmale,480\nSource: an office, 2021\n",
     "counts that look like years": "sex,2021\nfemale,2080\nmale,1920\n",
@@ -83,15 +83,6 @@ def test_each_person_counts_once(kind):
 )
 def test_totals_and_wider_bands_among_ages(table, younger):
     assert shares(table, "age", recode=TWO_AGES)["younger"] == pytest.approx(younger)
-
-
-def by_sex(column, amounts, amount="count"):
-    rows = [
-        (level, sex, number)
-        for level, pair in amounts.items()
-        for sex, number in zip(["female", "male"], pair, strict=True)
-    ]
-    return pd.DataFrame(rows, columns=[column, "sex", amount])
 
 
 TOWNS = {"a": (300, 200), "b": (100, 150), "c": (50, 100)}
@@ -204,7 +195,7 @@ def test_children_can_be_dropped(way):
 def test_children_do_not_pass_unseen():
     with pytest.raises(InputError, match="Nobody .* 'under 18'.*--where age=18\\+"):
         aligned(CHILDREN)
-    assert "20.0% of the population is under 18" in said(aligned(CHILDREN, recode=TWO_AGES))
+    assert "The population has people under 18" in said(aligned(CHILDREN, recode=TWO_AGES))
 
 
 def test_a_part_of_the_total_is_said_to_be_one():

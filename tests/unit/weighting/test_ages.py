@@ -69,7 +69,7 @@ def test_a_trend_warns(odd):
     ("variable", "values", "levels"),
     [
         ("age", [18, 98], ["under 45", "45+"]),
-        ("age", [0, 999], ["0", "999"]),
+        ("age", [0, 888], ["0", "888"]),
         ("age", [1961, 2002], ["under 1980", "1980+"]),
         ("wage", [0, 2002], ["under 45", "45+"]),
         ("account_age", [0, 2002], ["under 45", "45+"]),
