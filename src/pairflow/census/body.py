@@ -26,6 +26,7 @@ AMOUNT = re.compile(
 )
 NO_AMOUNT = re.compile(r":( [a-z]+)?|[-–—./xX*]+|\(X\)|\[[a-z]\]", re.IGNORECASE)
 NOTE = re.compile(r"(sources?|(foot)?notes?|quelle|stand|hinweis)\b.*:.*|footnoteseqid")
+OF_STUBS = ("(Labels)", "(Codes)")  # Eurostat's workbooks name the stubs in a row of their own
 
 
 class Body(NamedTuple):
@@ -42,8 +43,7 @@ def find_body(grid: pd.DataFrame, amount: str | None, notes: Notes) -> Body:
     last = _row_naming_an_amount(top, amount)
     last = _row_above_the_numbers(top) if last is None else last
     header = _whole_header(top, last)
-    if last + 1 < len(top) and re.search(r"\((Labels|Codes)\)$", top[last + 1][0]):
-        # Eurostat's workbooks name the stubs in a row of their own, under the columns' variable.
+    if last + 1 < len(top) and top[last + 1][0].endswith(OF_STUBS):
         stubs = top[last := last + 1]
         header = [[""] * _extent(stubs) + row[_extent(stubs) :] for row in header]
         header[-1][: _extent(stubs)] = stubs[: _extent(stubs)]
@@ -88,7 +88,7 @@ def _row_above_the_numbers(top: list[Row]) -> int:
             is_under_header = last == number - 1 and _extent(top[last]) >= _extent(row)
             if not _are_years_or_ages(row, is_under_header):
                 return last
-        last = number if any(row[1:]) else last
+        last = number if any(row[1:]) and not row[0].endswith(OF_STUBS) else last
     raise InputError(
         "It has no header with numbers under it. It needs the columns variable, level, and share "
         "or count; or a column per variable, and share or count."
@@ -120,12 +120,11 @@ def _by_column(header: list[Row], width: int) -> list[list[str]]:
     """Above the last row, a name also stands for the blank cells to its right."""
     columns: list[list[str]] = [[] for _ in range(width)]
     for row in header:
-        spanning = ""
+        name = ""
         for place, cell in enumerate(row[:width]):
-            spans = row is not header[-1] and place > 0
-            name = spanning = (cell or spanning) if spans else cell
-            spanning *= spans
-            columns[place] += [name.lstrip("\ufeff")] * bool(name)
+            is_spanned = not cell and place > 1 and row is not header[-1]
+            if name := name if is_spanned else cell.lstrip("\ufeff"):
+                columns[place].append(name)
     return columns
 
 

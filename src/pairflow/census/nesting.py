@@ -13,7 +13,7 @@ from pairflow.census.paths import WITHIN
 from pairflow.census.spellings import SEXES, SUBTOTAL, UNKNOWN, band
 from pairflow.census.subtotals import CERTAIN, sum_of_the_rest, sums_among
 from pairflow.census.where import flag
-from pairflow.formats.cells import value_key
+from pairflow.formats.cells import per_value, value_key
 
 LIKELY = 0.25  # a sum with a smaller chance of being an accident is refused, unless it was listed
 SIDE_BY_SIDE = re.compile(
@@ -91,7 +91,7 @@ def are_parents_or_parts(
     labels: pd.Series, numbers: pd.Series, others: pd.Series, step: float
 ) -> pd.Series:
     """Of nested rows: each parent that is the sum of its parts, and the parts of any other."""
-    parents = labels.astype("str").str.rpartition(WITHIN)[0]
+    parents = per_value(labels, lambda label: label.rpartition(WITHIN)[0]).astype("str")
     is_spare = pd.Series(False, labels.index)
     for parent in set(parents) & set(labels):
         is_parent, is_part = labels == parent, parents == parent
