@@ -36,9 +36,9 @@ class Body(NamedTuple):
 
 def find_body(grid: pd.DataFrame, amount: str | None, notes: Notes) -> Body:
     grid = grid.loc[:, [(cells != "").any() for _, cells in grid.items()]]
-    grid = grid.set_axis(range(grid.shape[1]), axis=1)
     if grid.empty:
         raise InputError("It is empty. It needs a header and some rows.")
+    grid = _with_amounts_at_the_right(grid, amount).set_axis(range(grid.shape[1]), axis=1)
     top = [[cell.strip() for cell in row] for row in grid.head(TOP_ROWS).to_numpy().tolist()]
     last = _row_naming_an_amount(top, amount)
     last = _row_above_the_numbers(top) if last is None else last
@@ -60,6 +60,14 @@ def find_body(grid: pd.DataFrame, amount: str | None, notes: Notes) -> Body:
     return Body(_by_column(header, width), rows.iloc[:, :width])
 
 
+def _with_amounts_at_the_right(grid: pd.DataFrame, amount: str | None) -> pd.DataFrame:
+    for name, below in pairwise(grid.iloc[:TOP_ROWS, 0]):
+        is_named = NAMES_OF_AMOUNTS.fullmatch(key := column_key(name)) or key == column_key(amount)
+        if is_named and AMOUNT.fullmatch(below.strip()):
+            return grid[[*grid.columns[1:], grid.columns[0]]]
+    return grid
+
+
 def _extent(row: Row) -> int:
     return max((place + 1 for place, cell in enumerate(row) if cell), default=0)
 
@@ -75,7 +83,8 @@ def _row_naming_an_amount(top: list[Row], amount: str | None) -> int | None:
         below = [lower for lower in top[number + 1 :] if any(lower)]
         is_plain = any(key in PLAIN_AMOUNTS or key == column_key(amount or "?") for key in keys)
         is_named = is_plain or (len(keys) >= widest and any(map(NAMES_OF_AMOUNTS.fullmatch, keys)))
-        is_last = below and (_numbers(below[0]) or (is_plain and below[0][0]))
+        is_named &= not row[0].endswith(":")  # as in Nomis' title `Units :, Persons`
+        is_last = below and (_numbers(below[0]) or (below[0][0] and (is_plain or all(keys))))
         if is_named and is_last and len(keys) > 1 and not _numbers(row) and are_names(row, below):
             found.append((not is_plain, number))
     return min(found)[1] if found else None

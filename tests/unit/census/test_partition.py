@@ -43,6 +43,8 @@ FEMALE_52 = {
     "regions side by side": (
         "region,sex,count\nNorth,female,420\nNorth,male,280\nSouth,female,100\nSouth,male,200\n"
     ),
+    "the amounts first": "value,sex\n520,female\n480,male\n",
+    "titles as wide as the table": "Units :,Persons\nDate :,2021\n\nSex,2021\nF,520\nM,480\n",
     "the amount n": "sex,n\nfemale,520\nmale,480\n",
     "the amount OBS_VALUE": "sex,OBS_VALUE\nF,520\nM,480\nT,1000\n",
     "flags": "freq,sex,geo,count,OBS_FLAG\nA,female,RU,520,\nA,male,RU,480,\n",
@@ -140,6 +142,7 @@ def test_a_list_of_levels_with_years():
         ("sex,count\nfemale,700\nmale,480\nTotal,1000\n", {}, "118% of their total"),
         ("sex,count\nfemale,1,234\nmale,980\n", {}, "more cells than the header"),
         (by_sex("born", {"": (52, 48), "abroad": (3, 7)}), {"on": "sex"}, "blank 'born' may be"),
+        ("sex,value\nfemale,n/a\nmale,980\nother,7\n", {}, "the amount 'n/a'"),
         ("sex,count\nfemale,abc\nmale,980\n", {}, "the amount 'abc'"),
         ("age,count\n18-44,520\n45 years and over,\n", {}, "the amount '' of '45 years"),
         ("sex,OBS_VALUE\nF,520\nM,:\n", {}, "the amount ':' of 'M'"),
