@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from pairflow.base.errors import InputError
+from pairflow.reading.texts import without_spaces
 
 OF_THE_ITEM = ["item", "text", "split"]
 Diagnostics = dict[str, Any]
@@ -15,6 +16,11 @@ def side_by_side(
 ) -> tuple[pd.DataFrame, Diagnostics]:
     """A row per item that has any label. Where it lacks one, that label's weight is 0."""
     about = pd.concat([rows.filter(OF_THE_ITEM) for rows, _ in each.values()])
+    texts = about.assign(text=about["text"].map(without_spaces)).query("text != ''")
+    if texts.drop_duplicates(["item", "text"])["item"].duplicated().any():
+        raise InputError(
+            "The labels are about different texts that share their item ids. Give each alone."
+        )
     about = about.drop_duplicates("item").reset_index(drop=True)
     parts = [_of_label(name, rows, about["item"]) for name, (rows, _) in each.items()]
     table = pd.concat([about[["item", "text"]], *parts, about.filter(["split"])], axis=1)

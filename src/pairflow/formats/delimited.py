@@ -152,6 +152,8 @@ def _records(rows: Iterable[Row], header: Header, notes: Notes) -> Iterator[Row]
         ):
             continue  # a repeated header, from files that were pasted together
         if len(row) != width:
+            if row in (["```"], ["~~~"]):
+                raise InputError("it is within a code fence. Delete all lines around the table.")
             if len(row) < needed or any(map(str.strip, row[width:])):
                 raise csv.Error(
                     f"a row that starts {row[0][:30]!r} has {len(row)} cells, not {width}"

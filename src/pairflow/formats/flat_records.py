@@ -12,8 +12,15 @@ def flattened(record: Record, depth: int = 1) -> dict[str, str]:
     require_within(depth, MAX_NESTING, "levels of nesting")
     flat: dict[str, str] = {}
     for key, value in record.items():
-        if isinstance(value, dict) and value:
+        if isinstance(value, str):
+            flat[key] = encodable(value)
+        elif isinstance(value, dict) and value:
             flat |= {f"{key}.{inner}": cell for inner, cell in flattened(value, depth + 1).items()}
-        else:  # replace lone surrogates, as in a tweet cut within an emoji: UTF-8 has none
-            flat[key] = as_text(value).encode(errors="replace").decode()
+        else:
+            flat[key] = encodable(as_text(value))
     return flat
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, as in a tweet cut within an emoji: UTF-8 has none."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

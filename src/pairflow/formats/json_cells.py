@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pairflow.formats.cells import as_text, per_value
+from pairflow.formats.flat_records import encodable
 from pairflow.formats.limits import MAX_CELL_CHARACTERS, MAX_NESTING, require_within
 
 NESTED = (dict, list, tuple, np.ndarray)
@@ -29,7 +30,7 @@ class JsonCell(str):
     value: Any
 
     def __new__(cls, value: Any, keys: tuple[str, ...]) -> Self:
-        cell = super().__new__(cls, _encodable(as_text(value)))
+        cell = super().__new__(cls, encodable(as_text(value)))
         require_within(len(cell), MAX_CELL_CHARACTERS, "characters in a cell")
         cell.keys, cell.value = keys, value
         return cell
@@ -59,14 +60,9 @@ def _cells(record: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[tupl
         if isinstance(value, dict) and value:
             yield from _cells(value, keys)
         elif type(value) is str and value and not above:
-            yield key, _encodable(value)
+            yield key, encodable(value)
         else:
             yield ".".join(keys), JsonCell(value, keys)
-
-
-def _encodable(text: str) -> str:
-    """Replace lone surrogates, as in a tweet cut within an emoji: UTF-8 has none."""
-    return text.encode(errors="replace").decode()
 
 
 def _types(column: pd.Series) -> set[type]:
@@ -135,14 +131,16 @@ def as_frame(table: pd.DataFrame) -> pd.DataFrame:
 
 def plain(value: Any) -> Any:
     """In Python's own types, with None for whatever is missing."""
+    if type(value) is str:
+        return encodable(value)
+    if isinstance(value, dict):
+        return {encodable(str(key)): plain(inner) for key, inner in value.items()}
     if isinstance(value, JsonCell):
         return plain(value.value)
     if isinstance(value, Number):
         return int(value) if value.removeprefix("-").isdigit() else plain(float(value))
-    if isinstance(value, str):
-        return _encodable(value)
-    if isinstance(value, dict):
-        return {_encodable(str(key)): plain(inner) for key, inner in value.items()}
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
     if isinstance(value, NESTED):
         return [plain(member) for member in value]
     if isinstance(value, np.datetime64):
@@ -152,10 +150,10 @@ def plain(value: Any) -> Any:
     return None if pd.isna(value) or value in (math.inf, -math.inf) else value
 
 
-def json_text(value: Any) -> str:
-    def as_string(other: Any) -> str:
-        if isinstance(other, bytes):
-            return other.decode()
-        return str(other.isoformat() if hasattr(other, "isoformat") else other)
+def _as_string(other: Any) -> str:
+    if isinstance(other, bytes):
+        return other.decode()
+    return str(other.isoformat() if hasattr(other, "isoformat") else other)
 
-    return json.dumps(plain(value), ensure_ascii=False, default=as_string)
+
+json_text = json.JSONEncoder(ensure_ascii=False, default=_as_string).encode  # of a `plain` value

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
+import pandas as pd
+
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.formats.flat_records import Record, flattened
@@ -26,6 +28,14 @@ def rows_of(records: Iterable[Record], notes: Notes) -> Iterator[Record]:
     yield from cancelled
     if skipped:
         notes.remarks.append(f"Left out {skipped:,} cancelled annotations or unannotated tasks.")
+
+
+def without_helpers(table: pd.DataFrame) -> pd.DataFrame:
+    """For Label Studio's export as a table of items or of texts: what was not cancelled."""
+    if EMAIL not in table:
+        return table
+    table = table[table[CANCELLED] == ""] if CANCELLED in table else table
+    return table.drop(columns=[EMAIL, UNREAD, CANCELLED], errors="ignore").reset_index(drop=True)
 
 
 def _rows(record: Record) -> Iterable[Record | None]:

@@ -59,7 +59,7 @@ def read_json(file: TextIO, notes: Notes) -> Pieces:
 
 
 def _needs_types(record: Record) -> bool:
-    is_nested = any(isinstance(value, list | dict) for value in record.values())
+    is_nested = not {list, dict}.isdisjoint(map(type, record.values()))
     return is_nested or any(record.keys() >= keys for keys in TRAINERS_KEYS)
 
 

@@ -1,5 +1,6 @@
 """From a file of any kind to a table."""
 
+import gc
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
@@ -16,6 +17,7 @@ from pairflow.base.notes import Notes
 from pairflow.formats.cells import column_key, per_value
 from pairflow.formats.delimited import ROWS_AT_ONCE, Pieces, read_delimited, read_workbook
 from pairflow.formats.json_cells import is_structured
+from pairflow.formats.json_exports import without_helpers
 from pairflow.formats.json_records import read_json
 from pairflow.formats.limits import MAX_CELL_CHARACTERS, MAX_ROWS, require_within
 from pairflow.formats.opening import Json, Parquet, Workbook, opened
@@ -27,10 +29,28 @@ def name_of(source: Table) -> str:
     return "the table" if isinstance(source, pd.DataFrame) else str(source)
 
 
-def read_table(source: Table, known: Collection[str], notes: Notes) -> pd.DataFrame:
-    """Cells of text files stay text. `known` holds keys of columns that the header may name."""
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Parsed JSON has no cycles, and looking for them takes a third of the time to read it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collecting()
+def read_table(
+    source: Table, known: Collection[str], notes: Notes, for_adapters: bool = False
+) -> pd.DataFrame:
+    """Cells of text files stay text. `known` holds keys of columns that the header may name.
+
+    `for_adapters` keeps the columns and rows that only a platform's adapter knows what to do with.
+    """
     pieces, rows = [], 0
-    for piece in read_pieces(source, known, notes):
+    for piece in read_pieces(source, known, notes, for_adapters):
         pieces.append(piece)
         with reading(source):
             require_within(rows := rows + len(piece), MAX_ROWS, "rows")
@@ -40,7 +60,9 @@ def read_table(source: Table, known: Collection[str], notes: Notes) -> pd.DataFr
     return table.fillna({name: "" for name in table if not all(name in part for part in pieces)})
 
 
-def read_pieces(source: Table, known: Collection[str], notes: Notes) -> Pieces:
+def read_pieces(
+    source: Table, known: Collection[str], notes: Notes, for_adapters: bool = False
+) -> Pieces:
     """Like `read_table`, but some thousands of rows at a time."""
     if not isinstance(source, pd.DataFrame | Path | str):
         raise InputError(f"A table must be a DataFrame or a path, not a {type(source).__name__}.")
@@ -49,6 +71,7 @@ def read_pieces(source: Table, known: Collection[str], notes: Notes) -> Pieces:
         for piece in [_from_frame(source)] if is_frame else _read(source, known, notes):
             piece = piece.set_axis([str(name).strip().lstrip("\ufeff") for name in piece], axis=1)
             _require_distinct(piece.columns)
+            piece = piece if for_adapters else without_helpers(piece)
             for _, column in piece.select_dtypes("str").items():
                 require_within(column.str.len().max(), MAX_CELL_CHARACTERS, "characters in a cell")
             if not piece.empty:

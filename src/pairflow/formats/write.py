@@ -17,7 +17,7 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.data.arrays import Codes
 from pairflow.formats.cells import as_text, per_value
-from pairflow.formats.json_cells import NESTED, JsonCell, is_structured, json_text, restored
+from pairflow.formats.json_cells import NESTED, JsonCell, is_structured, json_text, plain, restored
 
 SUFFIXES = [".csv", ".jsonl", ".parquet"]
 ROWS_AT_ONCE = 100_000
@@ -84,8 +84,9 @@ def _json_lines(rows: pd.DataFrame) -> str:
 
     def members(name: str) -> list[str]:
         if name in exact:  # pandas would round their floats
-            key = json_text(name)
-            return [f"{key}:{json_text(value)}" for value in rows[name]]
+            key, values = json_text(name), rows[name].tolist()
+            values = values if name in from_json else map(plain, values)
+            return [f"{key}:{json_text(value)}" for value in values]
         return [line[1:-1] for line in rows[[name]].to_json(**JSON_LINES).split("\n")[:-1]]
 
     return "".join(f"{{{','.join(row)}}}\n" for row in zip(*map(members, rows), strict=True))
@@ -93,7 +94,7 @@ def _json_lines(rows: pd.DataFrame) -> str:
 
 def _cell_text(cell: object) -> str:
     value = cell.value if isinstance(cell, JsonCell) else cell
-    return json_text(value) if isinstance(value, NESTED) else as_text(cell)
+    return json_text(plain(value)) if isinstance(value, NESTED) else as_text(cell)
 
 
 def _as_texts(rows: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from pairflow.reading import given_split
 from pairflow.reading.classes import LISTS_OF_LABELS, NO_LABEL, classes_of
 from pairflow.reading.columns import Roles, columns_of, known_names
 from pairflow.reading.given_split import SplitOrigin
-from pairflow.reading.joins import ids_of
+from pairflow.reading.joins import ids_of, join
 from pairflow.reading.label_checks import check_label
 from pairflow.reading.layout import lay_out
 from pairflow.reading.preferences import comparisons, needs_a_label
@@ -63,7 +63,7 @@ def read_annotations(
     if len(set(paths)) < len(paths):
         raise InputError("A file is named twice, and would count twice. Name each once.")
     known = known_names(reading)
-    tables = [read_table(source, known, notes) for source in sources]
+    tables = [read_table(source, known, notes, for_adapters=True) for source in sources]
     joined = {
         role: (read_table(source, known, notes), name_of(source))
         for role, source in [("annotator", annotators), ("item", items)]
@@ -71,12 +71,16 @@ def read_annotations(
     }
     origin = ", ".join(map(name_of, sources))
     try:
-        rows, columns, file_numbers, reading = lay_out(tables, joined, reading, split, notes)
+        rows, columns, file_numbers, reading, of_items = lay_out(
+            tables, joined, reading, split, notes
+        )
         del tables
-        people = joined["annotator"][0] if "annotator" in joined else None
-        if not (keep := accepted(rows, columns, people, reading, notes)).all():
+        people, their_file = joined.get("annotator", (None, ""))
+        if not (keep := accepted(rows, columns, of_items, people, reading, notes)).all():
             rows = rows[keep].reset_index(drop=True)
             file_numbers = file_numbers[keep].reset_index(drop=True)
+        if people is not None and (person := columns["annotator"]):
+            rows = join(rows, person, people, "annotator", their_file, notes)
         annotations = _tidied(rows, columns, reading, notes)
         if split:
             annotations = _with_split(annotations, split, sources, file_numbers, notes)
@@ -180,7 +184,11 @@ def _checked(annotations: Annotations, is_guess: bool, notes: Notes) -> Annotati
 
 
 def _settle_repeats(annotations: Annotations, reading: Reading, notes: Notes) -> Annotations:
-    repeated = annotations.tidy.duplicated(["item", "annotator"])
+    keys = annotations.tidy[["item", "annotator"]]
+    if len(names := columns_of("label", annotations.columns)) > 1:  # may have a row for each
+        blanks = (per_value(annotations.rows[name], value_key).isin(NO_LABEL) for name in names)
+        keys = keys.assign(**{f"lacks {number}": blank for number, blank in enumerate(blanks)})
+    repeated = keys.duplicated()
     if not repeated.any():
         return annotations
     fact = f"{repeated.sum():,} rows repeat an annotator's earlier annotation of the same item"

@@ -10,6 +10,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import column_key, per_value
+from pairflow.formats.json_cells import is_structured
 from pairflow.reading.columns import USUAL_NAMES, find_column
 from pairflow.reading.statuses import rejected_rows
 
@@ -123,4 +124,9 @@ def _one_row_each(facts: pd.DataFrame, role: str, origin: str, notes: Notes) -> 
         f"{facts.index[facts.index.duplicated()].nunique():,} {role}s are in {origin} more than "
         f"once. Where their rows disagree ({disagree.sum(axis=None):,} values), a value is missing."
     )
-    return by_id.first().mask(disagree)
+    merged = by_id.first()
+    for name in facts:
+        if is_structured(facts[name]):  # the value itself, and not its text
+            given = facts[name][(texts[name] != "").to_numpy()]
+            merged[name] = given[~given.index.duplicated()].astype(object)
+    return merged.mask(disagree)

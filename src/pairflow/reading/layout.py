@@ -20,7 +20,7 @@ from pairflow.reading.platforms import long_tables
 from pairflow.reading.preferences import PROMPTS, columns_under, holds_preferences
 from pairflow.reading.votes import with_a_row_per_vote
 from pairflow.reading.wide import from_wide
-from pairflow.settings.options import Reading, ReadingOfLabels
+from pairflow.settings.options import Reading
 
 Joined = dict[str, tuple[pd.DataFrame, str]]  # by role, a table to join and its name
 
@@ -30,6 +30,7 @@ class Layout(NamedTuple):
     roles: Roles
     file_numbers: pd.Series  # of each row
     reading: Reading  # with the columns that the tables' shape gives
+    of_items: list[str]  # the columns that came from the table of items
 
 
 def lay_out(
@@ -39,8 +40,9 @@ def lay_out(
     split: SplitOrigin | None,
     notes: Notes,
 ) -> Layout:
+    """The table of annotators is only looked at: it is joined once rejected work is left out."""
     people = joined["annotator"][0] if "annotator" in joined else None
-    tables, reading = _long_for_each_label(tables, people, reading, notes)
+    tables, reading = long_tables(tables, reading, notes, people)
     rows = stack(tables)
     if "lewidi_split" in rows and rows.groupby("item")["lewidi_split"].nunique().max() > 1:
         notes.remarks.append("Item ids restart in each file, so each now begins with its split.")
@@ -54,12 +56,12 @@ def lay_out(
         file_numbers, rows = file_numbers[rows.index], rows.reset_index(drop=True)
     files = pd.Series(file_numbers, copy=False)
 
-    item = guess.column_for("item", rows, reading, notes)
+    item, own = guess.column_for("item", rows, reading, notes), set(rows)
     if "item" in joined:
         item = item or guess.require_column(rows, "id", "--item")
         rows = join(rows, item, joined["item"][0], "item", joined["item"][1], notes)
     roles = {"item": item, "annotator": annotator}
-    if holds_preferences(rows) and not _has_labels(rows, item, reading):
+    if holds_preferences(rows) and not _has_labels(rows, roles, reading):
         roles |= _roles_of_preferences(rows, reading, notes)
     else:
         texts = guess.text_columns(rows, reading, notes)
@@ -71,27 +73,7 @@ def lay_out(
     for name in filter(None, roles.values()):
         if len({guess.find_column(table, name) is None for table in tables}) > 1:
             raise InputError(f"Only some of the files have the column {name!r}. Add it to all.")
-    if annotator and "annotator" in joined:
-        table, origin = joined["annotator"]
-        rows = join(rows, annotator, table, "annotator", origin, notes)
-    return Layout(rows, roles, files, reading)
-
-
-def _long_for_each_label(
-    tables: list[pd.DataFrame], people: pd.DataFrame | None, reading: Reading, notes: Notes
-) -> tuple[list[pd.DataFrame], Reading]:
-    """A platform's adapter takes one label at a time."""
-    shaped, labels = reading, []
-    for name in [reading.label, *guess.other_labels(reading)]:
-        settings = shaped.model_dump(exclude={"other_labels"}) | {"label": name}
-        tables, shaped = long_tables(tables, Reading.model_validate(settings), notes, people)
-        labels.append(shaped.label)
-    first, *others = labels
-    if not others:
-        return tables, shaped
-    return tables, ReadingOfLabels.model_validate(
-        shaped.model_dump() | {"label": first, "other_labels": others}
-    )
+    return Layout(rows, roles, files, reading, [name for name in rows if name not in own])
 
 
 def _label_columns(rows: pd.DataFrame, ids: Roles, reading: Reading, notes: Notes) -> list[str]:
@@ -101,15 +83,23 @@ def _label_columns(rows: pd.DataFrame, ids: Roles, reading: Reading, notes: Note
     return [label, *others]
 
 
-def _has_labels(rows: pd.DataFrame, item: str | None, reading: Reading) -> bool:
+def _has_labels(rows: pd.DataFrame, ids: Roles, reading: Reading) -> bool:
     """Whether rows of preferences are also annotations of the usual kind, with items and labels."""
     if reading.label:
         return True
     with suppress(InputError):  # of two columns that fit a role, preferences need neither
         label = guess.column_for("label", rows, reading, Notes())
-        if label and (item or guess.text_columns(rows, reading, Notes())):
+        if not label and (item := ids["item"]) and _shows_one_pair(rows, item):
+            label = guess.label_without_a_usual_name(rows, [*filter(None, ids.values())], Notes())
+        if label and (ids["item"] or guess.text_columns(rows, reading, Notes())):
             return bool(1 < per_value(rows[label]).nunique() <= MAX_CLASSES)
     return False
+
+
+def _shows_one_pair(rows: pd.DataFrame, item: str) -> bool:
+    """Whether an item's annotators all have the same `chosen`, which is then not their choice."""
+    top = rows.head(guess.ROWS_LOOKED_AT)[[item, *columns_under(rows, {"chosen"})]]
+    return bool(top.apply(per_value).drop_duplicates()[item].is_unique)
 
 
 def _roles_of_preferences(rows: pd.DataFrame, reading: Reading, notes: Notes) -> Roles:

@@ -17,11 +17,12 @@ from pairflow.settings.options import Reading
 def accepted(
     rows: pd.DataFrame,
     columns: dict[str, str | None],
+    of_items: list[str],
     annotators: pd.DataFrame | None,
     reading: Reading,
     notes: Notes,
 ) -> pd.Series:
-    """Which of the joined `rows` to keep. `annotators` is their table as it was read."""
+    """Which `rows` to keep. The columns `of_items` say nothing of anyone's work."""
     unclear = []
 
     def is_about_work(name: str) -> bool:
@@ -35,7 +36,7 @@ def accepted(
 
     found = [
         marked
-        for marked in marked_rows(rows, is_about_work)
+        for marked in marked_rows(rows.drop(columns=of_items), is_about_work)
         if not _is_a_label(marked, rows, columns, reading)
     ]
     if annotators is not None and (person := columns["annotator"]):
@@ -60,7 +61,6 @@ def kept_rows(found: list[Marked], index: pd.Index, reading: Reading, notes: Not
     fact = f"{(~keep).sum():,} of {len(keep):,} rows: {listed(causes)}."
     if causes and reading.keep_rejected:
         notes.remarks.append(f"As asked, kept {fact}")
-        keep[:] = True
     elif causes and not keep.any():
         raise InputError(f"No row is left: {listed(causes)}. To use them, add --keep-rejected.")
     elif causes:
@@ -70,7 +70,7 @@ def kept_rows(found: list[Marked], index: pd.Index, reading: Reading, notes: Not
             notes.warnings.append(
                 f"{count:,} rows are {meaning}. They were kept: remove any that should not count."
             )
-    return keep
+    return keep | reading.keep_rejected
 
 
 def _by_meaning(found: Iterable[Marked]) -> dict[str, pd.Series]:

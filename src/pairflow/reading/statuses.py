@@ -7,10 +7,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pairflow.formats.cells import column_key, per_value, value_key
+from pairflow.formats.json_exports import EMAIL
+from pairflow.reading.classes import NO_LABEL
 
 QUALTRICS = {"responseid", "recordeddate", "distributionchannel"}
 ANY_SURVEY = {"startdate", "enddate", "progress", "finished", "ipaddress", "duration(inseconds)"}
 PROLIFIC = {"completioncode", "enteredcode", "totalapprovals", "numapprovals", "prolificscore"}
+LABEL_STUDIO = {"completedby", "leadtime", "annotationid", "groundtruth"}
 PRODIGY = {"_input_hash", "_task_hash", "_view_id", "_annotator_id", "_session_id"}
 # A merge of two tables leaves `Status_x` and `Status_y`, or `Status.1`.
 STATUS = r"(prolific|submission|review|approval|annotation|worker)?status[xy1]?"
@@ -18,8 +21,9 @@ WITHDRAWN = "returned|rejected|withdrawn"
 UNFINISHED = "timed out|screened out"
 STATUS_WORDS = (
     f"{WITHDRAWN}|{UNFINISHED}|(partially )?approved|awaiting review|active|reserved"
-    "|accepted|submitted|completed?|pending|na|nan|"
+    "|accepted|submitted|completed?|pending"
 )
+NO_RESPONSE = "previews, tests or spam in Qualtrics"
 ROWS_LOOKED_AT = 1_000
 MOST_STATUSES = 20
 
@@ -41,6 +45,10 @@ def _is_prolific(names: Collection[str]) -> bool:
     return bool(PROLIFIC & set(map(column_key, names)))
 
 
+def _is_label_studio(names: Collection[str]) -> bool:
+    return EMAIL in names or bool(LABEL_STUDIO & set(map(column_key, names)))
+
+
 def _is_review(names: Collection[str]) -> bool:
     return is_mturk(names) and bool({"approve", "assignmentstatus"} & set(map(column_key, names)))
 
@@ -54,6 +62,7 @@ class Mark:
     applies: Callable[[Collection[str]], bool] = lambda _: True
     rejects: bool = True  # or else only casts doubt
     may_stand_alone: bool = False  # where every value is a status, and those are about the work
+    others: str = ".*"  # a pattern that the column's other values must fit
 
 
 MARKS = [
@@ -69,18 +78,29 @@ MARKS = [
         rejects=False,
         may_stand_alone=True,
     ),
-    Mark("previews, tests or spam in Qualtrics", STATUS, ".*survey (preview|test).*"),
+    Mark(NO_RESPONSE, STATUS, "(offline )?survey (preview|test)( spam)?"),
+    Mark(NO_RESPONSE, STATUS, ".*spam", is_qualtrics),
     # The codes are sums of 1 for a preview, 2 for a test, 8 for spam, and others that do no harm.
-    Mark("previews, tests or spam in Qualtrics", STATUS, ".*spam|1|2|8|9|12|17|40", is_qualtrics),
-    Mark(
-        "previews, tests or spam in Qualtrics", "distributionchannel", "preview|test", is_qualtrics
-    ),
+    Mark(NO_RESPONSE, "status[xy]?", "1|2|8|9|12|17|40", is_qualtrics, others=r"0|4|\d\d+"),
+    Mark(NO_RESPONSE, "distributionchannel", "preview|test", is_qualtrics),
     Mark("from unfinished responses", "finished", "false|0", is_qualtrics, rejects=False),
     Mark("ignored in Prodigy", "answer", "ignore", is_prodigy),
     Mark("rejected in Prodigy", "answer", "reject", is_prodigy),
-    Mark("discarded or drafts in Argilla", ".*responses?status", "discarded|draft"),
-    Mark("cancelled in Label Studio", "wascancelled", "true|1"),
+    Mark(
+        "discarded or drafts in Argilla",
+        ".*responses?status",
+        "discarded|draft",
+        others="submitted|pending",
+    ),
+    Mark("cancelled in Label Studio", "wascancelled", "true|1", _is_label_studio),
     Mark("untrusted on Appen", "tainted", "true", lambda names: "_unit_id" in names),
+    Mark(
+        "marked as rejected, withdrawn or cancelled in a column of that name",
+        "(is|was)?(rejected|withdrawn|cancell?ed)",
+        "true|yes|1",
+        rejects=False,
+        others="false|no|0",
+    ),
 ]
 
 
@@ -102,11 +122,11 @@ def marked_rows(
         if not marks or (marks[0].column == STATUS and _has_many_values(table[name])):
             continue
         words = per_value(table[name], _words)
-        are_statuses = len(_fitting(words, STATUS_WORDS)) == len(words.cat.categories)
         for mark in marks:
-            if (found := _fitting(words, mark.values)) and (
-                mark.applies(names) or (are_statuses and is_about_work(name))
-            ):
+            found = _fitting(words, mark.values)
+            if not (found and _all_fit(words, f"{mark.values}|{mark.others}")):
+                continue
+            if mark.applies(names) or (_all_fit(words, STATUS_WORDS) and is_about_work(name)):
                 yield Marked(mark, name, words.isin(found))
 
 
@@ -130,6 +150,10 @@ def _words(value: str) -> str:
 def matching(column: pd.Series, pattern: str) -> pd.Series:
     words = per_value(column, _words)
     return words.isin(_fitting(words, pattern))
+
+
+def _all_fit(words: pd.Series, pattern: str) -> bool:
+    return all(re.fullmatch(pattern, word) for word in set(words.cat.categories) - NO_LABEL)
 
 
 def _fitting(words: pd.Series, pattern: str) -> list[str]:

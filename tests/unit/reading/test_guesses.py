@@ -208,3 +208,45 @@ def test_columns_whose_names_differ_in_punctuation_alone():
         read(rows, label="Q1.1")
     with pytest.raises(InputError, match="could be in any of 'worker_id', 'WorkerId'"):
         read(rows.rename(columns={"worker": "worker_id"}).assign(WorkerId=1), label="Q11")
+
+
+def as_objects(key):
+    return [
+        [{"annotator_id": person, key: vote} for person, vote in zip(people, row, strict=True)]
+        for people, row in zip(IDS, VOTES, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("columns", "options"),
+    [
+        ({"annotators": as_objects("label")}, {}),
+        ({"all": as_objects("rude"), "label": MAJORITY["label"]}, {}),
+        ({"all": as_objects("rude")}, {"label": "rude"}),
+        ({"all": as_objects("rude")}, {"label": "all.rude", "annotator": "all.annotator_id"}),
+        ({"rude": VOTES, "funny": VOTES[::-1], "annotators": IDS}, {"label": "rude"}),
+    ],
+)
+def test_votes_in_a_list_of_objects_or_under_any_name(columns, options):
+    rows = MAJORITY[["text"]].assign(**columns)
+    tidy, _ = read(save("rows.jsonl", rows.to_json(orient="records", lines=True)), **options)
+    assert tidy[["text", "label"]].to_numpy().tolist() == EACH_VOTE
+    assert tidy["annotator"].tolist() == sum(IDS, [])
+
+
+def test_most_items_may_have_one_vote():
+    votes = [["Yes, very", "Yes, very", "No"], ["Yes, very"], ["No"]]
+    tidy, _ = read(pd.DataFrame({"text": TEXTS[:3], "annotations": votes}))
+    assert tidy["label"].tolist() == sum(votes, [])
+
+
+def test_commas_in_names_and_labels_make_no_lists():
+    columns = {"annotator": ["Fox, A", "Hen, B"], "label": ["Yes, very", "No, never"]}
+    tidy, _ = read(pd.DataFrame({"text": TEXTS[:2], **columns}))
+    assert tidy[list(columns)].to_dict("list") == columns
+
+
+def test_a_label_that_varies_within_items_is_no_majority():
+    tidy, warnings = read(in_columns("label_1", "label_2", "label_3").assign(text=list("aabbcc")))
+    assert tidy["label"].tolist() == list("101010")
+    assert "give --label vote" in warnings

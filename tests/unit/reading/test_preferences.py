@@ -213,3 +213,18 @@ def test_values_of_no_one_type_are_text_in_parquet_alone(capsys):
 def test_flat_records_stay_text():
     rows = [{"item": 1, "annotator": name, "label": 1} for name in "ab"]
     assert adjust(lines("in.jsonl", rows), HALVES, annotators=PEOPLE)["item"].tolist() == ["1", "1"]
+
+
+def test_a_verdict_on_a_given_pair_is_a_label():
+    rows = pd.DataFrame({"item": list("1122"), "annotator": list("abab"), "agree": list("1001")})
+    rows = rows.assign(chosen=["Pear."] * 2 + ["Oak."] * 2, rejected="No idea.")
+    women = margins(sex={"female": 0.75, "male": 0.25})
+    table = adjust(rows, women, annotators=PEOPLE, method="weight", labels="soft")
+    assert table["p_1"].tolist() == [0.25, 0.75]
+
+
+def test_an_annotator_who_is_listed_twice_keeps_nested_values():
+    people = pd.concat([PEOPLE, PEOPLE]).assign(speaks=[None, ["en"], ["en", "de"], ["fr"]])
+    table = adjust(pd.DataFrame(PAIRS), HALVES, annotators=people, method="weight")
+    assert table["speaks"][:3].tolist() == [["en", "de"]] * 3
+    assert pd.isna(table["speaks"][3])

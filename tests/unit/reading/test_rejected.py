@@ -55,7 +55,7 @@ MARKED = {
     "ignored": {"_task_hash": 1, "answer": of_w2("ignore", "accept")},
     "rejected task": {"_task_hash": 1, "answer": of_w2("reject", "accept")},
     "argilla": {"response_status": of_w2("draft", "submitted")},
-    "label studio": {"was_cancelled": of_w2(True, False)},
+    "label studio": {"lead_time": 1.5, "was_cancelled": of_w2(True, False)},
     "appen": {"_unit_id": 1, "_tainted": of_w2("true", "false")},
 }
 
@@ -73,6 +73,10 @@ UNRELATED = {
     "a rating": {"status": [1, 2, 0, 1, 4, 2]},
     "a rating beside a response's id": {"response_id": "r", "status": [1, 2, 0, 1, 4, 2]},
     "the item's": {"status": ["rejected"] * 3 + ["approved"] * 3},
+    "a survey's own question": SURVEY | {"Status": 0, "worker_status": of_w2(1, 4)},
+    "other codes than a survey's": SURVEY | {"status": of_w2(1, 3)},
+    "a post": {"status": of_w2("took a survey test today", "hello")},
+    "a draft beside what is published": {"response_status": of_w2("draft", "published")},
     "a person's": {"status": of_w2("returned", "student")},
     "spam or ham": {"status": of_w2("spam", "ham")},
     "a preference": {"chosen": "Yes.", "rejected": of_w2("rejected", "No.")},
@@ -160,3 +164,32 @@ def test_label_studios_cancelled_annotations():
     file = save("export.json", json.dumps(tasks))
     assert votes(file) == WITHOUT_W2
     assert votes(file, keep_rejected=True) == ALL
+
+
+@pytest.mark.parametrize("name", ["rejected", "is_withdrawn", "was_cancelled"])
+def test_a_flag_of_no_known_platform_is_warned_of(name):
+    found, notes = read(ROWS.assign(**{name: of_w2(True, False)}))
+    assert found == ALL and notes.warnings[0].startswith("2 rows are marked as rejected")
+
+
+def test_a_table_of_items_drops_no_row():
+    batch = pd.DataFrame({"HITId": ["a", "b"], "AssignmentStatus": ["Rejected", "Approved"]})
+    assert votes(ROWS, items=batch) == ALL
+
+
+def test_rejected_workers_need_not_be_in_the_table_of_annotators():
+    rows, people = ROWS.assign(**MARKED["mturk"]), pd.DataFrame({"annotator": ["w1", "w3"]})
+    found, notes = read(rows, annotators=people)
+    assert found == WITHOUT_W2 and not notes.warnings
+    notes = read(rows, annotators=people, keep_rejected=True)[1]
+    assert notes.warnings == ["1 of the 3 annotators are not in the table."]
+
+
+def test_label_studios_export_as_the_table_of_items():
+    choice = {"from_name": "old", "type": "choices", "value": {"choices": ["x"]}}
+    done = [{"completed_by": n, "result": [choice], "was_cancelled": n == 2} for n in (1, 2)]
+    tasks = [{"id": item, "data": {"text": 2 * item}, "annotations": done} for item in "ab"]
+    items = save("tasks.json", json.dumps(tasks))
+    table = adjust(ROWS.assign(group="x"), margins(group={"x": 1}), items=items)
+    assert list(table) == [*ROWS, "group", "answer.old", "input.text"]
+    assert table["input.text"].tolist() == ["aa"] * 3 + ["bb"] * 3

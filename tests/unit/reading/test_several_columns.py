@@ -1,6 +1,7 @@
 """Several texts and labels, and flags that are repeated or hold awkward values."""
 
 import io
+import json
 from argparse import Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 import yaml
 from support.aligning import adjust, audit, command, margins, said, save
+from support.exports import qualtrics
 
 from pairflow import InputError
 from pairflow.cli.parser import COMMANDS, parsers
@@ -127,3 +129,65 @@ def rate(labels, *flags):
 )
 def test_labels_with_a_minus_or_a_comma(labels, flags, expected):
     assert rate(labels, *flags) == expected
+
+
+QUESTIONS = ["rude", "sarcastic"]
+SEXES = ROWS[["annotator", "sex"]][:2]
+
+
+def argilla(post, rows):
+    def responses(name):
+        return [{"value": row[name], "user_id": row["annotator"]} for row in rows]
+
+    return {"fields": {"text": post}, "responses": {name: responses(name) for name in QUESTIONS}}
+
+
+def label_studio(post, rows):
+    def results(row):
+        return [
+            {"from_name": name, "type": "rating", "value": {"rating": row[name]}}
+            for name in QUESTIONS
+        ]
+
+    done = [{"completed_by": row["annotator"], "result": results(row)} for row in rows]
+    return {"data": {"text": post}, "annotations": done}
+
+
+def as_json(record):
+    items = ROWS.groupby(["item", "post"])
+    return json.dumps([{"id": i} | record(post, of.to_dict("records")) for (i, post), of in items])
+
+
+def loops(second="{}"):
+    table = pd.DataFrame({"ResponseId": ["a", "b"], "Finished": True})
+    headings = {}
+    for name, wording in zip(QUESTIONS, ["{}", second], strict=True):
+        for number, (post, rows) in enumerate(ROWS.groupby("post", sort=False), 1):
+            table[f"{number}_{name}"] = rows[name].tolist()
+            headings[f"{number}_{name}"] = f"{wording.format(post)} - Is it {name}?"
+    return qualtrics(table, headings)
+
+
+@pytest.mark.parametrize(
+    ("export", "prefix"),
+    [(as_json(argilla), "responses."), (as_json(label_studio), "answer."), (loops(), "")],
+    ids=["Argilla", "Label Studio", "Qualtrics"],
+)
+def test_several_labels_of_a_platforms_export(export, prefix):
+    file = save("export", export)
+    table = adjust(file, PEOPLE, annotators=SEXES, label=QUESTIONS, method="weight")
+    found = table[[prefix + name for name in QUESTIONS] + ["weight"]].astype(float)
+    assert sorted(found.to_numpy().tolist()) == [[0, 0, 0.5], [0, 1, 0.5], [0, 1, 1.5], [1, 1, 1.5]]
+
+
+@pytest.mark.parametrize("labels", ["individual", "soft"])
+def test_loops_over_different_texts_are_not_put_side_by_side(labels):
+    file = save("export", loops("Reply to {}"))
+    with pytest.raises(InputError, match="Give each alone"):
+        adjust(file, PEOPLE, annotators=SEXES, label=QUESTIONS, labels=labels)
+
+
+def test_a_row_for_each_label_is_no_repeat():
+    rows = pd.concat([ROWS.drop(columns=name) for name in QUESTIONS])
+    table = adjust(rows, PEOPLE, duplicates="error", **BOTH)
+    assert table["weight"].tolist() == [0.5, 1.5] * 4

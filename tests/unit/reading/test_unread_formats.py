@@ -155,3 +155,8 @@ def test_json_of_any_shape_is_json(text):
     with opened(Path(save("file", text)), Notes()) as file:
         assert isinstance(file, Json)
         assert file.content.read() == text
+
+
+def test_csv_within_a_code_fence_gets_a_message_about_the_fence():
+    with pytest.raises(InputError, match="within a code fence"):
+        table_of(b"Here it is:\n```csv\n" + CSV + b"```\n")

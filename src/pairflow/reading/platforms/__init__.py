@@ -2,7 +2,10 @@
 
 import pandas as pd
 
+from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.formats.cells import column_key
+from pairflow.reading.columns import find_column, other_labels
 from pairflow.reading.platforms import (
     argilla,
     boxes,
@@ -15,7 +18,7 @@ from pairflow.reading.platforms import (
     unread,
 )
 from pairflow.reading.platforms.shape import Shape
-from pairflow.settings.options import Reading
+from pairflow.settings.options import Reading, ReadingOfLabels
 
 # Each gives None for a table that is not of its shape. The first that gives more is used.
 ADAPTERS = [
@@ -39,6 +42,37 @@ def long_tables(
 ) -> tuple[list[pd.DataFrame], Reading]:
     """Each table with a row per annotation, and `reading` with the columns that its shape gives."""
     tables = label_studio.with_ids_of(annotators, tables, notes)
+    if not (others := other_labels(reading)):
+        return _for_one_label(tables, reading, notes)
+    # An adapter takes one label, and a table as it was exported. Each further one adds its column.
+    settings, each = reading.model_dump(exclude={"other_labels"}), []
+    for name in [reading.label, *others]:
+        fresh = [table.copy(deep=False) for table in tables]
+        of_one = Reading.model_validate(settings | {"label": name})
+        each.append(_for_one_label(fresh, of_one, said := Notes()))
+        notes.remarks += [line for line in said.remarks if line not in notes.remarks]
+        notes.warnings += [line for line in said.warnings if line not in notes.warnings]
+    labels = [str(shaped.label) for _, shaped in each]
+    versions = zip(*(long for long, _ in each), strict=True)
+    tables = [_with_every_label(of_file, labels) for of_file in versions]
+    return tables, ReadingOfLabels(**dict(each[0][1]), other_labels=labels[1:])
+
+
+def _with_every_label(versions: tuple[pd.DataFrame, ...], labels: list[str]) -> pd.DataFrame:
+    """`versions` has one export as it is shaped for each of `labels`."""
+    table = versions[0]
+    shared = [name for name in table if column_key(name) not in map(column_key, labels)]
+    for label, other in zip(labels[1:], versions[1:], strict=True):
+        if column := find_column(other, label):
+            if not all(table[name].equals(other[name]) for name in shared if name in other):
+                raise InputError(f"{label!r} has other items than {labels[0]!r}. Give each alone.")
+            table = table.assign(**{column: other[column]})
+    return table
+
+
+def _for_one_label(
+    tables: list[pd.DataFrame], reading: Reading, notes: Notes
+) -> tuple[list[pd.DataFrame], Reading]:
     shapes = [_shape_of(table, reading, notes) for table in tables]
     roles: dict[str, str] = {}
     for shape in reversed(shapes):

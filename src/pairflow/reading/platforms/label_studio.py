@@ -62,7 +62,7 @@ def of_json(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None
             "regions of images. pairflow reads the choices, ratings and numbers of whole tasks: "
             "export a project that has one."
         )
-    cancelled = list(marked_rows(table.filter([CANCELLED])))
+    cancelled = list(marked_rows(table.filter([EMAIL, CANCELLED])))
     table = table[kept_rows(cancelled, table.index, reading, notes)].reset_index(drop=True)
     table = table.drop(columns=[EMAIL, UNREAD, CANCELLED], errors="ignore")
     if not answers:
