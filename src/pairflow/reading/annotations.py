@@ -27,6 +27,7 @@ from pairflow.reading.texts import joined_texts, one_text_each
 from pairflow.settings.options import Reading
 
 ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
+NO_ID = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#REF!", "#VALUE!", "#DIV/0!"]
 
 
 @dataclass(frozen=True)
@@ -156,11 +157,11 @@ def _labelled(annotations: Annotations, notes: Notes) -> Annotations:
     if blank := labels.isna().sum():
         notes.remarks.append(f"Left out {blank:,} of {len(labels):,} rows, which have no label.")
     annotations = annotations.where(labels.notna())
-    _check_ids(annotations)
+    _check_ids(annotations, notes)
     return annotations
 
 
-def _check_ids(annotations: Annotations) -> None:
+def _check_ids(annotations: Annotations, notes: Notes) -> None:
     for role in ("item", "annotator"):
         ids, column = annotations.tidy[role], annotations.columns[role]
         if blank := (ids == "").sum():
@@ -170,6 +171,20 @@ def _check_ids(annotations: Annotations) -> None:
                 f"Ids in {column!r}, such as {rounded[0]!r}, were rounded as numbers, so that "
                 "different ones may have become one. Export them again as text."
             )
+        if column != annotations.columns["text"] and (count := _with_odd_ids(ids)):
+            notes.warnings.append(
+                f"{count:,} rows have an id in {column!r} that marks a missing value "
+                "or is another id in other characters, such as full-width ones. Each counts as an "
+                f"{role} of its own: mend those cells."
+            )
+
+
+def _with_odd_ids(rows: pd.Series) -> int:
+    ids = rows.cat.categories
+    unusual = ids[~ids.str.isascii()]
+    usual = unusual.str.normalize("NFKC")
+    odd = [*ids[ids.isin(NO_ID)], *unusual[(usual != unusual) & usual.isin(ids)]]
+    return int(rows.isin(odd).sum()) if odd else 0
 
 
 def _checked(annotations: Annotations, is_guess: bool, notes: Notes) -> Annotations:

@@ -250,3 +250,11 @@ def test_a_label_that_varies_within_items_is_no_majority():
     tidy, warnings = read(in_columns("label_1", "label_2", "label_3").assign(text=list("aabbcc")))
     assert tidy["label"].tolist() == list("101010")
     assert "give --label vote" in warnings
+
+
+@pytest.mark.parametrize(
+    ("other", "is_odd"), [("NA", True), ("#N/A", True), ("\uff11", True), ("\uff17", False)]
+)
+def test_an_id_that_is_missing_or_respelt_is_warned_of(other, is_odd):
+    rows = pd.DataFrame({"item": "a", "annotator": ["1", "2", other], "label": [0, 1, 1]})
+    assert ("1 rows have an id in 'annotator'" in read(rows)[1]) == is_odd
