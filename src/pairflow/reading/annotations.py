@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -181,9 +182,8 @@ def _check_ids(annotations: Annotations, notes: Notes) -> None:
 
 def _with_odd_ids(rows: pd.Series) -> int:
     ids = rows.cat.categories
-    unusual = ids[~ids.str.isascii()]
-    usual = unusual.str.normalize("NFKC")
-    odd = [*ids[ids.isin(NO_ID)], *unusual[(usual != unusual) & usual.isin(ids)]]
+    usual = {text: normalize("NFKC", text) for text in ids[~ids.str.isascii()]}
+    odd = [*ids[ids.isin(NO_ID)], *(text for text, to in usual.items() if text != to and to in ids)]
     return int(rows.isin(odd).sum()) if odd else 0
 
 
