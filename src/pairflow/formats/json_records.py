@@ -48,7 +48,9 @@ def read_json(file: TextIO, notes: Notes) -> Pieces:
         as_table = table_of if are_records and any(map(_needs_types, top)) else _as_texts
         del top
         while chunk:
-            yield as_table(chunk)
+            piece = as_table(chunk)
+            chunk.clear()  # or two chunks would be held at once
+            yield piece
             chunk = list(islice(rows, ROWS_AT_ONCE))
     except RecursionError:
         require_within(MAX_NESTING + 1, MAX_NESTING, "levels of nesting")
