@@ -1,11 +1,12 @@
 """Read annotations and a population, and match the one to the other."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.base.places import errors_headed
 from pairflow.data.pool import Pool
 from pairflow.formats.read import Table, name_of
 from pairflow.matching.margins import Margin
@@ -52,18 +53,10 @@ def read_export(
     return Export(kept, pool, margins, recodes, table)
 
 
-@contextmanager
-def against(population: Table) -> Iterator[None]:
+def against(population: Table) -> AbstractContextManager[None]:
     """Name the population in any error of weighing."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Against {name_of(population)}: {error}") from None
+    return errors_headed(f"Against {name_of(population)}")
 
 
-@contextmanager
-def naming(sources: Sequence[Table]) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"In {', '.join(map(name_of, sources))}: {error}") from None
+def naming(sources: Sequence[Table]) -> AbstractContextManager[None]:
+    return errors_headed(f"In {', '.join(map(name_of, sources))}")

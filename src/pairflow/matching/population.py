@@ -1,13 +1,13 @@
 """From a population's table to the margins that annotations are weighed to."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.base.places import errors_headed
 from pairflow.base.prose import some
 from pairflow.census.columns import plain_name, role_of
 from pairflow.census.grid import read_grids
@@ -53,16 +53,8 @@ def read_population(source: Table, weighting: Weighting, notes: Notes) -> Popula
         source, where = named.path, where | named.where
         notes.remarks.append(f"{name}: {named.credit}.")
     grids = read_grids(source, notes)
-    with _naming(name):
+    with errors_headed(f"In the population {name}"):
         return Population(name, read_counts(grids, weighting.amount, where, notes))
-
-
-@contextmanager
-def _naming(name: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"In the population {name}: {error}") from None
 
 
 def margins_of(
@@ -76,19 +68,18 @@ def margins_of(
     """The margins that `on` names, or all, in levels that fit the annotations' `rows`."""
     taken = {column_key(name) for table in population.tables for name in table.counts.cells}
     sources = [_Source(table, rows, recodes, taken, missing_values) for table in population.tables]
-    with _naming(population.name):
+    said = Notes()
+    with errors_headed(f"In the population {population.name}"):
         chosen = [_chosen(name, sources) for name in dict.fromkeys(on)]
         chosen = chosen or [(source, source.all_variables()) for source in sources]
         weighed = {column for _, names in chosen for column in names}
-        margins = [source.margin(names, weighed, notes) for source, names in chosen]
+        margins = [source.margin(names, weighed, said) for source, names in chosen]
     used = {column_key(name) for source in sources for name in source.names.values()}
     used |= {column_key(name) for margin in margins for name in margin.index.names}
     if idle := [recode.variable for key, recode in recodes.items() if key not in used]:
         notes.remarks.append(f"The recodes of {some(idle)} fit no variable of the population.")
-    notes.remarks[:], notes.warnings[:] = (
-        dict.fromkeys(notes.remarks),
-        dict.fromkeys(notes.warnings),
-    )
+    notes.remarks += dict.fromkeys(said.remarks)  # margins of one table say some things alike
+    notes.warnings += dict.fromkeys(said.warnings)
     return reconciled(margins, notes)
 
 
