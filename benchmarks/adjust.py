@@ -15,7 +15,7 @@ from measuring import in_turns, measure_command, measure_python, publish, releas
 
 from pairflow.api.adjust import align
 from pairflow.base.notes import Notes
-from pairflow.matching.population import read_population
+from pairflow.matching.population import margins_of, read_population
 from pairflow.matching.strata import stratify
 from pairflow.reading.annotations import read_annotations
 from pairflow.settings.options import Reading, Weighting
@@ -69,7 +69,8 @@ def raking():
     """Both start from the same table of strings, and end with a weight per row."""
     rows, notes = export(0), Notes()
     annotations = read_annotations([rows], Reading(), notes)
-    margins = read_population("us-adults", list(POOL), {}, notes)
+    population = read_population("us-adults", Weighting(), notes)
+    margins = margins_of(population, list(POOL), rows, {}, [], notes)
     percent = {
         m.index.names[0]: {cell[0]: 100 * share for cell, share in m.items()} for m in margins
     }
