@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from pairflow.api.arguments import require_population_for
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
@@ -111,13 +112,8 @@ def _shares_of_heads(
     """Each head's share of the population, by stratum. Empty for a model with one head."""
     strata = sorted(kept.mix)
     if population is None:
-        for flag, is_given in {
-            "recode": recode,
-            "where": choice.where,
-            "amount": choice.amount,
-        }.items():
-            if is_given:
-                raise InputError(f"--{flag} needs a --population.")
+        flags = {"recode": recode, "where": choice.where, "amount": choice.amount}
+        require_population_for([flag for flag, value in flags.items() if value], population)
         return kept.mix
     if not strata:
         raise InputError("--population needs a model trained with `adjust: mix`. Leave it out.")

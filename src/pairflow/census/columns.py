@@ -1,6 +1,7 @@
 """What a column of a population's table is for, by its name and its values."""
 
 import re
+from functools import cache
 from typing import Literal
 
 import pandas as pd
@@ -71,7 +72,12 @@ def role_of(column: pd.Series, is_plain: bool) -> Role | None:
         return "unit"
     if UNIT.fullmatch(name) and (not is_plain or any(map(UNITS.fullmatch, keys))):
         return "unit"
-    names = {value_key(country) for country in countries().values()} - {"georgia", "jersey"}
-    if COUNTRY.fullmatch(name) or (names | WHOLE_AREAS) & set(keys):
+    if COUNTRY.fullmatch(name) or _whole_areas() & set(keys):
         return "country"
     return "area" if AREA.fullmatch(name) or "england" in keys else None
+
+
+@cache
+def _whole_areas() -> set[str]:
+    """Georgia and Jersey may be parts of the US."""
+    return WHOLE_AREAS | {value_key(name) for name in countries().values()} - {"georgia", "jersey"}

@@ -71,9 +71,9 @@ def _warn_of_gaps(kept: list[Band], wanted: list[Band], notes: Notes) -> None:
 
 def with_open_age_named(counts: Counts) -> Counts:
     """Eurostat's `Y_OPEN` is all who are older than the last single year that has a figure."""
-    has_figure = matches(counts.amounts.iloc[:, 0], r"\d.*")
     for name, column in counts.cells.items():
         if plain_name(name) == "age" and (is_open := fits(column, OPEN_ENDED.fullmatch)).any():
+            has_figure = matches(counts.amounts.iloc[:, 0], r"\d.*")
             bands = [band(value_key(level)) for level in column[has_figure].unique()]
             oldest = max((ends[1] for ends in bands if ends and ends[1] <= OLDEST), default=0)
             named = per_value(column.astype("str").mask(is_open, f"{oldest + 1:g}+"))

@@ -16,7 +16,7 @@ from pairflow.base.notes import Notes
 from pairflow.census.body import AMOUNT, TOP_ROWS
 from pairflow.census.measures import NAMES_OF_AMOUNTS
 from pairflow.formats.cells import as_text, column_key, per_value
-from pairflow.formats.delimited import ROWS_AT_ONCE, sheets_of
+from pairflow.formats.delimited import ROWS_AT_ONCE, is_padded, sheets_of
 from pairflow.formats.headers import Row
 from pairflow.formats.limits import MAX_CELL_CHARACTERS, lines_of, require_within
 from pairflow.formats.opening import Delimited, Json, Workbook, opened
@@ -85,7 +85,7 @@ def _delimited_rows(file: TextIO) -> Iterator[Row]:
 
     try:
         separator = max("\t;|,", key=likeness)
-        padded = f'{separator} "' in top and f'{separator}"' not in top
+        padded = is_padded(top, separator)
         # Not strict: offices' footnotes have stray quotes. In the table they spoil an amount.
         yield from csv.reader(lines_of(file), delimiter=separator, skipinitialspace=padded)
     except csv.Error as error:

@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from pairflow.census.columns import is_about_the_figures, plain_name
-from pairflow.census.spellings import SUBTOTAL, TOTAL, band
+from pairflow.census.spellings import SUBTOTAL, TOTAL, is_wide_band
 from pairflow.census.table import cell_numbers, determines, fits
 
 NUMBER = re.compile(r"[\d.,±% -]*")
@@ -36,7 +36,7 @@ def _worth(column: pd.Series) -> tuple[bool, bool, bool, int, bool]:
     """Of several columns that each would do, the one that says most about people stays."""
     name = str(column.name)
     is_numeric = fits(column, NUMBER.fullmatch).all()
-    has_bands = fits(column, lambda key: (ends := band(key)) and ends[0] < ends[1]).any()
+    has_bands = fits(column, is_wide_band).any()
     is_checked = plain_name(name) in ("sex", "age") or has_bands or _has_totals(column)
     is_filled = "" not in column.cat.categories
     is_code = re.search("(code|id|mnemonic)$", name.lower())

@@ -62,8 +62,7 @@ def require_areas_apart(amounts: pd.DataFrame, name: str, step: float, is_listed
             raise _refusal(name, union, "is made of other areas")
     keys, largest = set(map(value_key, amounts.index)), amounts.sum(axis=1).idxmax()
     are_apart = is_listed or keys <= UNITED_KINGDOM or all(map(SIDE_BY_SIDE.fullmatch, keys))
-    could_hold_all = (2 * amounts.loc[largest] > amounts.sum()).all()
-    if could_hold_all and not (are_apart or sum_of_the_rest(amounts, step)):
+    if not are_apart and _could_hold_the_rest(largest, amounts, step):
         raise _refusal(name, largest, "is large enough to hold all the other areas")
 
 
@@ -77,14 +76,20 @@ def warn_of_doubtful_levels(amounts: pd.DataFrame, name: str, step: float, notes
                 "If it overlaps them, leave it out with --where."
             )
     elif (
-        (2 * amounts.loc[largest] > amounts.sum()).all()
-        and not (all(key in SEXES or SIDE_BY_SIDE.fullmatch(key) for key in keys))
-        and not (len(keys) < 2 or sum_of_the_rest(amounts, step))
+        len(keys) > 1
+        and not all(key in SEXES or SIDE_BY_SIDE.fullmatch(key) for key in keys)
+        and _could_hold_the_rest(largest, amounts, step)
     ):
         notes.warnings.append(
             f"The population's {name} {largest!r} was added to the other levels, but is larger "
             f"than all of them. If it holds them, choose it with {flag(name, largest)}."
         )
+
+
+def _could_hold_the_rest(level: str, amounts: pd.DataFrame, step: float) -> bool:
+    """It is larger than all others together in each cell, and is not simply their sum."""
+    is_larger = (2 * amounts.loc[level] > amounts.sum()).all()
+    return bool(is_larger and not sum_of_the_rest(amounts, step))
 
 
 def are_parents_or_parts(

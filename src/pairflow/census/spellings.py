@@ -90,6 +90,11 @@ def in_whole_numbers(ends: Band) -> Band:
     return math.ceil(max(low, 0)), high // 1 if is_just_under else high
 
 
+def is_wide_band(key: str) -> bool:
+    ends = band(key)
+    return bool(ends and ends[0] < ends[1])
+
+
 def is_age(key: str) -> bool:
     ends = band(key)
     return bool(ends and max(end for end in ends if math.isfinite(end)) <= OLDEST)

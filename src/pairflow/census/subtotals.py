@@ -11,9 +11,8 @@ import pandas as pd
 
 from pairflow.data.arrays import Codes, Vector
 
-EVERY_SUBSET = (
-    14  # up to so many smaller levels, all their sums are tried; past it, the neighbours'
-)
+# Up to so many smaller levels, all their sums are tried; past it, only the neighbours'.
+EVERY_SUBSET = 14
 CERTAIN = 1e-4  # a smaller chance of an accident is taken for none
 MOST_LEVELS, MOST_AMOUNTS = 5_000, 50_000
 

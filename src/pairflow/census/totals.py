@@ -10,7 +10,14 @@ from pairflow.base.errors import InputError
 from pairflow.base.prose import some
 from pairflow.census.columns import plain_name
 from pairflow.census.measures import numbers_of, rounding_error, step_of
-from pairflow.census.spellings import LIKELY_TOTAL, PERHAPS_TOTAL, SUBTOTAL, TOTAL, band
+from pairflow.census.spellings import (
+    LIKELY_TOTAL,
+    PERHAPS_TOTAL,
+    SUBTOTAL,
+    TOTAL,
+    band,
+    is_wide_band,
+)
 from pairflow.census.subtotals import CERTAIN, by_level, sum_of_the_rest
 from pairflow.census.table import Counts, cell_numbers, determines, fits
 from pairflow.census.where import flag
@@ -72,7 +79,7 @@ def _equals_the_rest(name: str, amounts: pd.DataFrame, step: float, is_summed: b
     is_code = re.fullmatch(r"0+|99|-[19]|\d{3,}" if plain_name(name) == "age" else "9{3,}", key)
     sounds_total = LIKELY_TOTAL.fullmatch(key) or (is_summed and PERHAPS_TOTAL.fullmatch(key))
     # A wide band can be the sum of the others without being their total.
-    is_total = (is_code or sounds_total or hit.chance < CERTAIN) and not _is_wide(key)
+    is_total = (is_code or sounds_total or hit.chance < CERTAIN) and not is_wide_band(key)
     return [hit.level] if is_total else []
 
 
@@ -92,11 +99,6 @@ def _holds_the_rest(name: str, level: str, amounts: pd.DataFrame, step: float) -
             "Write Total there, or the level's name."
         )
     return holds
-
-
-def _is_wide(key: str) -> bool:
-    ends = band(key)
-    return bool(ends and ends[0] < ends[1])
 
 
 def counted_once(

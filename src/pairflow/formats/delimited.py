@@ -42,7 +42,7 @@ def read_delimited(file: TextIO, known: Collection[str], notes: Notes, about: st
         return max((header_likeness(row, known) for row in top_rows(rows)), default=(0, 0))
 
     separator = max(SEPARATORS, key=likeness)
-    padded = f'{separator} "' in top and f'{separator}"' not in top
+    padded = is_padded(top, separator)
     quoting: Any = csv.QUOTE_NONE if separator == "\t" and _is_plain(file) else csv.QUOTE_MINIMAL
     file.seek(0)
     notes.remarks.append(f"{about}, separated by {separator!r}.")
@@ -100,6 +100,11 @@ def sheets_of(file: IO[bytes]) -> list[CalamineSheet]:
         raise InputError(f"it is no workbook that opens ({error}). Save it as CSV.") from None
 
 
+def is_padded(top: str, separator: str) -> bool:
+    """Whether a space stands between each separator and the quote after it."""
+    return f'{separator} "' in top and f'{separator}"' not in top
+
+
 def _is_plain(file: TextIO) -> bool:
     """Whether each line is a whole row of tab-separated cells, some with unclosed quotes."""
     widths, stray_quotes = set(), False
@@ -123,7 +128,8 @@ def _named(piece: pd.DataFrame, header: Header) -> pd.DataFrame:
     names = [given[n] if given[n].strip() else f"column {n + 1}" for n in piece]
     in_use = [bool(given[n].strip()) or (piece[n] != "").any() for n in piece]
     piece = piece.set_axis(names, axis=1).loc[:, in_use]
-    piece.attrs = header.descriptions
+    if header.questions:
+        piece.attrs["questions"] = header.questions
     return piece
 
 

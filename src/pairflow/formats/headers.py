@@ -19,8 +19,7 @@ Row = list[str]
 
 class Header(NamedTuple):
     names: Row
-    # Qualtrics' `questions` and `import_ids`, each by column. They become the table's `attrs`.
-    descriptions: dict[str, dict[str, str]]
+    questions: dict[str, str]  # Qualtrics', by column. They go into the table's `attrs`
 
     @property
     def width(self) -> int:
@@ -88,7 +87,5 @@ def _of_qualtrics(top: list[Row]) -> tuple[Header, list[Row]] | None:
         by_name = dict(zip(map(str.strip, names), questions, strict=False))
         fixed = [("StartDate", "Start Date"), ("ResponseId", "Response ID")]
         if has_ids or any(by_name.get(name) == question for name, question in fixed):
-            ids = [re.sub(r'^\{"ImportId": ?"([^"]*)".*', r"\1", cell) for cell in third * has_ids]
-            described = {"questions": by_name, "import_ids": dict(zip(by_name, ids, strict=False))}
-            return Header(names, described), top[start + 2 + has_ids :]
+            return Header(names, by_name), top[start + 2 + has_ids :]
     return None

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.base.places import errors_headed
 from pairflow.formats.cells import column_key, per_value
 from pairflow.formats.delimited import ROWS_AT_ONCE, Pieces, read_delimited, read_workbook
 from pairflow.formats.json_cells import is_structured
@@ -88,15 +89,12 @@ def _require_distinct(names: pd.Index) -> None:
 
 @contextmanager
 def reading(source: Table) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Cannot read {name_of(source)}: {error}") from None
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(
-            f"Cannot read {name_of(source)}: {cause}. Check the path, and that the file is whole."
-        ) from None
+    with errors_headed(f"Cannot read {name_of(source)}"):
+        try:
+            yield
+        except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"{cause}. Check the path, and that the file is whole.") from None
 
 
 def stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -102,7 +102,8 @@ class _Source:
             own = {column_key(column), column_key(plain_name(column))}
             free = {key: recode for key, recode in recodes.items() if key not in taken - own}
             levels = levels_in(cells[~fits(cells, TOTAL.fullmatch)])
-            spellings = [column] if self._is_in_pool(column) else [column, plain_name(column)]
+            plain = plain_name(column)
+            spellings = [column] if plain == column or self._is_in_pool(column) else [column, plain]
             found = [recode for name in spellings if (recode := recode_of(name, levels, free))]
             if found:
                 self.recodes[column] = found[0]
@@ -190,7 +191,7 @@ class _Source:
         return bool(self._answers(variable, recode, self.first_rows))
 
     def _answers(self, variable: str, recode: Recode | None, rows: pd.DataFrame) -> list[str]:
-        """The annotators' levels. None, if the annotations lack that variable."""
+        """The annotators' levels. Empty, if the annotations lack that variable."""
         try:
             found = levels_of(variable, rows, Levels([]), recode, self.missing_values, Notes())
         except InputError:

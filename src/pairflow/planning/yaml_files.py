@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from pairflow.base.errors import InputError
+from pairflow.base.places import errors_headed
 
 MAX_BYTES = 1_000_000  # of the file, and of what its aliases repeat
 MAX_NESTING = 100
@@ -30,11 +31,8 @@ def within_limits(path: Path) -> io.BytesIO:
     with path.open("rb") as file:
         text = io.BytesIO(file.read(MAX_BYTES + 1))
     text.name = str(path)  # for PyYAML's messages
-    try:
-        with suppress(yaml.YAMLError):  # for whoever loads it to report
-            _require_within_limits(text)
-    except InputError as error:
-        raise InputError(f"Cannot read {path}: {error}") from None
+    with errors_headed(f"Cannot read {path}"), suppress(yaml.YAMLError):  # the loader reports those
+        _require_within_limits(text)
     text.seek(0)
     return text
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.base.places import errors_headed
 from pairflow.base.prose import some
 from pairflow.data.labels import Classes
 from pairflow.formats.cells import per_value, value_key
@@ -72,7 +73,7 @@ def read_annotations(
         if source is not None
     }
     origin = ", ".join(map(name_of, sources))
-    try:
+    with errors_headed(f"In {origin}"):
         rows, columns, file_numbers, reading, of_items = lay_out(
             tables, joined, reading, split, notes
         )
@@ -92,8 +93,6 @@ def read_annotations(
             annotations = replace(annotations, tidy=tidy)
         annotations = _checked(annotations, reading.label is None, notes)
         return _settle_repeats(annotations, reading, notes)
-    except InputError as error:
-        raise InputError(f"In {origin}: {error}") from None
 
 
 def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) -> Annotations:

@@ -65,6 +65,10 @@ def known_names(reading: Reading) -> set[str]:
     return {"id", *map(column_key, _named(reading))}.union(PAIR, *USUAL_NAMES.values())
 
 
+def usual(role: str, table: pd.DataFrame) -> list[str]:
+    return [str(name) for name in table if column_key(name) in USUAL_NAMES[role]]
+
+
 def _alike(table: pd.DataFrame, name: str) -> list[str]:
     """The columns that `name` could mean. `Q1_1` means `Q11` only if no column is nearer."""
     alike = [str(column) for column in table if column_key(column) == column_key(name)]

@@ -11,7 +11,7 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import column_key, per_value
 from pairflow.formats.json_cells import is_structured
-from pairflow.reading.columns import USUAL_NAMES, find_column
+from pairflow.reading.columns import USUAL_NAMES, find_column, usual
 from pairflow.reading.statuses import rejected_rows
 
 WHOLE_FLOAT = re.compile(r"-?\d+\.0")
@@ -59,8 +59,8 @@ def matched_ids(table: pd.DataFrame, role: str, name: str, wanted: pd.Index) -> 
     if role != "annotator":  # the items `test-1` and `1` may well be two
         return None
     # A column `id` beside one of annotators merely numbers the rows.
-    usual = [column for column in table if column_key(column) in USUAL_NAMES[role]]
-    key = next(filter(None, [find_column(table, name), *usual, find_column(table, "id")]), None)
+    names = [find_column(table, name), *usual(role, table), find_column(table, "id")]
+    key = next(filter(None, names), None)
     return _but_for_a_prefix(key, ids_of(table[key]).astype("str"), wanted) if key else None
 
 
@@ -85,8 +85,8 @@ def join(
     ids = ids_of(rows[column])
     wanted = ids.cat.categories
     if (match := matched_ids(table, role, column, wanted)) is None:
-        usual = (name for name in table if column_key(name) in {"id", *USUAL_NAMES[role]})
-        likely = find_column(table, column) or next(usual, table.columns[0])
+        of_ids = (name for name in table if column_key(name) in {"id", *USUAL_NAMES[role]})
+        likely = find_column(table, column) or next(of_ids, table.columns[0])
         raise InputError(
             f"No {role} of the annotations is in {origin}. Theirs are {some(wanted)}; its column "
             f"{likely!r} has {some(table[likely])}. Put the same ids in a column named {column!r}."

@@ -10,6 +10,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.base.places import errors_headed
 from pairflow.base.prose import some
 from pairflow.data.labels import Classes, Predictions
 from pairflow.formats.cells import per_value, value_key
@@ -72,14 +73,12 @@ def read_judges(
         raise InputError(f"--scale: {unknown('model', name, judges)}")
     models = {}
     for name, judge in judges.items():
-        try:
+        with errors_headed(f"For the model {name!r}, in {judge.origin}"):
             values = _values(judge, scales.get(name, scales.get("")), annotations, said := Notes())
             file = read.PredictionFile(judge.table, values.assign(item=judge.items))
             if judge.origin == ANNOTATIONS:
                 file = _once_per_item(file)
             models[name] = read.predictions_in(file, annotations, said)
-        except InputError as error:
-            raise InputError(f"For the model {name!r}, in {judge.origin}: {error}") from None
         notes.remarks.append(f"{name}: {' '.join(said.remarks)}")
         notes.warnings += [f"{name}: {text}" for text in said.warnings]
     return models
@@ -96,10 +95,8 @@ def _judges(
     """Each model's name and its file's. A column is sought in the files, then the annotations."""
     unplaced, seen = list(columns), []
     for file, source in files.items():
-        try:
+        with errors_headed(f"For the predictions {file!r}"):
             table, items = read.read_with_items(source, annotations, notes, columns)
-        except InputError as error:
-            raise InputError(f"For the predictions {file!r}: {error}") from None
         present = [name for name in columns if _has(table, name, annotations)]
         for name in present:
             yield name, file, Judge(name_of(source), table, items, name)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairflow.base.errors import InputError
 from pairflow.base.files import read_json, whole_folder, write_json
+from pairflow.base.places import errors_headed
 from pairflow.base.slugs import table_name
 from pairflow.data.crowd import Crowd, load_crowd
 from pairflow.data.examples import distributions
@@ -57,10 +57,8 @@ def evaluate(
         keys = about | {"dataset": dataset, "model": model, "replicate": replicate}
         file, folders = table_name(dataset, replicate), {seed: run for *_, seed, run in seeds}
         totals = weighed / "totals" / file
-        try:
+        with errors_headed(f"For {model} on dataset {dataset!r}"):
             by_seed = _read_runs(folders, record["mixes"].get(file, {}), totals)
-        except InputError as error:
-            raise InputError(f"For {model} on dataset {dataset!r}: {error}") from None
         references[dataset, replicate] = of_test = load_table(weighed / "references" / file)
         of_dev = load_table(weighed / "dev" / file)
         for seed, predicted in by_seed.items():

@@ -12,6 +12,7 @@ from pairflow.auditing.groups import warn_of_thin_levels
 from pairflow.base.errors import InputError
 from pairflow.base.files import whole_folder, write_json
 from pairflow.base.notes import Notes
+from pairflow.base.places import errors_headed
 from pairflow.base.slugs import table_name
 from pairflow.data.arrays import Vector
 from pairflow.data.crowd import load_crowd
@@ -74,14 +75,12 @@ def weigh(
             split = split[p.between(*subset.p) | p.isna()]  # more than two classes have no p
             split = split if chosen is None else split[chosen[split.index]]
             record["warnings"] += _check_sizes(split, where)
-            try:
+            with errors_headed(f"In the {where}"):
                 if crowd:
                     whole = observed(crowd, split, weighting, task, replicate)
                 else:
                     names = task, replicate, beta or 0.0
                     whole = simulated(annotated, p, split, types, *names)
-            except InputError as error:
-                raise InputError(f"In the {where}: {error}") from None
             asked = _asked(split, whole.items)
             save_table(folder / "asked" / table_name("items", replicate), asked)
             if whole.weighted is not None:

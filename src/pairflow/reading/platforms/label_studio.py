@@ -7,10 +7,10 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import column_key, per_value
 from pairflow.formats.json_exports import CANCELLED, EMAIL, UNREAD
-from pairflow.reading.columns import MOST_GUESSED_CLASSES, ROWS_LOOKED_AT, find_column
+from pairflow.reading.columns import MOST_GUESSED_CLASSES, ROWS_LOOKED_AT, find_column, usual
 from pairflow.reading.joins import ids_of, key_column
 from pairflow.reading.platforms.questions import with_label
-from pairflow.reading.platforms.shape import Shape, usual
+from pairflow.reading.platforms.shape import Shape
 from pairflow.reading.platforms.wrapped import unwrapped
 from pairflow.reading.rejected import kept_rows
 from pairflow.reading.statuses import marked_rows

@@ -8,10 +8,10 @@ import pandas as pd
 from pairflow.base.notes import Notes
 from pairflow.formats.cells import per_value
 from pairflow.formats.limits import MAX_NESTING, require_within
-from pairflow.reading.columns import find_column
+from pairflow.reading.columns import find_column, usual
 from pairflow.reading.platforms.boxes import answers_of, by_question, is_exclusive
 from pairflow.reading.platforms.questions import Questions, refuse_joined_answers, with_label
-from pairflow.reading.platforms.shape import Shape, usual
+from pairflow.reading.platforms.shape import Shape
 from pairflow.reading.platforms.wrapped import encoded, members
 from pairflow.reading.statuses import is_mturk, matching, rejected_rows
 from pairflow.settings.options import Reading

@@ -7,10 +7,10 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.formats.cells import per_value
-from pairflow.reading.columns import find_column
+from pairflow.reading.columns import find_column, usual
 from pairflow.reading.platforms.boxes import answers_of, by_question, ticks_of
 from pairflow.reading.platforms.questions import Questions, with_label
-from pairflow.reading.platforms.shape import Shape, usual
+from pairflow.reading.platforms.shape import Shape
 from pairflow.reading.platforms.wrapped import unwrapped
 from pairflow.settings.options import Reading
 

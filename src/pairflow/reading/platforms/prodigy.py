@@ -6,9 +6,9 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import per_value
-from pairflow.reading.columns import free_name
+from pairflow.reading.columns import free_name, usual
 from pairflow.reading.platforms.questions import Questions, with_label
-from pairflow.reading.platforms.shape import Shape, usual
+from pairflow.reading.platforms.shape import Shape
 from pairflow.reading.platforms.wrapped import unwrapped
 from pairflow.reading.statuses import is_prodigy, matching
 from pairflow.settings.options import Reading

@@ -11,9 +11,9 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import column_key, per_value
 from pairflow.formats.limits import MAX_ROWS, require_within
-from pairflow.reading.columns import find_column, free_name
+from pairflow.reading.columns import find_column, free_name, usual
 from pairflow.reading.platforms.questions import refuse_joined_answers
-from pairflow.reading.platforms.shape import Shape, usual
+from pairflow.reading.platforms.shape import Shape
 from pairflow.reading.platforms.survey_items import LOOP, MATRIX, Battery, batteries_in
 from pairflow.reading.statuses import is_qualtrics
 from pairflow.settings.options import Reading
@@ -26,7 +26,7 @@ SEEN_BUT_UNANSWERED = "-99"
 
 def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
     # Taken out, since pandas copies `attrs` with every column.
-    questions, _ = (table.attrs.pop(key, {}) for key in ("questions", "import_ids"))
+    questions = table.attrs.pop("questions", {})
     if not (questions or is_qualtrics(table.columns)):
         return None
     batteries = [
@@ -93,8 +93,7 @@ def _chosen(table: pd.DataFrame, batteries: list[Battery], reading: Reading) -> 
 def _names_its_items(table: pd.DataFrame, reading: Reading) -> bool:
     if reading.item:
         return find_column(table, reading.item) is not None
-    texts = [reading.text] if isinstance(reading.text, str) else reading.text or []
-    if any(find_column(table, name) for name in texts) or (reading.label and "id" in table):
+    if any(find_column(table, name) for name in reading.texts) or (reading.label and "id" in table):
         return True
     columns = usual("item", table) + usual("text", table)
     # A `comment` that few have filled in is a respondent's, and no item.

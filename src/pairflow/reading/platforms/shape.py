@@ -5,8 +5,7 @@ from typing import Self
 
 import pandas as pd
 
-from pairflow.formats.cells import column_key
-from pairflow.reading.columns import USUAL_NAMES
+from pairflow.reading.columns import usual
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,3 @@ class Shape:
     def unless_usual(self, **columns: str | None) -> Self:
         """As `hinting`, for the roles that no column has a usual name for."""
         return self.hinting(**{r: name for r, name in columns.items() if not usual(r, self.rows)})
-
-
-def usual(role: str, table: pd.DataFrame) -> list[str]:
-    return [str(name) for name in table if column_key(name) in USUAL_NAMES[role]]

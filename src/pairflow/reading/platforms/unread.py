@@ -6,8 +6,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.formats.cells import per_value
-from pairflow.reading.columns import find_column
-from pairflow.reading.platforms.shape import usual
+from pairflow.reading.columns import find_column, usual
 from pairflow.reading.platforms.wrapped import STRUCTURES, structure_of, unwrapped
 from pairflow.settings.options import Reading
 

@@ -7,7 +7,7 @@ import pandas as pd
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import as_text, column_key, per_value, value_key
-from pairflow.reading.columns import USUAL_NAMES, find_column, free_name
+from pairflow.reading.columns import USUAL_NAMES, find_column, free_name, usual
 from pairflow.reading.votes.aggregates import aggregate_of, keys_of
 from pairflow.reading.votes.finding import Votes, holds_votes_as_objects, in_columns, in_lists
 from pairflow.reading.votes.lists import ROWS_LOOKED_AT, lists_in, with_a_list_per_key
@@ -70,7 +70,7 @@ def with_a_row_per_vote(
 def _people(top: pd.DataFrame, reading: Reading) -> list[str]:
     if reading.annotator:
         return as_columns(find_column(top, reading.annotator))
-    return [name for name in top if column_key(name) in USUAL_NAMES["annotator"]]
+    return usual("annotator", top)
 
 
 def _are_annotations(top: pd.DataFrame, reading: Reading) -> bool:
