@@ -62,10 +62,14 @@ def find_body(grid: pd.DataFrame, amount: str | None, notes: Notes) -> Body:
 
 def _with_amounts_at_the_right(grid: pd.DataFrame, amount: str | None) -> pd.DataFrame:
     for name, below in pairwise(grid.iloc[:TOP_ROWS, 0]):
-        is_named = NAMES_OF_AMOUNTS.fullmatch(key := column_key(name)) or key == column_key(amount)
+        is_named = NAMES_OF_AMOUNTS.fullmatch(key := column_key(name)) or _is_named(key, amount)
         if is_named and AMOUNT.fullmatch(below.strip()):
             return grid[[*grid.columns[1:], grid.columns[0]]]
     return grid
+
+
+def _is_named(key: str, amount: str | None) -> bool:
+    return bool(amount) and key == column_key(amount)
 
 
 def _extent(row: Row) -> int:
@@ -81,7 +85,7 @@ def _row_naming_an_amount(top: list[Row], amount: str | None) -> int | None:
     for number, row in enumerate(top):
         keys = [column_key(cell) for cell in row[: _extent(row)]]
         below = [lower for lower in top[number + 1 :] if any(lower)]
-        is_plain = any(key in PLAIN_AMOUNTS or key == column_key(amount or "?") for key in keys)
+        is_plain = any(key in PLAIN_AMOUNTS or _is_named(key, amount) for key in keys)
         is_named = is_plain or (len(keys) >= widest and any(map(NAMES_OF_AMOUNTS.fullmatch, keys)))
         is_named &= not row[0].endswith(":")  # as in Nomis' title `Units :, Persons`
         is_last = below and (_numbers(below[0]) or (below[0][0] and (is_plain or all(keys))))

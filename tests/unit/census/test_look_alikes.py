@@ -54,6 +54,12 @@ def test_a_level_that_could_be_a_total_is_warned_of():
     assert "group 'National' was added to the other levels" in said(aligned(table, "sex"))
 
 
+def test_a_level_none_is_no_column_of_amounts():
+    table = "children,2024\nNone,50\n1,30\n2 or more,20\n"
+    pool = everybody(children=["None", "1", "2 or more"])
+    assert shares(table, "children", pool) == {"none": 0.5, "1": 0.3, "2 or more": 0.2}
+
+
 def test_bands_with_names():
     ages = {"Children (0-17)": (20, 21), "Adults (18+)": (32, 27), "Seniors (65+)": (9, 2)}
     assert female(by_sex("age", ages)) == pytest.approx(0.52)
