@@ -7,7 +7,7 @@ import pandas as pd
 import yaml
 from support.project import ROOT, Project
 
-from pairflow.planning.slurm import claim
+from pairflow.planning.lock import claim
 
 KEYS = ["task", "subset", "beta", "dataset"]
 

@@ -6,7 +6,7 @@ from pairflow.base.files import read_json
 from pairflow.base.fork_server import start_server
 from pairflow.base.warm_start import ADDRESS_VARIABLE
 from pairflow.models.neural.progress import TERMINAL_VARIABLE
-from pairflow.planning import slurm
+from pairflow.planning.lock import claim
 
 HELD = []  # the lock and the server, which last as long as this process
 # Slurm passes the controller's environment on, but its jobs must do their work where they are sent.
@@ -17,7 +17,7 @@ def on_start():
     jobs = [job for job in jobs_to_run() if stage_of(job)]
     with one_message():
         if any(stage_of(job) != "partial" for job in jobs):
-            HELD.append(slurm.claim(RESULTS))
+            HELD.append(claim(RESULTS))
         if submits_jobs():
             if submitted := [job for job in jobs if not is_local(job)]:
                 prepare_to_submit(submitted)
@@ -25,19 +25,6 @@ def on_start():
             os.environ[TERMINAL_VARIABLE] = os.ttyname(sys.stderr.fileno())
     if jobs and not uses_conda():
         HELD.append(start_server([*PYTHON, str(SCRIPTS / "server.py")]))
-
-
-def prepare_to_submit(jobs):
-    if (job_name := slurm_job_name(jobs[0])) is None:
-        return
-    partitions = {}
-    for asked in map(resources_of, jobs):
-        if partition := asked.get("slurm_partition"):
-            partitions["gpu_partition" if asked.get("gpu") else "cpu_partition"] = partition
-    slurm.require_partitions(partitions)
-    if slurm.take_over(RESULTS, job_name):
-        # The DAG was built before those jobs ended, so start over.
-        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
 def on_success():
@@ -52,35 +39,6 @@ def on_success():
     for name, folder in [("report", RESULTS), ("partial", RESULTS / "partial")]:
         if name in finished:
             logger.warning(f"The report is {folder / 'report.html'}")
-
-
-def on_error():
-    failed = sorted(filter(stage_of, failed_jobs()), key=log_of)
-    by_cause = {}
-    for job in failed:
-        by_cause.setdefault(cause(log_of(job)), []).append(job)
-    for message, jobs in by_cause.items():
-        lines = [f"  {stage_of(job)} failed; its log is {log_of(job)}" for job in jobs]
-        logger.error("\n".join([f"\n{MISTAKE}{message}", *lines]))
-    if any(stage_of(job) in ("train", "fit") for job in failed):
-        logger.error(
-            "\nThe same command tries these again and keeps all finished runs. "
-            "The target `partial` draws tables and figures from those."
-        )
-    if (RESULTS / "tables").exists() and not plan().summarise.output.exists():
-        logger.error(f"The tables and the report in {RESULTS} are still those of earlier settings.")
-
-
-def cause(log):
-    """A user's mistake in full, or the last line of a crash."""
-    if not os.path.exists(log):
-        return "The job ended before it began its log. See Slurm's, in .snakemake/slurm_logs."
-    text = Path(log).read_text(errors="replace").strip()
-    if MISTAKE in text:
-        return text.rpartition(MISTAKE)[2]
-    if "Traceback" in text:
-        return text.rpartition("\n")[2]
-    return "The job was stopped from outside, as by a limit on time or memory, or by scancel."
 
 
 def explain_pending_runs():

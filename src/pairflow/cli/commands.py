@@ -1,7 +1,5 @@
 """What each command does, and what it prints."""
 
-import re
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +10,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.files import whole_file
 from pairflow.base.notes import Notes
 from pairflow.cli.first_study import first_study
+from pairflow.cli.printing import say
 from pairflow.formats.write import repeated, require_writable, write_pieces
 from pairflow.settings.options import Weighting, sort_options
 from pairflow.weighting.diagnostics import TOP_ANNOTATORS
@@ -27,7 +26,7 @@ def adjust(files: list[Path], population: str, out: Path, **options: Any) -> Non
     shares = pd.DataFrame(figures["shares"]).rename(
         columns=lambda name: name.removesuffix("_share")
     )
-    _say(
+    say(
         *figures["remarks"],
         "",
         *shares.to_string(index=False, float_format="{:.1%}".format, max_colwidth=40).split("\n"),
@@ -47,7 +46,7 @@ def audit(files: list[Path], out: Path, **options: Any) -> None:
     from pairflow.reporting.audit.findings import findings
 
     found = examine(files, out=out, notes=(notes := Notes()), **options)
-    _say(
+    say(
         *_lines(notes),
         "",
         *findings(found),
@@ -61,7 +60,7 @@ def score(files: list[Path], out: Path, **options: Any) -> None:
     from pairflow.reporting.score.findings import findings
 
     card = judge(files, out=out, notes=(notes := Notes()), **options)
-    _say(*_lines(notes), "", *findings(card), "", f"Wrote {out / 'score.html'}, and its tables.")
+    say(*_lines(notes), "", *findings(card), "", f"Wrote {out / 'score.html'}, and its tables.")
 
 
 def recalibrate(files: list[Path], population: str, out: Path, **options: Any) -> None:
@@ -70,7 +69,7 @@ def recalibrate(files: list[Path], population: str, out: Path, **options: Any) -
     _require_new(out, [*files, population, *options.values()])
     table, facts = recalibrated(files, population, notes=(notes := Notes()), **options)
     rows = write_pieces(out, [table], table, notes)
-    _say(
+    say(
         *_lines(notes),
         "",
         *(
@@ -92,7 +91,7 @@ def estimate(files: list[Path], population: str | None, out: Path, **options: An
     if "low" in table:
         width = 100 * (table["high"] - table["low"]).median()
         lines.append(f"The median item's 95% interval is {width:.0f} points wide.")
-    _say(*lines, f"Wrote {len(table):,} items to {out}.")
+    say(*lines, f"Wrote {len(table):,} items to {out}.")
 
 
 def init(files: list[Path], **options: Any) -> None:
@@ -101,7 +100,7 @@ def init(files: list[Path], **options: Any) -> None:
     text, notes = first_study(files, **options)
     with whole_file(STUDY_FILE) as scratch:
         scratch.write_text(text, encoding="utf-8")
-    _say(
+    say(
         *_lines(notes),
         f"Wrote {STUDY_FILE}. Run it with: pairflow run {STUDY_FILE}",
     )
@@ -122,7 +121,7 @@ def predict(
     _require_new(out, [file, population, recode])
     (choice,), notes = sort_options(of_population, Weighting), Notes()
     rows = predict_file(model, file, out, text, population, choice, recode, precision, notes)
-    _say(*_lines(notes), f"Wrote {rows:,} rows to {out}.")
+    say(*_lines(notes), f"Wrote {rows:,} rows to {out}.")
 
 
 def _require_new(out: Path, arguments: list[Any]) -> None:
@@ -132,10 +131,3 @@ def _require_new(out: Path, arguments: list[Any]) -> None:
 
 def _lines(notes: Notes) -> list[str]:
     return list(dict.fromkeys([*notes.remarks, *(f"Warning: {text}" for text in notes.warnings)]))
-
-
-def _say(*lines: str) -> None:
-    """Print safely: users' text may hold control codes, or characters that stdout cannot encode."""
-    text = "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", line) for line in lines)
-    encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding))

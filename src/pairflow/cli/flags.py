@@ -135,6 +135,29 @@ def run(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_study(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("study", metavar="STUDY", help="A study file, or a name such as demo or pair.")
+    several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+    add("--config", metavar="KEY=VALUE", help="As the study is run with.", **several)
+    add("--configfile", type=Path, metavar="FILE", help="As the study is run with.", **several)
+
+
+def doctor(parser: argparse.ArgumentParser) -> None:
+    _add_study(parser)
+    parser.add_argument("--profile", metavar="NAME", help="Such as slurm. If left out, check here.")
+
+
+def status(parser: argparse.ArgumentParser) -> None:
+    _add_study(parser)
+    parser.add_argument("--json", action="store_true", help="Print every run, as JSON.")
+
+
+def clean(parser: argparse.ArgumentParser) -> None:
+    _add_study(parser)
+    parser.add_argument("--yes", action="store_true", help="Delete what is listed.")
+
+
 def predict(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", type=Path, metavar="MODEL", help="A folder under results/<study>/models.")

@@ -4,6 +4,7 @@ import argparse
 import re
 import sys
 from collections.abc import Collection, Sequence
+from importlib import import_module
 from typing import Any
 
 from pairflow.base.errors import MISTAKE, InputError
@@ -16,8 +17,13 @@ COMMANDS = {
     "estimate": "Give each item a population's label, with an interval.",
     "init": "Write study.yaml, a study of your own annotations.",
     "run": "Run a study: train, score, and write the report.",
+    "doctor": "Check that this cluster can run a study, before it starts.",
+    "status": "Show how far a study is, what it will cost, and why anything runs again.",
+    "clean": "List the results that no current setting uses, and delete them if asked.",
     "predict": "Score new texts with a model that a study kept.",
 }
+# Each has a module of its own, which spares it the import of pandas.
+OF_A_STUDY = {"doctor", "status", "clean"}
 TAKE_A_MINUS = {"--positive", "--negative", "--order", "--missing-value", "--scale", "--trim"}
 
 
@@ -84,9 +90,8 @@ def _call(arguments: Sequence[str]) -> None:
         from pairflow.cli.launcher import run
 
         run(**options)
-    from pairflow.cli import commands
-
-    getattr(commands, command)(**options)
+    module = command if command in OF_A_STUDY else "commands"
+    getattr(import_module(f"pairflow.cli.{module}"), command)(**options)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,12 +1,10 @@
 """What has to hold before jobs are sent to Slurm."""
 
-import fcntl
 import subprocess
 import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO
 
 from pairflow.base.errors import InputError
 from pairflow.base.files import whole_file
@@ -39,24 +37,6 @@ def require_partitions(wanted: Mapping[str, str | None]) -> None:
                     "Set it, in config/config.yaml or a --configfile, to one of: "
                     f"{', '.join(known)}."
                 )
-
-
-def claim(results: Path) -> IO[str]:
-    """Be the only controller of `results` while the returned file stays open.
-
-    Unlike Snakemake's lock, this one ends with its process, however that dies.
-    """
-    results.mkdir(parents=True, exist_ok=True)
-    lock = (results / ".lock").open("w")
-    try:
-        fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except (BlockingIOError, PermissionError):
-        raise InputError(
-            f"Another Snakemake is working on {results}. Wait for it, or stop it with Ctrl-C."
-        ) from None
-    except OSError:
-        print(f"{results} cannot be locked: start this study once only.", file=sys.stderr)
-    return lock
 
 
 def take_over(results: Path, job_name: str) -> bool:

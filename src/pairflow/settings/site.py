@@ -9,7 +9,7 @@ from pairflow.settings.recipes import Precision
 from pairflow.settings.study import Seed
 from pairflow.settings.validation import Names, Several, Strict
 
-SlurmName = Annotated[str, Field(pattern=r"^[\w.,@+-]+$")]
+SlurmName = Annotated[str, Field(pattern=r"^[\w.,:@+-]+$")]
 
 
 class Slurm(Strict):
@@ -19,14 +19,24 @@ class Slurm(Strict):
     """For the other jobs."""
     account: SlurmName | None = None
     """Slurm's account."""
+    gpu_account: SlurmName | None = None
+    """For jobs with a GPU, if theirs is another."""
     gpu_type: str | None = None
     """Such as `a100`."""
+    gres: SlurmName | None = None
+    """Such as `gpu:a100:1`, for a site that takes `--gres` and not `--gpus`."""
     constraint: str | None = None
     """Features that a GPU node must have."""
     qos: SlurmName | None = None
     """Slurm's quality of service."""
+    gpu_qos: SlurmName | None = None
+    """For jobs with a GPU, if theirs is another."""
     max_minutes: PositiveInt = 1440
     """No job asks for more time than this."""
+    sbatch_flags: list[str] = []
+    """Further flags for every job, each as `--name=value`."""
+    before_job: list[str] = []
+    """Shell commands that each job runs first, such as `module load cuda`."""
 
     @field_validator("gpu_type")
     @classmethod
@@ -42,11 +52,12 @@ class Slurm(Strict):
         """Where a job goes, in the executor plugin's names for resources."""
         resources: dict[str, str | int | None] = {
             "slurm_partition": self.gpu_partition if gpu else self.cpu_partition,
-            "slurm_account": self.account,
-            "qos": self.qos,
+            "slurm_account": gpu and self.gpu_account or self.account,
+            "qos": gpu and self.gpu_qos or self.qos,
         }
         if gpu:
-            resources |= {"gpu": 1, "gpu_model": self.gpu_type, "constraint": self.constraint}
+            asked = {"gres": self.gres} if self.gres else {"gpu": 1, "gpu_model": self.gpu_type}
+            resources |= {**asked, "constraint": self.constraint}
         return {name: value for name, value in resources.items() if value}
 
 

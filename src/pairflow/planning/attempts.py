@@ -1,0 +1,50 @@
+"""The controller's notes on the jobs that it has started and that have not succeeded.
+
+They let another process see what is under way, and what failed and why. No result depends on them.
+"""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from pairflow.base.files import hash_text, read_json, whole_file
+
+FOLDER = ".attempts"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """Its paths are relative to the study's results, which may be moved."""
+
+    stage: str
+    output: str
+    log: str
+    started: float  # in seconds since 1970: when the job was handed to its executor
+    slurm_name: str | None = None  # that all of one controller's jobs share; None for a local job
+    slurm_job: str | None = None  # None until Slurm has taken it
+    slurm_log: str | None = None  # absolute
+    failure: str | None = None  # the cause, once no retry follows
+
+
+def record(results: Path, attempt: Attempt) -> None:
+    with whole_file(_note(results, attempt.output)) as scratch:
+        scratch.write_text(json.dumps(asdict(attempt)), encoding="utf-8")
+
+
+def forget(results: Path, output: str) -> None:
+    _note(results, output).unlink(missing_ok=True)
+
+
+def attempts(results: Path) -> dict[Path, Attempt]:
+    """By the job's output. One with no failure may be that of a controller that was killed."""
+    found = {}
+    for note in (results / FOLDER).glob("[!.]*.json"):
+        with suppress(FileNotFoundError):  # the job has just succeeded
+            attempt = Attempt(**read_json(note))
+            found[results / attempt.output] = attempt
+    return found
+
+
+def _note(results: Path, output: str) -> Path:
+    return results / FOLDER / f"{hash_text(output)}.json"

@@ -1,0 +1,41 @@
+"""One controller at a time works on a study's results."""
+
+import fcntl
+import os
+import sys
+from pathlib import Path
+from typing import IO
+
+from pairflow.base.errors import InputError
+
+
+def claim(results: Path) -> IO[str]:
+    """Be the only controller of `results` while the returned file stays open.
+
+    Unlike Snakemake's lock, this one ends with its process, however that dies.
+    """
+    results.mkdir(parents=True, exist_ok=True)
+    lock = (results / ".lock").open("w")
+    try:
+        fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        raise InputError(
+            f"Another Snakemake is working on {results}. Wait for it, or stop it with Ctrl-C."
+        ) from None
+    except OSError:
+        print(f"{results} cannot be locked: start this study once only.", file=sys.stderr)
+    return lock
+
+
+def is_claimed(results: Path) -> bool:
+    """Whether a controller is at work. It must not ask this itself: that would end its lock."""
+    try:
+        with (results / ".lock").open() as lock:
+            os.lockf(lock.fileno(), os.F_TEST, 0)
+    except BlockingIOError:
+        return True
+    except PermissionError as error:
+        return error.filename is None  # from the lock, not from opening the file
+    except OSError:
+        pass
+    return False
