@@ -13,4 +13,9 @@ slurm:
   gpu_type: null # such as a100
   constraint: null # features that a GPU node must have
   qos: null
+  gres: null # such as gpu:a100:1, for a site that does not take --gpus
+  gpu_account: null # if jobs with a GPU have another
+  gpu_qos: null
+  sbatch_flags: [] # such as [--exclude=node7]
+  before_job: [] # such as [module load cuda]
   max_minutes: 1440 # no job asks for more time than this

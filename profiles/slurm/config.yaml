@@ -9,7 +9,7 @@ retries: 2
 keep-going: true
 slurm-requeue: true
 
-# sacct, the default, hangs on a cluster with no accounting and after scancel.
+# The workflow asks squeue, which needs no accounting.
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 5
 

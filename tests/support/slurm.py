@@ -3,7 +3,6 @@
 import getpass
 import os
 import re
-import shlex
 import shutil
 import socket
 import subprocess
@@ -74,10 +73,6 @@ class Cluster:
         (folder / "gres.conf").write_text(
             f"Name=gpu Type={GPU_TYPE} File={folder}/gpu[0-{GPUS - 1}]\n"
         )
-        # The jobstep plugin clears every SLURM_* variable before it calls the real srun.
-        srun = ["env", f"SLURM_CONF={folder}/slurm.conf", shutil.which("srun", path=PATH)]
-        (folder / "bin/srun").write_text(f'#!/bin/sh\nexec {shlex.join(srun)} "$@"\n')
-        (folder / "bin/srun").chmod(0o755)
         template = Path(__file__).with_name("slurm.conf").read_text()
         (folder / "slurm.conf").write_text(
             template.format(

@@ -134,13 +134,3 @@ def stage_of(job):
     """
     commands = (STAGE_OF_COMMAND.get(param) for param in params_of(job) if callable(param))
     return next(filter(None, commands), None)
-
-
-def request(estimate, stage_name, most=float("inf")):
-    """An estimate of time or memory that doubles with each retry."""
-
-    def resource(wildcards, attempt):
-        first = estimate(planned(stage_name, wildcards).workload, SIZED_FOR)
-        return min(first * 2 ** (attempt - 1), most)
-
-    return resource

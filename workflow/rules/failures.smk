@@ -1,30 +1,111 @@
-# What follows when a job fails.
+# What follows when a job fails: a retry if that can mend it, and else a message with the cause.
+
+from collections import Counter
+from contextlib import suppress
+
+from pairflow.planning import attempts
+from pairflow.planning.failures import diagnose, tail
+
+SHORTAGES = Counter()  # how often a job has run out, by its stage, its wildcards and of what
+UNDER_WAY = {}  # by Snakemake's job: when it was started
+CAUSES = {}  # by Snakemake's job
+
+
+def request(estimate, stage_name, most=float("inf")):
+    """An estimate of time or memory that doubles each time the job runs out of that."""
+    what = "time" if estimate is minutes else "memory"
+
+    def resource(wildcards):
+        first = estimate(planned(stage_name, wildcards).workload, SIZED_FOR)
+        doubled = first * 2 ** SHORTAGES[stage_name, tuple(wildcards), what]
+        allowed = PARTITION_MINUTES.get(stage_name, most) if what == "time" else most
+        return int(min(doubled, most, allowed))
+
+    return resource
+
+
+def within_results(path):
+    return os.path.relpath(path, RESULTS)
+
+
+def sent_to_slurm(job):
+    """None for a local job, and for one that Slurm has not taken."""
+    return slurm_executor() and slurm_executor().submitted.get(job)
+
+
+def note_attempt(job, failure=None):
+    executor, sent = not is_local(job) and slurm_executor(), sent_to_slurm(job)
+    attempt = attempts.Attempt(
+        stage_of(job),
+        within_results(job.output[0]),
+        within_results(log_of(job)),
+        UNDER_WAY[job],
+        slurm_name=executor.run_uuid if executor else None,
+        slurm_job=sent.external_jobid if sent else None,
+        slurm_log=str(sent.aux["slurm_logfile"].absolute()) if sent else None,
+        failure=failure,
+    )
+    with suppress(OSError):  # as on a full disk, which the job itself will report
+        attempts.record(RESULTS, attempt)
+
+
+def on_job_start(job):
+    Path(log_of(job)).unlink(missing_ok=True)  # or an earlier failure would pass for this one's
+    if sent_to_slurm(job):
+        del slurm_executor().submitted[job]
+    UNDER_WAY[job] = time.time()
+    note_attempt(job)
+
+
+def on_job_submitted(job):
+    if job in UNDER_WAY and sent_to_slurm(job):
+        note_attempt(job)
+
+
+def forget_attempt(job):
+    attempts.forget(RESULTS, within_results(job.output[0]))
+
+
+def on_job_failure(job, has_retries):
+    """Returns whether to try the job again."""
+    ending = slurm_executor() and slurm_executor().endings.pop(job, None)
+    failure = diagnose(tail(Path(log_of(job))), ending)
+    if has_retries and failure.mended_by:
+        logger.warning(f"{failure.cause.partition('. ')[0].rstrip('.')}. It is tried again.")
+        SHORTAGES[stage_of(job), tuple(job.wildcards), failure.mended_by] += 1
+        return True
+    CAUSES[job] = failure.cause
+    note_attempt(job, failure.cause)
+    return False
+
+
+def follow_jobs():
+    if not only_touches():
+        watch_jobs(stage_of, on_job_start, on_job_submitted, forget_attempt, on_job_failure)
+
+
+def where_to_look(job):
+    if tail(Path(log_of(job))):
+        return f"; its log is {log_of(job)}"
+    if (sent := sent_to_slurm(job)) and sent.aux["slurm_logfile"].exists():
+        return f"; Slurm's log is {sent.aux['slurm_logfile']}"
+    return f" to make {job.output[0]}"
 
 
 def on_error():
-    failed = sorted(filter(stage_of, failed_jobs()), key=log_of)
+    hand_over()
+    for job in filter(stage_of, running_jobs()):  # stopped by Ctrl-C
+        forget_attempt(job)
     by_cause = {}
-    for job in failed:
-        by_cause.setdefault(cause(log_of(job)), []).append(job)
+    for job in sorted(CAUSES, key=log_of):
+        by_cause.setdefault(CAUSES[job], []).append(job)
     for message, jobs in by_cause.items():
-        lines = [f"  {stage_of(job)} failed; its log is {log_of(job)}" for job in jobs]
+        lines = [f"  {stage_of(job)} failed{where_to_look(job)}" for job in jobs]
         logger.error("\n".join([f"\n{MISTAKE}{message}", *lines]))
-    if any(stage_of(job) in ("train", "fit") for job in failed):
+    if any(stage_of(job) in ("train", "fit") for job in CAUSES):
         logger.error(
             "\nThe same command tries these again and keeps all finished runs. "
             "The target `partial` draws tables and figures from those."
         )
     if (RESULTS / "tables").exists() and not plan().summarise.output.exists():
         logger.error(f"The tables and the report in {RESULTS} are still those of earlier settings.")
-
-
-def cause(log):
-    """A user's mistake in full, or the last line of a crash."""
-    if not os.path.exists(log):
-        return "The job ended before it began its log. See Slurm's, in .snakemake/slurm_logs."
-    text = Path(log).read_text(errors="replace").strip()
-    if MISTAKE in text:
-        return text.rpartition(MISTAKE)[2]
-    if "Traceback" in text:
-        return text.rpartition("\n")[2]
-    return "The job was stopped from outside, as by a limit on time or memory, or by scancel."

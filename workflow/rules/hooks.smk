@@ -18,16 +18,16 @@ def on_start():
     with one_message():
         if any(stage_of(job) != "partial" for job in jobs):
             HELD.append(claim(RESULTS))
-        if submits_jobs():
-            if submitted := [job for job in jobs if not is_local(job)]:
-                prepare_to_submit(submitted)
-        elif sys.stderr.isatty():
+            take_over(jobs)
+        if not submits_jobs() and sys.stderr.isatty():
             os.environ[TERMINAL_VARIABLE] = os.ttyname(sys.stderr.fileno())
+    follow_jobs()
     if jobs and not uses_conda():
         HELD.append(start_server([*PYTHON, str(SCRIPTS / "server.py")]))
 
 
 def on_success():
+    hand_over()
     finished = set(map(stage_of, finished_jobs()))
     if "summarise" in finished:
         for warning in read_json(plan().summarise.output / "warnings.json"):

@@ -36,6 +36,10 @@ def submits_jobs():
     return internal("non_local_exec")
 
 
+def only_touches():
+    return internal("touch")
+
+
 def uses_conda():
     return DeploymentMethod.CONDA in internal("deployment_settings.deployment_method")
 
@@ -48,13 +52,13 @@ def finished_jobs():
     return list(internal("dag.finished_jobs"))
 
 
-def failed_jobs():
-    return list(internal("scheduler.failed"))
+def running_jobs():
+    return list(internal("scheduler.running"))
 
 
 def params_of(job):
     """As the rule wrote them, so functions are not yet called."""
-    return internal("rule.params", job)
+    return () if job.is_group() else internal("rule.params", job)
 
 
 def log_of(job):
@@ -69,12 +73,41 @@ def is_local(job):
     return internal("is_local", job)
 
 
-def slurm_job_name(job):
-    """The name that Slurm's executor gives all its jobs, or None under another executor."""
-    executor = internal("scheduler.get_executor")(job)
-    if type(executor).__module__.partition(".")[0] == "snakemake_executor_plugin_slurm":
-        return internal("run_uuid", executor)
-    return None
+def is_chosen_executor(kind):
+    return bool(plugin := internal("executor_plugin")) and issubclass(plugin.executor, kind)
+
+
+def choose_executor(kind):
+    internal("executor_plugin").executor = kind
+
+
+def main_executor():
+    return internal("scheduler._executor")
+
+
+def watch_jobs(is_watched, started, submitted, succeeded, failed):
+    """`failed(job, has_retries)` decides whether Snakemake tries the job again."""
+    scheduler = internal("scheduler")
+
+    def precede(name, action):
+        original = internal(name, scheduler)
+
+        def both(given, *arguments, **options):
+            for job in filter(is_watched, given if name == "run" else [given]):
+                action(job)
+            return original(given, *arguments, **options)
+
+        setattr(scheduler, name, both)
+
+    def allow_retry(job):
+        retries = internal("restart_times", job)
+        if not failed(job, internal("attempt", job) <= retries):
+            job.attempt = retries + 1
+
+    precede("run", started)
+    precede("submit_callback", submitted)
+    precede("finish_callback", succeeded)
+    precede("_handle_error", allow_retry)
 
 
 def force(path):

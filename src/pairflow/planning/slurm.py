@@ -1,60 +1,80 @@
-"""What has to hold before jobs are sent to Slurm."""
+"""What has to hold before jobs are sent to Slurm, and what its refusals mean."""
 
-import subprocess
+import math
+import re
 import sys
 import time
-from collections.abc import Mapping
 from pathlib import Path
 
 from pairflow.base.errors import InputError
 from pairflow.base.files import whole_file
+from pairflow.planning.queue import NoAnswer, ask, jobs_named, seconds_of
 
-POLL_SECONDS = 10
-
-
-def _ask(*command: str) -> list[str]:
-    try:
-        return subprocess.run(
-            command, capture_output=True, text=True, check=True
-        ).stdout.splitlines()
-    except FileNotFoundError:
-        raise InputError(
-            f"Slurm's {command[0]} is not on the PATH. Start the study on a login node, "
-            "or run it here with `--cores N` in place of `--profile slurm`."
-        ) from None
-    except subprocess.CalledProcessError as error:
-        raise InputError(f"Slurm does not answer: {error.stderr.strip()}") from None
+POLL_SECONDS = 5
+JOB_NAME_FILE = ".slurm-job-name"
+# What sbatch says when the same call will succeed later.
+QUEUE_IS_FULL = re.compile("(Max|Grp)SubmitJob|temporarily un(able|available)")
+SLURM_IS_AWAY = re.compile(
+    "Unable to contact slurm controller|Socket timed out|Zero Bytes were transmitted|"
+    "Transport endpoint|Connection (refused|reset|timed out)|standby mode|Unexpected message"
+)
+# Why a job is pending, when waiting is unlikely to help.
+STUCK = re.compile(
+    "Partition(TimeLimit|NodeLimit|Config)|BadConstraints|PerJob|NotAllowed|QOSMin|held", re.I
+)
 
 
-def require_partitions(wanted: Mapping[str, str | None]) -> None:
-    """`wanted` maps the name of a setting to its value: partitions, joined by commas."""
-    known = sorted(set(_ask("sinfo", "--all", "--noheader", "--format=%R")))
-    for setting, value in wanted.items():
-        for partition in value.split(",") if value else ():
-            if partition not in known:
-                raise InputError(
-                    f"slurm.{setting}: this cluster has no partition {partition!r}. "
-                    "Set it, in config/config.yaml or a --configfile, to one of: "
-                    f"{', '.join(known)}."
-                )
+def partition_minutes() -> dict[str, float]:
+    """Each partition's time limit, also of those that are hidden."""
+    rows = (line.split() for line in ask("sinfo", "--all", "--noheader", "--format=%R %l"))
+    return {name: (seconds_of(limit) or math.inf) / 60 for name, limit in rows}
 
 
-def take_over(results: Path, job_name: str) -> bool:
-    """Wait for the previous controller's jobs to end, then record this controller's job name.
+def longest_in(partitions: str, setting: str, known: dict[str, float]) -> float:
+    """The minutes that a job may ask for. `partitions`, joined by commas, is `setting`'s value."""
+    for partition in partitions.split(","):
+        if partition not in known:
+            raise InputError(
+                f"slurm.{setting}: this cluster has no partition {partition!r}. "
+                "Set it, in config/config.yaml or a --configfile, to one of: "
+                f"{', '.join(sorted(known))}."
+            )
+    return max(known[partition] for partition in partitions.split(","))
 
-    Returns whether any were still queued, as happens when that controller was killed.
+
+def note_job_name(results: Path, name: str) -> None:
+    """So that the next controller can find this one's jobs, however this one ends."""
+    with whole_file(results / JOB_NAME_FILE) as scratch:
+        scratch.write_text(name)
+
+
+def forget_job_name(results: Path) -> None:
+    (results / JOB_NAME_FILE).unlink(missing_ok=True)
+
+
+def outlast_earlier_jobs(results: Path) -> bool:
+    """Wait for the jobs of a controller that did not see them end. Returns whether there was one.
+
+    Even if none is left, the last may have ended a moment ago, after the caller made its plan.
     """
-    note = results / ".slurm-job-name"
-    earlier = note.read_text() if note.exists() else job_name
-    squeue = ["squeue", "--all", "--noheader", "--format=%i", f"--name={earlier}"]
-    if orphans := _ask(*squeue):
+    if not (results / JOB_NAME_FILE).exists():
+        return False
+    name = (results / JOB_NAME_FILE).read_text()
+    if left := _jobs_left(name):
         print(
-            f"{len(orphans)} jobs from an earlier start are still in the queue. Waiting for them, "
-            f"so that no run is done twice. To end them instead: scancel --name={earlier}",
+            f"Jobs from an earlier start are still in the queue: {left}. Waiting for them, so that "
+            f"no run is done twice. To end them instead: scancel --name={name}",
             file=sys.stderr,
         )
-        while _ask(*squeue):
-            time.sleep(POLL_SECONDS)
-    with whole_file(note) as scratch:
-        scratch.write_text(job_name)
-    return bool(orphans)
+    while left:
+        time.sleep(POLL_SECONDS)
+        try:
+            left = _jobs_left(name)
+        except NoAnswer:
+            continue
+    forget_job_name(results)
+    return True
+
+
+def _jobs_left(name: str) -> int:
+    return sum(not job.has_ended for job in jobs_named(name).values())

@@ -1,15 +1,28 @@
 """What config.yaml, a --configfile and --config may say."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator, model_validator
 
 from pairflow.settings.recipes import Precision
 from pairflow.settings.study import Seed
 from pairflow.settings.validation import Names, Several, Strict
 
 SlurmName = Annotated[str, Field(pattern=r"^[\w.,:@+-]+$")]
+FLAGS_SET_ELSEWHERE = {
+    **{name: f"Use slurm.{name}." for name in ("account", "qos", "constraint", "gres")},
+    "partition": "Use slurm.gpu_partition or slurm.cpu_partition.",
+    "gpus": "Use slurm.gpu_type or slurm.gres.",
+    "time": "Use slurm.max_minutes, or --set-resources train:runtime=MINUTES.",
+    **dict.fromkeys(["mem", "mem-per-cpu", "mem-per-gpu"], "Use --set-resources train:mem_mb=MB."),
+    "cpus-per-task": "Use --set-threads train=N.",
+    **dict.fromkeys(["clusters", "cluster"], "Start the study on that cluster's login node."),
+    **dict.fromkeys(
+        ["job-name", "comment", "output", "error", "chdir", "export", "ntasks", "array", "wrap"],
+        "Leave it out.",
+    ),
+}
 
 
 class Slurm(Strict):
@@ -21,7 +34,7 @@ class Slurm(Strict):
     """Slurm's account."""
     gpu_account: SlurmName | None = None
     """For jobs with a GPU, if theirs is another."""
-    gpu_type: str | None = None
+    gpu_type: SlurmName | None = None
     """Such as `a100`."""
     gres: SlurmName | None = None
     """Such as `gpu:a100:1`, for a site that takes `--gres` and not `--gpus`."""
@@ -38,15 +51,21 @@ class Slurm(Strict):
     before_job: list[str] = []
     """Shell commands that each job runs first, such as `module load cuda`."""
 
-    @field_validator("gpu_type")
+    @field_validator("sbatch_flags")
     @classmethod
-    def _plugin_takes_it(cls, name: str | None) -> str | None:
-        if name and not re.fullmatch(r"[\w.]+", name, re.ASCII):
-            raise ValueError(
-                f"Snakemake's Slurm plugin takes letters, digits, _ and . alone, not {name!r}. "
-                "Choose those nodes by `gpu_partition` or `constraint`."
-            )
-        return name
+    def _free_to_set(cls, flags: list[str]) -> list[str]:
+        for flag in flags:
+            if not (named := re.fullmatch(r"--([a-z-]+)(=.*)?", flag)):
+                raise ValueError(f"write each flag as --name or --name=value, not as {flag!r}.")
+            if instead := FLAGS_SET_ELSEWHERE.get(named[1]):
+                raise ValueError(f"the workflow sets --{named[1]} itself. {instead}")
+        return flags
+
+    @model_validator(mode="after")
+    def _one_way_to_ask_for_gpus(self) -> Self:
+        if self.gres and self.gpu_type:
+            raise ValueError(f"leave gpu_type out, and write gres: gpu:{self.gpu_type}:1.")
+        return self
 
     def placement(self, gpu: bool) -> dict[str, str | int]:
         """Where a job goes, in the executor plugin's names for resources."""

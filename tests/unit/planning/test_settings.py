@@ -34,7 +34,9 @@ def test_snakemakes_spellings_of_a_list_agree(beta):
         ({"study": "pairs"}, "study: .* Did you mean 'pair'"),
         ({"device": "gpu"}, "device: "),
         ({"results": 202401}, "results: this name was read as a number"),
-        ({"slurm": {"gpu_type": "a100-80gb"}}, "slurm.gpu_type: .* `constraint`"),
+        ({"slurm": {"gpu_type": "a100", "gres": "gpu:1"}}, "slurm: .* gres: gpu:a100:1"),
+        ({"slurm": {"sbatch_flags": ["--time=10"]}}, "sbatch_flags: .* slurm.max_minutes"),
+        ({"slurm": {"sbatch_flags": ["--exclude n1"]}}, "sbatch_flags: .* --name=value"),
         ({"slurm": {"account": "a; b"}}, "slurm.account: "),
     ],
 )

@@ -1,0 +1,102 @@
+"""Why a job failed, and whether trying it again can help."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pairflow.base.errors import MISTAKE
+
+TAIL_BYTES = 100_000
+# torch's OutOfMemoryError is that of a GPU, which no request to Slurm enlarges.
+OUT_OF_MEMORY = re.compile(
+    r"oom[-_]kill|Exceeded \w+ memory limit|(?<!OutOf)MemoryError|can't allocate memory"
+)
+# Faults of one node or of one moment.
+PASSING = re.compile(
+    "Stale file handle|Input/output error|uncorrectable|unspecified launch failure|"
+    "busy or unavailable|Unable to (?:confirm allocation|create step|contact slurm)"
+)
+CRASHED = re.compile("Segmentation fault|Illegal instruction|Aborted|Floating point exception")
+STOPPED_BY = {
+    "CANCELLED": "The job was cancelled, as by scancel.",
+    "PREEMPTED": "The job was preempted, and Slurm did not requeue it.",
+    "NODE_FAIL": "The job's node failed.",
+    "BOOT_FAIL": "The job's node did not boot.",
+    "UNKNOWN": "The job left Slurm's queue, and its log does not say how it ended.",
+}
+
+
+@dataclass(frozen=True)
+class Ending:
+    """What Slurm knows of a failed job."""
+
+    state: str  # as Slurm names it; or REFUSED by sbatch; or UNKNOWN
+    text: str  # the end of Slurm's log, or sbatch's refusal
+
+
+@dataclass(frozen=True)
+class Failure:
+    cause: str
+    mended_by: Literal["time", "memory", "luck", None] = None  # None: by no retry
+
+
+def tail(log: Path) -> str:
+    """Empty if there is no log."""
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, log.stat().st_size - TAIL_BYTES))
+            return file.read().decode(errors="replace").strip()
+    except FileNotFoundError:
+        return ""
+
+
+def diagnose(log: str, ending: Ending | None) -> Failure:
+    """`log` is the end of the stage's own log. A local job has no `ending`."""
+    state, slurms = (ending.state, ending.text) if ending else ("FAILED", "")
+    if state == "REFUSED":
+        return Failure(f"Slurm refused the job. Check `slurm:` in the settings. It said: {slurms}")
+    if MISTAKE in log:
+        return Failure(log.rpartition(MISTAKE)[2])
+    if state == "TIMEOUT":
+        advice = "If that is short, raise slurm.max_minutes or choose another partition."
+        return Failure(f"The job reached its time limit. {advice}", "time")
+    crash = log.rpartition("Traceback (most recent call last)")[2] if "Traceback" in log else ""
+    if state == "OUT_OF_MEMORY" or OUT_OF_MEMORY.search(crash + slurms):
+        if not ending:
+            return Failure("The job ran out of this machine's memory. Give Snakemake fewer cores.")
+        advice = "Ask for more, as with --set-resources train:mem_mb=64000."
+        return Failure(f"The job ran out of memory. {advice}", "memory")
+    if state in STOPPED_BY:
+        return Failure(STOPPED_BY[state], "luck")
+    if crash:
+        return Failure(_exception(crash), "luck" if PASSING.search(crash) else None)
+    if mistake := re.search(f"^{MISTAKE}(.*)", slurms, re.MULTILINE):
+        return Failure(mistake[1])
+    if signal := CRASHED.search(slurms):
+        return Failure(f"The job crashed: {signal[0]}. Does this build of torch fit the node?")
+    if log or not ending or "Killed" in slurms:
+        return Failure("The job was killed from outside, as when a machine lacks memory.", "luck")
+    if not slurms:
+        return Failure(
+            "The job could not write Slurm's log. Work in a folder that the compute nodes share."
+        )
+    cause = f"The job stopped before it began: {_first_error(slurms)}"
+    return Failure(cause, "luck" if PASSING.search(slurms) else None)
+
+
+def _exception(traceback: str) -> str:
+    """The frames are indented. The message may go on for more lines, with general advice."""
+    lines = traceback.splitlines()
+    return next((line for line in lines[1:] if line[:1].strip()), lines[-1])
+
+
+def _first_error(text: str) -> str:
+    """What follows the first error is mostly its echo, in each process around it."""
+    if "Traceback (most recent call last)" in text:
+        return _exception(text.partition("Traceback (most recent call last)")[2])
+    lines = [line.strip() for line in text.splitlines()]
+    for place, line in enumerate(lines):
+        if re.search("error|exception|fatal|not found|no such|no module|denied", line, re.I):
+            return " ".join(lines[place : place + 1 + line.endswith(":")])
+    return " ".join(lines[-2:])
