@@ -46,8 +46,9 @@ class Cluster:
 
     def __init__(self, folder):
         self.folder = folder
+        self.controller = ExitStack()
         self.host = socket.gethostname().partition(".")[0]
-        self.environment = {"SLURM_CONF": f"{folder}/slurm.conf", "PATH": f"{folder}/bin:{PATH}"}
+        self.environment = {"SLURM_CONF": f"{folder}/slurm.conf", "PATH": PATH}
 
     def ask(self, *command, check=True):
         environment = os.environ | self.environment
@@ -57,14 +58,15 @@ class Cluster:
 
     def jobs(self, workdir):
         """Slurm's own record of each job that was submitted from `workdir`."""
-        lines = self.ask("scontrol", "--oneliner", "show", "job").splitlines()
+        lines = self.ask("scontrol", "--all", "--oneliner", "show", "job").splitlines()
         records = [dict(re.findall(r"([\w/:]+)=(\S*)", line)) for line in lines]
-        return [record for record in records if record.get("WorkDir") == str(workdir)]
+        ours = [record for record in records if record.get("WorkDir") == str(workdir)]
+        return sorted(ours, key=lambda record: int(record["JobId"]))
 
-    def configure(self):
+    def configure(self, **changes):
         folder = self.folder
         folder.chmod(0o755)  # munged insists
-        for name in ("bin", "state", "spool"):
+        for name in ("state", "spool"):
             (folder / name).mkdir()
         (folder / "munge.key").touch(0o600)
         (folder / "munge.key").write_bytes(os.urandom(64))
@@ -74,6 +76,8 @@ class Cluster:
             f"Name=gpu Type={GPU_TYPE} File={folder}/gpu[0-{GPUS - 1}]\n"
         )
         template = Path(__file__).with_name("slurm.conf").read_text()
+        lines = [line for line in template.splitlines() if line.partition("=")[0] not in changes]
+        template = "\n".join([*(f"{key}={value}" for key, value in changes.items()), *lines, ""])
         (folder / "slurm.conf").write_text(
             template.format(
                 folder=folder,
@@ -100,23 +104,68 @@ class Cluster:
             except subprocess.TimeoutExpired:
                 process.kill()
 
+    def start_controller(self, *flags):
+        self.controller.enter_context(self.daemon("slurmctld", "-D", *flags))
+        wait_until(lambda: "UP" in self.ask("scontrol", "ping", check=False), "slurmctld", 60)
+
+    @contextmanager
+    def outage(self):
+        self.controller.close()
+        try:
+            yield
+        finally:
+            self.start_controller()
+
+    @contextmanager
+    def accounting(self):
+        """slurmdbd, on a database of its own that has no port."""
+        folder, user = self.folder, getpass.getuser()
+        common = ["--no-defaults", f"--user={user}", f"--datadir={folder}/db"]
+        self.ask("mariadb-install-db", *common, "--skip-test-db")
+        self.environment["MYSQL_UNIX_PORT"] = f"{folder}/db.socket"
+        port = re.search(r"AccountingStoragePort=(\d+)", (folder / "slurm.conf").read_text())[1]
+        (folder / "slurmdbd.conf").touch(0o600)
+        (folder / "slurmdbd.conf").write_text(
+            f"AuthInfo=socket={folder}/munge.socket\nDbdHost=localhost\nDbdAddr=127.0.0.1\n"
+            f"DbdPort={port}\nCommunicationParameters=NoInAddrAny\nSlurmUser={user}\n"
+            f"PidFile={folder}/slurmdbd.pid\nStorageType=accounting_storage/mysql\n"
+            f"StorageHost=localhost\nStorageUser={user}\n"
+        )
+        with self.daemon("mariadbd", *common, "--skip-networking", f"--pid-file={folder}/db.pid"):
+            wait_until((folder / "db.socket").exists, "the database", 60)
+            with self.daemon("slurmdbd", "-D"):
+                wait_until(lambda: self.ask("sacctmgr", "list", "qos", check=False), "slurmdbd")
+                self.ask("sacctmgr", "-i", "add", "cluster", "pairflow-tests")
+                yield
+
     def empty_queue(self):
         self.ask("scancel", "--me")
-        wait_until(lambda: not self.ask("squeue", "--noheader"), "the jobs to end")
+        wait_until(lambda: not self.ask("squeue", "--all", "--noheader"), "the jobs to end")
 
 
 @contextmanager
-def running_cluster():
+def running_cluster(accounting=False, **changes):
+    """`changes` are lines of slurm.conf."""
+    if accounting:
+        changes |= {
+            "AccountingStorageType": "accounting_storage/slurmdbd",
+            "AccountingStorageHost": "127.0.0.1",
+            "AccountingStoragePort": _free_port(),
+            "AccountingStoragePass": "{folder}/munge.socket",
+            "AccountingStorageEnforce": "limits,qos",
+        }
     with TemporaryDirectory(prefix="slurm-", dir="/tmp") as name, ExitStack() as stack:
         folder = Path(name)
         cluster = Cluster(folder)
-        cluster.configure()
+        cluster.configure(**changes)
         files = {"key-file": "key", "socket": "socket", "pid-file": "pid", "seed-file": "seed"}
         options = [f"--{option}={folder}/munge.{suffix}" for option, suffix in files.items()]
         stack.enter_context(cluster.daemon("munged", "--foreground", *options))
         wait_until((folder / "munge.socket").exists, "munged", 30)
-        stack.enter_context(cluster.daemon("slurmctld", "-D", "-c"))
-        wait_until(lambda: "UP" in cluster.ask("scontrol", "ping", check=False), "slurmctld", 30)
+        if accounting:
+            stack.enter_context(cluster.accounting())
+        stack.enter_context(cluster.controller)
+        cluster.start_controller("-c")
         stack.enter_context(cluster.daemon("slurmd", "-D", "-N", cluster.host))
         wait_until(lambda: cluster.ask("sinfo", "-hp", "cpu", "-o", "%T") == "idle", "slurmd", 30)
         stack.callback(cluster.empty_queue)

@@ -1,8 +1,11 @@
 """The workflow through the official executor plugin, on a real Slurm."""
 
+import shutil
+
 import pandas as pd
 import pytest
-from support.slurm import GPU_TYPE
+import yaml
+from support.slurm import GPU_TYPE, PATH, wait_until
 
 PROFILE = ("--profile", "slurm")
 
@@ -13,12 +16,30 @@ def project(fresh, cluster):
     return fresh
 
 
+@pytest.fixture
+def one_run_short(finished, cluster):
+    """The finished study, less the one run of the linear model that is quickest to make again."""
+    finished.environment |= cluster.environment
+    for folder in ("train/rude/all/0.3/linear/skewed", "evaluate", "summarise"):
+        shutil.rmtree(finished.results / folder)
+    yield finished
+    cluster.empty_queue()
+
+
+def set_site(project, **slurm):
+    path = project.folder / "config/config.yaml"
+    config = yaml.safe_load(path.read_text())
+    config["slurm"] |= slurm
+    path.write_text(yaml.safe_dump(config))
+
+
 def of_rule(rule, jobs):
     return [job for job in jobs if job["Comment"].startswith(f"rule_{rule}_")]
 
 
 def test_a_study_finishes_with_one_gpu_per_run_and_the_local_metrics(project, cluster, reference):
     project.edit("config/config.yaml", "gpu_type: null", f"gpu_type: {GPU_TYPE}")
+    project.environment["SQUEUE_PARTITION"] = "urgent"  # a user's default, which hides these jobs
     project.snakemake(*PROFILE, "--config", "device=any")
 
     jobs = cluster.jobs(project.folder)
@@ -36,21 +57,79 @@ def test_a_study_finishes_with_one_gpu_per_run_and_the_local_metrics(project, cl
     assert project.snakemake(*PROFILE, "-n", "--config", "device=any").listed == {}
 
 
-def test_a_job_that_cannot_use_its_gpu_fails_and_its_retry_asks_for_more(project, cluster):
-    outcome = project.snakemake(
-        *PROFILE, "--retries", "1", "--config", "datasets=skewed", succeeds=False
+def test_a_fault_that_no_retry_mends_costs_one_job_placed_as_the_site_asks(finished, cluster):
+    finished.environment |= cluster.environment
+    trace = finished.folder / "it's $here"
+    set_site(
+        finished,
+        gres=f"gpu:{GPU_TYPE}:1",
+        account="lab",
+        gpu_account="lab:gpu",
+        sbatch_flags=["--nice=7"],
+        before_job=["export WORD=loaded", "echo $WORD $PAIRFLOW_DEADLINE > it\\'s\\ \\$here"],
     )
+    outcome = finished.snakemake(*PROFILE, "--config", "seeds=2", "datasets=skewed", succeeds=False)
 
-    ending = outcome.text[-1500:]
+    ending = outcome.text[-1800:]
     assert "was given a GPU and cannot use it" in ending
     assert "train failed; its log is results/small/logs/train/rude/all/0.3/tiny/skewed" in ending
-    assert outcome.trained == {"0.3/linear/skewed/none"}
-    first, second = sorted(
-        of_rule("train", cluster.jobs(project.folder)), key=lambda job: int(job["JobId"])
+    (job,) = cluster.jobs(finished.folder)
+    assert (job["Account"], job["Nice"]) == ("lab:gpu", "7")
+    assert (job["TresPerNode"], job.get("TresPerJob")) == (f"gres:gpu:{GPU_TYPE}:1", None)
+    word, deadline = trace.read_text().split()
+    limit = pd.Timestamp(job["StartTime"]).to_pydatetime() + pd.Timedelta(job["TimeLimit"])
+    assert (word, int(deadline)) == ("loaded", pytest.approx(limit.timestamp(), abs=30))
+
+
+def test_a_refused_job_is_submitted_once_and_the_ending_says_why(one_run_short, cluster):
+    set_site(one_run_short, sbatch_flags=["--nodelist=absent"])
+    outcome = one_run_short.snakemake(*PROFILE, succeeds=False)
+
+    assert outcome.listed["fit"] == 1
+    assert "pairflow: Slurm refused the job" in outcome.text[-900:]
+    assert "Invalid node name specified" in outcome.text[-900:]
+
+
+def test_a_killed_job_is_retried_with_the_same_requests_through_a_troubled_sbatch(
+    one_run_short, cluster, reference, tmp_path
+):
+    """sbatch first finds the queue full, and then takes the job but seems to time out."""
+    project = one_run_short
+    (sbatch := tmp_path / "sbatch").write_text(
+        f"#!/bin/sh\necho >> {tmp_path}/calls\ncall=$(wc -l < {tmp_path}/calls)\n"
+        "[ $call = 1 ] && echo sbatch: error: QOSMaxSubmitJobPerUserLimit >&2 && exit 1\n"
+        f'{shutil.which("sbatch", path=PATH)} "$@"\n'
+        "[ $call != 2 ] || { echo Socket timed out on send/recv operation >&2; exit 1; }\n"
     )
-    assert pd.Timedelta(second["TimeLimit"]) == 2 * pd.Timedelta(first["TimeLimit"])
-    memory = [int(job["MinMemoryNode"].removesuffix("M")) for job in (first, second)]
-    assert memory[1] == 2 * memory[0]
+    sbatch.chmod(0o755)
+    project.environment["PATH"] = f"{tmp_path}:{PATH}"
+    set_site(project, before_job=["[ -e started ] || { touch started; sleep 300; }"])
+    with project.start("summarise", *PROFILE, "--retries", "1") as controller:
+        wait_until((project.folder / "started").exists, "the job")
+        cluster.ask("scancel", cluster.jobs(project.folder)[0]["JobId"])
+        text, _ = controller.communicate(timeout=600)
+
+    assert controller.returncode == 0, text
+    first, second = cluster.jobs(project.folder)
+    assert (first["JobState"], second["JobState"]) == ("CANCELLED", "COMPLETED")
+    assert all(first[asked] == second[asked] for asked in ("TimeLimit", "MinMemoryNode"))
+    pd.testing.assert_frame_equal(project.table("metrics"), reference.table("metrics"), atol=1e-6)
+
+
+def test_the_job_of_a_killed_controller_is_waited_for_and_kept(one_run_short, cluster, reference):
+    project = one_run_short
+    set_site(project, before_job=["until [ -e go ]; do sleep 0.2; done"])
+    with project.start("summarise", *PROFILE) as controller:
+        wait_until(lambda: cluster.jobs(project.folder), "the job")
+        controller.kill()
+    with project.start("summarise", *PROFILE) as controller:
+        assert any("still in the queue" in line for line in controller.stdout)
+        (project.folder / "go").touch()
+        text = controller.stdout.read()
+
+    assert controller.returncode == 0, text
+    assert [job["JobState"] for job in cluster.jobs(project.folder)] == ["COMPLETED"]
+    pd.testing.assert_frame_equal(project.table("metrics"), reference.table("metrics"), atol=1e-6)
 
 
 def test_device_cpu_serves_a_cluster_with_no_gpu_partition(finished, cluster):
