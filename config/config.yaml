@@ -4,6 +4,7 @@ results: results
 device: auto # auto, cpu or any
 mirror: null # a folder or URL that holds <source>/<file>; or set PAIRFLOW_MIRROR
 checkpoint_minutes: 10
+runs_per_job: 1 # more lets short neural runs share a job
 
 # Where `--profile slurm` sends jobs. null leaves the choice to the cluster.
 slurm:

@@ -60,6 +60,7 @@ wildcard_constraints:
     dataset="[^/]+",
     replicate=r"\d+",
     seed=r"\d+",
+    batch=r"\d+",
     name="[^/]+",
     key="[0-9a-f]{16}|pending",
 
@@ -77,7 +78,7 @@ def planned(stage_name, wildcards):
     """The planner's job behind one of Snakemake's."""
     if stage_name == "check":
         return DATA.check
-    if stage_name in (*PUBLISHING, "fitted"):
+    if stage_name in PUBLISHING:
         return getattr(plan(), stage_name)
     name = (stage_name, *wildcards)
     if job := plan().jobs.get(name):

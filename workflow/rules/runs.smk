@@ -11,16 +11,16 @@ def runs(**labels):
         if any(run.pending for run in chosen):
             force(DATA.check.output)
             checkpoints.check.get()
-        if not all(run.output.exists() for run in chosen if plan().is_batched(run)):
-            force(plan().fitted.output)
-            checkpoints.fitted.get(key=plan().fitted.key)
+        if fitted := plan().fitted(chosen):
+            force(fitted.output)
+            checkpoints.fitted.get(key=fitted.key)
         return [str(run.output) for run in chosen]
 
     return folders
 
 
 checkpoint fitted:
-    """Wait for the cheap models' runs, which are written in batches and are no rule's outputs."""
+    """Wait for runs that are trained in batches, whose rules do not name them as outputs."""
     input:
         batches=output_of("fit", read_by="fitted"),
     output:

@@ -25,6 +25,32 @@ rule train:
         " --encoder {input.encoder:q} &> {log:q}"
 
 
+rule train_batch:
+    """Up to `runs_per_job` runs of a neural model, one after another on one GPU."""
+    input:
+        examples=output_of("examples", read_by="fit"),
+        encoder=output_of("download_encoder", read_by="fit"),
+        checked=output_of("check", read_by="fit"),
+    output:
+        directory(RESULTS / "batches/{task}/{subset}/{beta}/{model}/{batch}/{key}"),
+    log:
+        RESULTS / "logs/train/{task}/{subset}/{beta}/{model}/batch-{batch}-{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: 4
+    resources:
+        **SLURM.placement(gpu=SETTINGS.config.device != "cpu"),
+        runtime=request(minutes, "fit", most=SLURM.max_minutes),
+        mem_mb=request(memory_mb, "fit"),
+        slurm_extra="--signal=URG@120",
+    params:
+        stage=stage("fit"),
+    shell:
+        # Not on the fork server: torch reads each job's own environment on import.
+        "unset PAIRFLOW_SERVER; HF_HUB_OFFLINE=1 {params.stage} --output {output:q}"
+        " --examples {input.examples:q} --encoder {input.encoder:q} &> {log:q}"
+
+
 rule fit:
     """All the runs of a cheap model on one task, subset and β. It takes no GPU."""
     input:
@@ -43,4 +69,4 @@ rule fit:
     params:
         stage=stage("fit"),
     shell:
-        "{params.stage} --output {output:q} --examples {input.examples:q} &> {log:q}"
+        "{params.stage} --output {output:q} --examples {input.examples:q} --encoder &> {log:q}"

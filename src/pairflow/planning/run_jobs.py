@@ -1,6 +1,6 @@
 """All the jobs of a study: those that make its data, its runs, and its tables and report."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
@@ -27,14 +27,20 @@ def _distinct(runs: Iterable[Job]) -> list[Job]:
     return list({run.output: run for run in runs}.values())
 
 
+def _has_rule(run: Job) -> bool:
+    """Whether the rule `train` can make the run alone. Only neural runs have a seed."""
+    return run.arguments["seed"] is not None
+
+
 class Plan:
     """A run is keyed by the content of its examples, which `check` records once they are made.
 
     Until then the run is pending, so plan again when `check` is done. Planning only reads.
+    The batches of the `forced` models train all their runs, finished or not.
     """
 
-    def __init__(self, data: DataJobs, device: str) -> None:
-        self.data, self.device = data, device
+    def __init__(self, data: DataJobs, device: str, forced: Collection[str] = ()) -> None:
+        self.data, self.device, self.forced = data, device, forced
         self.settings, self.study = data.settings, data.study
         # What any check has recorded still holds, since it is filed under keys.
         self.facts: dict[str, Any] = {}
@@ -44,6 +50,12 @@ class Plan:
         pairs = list(product(data.cells, self.study.models))
         self.runs = {pair: self._runs(*pair) for pair in pairs}
         self.fits = {pair: self._fit(*pair) for pair in pairs if not self._is_neural(pair[1])}
+        # Each job that trains several runs, with those runs: `fits`, and those of `runs_per_job`.
+        self.batches = {job: _distinct(self.runs[pair].values()) for pair, job in self.fits.items()}
+        if (size := self.settings.config.runs_per_job) > 1:
+            for pair in pairs:
+                self.batches |= {} if pair in self.fits else self._neural_batches(*pair, size)
+        self._batch_of = {run.output: job for job, runs in self.batches.items() for run in runs}
         self.evaluations = {pair: self._evaluate(*pair) for pair in pairs}
         self.summarise = self._summarise()
         self.report = self._report()
@@ -53,7 +65,8 @@ class Plan:
     def jobs(self) -> dict[tuple[str, ...], Job]:
         """By stage, labels and key."""
         jobs: dict[tuple[str, ...], Job] = {}
-        waiting = [self.report, self.keep, *self.fits.values()]
+        waiting = [self.report, self.keep, *self.batches]
+        waiting += [run for runs in self.batches.values() for run in runs if _has_rule(run)]
         while waiting:
             job = waiting.pop()
             if (name := (job.stage, *job.labels, job.key)) not in jobs:
@@ -89,19 +102,26 @@ class Plan:
             )
         return _distinct(runs.values())
 
-    def is_batched(self, run: Job) -> bool:
-        """Whether `fit` makes the run along with others. Only neural runs have a seed."""
-        return run.arguments["seed"] is None
+    def job_for(self, run: Job) -> Job:
+        """The job that trains a run: its batch, or else the run itself."""
+        return self._batch_of.get(run.output, run)
+
+    def is_forced(self, job: Job) -> bool:
+        """Whether `job` is a batch, or a run of one, that is to be trained again."""
+        is_batched = self.job_for(job) in self.batches
+        return is_batched and job.labels[RUN_LABELS.index("model")] in map(slug, self.forced)
+
+    def fitted(self, runs: Iterable[Job]) -> Job | None:
+        """Marks that the batches of these runs are done, for a user's rule. None if they are."""
+        jobs = _distinct(self.job_for(run) for run in runs if self._is_due(run))
+        if not (batches := [job for job in jobs if job in self.batches]):
+            return None
+        job = Job("fitted", self.settings.results / "fitted", (), (), batches)
+        return self.jobs.setdefault((job.stage, job.key), job)
 
     @property
     def places_of_kept_models(self) -> list[Path]:
         return [place for runs in self._kept_models.values() for place in runs]
-
-    @cached_property
-    def fitted(self) -> Job:
-        """Marks that every batch is done, for a user's rule that needs a cheap model's runs."""
-        batches = [job for pair in self.fits for job in self.evaluations[pair].waits_for]
-        return Job("fitted", self.settings.results / "fitted", (), (), batches)
 
     @cached_property
     def partial(self) -> Job:
@@ -195,26 +215,41 @@ class Plan:
         )
         return next((other for other in stand_ins if other.output.exists()), run)
 
-    def _fit(self, cell: Cell, model: str) -> Job:
-        """One job does a cheap model's runs, since start-up costs more than a run.
+    def _is_due(self, run: Job) -> bool:
+        return self.is_forced(run) or not run.output.exists()
 
-        Its output is only a marker of completion. The runs' folders lie beside that.
-        """
+    def _fit(self, cell: Cell, model: str) -> Job:
+        """One job does a cheap model's runs, since start-up costs more than a run."""
         runs = _distinct(self.runs[cell, model].values())
-        labels = tuple(slug(label) for label in (*cell, model))
+        return self._batch(cell, model, runs, "train")
+
+    def _neural_batches(self, cell: Cell, model: str, size: int) -> dict[Job, list[Job]]:
+        """Finished runs keep their places, so that no batch changes while others finish."""
+        runs = _distinct(self.runs[cell, model].values())
+        chunks = [runs[start : start + size] for start in range(0, len(runs), size)]
+        return {
+            self._batch(cell, model, chunk, "batches", number): chunk
+            for number, chunk in enumerate(chunks, 1)
+        }
+
+    def _batch(self, cell: Cell, model: str, runs: list[Job], folder: str, *number: int) -> Job:
+        """Its output is only a marker of completion. The runs go to their own folders."""
+        names = {run.output: name for name, run in reversed(self.runs[cell, model].items())}
         orders = {
-            str(Path(*run.labels[len(labels) :], run.key)): run.arguments | run.unhashed_arguments
+            str(run.output): (names[run.output], run.arguments | run.unhashed_arguments)
             for run in runs
         }
+        due = [run for run in runs if model in self.forced or not run.output.exists()]
         job = replace(
             runs[0],
             stage="fit",
-            labels=labels,
+            folder=self.settings.results / folder,
+            labels=tuple(slug(label) for label in (*cell, model, *number)),
             arguments={},
-            unhashed_arguments={"runs": orders},
+            unhashed_arguments={"runs": orders, "device": self.device},
             extra_key_parts=[(run.labels, run.key) for run in runs],
             pending=any(run.pending for run in runs),
-            workload=[work for run in runs for work in run.workload],
+            workload=[work for run in due or runs for work in run.workload],
         )
         # If a run was deleted after its batch was marked as done, the batch needs a new marker.
         while not job.pending and job.output.exists():
@@ -252,11 +287,16 @@ class Plan:
             list(runs),
             model in self.study.keep_models,
         ]
-        if (fit := self.fits.get((cell, model))) is None:
-            job.waits_for = _distinct(runs.values())
-        elif fit.output.exists() or not all(run.output.exists() for run in runs.values()):
-            job.waits_for = [fit]
+        job.waits_for = _distinct(filter(None, map(self._awaited, runs.values())))
         return job
+
+    def _awaited(self, run: Job) -> Job | None:
+        """A finished run needs no batch, so other batches than those that made it redo nothing."""
+        if self._is_due(run):
+            return self.job_for(run)
+        if _has_rule(run):
+            return run
+        return batch if (batch := self.job_for(run)).output.exists() else None
 
     def _summarise(self) -> Job:
         prepared = [job for jobs in self._prepared(list(self.data.cells)).values() for job in jobs]

@@ -91,6 +91,8 @@ class Config(Strict):
     """A folder or URL that holds `<source>/<file>`. `PAIRFLOW_MIRROR` sets it too."""
     checkpoint_minutes: NonNegativeFloat = 10
     """How often a neural run saves its progress."""
+    runs_per_job: PositiveInt = 1
+    """How many runs of a neural model share one job and one start-up."""
     slurm: Slurm = Slurm()
     """Where `--profile slurm` sends jobs."""
     custom: dict[str, Any] = {}
