@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -94,6 +95,27 @@ class Project:
             level = level.setdefault(parent, {})
         level[last] = value
         (self.folder / "small.yaml").write_text(yaml.safe_dump(study))
+
+    def set_site(self, **slurm):
+        path = self.folder / "config/config.yaml"
+        config = yaml.safe_load(path.read_text())
+        config["slurm"] |= slurm
+        path.write_text(yaml.safe_dump(config))
+
+    @contextmanager
+    def in_background(self, *arguments):
+        """A controller that is killed at the end of the block."""
+        with (self.folder / "controller.log").open("a") as log:
+            process = self.start(*arguments, output=log)
+        with process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    def said(self):
+        """By the controllers in the background."""
+        return (self.folder / "controller.log").read_text()
 
     def start(self, *arguments, output=subprocess.PIPE):
         return subprocess.Popen(

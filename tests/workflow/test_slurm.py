@@ -4,7 +4,6 @@ import shutil
 
 import pandas as pd
 import pytest
-import yaml
 from support.slurm import GPU_TYPE, PATH, wait_until
 
 PROFILE = ("--profile", "slurm")
@@ -24,13 +23,6 @@ def one_run_short(finished, cluster):
         shutil.rmtree(finished.results / folder)
     yield finished
     cluster.empty_queue()
-
-
-def set_site(project, **slurm):
-    path = project.folder / "config/config.yaml"
-    config = yaml.safe_load(path.read_text())
-    config["slurm"] |= slurm
-    path.write_text(yaml.safe_dump(config))
 
 
 def of_rule(rule, jobs):
@@ -60,8 +52,7 @@ def test_a_study_finishes_with_one_gpu_per_run_and_the_local_metrics(project, cl
 def test_a_fault_that_no_retry_mends_costs_one_job_placed_as_the_site_asks(finished, cluster):
     finished.environment |= cluster.environment
     trace = finished.folder / "it's $here"
-    set_site(
-        finished,
+    finished.set_site(
         gres=f"gpu:{GPU_TYPE}:1",
         account="lab",
         gpu_account="lab:gpu",
@@ -82,7 +73,7 @@ def test_a_fault_that_no_retry_mends_costs_one_job_placed_as_the_site_asks(finis
 
 
 def test_a_refused_job_is_submitted_once_and_the_ending_says_why(one_run_short, cluster):
-    set_site(one_run_short, sbatch_flags=["--nodelist=absent"])
+    one_run_short.set_site(sbatch_flags=["--nodelist=absent"])
     outcome = one_run_short.snakemake(*PROFILE, succeeds=False)
 
     assert outcome.listed["fit"] == 1
@@ -103,7 +94,7 @@ def test_a_killed_job_is_retried_with_the_same_requests_through_a_troubled_sbatc
     )
     sbatch.chmod(0o755)
     project.environment["PATH"] = f"{tmp_path}:{PATH}"
-    set_site(project, before_job=["[ -e started ] || { touch started; sleep 300; }"])
+    project.set_site(before_job=["[ -e started ] || { touch started; sleep 300; }"])
     with project.start("summarise", *PROFILE, "--retries", "1") as controller:
         wait_until((project.folder / "started").exists, "the job")
         cluster.ask("scancel", cluster.jobs(project.folder)[0]["JobId"])
@@ -118,7 +109,7 @@ def test_a_killed_job_is_retried_with_the_same_requests_through_a_troubled_sbatc
 
 def test_the_job_of_a_killed_controller_is_waited_for_and_kept(one_run_short, cluster, reference):
     project = one_run_short
-    set_site(project, before_job=["until [ -e go ]; do sleep 0.2; done"])
+    project.set_site(before_job=["until [ -e go ]; do sleep 0.2; done"])
     with project.start("summarise", *PROFILE) as controller:
         wait_until(lambda: cluster.jobs(project.folder), "the job")
         controller.kill()

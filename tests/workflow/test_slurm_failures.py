@@ -1,7 +1,8 @@
 """Jobs and controllers are killed, and the study still ends as an undisturbed one does."""
 
+import os
 import signal
-from contextlib import contextmanager
+import time
 
 import pandas as pd
 import psutil
@@ -38,14 +39,8 @@ def project(finished, cluster):
     cluster.empty_queue()
 
 
-@contextmanager
 def controller(project, *settings):
-    with (project.folder / "controller.log").open("a") as log:
-        process = project.start(*COMMAND, *settings, output=log)
-    try:
-        yield process
-    finally:
-        process.kill()
+    return project.in_background(*COMMAND, *settings)
 
 
 def job_that_logs(text, project, cluster):
@@ -65,8 +60,7 @@ def training_process(job, cluster):
 
 
 def states(project, cluster):
-    jobs = sorted(cluster.jobs(project.folder), key=lambda job: int(job["JobId"]))
-    return [job["JobState"] for job in jobs]
+    return [job["JobState"] for job in cluster.jobs(project.folder)]
 
 
 def assert_ends_well(project, undisturbed, resumed):
@@ -101,6 +95,41 @@ def test_a_time_limit(project, cluster, undisturbed):
         assert process.wait(600) == 0
     assert states(project, cluster) == ["TIMEOUT", "COMPLETED"]
     assert_ends_well(project, undisturbed, resumed=True)
+
+
+def test_a_time_limit_with_no_warning(project, cluster, undisturbed):
+    """The run is saved by the clock alone, and its retry asks for more time and no more memory."""
+    project.edit("workflow/rules/train.smk", 'slurm_extra="--signal=URG@120",', "")
+    project.edit(
+        "src/pairflow/planning/resources.py", "START_UP_MINUTES = 10", "START_UP_MINUTES = 0"
+    )
+    with controller(project) as process:
+        job = job_that_logs("training on", project, cluster)
+        training = training_process(job, cluster)
+        training.suspend()
+        time.sleep(max(0, int(training.environ()["PAIRFLOW_DEADLINE"]) - 20 - time.time()))
+        training.resume()
+        job_that_logs("checkpoint at", project, cluster)
+        training.suspend()
+        assert process.wait(900) == 0
+    first, second = cluster.jobs(project.folder)
+    assert states(project, cluster) == ["TIMEOUT", "COMPLETED"]
+    assert pd.Timedelta(second["TimeLimit"]) == 2 * pd.Timedelta(first["TimeLimit"])
+    assert second["MinMemoryNode"] == first["MinMemoryNode"]
+    assert_ends_well(project, undisturbed, resumed=True)
+
+
+def test_a_truncated_checkpoint(project, cluster, undisturbed):
+    with controller(project, OFTEN) as process:
+        job_that_logs("checkpoint at", project, cluster)
+        process.send_signal(signal.SIGINT)
+        process.wait(120)
+    cluster.empty_queue()
+    (checkpoint,) = project.results.rglob("[!.]*.safetensors")
+    os.truncate(checkpoint, checkpoint.stat().st_size // 2)
+    project.snakemake(*COMMAND)
+    assert states(project, cluster) == ["CANCELLED", "COMPLETED"]
+    assert_ends_well(project, undisturbed, resumed=False)
 
 
 def test_a_preemption(project, cluster, undisturbed):

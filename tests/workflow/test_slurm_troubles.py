@@ -1,0 +1,135 @@
+"""The cluster has limits, outages and habits. Each study ends as a calm one, with no job twice."""
+
+import getpass
+import shutil
+import sys
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from support import lacking, slurm
+from support.slurm import PATH, wait_until
+
+pytestmark = pytest.mark.slow
+
+COMMAND = ["--profile", "slurm", "--retries", "0", "--config", "device=any"]
+COUNT = "echo $SLURM_JOB_ID >> started"
+HOLD = "until [ -e go ]; do sleep 0.2; done"
+JOBS = 3  # of the small study
+
+
+@pytest.fixture
+def start_cluster(fresh):
+    """Each test troubles a cluster of its own."""
+    if reason := slurm.obstacle():
+        lacking("slurm", reason)
+    with ExitStack() as stack:
+
+        def start(**settings):
+            cluster = stack.enter_context(slurm.running_cluster(**settings))
+            fresh.environment |= cluster.environment
+            return cluster
+
+        fresh.set_site(before_job=[COUNT])
+        yield start
+
+
+def started(project):
+    path = project.folder / "started"
+    return path.read_text().split() if path.exists() else []
+
+
+def assert_ends_as_a_calm_study(project, reference):
+    assert len(started(project)) == JOBS
+    names = {path.stem for path in (reference.results / "tables").glob("*.csv")}
+    assert "metrics" in names
+    for name in names:
+        pd.testing.assert_frame_equal(project.table(name), reference.table(name), atol=1e-6)
+
+
+def wrap(name, script, project):
+    """Put a script before one of Slurm's commands, which it calls as `$REAL`."""
+    (wrapper := project.folder / "bin" / name).parent.mkdir(exist_ok=True)
+    wrapper.write_text(f"#!/bin/sh\nREAL={shutil.which(name, path=PATH)}\n{script}\n")
+    wrapper.chmod(0o755)
+    project.environment["PATH"] = f"{wrapper.parent}:{PATH}"
+    return wrapper
+
+
+def test_slurmctld_is_away_for_two_minutes(fresh, start_cluster, reference):
+    """Two jobs are at work when it goes, and the third is yet to be submitted."""
+    cluster = start_cluster()
+    fresh.set_site(before_job=[COUNT, HOLD])
+    with fresh.in_background(*COMMAND, "--jobs", "2") as controller:
+        wait_until(lambda: len(started(fresh)) == 2, "two jobs", 600)
+        with cluster.outage():
+            (fresh.folder / "go").touch()
+            time.sleep(120)
+        assert controller.wait(900) == 0, fresh.said()
+    assert "Slurm does not answer" in fresh.said()
+    assert_ends_as_a_calm_study(fresh, reference)
+
+
+def test_a_submit_limit_of_two_under_accounting(fresh, start_cluster, reference):
+    if not all(shutil.which(name, path=PATH) for name in ("slurmdbd", "mariadbd")):
+        lacking("accounting", "needs slurmdbd and MariaDB")
+    cluster = start_cluster(accounting=True)
+    cluster.ask("sacctmgr", "-i", "add", "account", "lab")
+    cluster.ask("sacctmgr", "-i", "add", "user", getpass.getuser(), "account=lab")
+    cluster.ask("sacctmgr", "-i", "modify", "qos", "normal", "set", "MaxSubmitJobsPerUser=2")
+    fresh.set_site(account="lab", before_job=[COUNT, HOLD])
+    with fresh.in_background(*COMMAND) as controller:
+        wait_until(lambda: "QOSMaxSubmitJobPerUserLimit" in fresh.said(), "a refusal", 600)
+        time.sleep(20)
+        assert len(cluster.jobs(fresh.folder)) == 2
+        (fresh.folder / "go").touch()
+        assert controller.wait(900) == 0, fresh.said()
+    assert_ends_as_a_calm_study(fresh, reference)
+
+
+def test_a_hidden_partition(fresh, start_cluster, reference):
+    """Nothing is hidden from root, so Slurm is asked as an ordinary user."""
+    cluster = start_cluster()
+    for partition in ("cpu", "gpu"):
+        cluster.ask("scontrol", "update", f"PartitionName={partition}", "Hidden=YES")
+    unprivileged = 'exec setpriv --reuid=65534 --regid=65534 --clear-groups $REAL "$@"'
+    wrap("sinfo", unprivileged, fresh)
+    squeue = wrap("squeue", unprivileged, fresh)
+    fresh.snakemake(*COMMAND)
+
+    assert not cluster.ask(squeue, "--noheader", "--states=all")
+    assert_ends_as_a_calm_study(fresh, reference)
+
+
+def test_slurm_forgets_its_jobs_between_two_questions(fresh, start_cluster, reference):
+    start_cluster(MinJobAge=2)
+    ended = "$REAL --noheader --states=COMPLETED,COMPLETING | grep -q ."
+    # The answer comes only once the ended jobs are forgotten, whatever the timing.
+    script = f'while answer=$($REAL "$@"); {ended}; do sleep 1; done; echo "$answer" | tee -a seen'
+    wrap("squeue", script, fresh)
+    fresh.snakemake(*COMMAND)
+
+    assert "COMPLETED" not in (fresh.folder / "seen").read_text()
+    assert_ends_as_a_calm_study(fresh, reference)
+
+
+def test_the_controller_is_itself_a_job(fresh, start_cluster, reference):
+    cluster = start_cluster()
+    snakemake = Path(sys.executable).with_name("snakemake")
+    exports = ",".join(["ALL", "OMP_WAIT_POLICY=passive"])
+    cluster.ask(
+        *("sbatch", "--wait", f"--chdir={fresh.folder}", "--cpus-per-task=2", "--mem=8G"),
+        *(f"--export={exports}", f"--wrap={snakemake} {' '.join(COMMAND)}"),
+    )
+    assert_ends_as_a_calm_study(fresh, reference)
+
+
+def test_a_failing_command_before_the_jobs_is_named(fresh, start_cluster):
+    start_cluster()
+    fresh.set_site(before_job=[COUNT, "module load absent"])
+    outcome = fresh.snakemake("--profile", "slurm", "--config", "device=any", succeeds=False)
+
+    assert outcome.text[-1500:].count("slurm.before_job: 'module load absent' failed") == 1
+    assert len(started(fresh)) == JOBS
