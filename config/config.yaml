@@ -5,6 +5,7 @@ device: auto # auto, cpu or any
 mirror: null # a folder or URL that holds <source>/<file>; or set PAIRFLOW_MIRROR
 checkpoint_minutes: 10
 runs_per_job: 1 # more lets short neural runs share a job
+container: null # the image for --sdm apptainer, such as pairflow.sif
 
 # Where `--profile slurm` sends jobs. null leaves the choice to the cluster.
 slurm:

@@ -29,8 +29,15 @@ def one_message():
 with one_message():
     SETTINGS = load_settings(config, HOME / "config")
     DATA = DataJobs(SETTINGS)
-    if uses_conda() and not (HOME / "src").exists():
-        raise InputError("--sdm conda needs a clone of pairflow. Leave it out to use this install.")
+    IMAGE = SETTINGS.config.container if deploys_with("apptainer") else None
+    HAS_OWN_PYTHON = bool(IMAGE) or deploys_with("conda")
+    if HAS_OWN_PYTHON and not (HOME / "src").exists():
+        raise InputError("--sdm needs a clone of pairflow. Leave it out to use this install.")
+
+if IMAGE:
+
+    container: IMAGE
+
 
 RESULTS = SETTINGS.results
 KEEPS_MODELS = not set(SETTINGS.study.keep_models).isdisjoint(SETTINGS.study.models)
@@ -42,7 +49,7 @@ if DEVICE == "auto":
 SIZED_FOR = "gpu" if SETTINGS.config.device == "auto" else "cpu"
 
 ENVIRONMENT = str(HOME / "envs" / "pairflow.yaml")
-PYTHON = ["env", f"PYTHONPATH={HOME / 'src'}", "python" if uses_conda() else sys.executable, "-P"]
+PYTHON = ["env", f"PYTHONPATH={HOME / 'src'}", "python" if HAS_OWN_PYTHON else sys.executable, "-P"]
 SCRIPTS = HOME / "workflow" / "scripts"
 
 # A forced run may end differently, as on a GPU, so what is made from these follows their age.

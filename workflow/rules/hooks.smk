@@ -22,7 +22,7 @@ def on_start():
         if not submits_jobs() and sys.stderr.isatty():
             os.environ[TERMINAL_VARIABLE] = os.ttyname(sys.stderr.fileno())
     follow_jobs()
-    if jobs and not uses_conda():
+    if jobs and not HAS_OWN_PYTHON:
         HELD.append(start_server([*PYTHON, str(SCRIPTS / "server.py")]))
 
 

@@ -40,8 +40,8 @@ def only_touches():
     return internal("touch")
 
 
-def uses_conda():
-    return DeploymentMethod.CONDA in internal("deployment_settings.deployment_method")
+def deploys_with(method):
+    return DeploymentMethod[method.upper()] in internal("deployment_settings.deployment_method")
 
 
 def jobs_to_run():

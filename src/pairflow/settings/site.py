@@ -93,6 +93,8 @@ class Config(Strict):
     """How often a neural run saves its progress."""
     runs_per_job: PositiveInt = 1
     """How many runs of a neural model share one job and one start-up."""
+    container: str | None = None
+    """The image in which all jobs run under `--sdm apptainer`."""
     slurm: Slurm = Slurm()
     """Where `--profile slurm` sends jobs."""
     custom: dict[str, Any] = {}
