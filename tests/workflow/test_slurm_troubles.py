@@ -1,6 +1,7 @@
 """The cluster has limits, outages and habits. Each study ends as a calm one, with no job twice."""
 
 import getpass
+import os
 import shutil
 import sys
 import time
@@ -133,3 +134,17 @@ def test_a_failing_command_before_the_jobs_is_named(fresh, start_cluster):
 
     assert outcome.text[-1500:].count("slurm.before_job: 'module load absent' failed") == 1
     assert len(started(fresh)) == JOBS
+
+
+def test_the_jobs_run_in_an_image(fresh, start_cluster, reference):
+    if not ((image := os.environ.get("PAIRFLOW_IMAGE")) and shutil.which("apptainer")):
+        lacking("apptainer", "needs Apptainer, and in PAIRFLOW_IMAGE an image of the environment")
+    start_cluster()
+    # Python in the image, and no other, reports each import into the stage's log.
+    flags = ["--sdm=apptainer", "--apptainer-args=--userns --env PYTHONPROFILEIMPORTTIME=1"]
+    fresh.snakemake(*flags, *COMMAND, f"container={image}")
+
+    logs = list(fresh.results.glob("logs/**/*.log"))
+    assert len(logs) > JOBS
+    assert all("import time:" in log.read_text() for log in logs)
+    assert_ends_as_a_calm_study(fresh, reference)
