@@ -1,4 +1,4 @@
-"""The cluster has limits, outages and habits. Each study ends as a calm one, with no job twice."""
+"""The cluster has limits, outages and habits. Each study ends as a calm one, with no run twice."""
 
 import getpass
 import os
@@ -42,8 +42,8 @@ def started(project):
     return path.read_text().split() if path.exists() else []
 
 
-def assert_ends_as_a_calm_study(project, reference):
-    assert len(started(project)) == JOBS
+def assert_ends_as_a_calm_study(project, reference, jobs=JOBS):
+    assert len(started(project)) == jobs
     names = {path.stem for path in (reference.results / "tables").glob("*.csv")}
     assert "metrics" in names
     for name in names:
@@ -60,17 +60,19 @@ def wrap(name, script, project):
 
 
 def test_slurmctld_is_away_for_two_minutes(fresh, start_cluster, reference):
-    """Two jobs are at work when it goes, and the third is yet to be submitted."""
+    """One job ends meanwhile, one cannot begin and is retried, and one is submitted after."""
     cluster = start_cluster()
-    fresh.set_site(before_job=[COUNT, HOLD])
-    with fresh.in_background(*COMMAND, "--jobs", "2") as controller:
+    fresh.set_site(before_job=[COUNT, f"mkdir first || {HOLD}"])
+    with fresh.in_background(*COMMAND, "--jobs", "2", "--retries", "1") as controller:
         wait_until(lambda: len(started(fresh)) == 2, "two jobs", 600)
+        wait_until(lambda: any(fresh.results.glob("logs/train/**/*.log")), "a run")
         with cluster.outage():
             (fresh.folder / "go").touch()
             time.sleep(120)
         assert controller.wait(900) == 0, fresh.said()
     assert "Slurm does not answer" in fresh.said()
-    assert_ends_as_a_calm_study(fresh, reference)
+    assert "before it began: srun: error: Unable to confirm allocation" in fresh.said()
+    assert_ends_as_a_calm_study(fresh, reference, jobs=JOBS + 1)
 
 
 def test_a_submit_limit_of_two_under_accounting(fresh, start_cluster, reference):
