@@ -1,20 +1,32 @@
 """Save and restore a run that is under way."""
 
 import json
+import logging
+import math
+import os
 import signal
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from pairflow.base.files import whole_file
 from pairflow.models.base import Context
+
+log = logging.getLogger(__name__)
+
+# When Slurm will kill the job, in seconds since 1970.
+DEADLINE_VARIABLE = "PAIRFLOW_DEADLINE"
+SECONDS_TO_SPARE = 120
+BYTES_PER_SECOND = 50e6  # of a busy shared disk
 
 
 @dataclass
@@ -37,9 +49,12 @@ class State:
 
 
 class Checkpoints:
-    def __init__(self, context: Context) -> None:
-        self.context = context
-        self.due_at = time.monotonic() + context.checkpoint_seconds
+    """Saves at intervals, shortly before the job's deadline, and when Slurm warns of that."""
+
+    def __init__(self, context: Context, state: State) -> None:
+        self.context, self.state = context, state
+        self.last_call = time.monotonic() + _seconds_to_last_call(state)
+        self.due_at = min(time.monotonic() + context.checkpoint_seconds, self.last_call)
         self.warned = False
 
     @contextmanager
@@ -54,10 +69,13 @@ class Checkpoints:
         finally:
             signal.signal(signal.SIGURG, previous)
 
-    def save_if_due(self, state: State) -> bool:
-        if self.context.checkpoint is None or not (self.warned or time.monotonic() >= self.due_at):
+    def save_if_due(self) -> bool:
+        state, now = self.state, time.monotonic()
+        if self.context.checkpoint is None or not (self.warned or now >= self.due_at):
             return False
         self.warned = False
+        if now >= self.last_call:
+            self.last_call = math.inf
         groups = {
             "weights": state.weights(),
             "best": state.best_weights,
@@ -65,33 +83,76 @@ class Checkpoints:
             **state.optimizer.state_dict()["state"],
         }
         tensors = {
-            f"{group}/{name}": tensor.contiguous()
+            f"{group}/{name}": tensor.cpu().contiguous()
             for group, members in groups.items()
             for name, tensor in members.items()
         }
         progress = json.dumps([state.step, state.curve])
+        metadata = {"run": self.context.fingerprint, "progress": progress}
         with whole_file(self.context.checkpoint) as scratch:
-            save_file(tensors, scratch, {"run": self.context.fingerprint, "progress": progress})
-        self.due_at = time.monotonic() + self.context.checkpoint_seconds
+            save_file(tensors, scratch, metadata | {"checksum": _checksum(tensors, progress)})
+        self.due_at = min(time.monotonic() + self.context.checkpoint_seconds, self.last_call)
         return True
 
-    def restore(self, state: State) -> bool:
-        """Bring `state` up to the checkpoint, if this very run left one."""
-        path = self.context.checkpoint
+    def restore(self) -> bool:
+        """Bring the state up to the checkpoint, if this very run left a sound one."""
+        state, path = self.state, self.context.checkpoint
         if path is None or not path.exists():
             return False
-        with safe_open(path, "pt") as file:
-            metadata = file.metadata()
-        if metadata["run"] != self.context.fingerprint:
+        try:
+            with safe_open(path, "pt") as file:
+                metadata = file.metadata() or {}
+            if metadata["run"] != self.context.fingerprint:
+                return False
+            groups = _read_groups(path, metadata)
+            if _shapes(groups["weights"]) != _shapes(state.weights()):
+                raise ValueError("its weights are not this network's")
+            state.step, state.curve = json.loads(metadata["progress"])
+        except (SafetensorError, OSError, KeyError, ValueError) as error:
+            aside = path.replace(path.with_suffix(".damaged"))
+            log.warning("set a damaged checkpoint aside as %s, to start afresh: %r", aside, error)
             return False
-        groups: dict[str, dict[str, Tensor]] = {}
-        for key, tensor in load_file(path).items():
-            group, name = key.split("/", 1)
-            groups.setdefault(group, {})[name] = tensor.clone()  # let go of the mapped file
-        state.step, state.curve = json.loads(metadata["progress"])
         state.set_weights(groups.pop("weights"))
         state.best_weights = groups.pop("best", {})
         state.epoch_loss.copy_(groups.pop("loss")["epoch"])
         moments = {int(index): members for index, members in groups.items()}
         state.optimizer.load_state_dict(state.optimizer.state_dict() | {"state": moments})
         return True
+
+
+def _seconds_to_last_call(state: State) -> float:
+    """How long to train before the save that precedes the deadline.
+
+    Slurm's warning may never come: under cgroups it does not reach this process.
+    """
+    deadline = os.environ.get(DEADLINE_VARIABLE, "")
+    if not deadline.isdecimal():
+        return math.inf
+    left = int(deadline) - time.time()
+    # The weights, their two moments, and the best epoch's.
+    to_save = 4 * sum(weight.nbytes for weight in state.weights().values()) / BYTES_PER_SECOND
+    return max(left - SECONDS_TO_SPARE - to_save, left / 2)  # a short job must get somewhere too
+
+
+def _read_groups(path: Path, metadata: dict[str, str]) -> dict[str, dict[str, Tensor]]:
+    tensors = load_file(path)
+    checksum = _checksum(tensors, metadata["progress"])
+    if metadata.get("checksum", checksum) != checksum:  # release 0.1.0 wrote none
+        raise ValueError("its checksum is wrong")
+    groups: dict[str, dict[str, Tensor]] = {}
+    for key, tensor in tensors.items():
+        group, name = key.split("/", 1)
+        groups.setdefault(group, {})[name] = tensor.clone()  # let go of the mapped file
+    return groups
+
+
+def _checksum(tensors: dict[str, Tensor], progress: str) -> str:
+    """safetensors notices a file that is cut short, but not a block of it that was lost."""
+    checksum = zlib.crc32(repr((progress, sorted(tensors))).encode())
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].numpy().data, checksum)
+    return str(checksum)
+
+
+def _shapes(tensors: dict[str, Tensor]) -> dict[str, tuple[int, ...]]:
+    return {name: tuple(tensor.shape) for name, tensor in tensors.items()}

@@ -91,8 +91,8 @@ class Loop:
         self.state = State(network, optimizer, torch.zeros((), device=hardware.device))
 
     def run(self, dev: Rows) -> Fit:
-        state, checkpoints = self.state, Checkpoints(self.context)
-        resumed_at_step = state.step if checkpoints.restore(state) else None
+        state, checkpoints = self.state, Checkpoints(self.context, self.state)
+        resumed_at_step = state.step if checkpoints.restore() else None
         device, precision = device_name(self.hardware.device), self.hardware.precision
         log.info(
             "training on %s, from step %d of %d, in %s", device, state.step, self.steps, precision
@@ -106,7 +106,7 @@ class Loop:
                 self.take_step(batches[place])
                 if place == self.steps_per_epoch - 1:
                     self._end_epoch(dev)
-                if checkpoints.save_if_due(state):
+                if checkpoints.save_if_due():
                     log.info("checkpoint at step %d", state.step)
         state.set_weights(state.best_weights)
         curve = [point | {"selected": point is self._best_epoch()} for point in state.curve]
