@@ -17,7 +17,7 @@ from pairflow.base.files import read_json, write_json
 from pairflow.data.examples import class_columns, distributions, merge_items
 from pairflow.models.base import Context, Fit
 from pairflow.models.cleaning import clean
-from pairflow.models.neural.devices import hardware_for, to_device
+from pairflow.models.neural.devices import explaining_full_gpu, hardware_for, to_device
 from pairflow.models.neural.loop import Loop, Rows, Tokens, padded, probabilities
 
 if TYPE_CHECKING:
@@ -75,6 +75,7 @@ class Model:
         self.recipe, self.context = recipe, context
         self.hardware = hardware_for(context.device, recipe.precision, mixes_on_cpu=False)
 
+    @explaining_full_gpu()
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame) -> Fit:
         counts = Counter(word for text in train["text"].unique() for word in clean(text))
         words = sorted(word for word, count in counts.items() if count >= self.recipe.min_count)
@@ -94,6 +95,7 @@ class Model:
         loop = Loop(self.network, rows, self.recipe, self.context, self.hardware)
         return loop.run(Rows.of(merge_items(dev), self._tokens))
 
+    @explaining_full_gpu()
     def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
         tokens = self._tokens(texts)
         return probabilities(self.network, tokens, self.hardware, self.context.heads)

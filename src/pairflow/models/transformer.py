@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from pairflow.data.examples import class_columns, merge_items
 from pairflow.models.base import Context, Fit
-from pairflow.models.neural.devices import hardware_for, to_device
+from pairflow.models.neural.devices import explaining_full_gpu, hardware_for, to_device
 from pairflow.models.neural.loop import Loop, Rows, Tokens, padded, probabilities
 from pairflow.models.neural.packing import can_pack, packed_logits
 from pairflow.models.neural.used_embeddings import used_rows_only
@@ -53,6 +53,7 @@ class Model:
             split_special_tokens=True,  # "<pad>" in a user's text is text
         )
 
+    @explaining_full_gpu()
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame) -> Fit:
         dev_rows = Rows.of(merge_items(dev), self._tokens)
         with self.training(train, dev_rows.tokens) as loop:
@@ -75,6 +76,7 @@ class Model:
         with used_rows_only(model, texts) if can_pack(model.config) else nullcontext():
             yield Loop(self.network, rows, self.recipe, self.context, self.hardware)
 
+    @explaining_full_gpu()
     def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
         tokens = self._tokens(texts)
         return probabilities(self.network, tokens, self.hardware, self.context.heads)

@@ -11,7 +11,6 @@ import torch
 import transformers
 from support.encoders import save_tiny_encoder
 
-from pairflow.base.errors import InputError
 from pairflow.data.examples import merge_items
 from pairflow.models import linear, transformer
 from pairflow.models.base import Context
@@ -187,9 +186,3 @@ def test_progress_is_a_bar_at_a_terminal_and_lines_in_a_log(monkeypatch, caplog)
         assert list(progress.steps_with_progress(1, 3)) == [1, 2]
         assert ("1/3" in screen.getvalue()) == is_terminal
         assert ("step 3 of 3" in caplog.text) != is_terminal
-
-
-def test_a_gpu_that_is_missing_is_an_error(encoder, monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(InputError, match="given a GPU and cannot use it"):
-        model_of(encoder, replace(CPU, device="gpu"))

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 import torch
+from accelerate import Accelerator
+from accelerate.state import AcceleratorState
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -60,6 +62,12 @@ def weighted_loss(logits: Tensor, targets: Tensor, weights: Tensor, heads: int =
     return -(weights * (targets * _log_probabilities(logits, heads)).sum(1)).sum()
 
 
+def _accelerator_for(device: torch.device) -> Accelerator:
+    # Accelerate holds a process to the first device that it was given. Trainer resets it so, too.
+    AcceleratorState._reset_state(reset_partial_state=True)
+    return Accelerator(cpu=device.type == "cpu", mixed_precision="no")
+
+
 class Loop:
     """AdamW with linear warm-up and decay; keeps the epoch that does best on the dev items."""
 
@@ -72,6 +80,7 @@ class Loop:
         hardware: Hardware,
     ) -> None:
         self.recipe, self.context, self.hardware = recipe, context, hardware
+        self.accelerator = _accelerator_for(hardware.device)
         self.network = network.to(hardware.device)
         self.tokens = train.tokens
         self.targets, self.weights = (
@@ -110,7 +119,8 @@ class Loop:
                     log.info("checkpoint at step %d", state.step)
         state.set_weights(state.best_weights)
         curve = [point | {"selected": point is self._best_epoch()} for point in state.curve]
-        return Fit(device, precision, self.steps, resumed_at_step, curve, self._warnings())
+        warnings = [*self.hardware.warnings, *self._warnings()]
+        return Fit(device, precision, self.steps, resumed_at_step, curve, warnings)
 
     def batches(self, epoch: int) -> list[NDArray[np.int64]]:
         order = np.random.default_rng([self.context.seed, epoch]).permutation(len(self.tokens))
@@ -131,9 +141,8 @@ class Loop:
         targets, weights = self.targets[index], self.weights[index]
         loss = weighted_loss(logits.float(), targets, weights, self.context.heads)
         penalty = getattr(self.network, "penalty", None)
-        accelerator = self.hardware.accelerator
-        accelerator.backward(loss / len(rows) + penalty() if penalty else loss / len(rows))
-        accelerator.clip_grad_norm_(self.network.parameters(), self.recipe.max_grad_norm)
+        self.accelerator.backward(loss / len(rows) + penalty() if penalty else loss / len(rows))
+        self.accelerator.clip_grad_norm_(self.network.parameters(), self.recipe.max_grad_norm)
         state.optimizer.step()
         state.optimizer.zero_grad()
         state.epoch_loss += loss.detach()

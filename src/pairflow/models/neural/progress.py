@@ -16,6 +16,13 @@ SECONDS_BETWEEN_LINES = 30
 TERMINAL_VARIABLE = "PAIRFLOW_TERMINAL"
 
 
+def warn_at_once(warning: str) -> None:
+    """In the log and at the user's terminal, where the end of the run would be too late."""
+    log.warning("Warning: %s", warning)
+    with Path(os.environ.get(TERMINAL_VARIABLE, os.devnull)).open("w") as terminal:
+        print(f"Warning: {warning}", file=terminal)
+
+
 def steps_with_progress(start: int, total: int) -> Iterator[int]:
     with Path(os.environ.get(TERMINAL_VARIABLE, os.devnull)).open("w") as terminal:
         screen = terminal if terminal.isatty() else sys.stderr

@@ -1,0 +1,78 @@
+"""Which of PyTorch's builds fits the machine's NVIDIA driver and card."""
+
+import os
+import subprocess
+from typing import NamedTuple
+
+import torch
+
+
+class Card(NamedTuple):
+    name: str
+    driver: int
+    capability: float | None  # old drivers do not tell
+
+
+class Build(NamedTuple):
+    cuda: str
+    oldest_driver: int
+    capabilities: tuple[float, float]  # the first that it has kernels for, and the first beyond
+
+    def fits(self, card: Card) -> bool:
+        first, beyond = self.capabilities
+        has_kernels = card.capability is None or first <= card.capability < beyond
+        return has_kernels and card.driver >= self.oldest_driver
+
+
+RELEASE = "2.13.0"  # other releases come in other builds
+# In order of preference. The first is PyPI's.
+BUILDS = [Build("13.0", 580, (7.5, 13)), Build("12.6", 525, (5, 10)), Build("12.9", 525, (7.5, 13))]
+
+
+def cards_are_hidden() -> bool:
+    """By the user, or by Slurm from a job that asked for none."""
+    return os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1", "NoDevFiles")
+
+
+def first_card() -> Card | None:
+    """Asked of the driver, since a torch that does not fit sees no card."""
+    if cards_are_hidden():
+        return None
+    for fields in ("name,driver_version,compute_cap", "name,driver_version"):
+        command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
+        try:
+            answer = subprocess.run(command, capture_output=True, text=True, timeout=30, check=True)
+            name, driver, *rest = answer.stdout.partition("\n")[0].split(", ")
+            return Card(name, int(driver.partition(".")[0]), float(rest[0]) if rest else None)
+        except (OSError, subprocess.SubprocessError, ValueError):
+            continue
+    return None
+
+
+def torch_fits(card: Card) -> bool:
+    return any(build.cuda == torch.version.cuda and build.fits(card) for build in BUILDS)
+
+
+def advice(card: Card | None) -> str:
+    """What to do about a torch that cannot use `card`."""
+    if cards_are_hidden():
+        return "CUDA_VISIBLE_DEVICES hides every card. On Slurm, check that the job asks for one."
+    if card is None:
+        return "nvidia-smi shows no card either. On Slurm, check the GPU partition."
+    capability = f" (compute capability {card.capability})" if card.capability else ""
+    found = f"The card is {card.name}{capability}, with driver {card.driver}."
+    if torch_fits(card):
+        # The workflow tries a job again on "busy or unavailable", which are CUDA's own words.
+        return (
+            f"{found} This build fits both, so the card is busy or unavailable, or a loaded "
+            "module brings other CUDA libraries."
+        )
+    build = next((build for build in BUILDS if build.fits(card)), None)
+    if build is None:
+        return f"{found} No build of this torch fits both. Ask for a newer card or driver."
+    # Without the tag in the version, pip would keep the build that is installed.
+    tag = f"cu{build.cuda.replace('.', '')}"
+    return (
+        f"{found} Install the build for CUDA {build.cuda}: `pip install torch=={RELEASE}+{tag} "
+        f"--index-url https://download.pytorch.org/whl/{tag}`."
+    )
