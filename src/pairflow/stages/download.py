@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -9,6 +10,7 @@ import pooch
 import requests
 from huggingface_hub import get_token, hf_hub_url
 
+from pairflow.base.access import denial, hub_advice
 from pairflow.base.errors import InputError
 from pairflow.base.files import sha256, whole_folder
 from pairflow.settings.source import Download
@@ -27,10 +29,16 @@ def download(output: Path, source: str, files: list[Download], mirror: str | Non
             by_hand = (BY_HAND / source / file.name).absolute()
             places = [_in_mirror(mirror, source, file.name)] if mirror else []
             places += [by_hand, file.url] if by_hand.exists() else [file.url]
-            faults = []
+            faults: list[str] = []
             for place in places:
-                if (fault := _fetch(file, place, folder)) is None:
-                    break
+                try:
+                    if (fault := _fetch(file, place, folder)) is None:
+                        break
+                except DeniedError as error:
+                    if place == file.url:
+                        advice = _how_to_get_in(file.url, str(error), by_hand)
+                        raise InputError(advice + "".join(faults)) from None
+                    fault = f"access was denied ({error})"
                 faults.append(f"\n    tried {place}: {fault}")
             else:
                 missing.append(f"\n  save {file.url}\n    as {by_hand}" + "".join(faults))
@@ -40,6 +48,13 @@ def download(output: Path, source: str, files: list[Download], mirror: str | Non
                 f"holds {source}/<file>, or fetch them on a machine with a network:"
                 + "".join(missing)
             )
+
+
+def _how_to_get_in(address: str, status: str, by_hand: Path) -> str:
+    advice = "Log in with a browser, accept any terms, and"
+    if address.startswith("hf://"):
+        advice = f"{hub_advice(_on_the_hub(address)[0].partition('/resolve/')[0])} Or"
+    return f"Access to {address} was denied ({status}). {advice} save the file as {by_hand}."
 
 
 def _in_mirror(mirror: str, source: str, name: str) -> str | Path:
@@ -58,6 +73,19 @@ def _on_the_hub(address: str) -> tuple[str, dict[str, str]]:
     return url, {"Authorization": f"Bearer {token}"} if (token := get_token()) else {}
 
 
+class DeniedError(Exception):
+    """The server wants a login or accepted terms. pooch retries only errors of other kinds."""
+
+
+def _get(url: str, output: str, fetcher: pooch.Pooch, headers: dict[str, str]) -> None:
+    try:
+        pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, headers=headers)(url, output, fetcher)
+    except requests.HTTPError as error:
+        if status := denial(error):
+            raise DeniedError(status) from error
+        raise
+
+
 def _fetch(file: Download, place: str | Path, folder: Path) -> str | None:
     """Bring `file` into `folder`, or say why not."""
     wrong_bytes = f"its SHA-256 is not {file.sha256}"
@@ -72,7 +100,7 @@ def _fetch(file: Download, place: str | Path, folder: Path) -> str | None:
     registry, urls = {file.name: file.sha256}, {file.name: url}
     try:
         pooch.Pooch(folder, "", registry, urls, RETRIES).fetch(
-            file.name, downloader=pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, headers=headers)
+            file.name, downloader=partial(_get, headers=headers)
         )
     except requests.HTTPError as error:
         return str(error).partition(" for url")[0]

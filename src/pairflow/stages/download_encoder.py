@@ -3,14 +3,15 @@
 import shutil
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
+from huggingface_hub import constants, snapshot_download
 
+from pairflow.base.access import denial, hub_advice
 from pairflow.base.errors import InputError
 from pairflow.base.files import whole_folder
 from pairflow.base.revisions import revision_file
 
 # No *.bin: those weights are pickles, which can run code as they load.
-WANTED = ["*.json", "*.txt", "*.model", "model*.safetensors"]
+WANTED = ["*.json", "*.txt", "*.model", "*.codes", "model*.safetensors"]
 
 
 def download_encoder(output: Path, name: str, revision: str | None) -> None:
@@ -19,6 +20,11 @@ def download_encoder(output: Path, name: str, revision: str | None) -> None:
             snapshot_download(name, revision=revision, allow_patterns=WANTED, ignore_patterns="*/*")
         )
     except Exception as error:  # the hub's errors and its HTTP client's share no other base
+        if status := denial(error):
+            raise InputError(
+                f"models: access to the encoder {name} was denied ({status}). "
+                + hub_advice(f"{constants.ENDPOINT}/{name}")
+            ) from error
         raise InputError(
             f"models: could not download the encoder {name} ({type(error).__name__}: "
             f"{str(error).strip().partition(chr(10))[0]}). Check its name and revision. With no "

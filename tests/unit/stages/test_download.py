@@ -23,7 +23,7 @@ class Handler(BaseHTTPRequestHandler):
         if answer == "silence":
             time.sleep(0.5)
             return
-        self.send_response(404 if answer == "404" else 200)
+        self.send_response(int(answer) if answer.isdecimal() else 200)
         self.send_header("Content-Length", str(len(CONTENT)))
         self.end_headers()
         self.wfile.write({"cut": CONTENT[:5000], "wrong": CONTENT.upper()}.get(answer, CONTENT))
@@ -89,3 +89,27 @@ def test_an_address_on_the_hub(server, tmp_path, monkeypatch):
     server.source = {"files": ["hf://datasets/lab/ratings@v1/data/a.csv"]}
     assert fetch(server, tmp_path) == {"a.csv": CONTENT}
     assert server.asked == ["/datasets/lab/ratings/resolve/v1/data/a.csv"]
+
+
+@pytest.mark.parametrize("status", ["401", "403"])
+@pytest.mark.parametrize("on_the_hub", [True, False])
+def test_a_denial_is_not_tried_again_and_says_to_log_in(
+    server, tmp_path, monkeypatch, status, on_the_hub
+):
+    server.answers, advice = [status], "Log in with a browser, accept any terms"
+    if on_the_hub:
+        template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(downloading, "get_token", lambda: None)
+        server.source = {"files": ["hf://datasets/lab/ratings/a.csv"]}
+        advice = f"accept its terms at {server.url}/datasets/lab/ratings, and log in"
+    with pytest.raises(InputError, match=f"{status}.*{advice}") as raised:
+        fetch(server, tmp_path)
+    assert len(server.asked) == 1
+    assert "network" not in str(raised.value)
+
+
+def test_a_mirror_that_denies_access_is_passed_over(server, tmp_path):
+    server.answers = ["403", "whole"]
+    assert fetch(server, tmp_path, f"{server.url}/mirror") == {"a.csv": CONTENT}
+    assert server.asked == ["/mirror/mine/a.csv", "/public/a.csv"]
