@@ -165,3 +165,13 @@ def test_a_rule_that_omits_an_input_fails(finished):
     shutil.rmtree(finished.results / "evaluate")
     shutil.rmtree(finished.results / "tables")
     assert "did not pass results/small/weigh/" in finished.run(succeeds=False).text
+
+
+def test_no_run_starts_while_a_dataset_cannot_be_trained(fresh, annotations):
+    rare = (annotations.groupby("item").cumcount() == 0).astype(int)
+    annotations.assign(rude=rare).to_csv(fresh.folder / "annotations.csv", index=False)
+    fresh.set("simulation", None)
+    fresh.set("datasets", {"soft": {"labels": "soft"}, "majority": {"labels": "hard"}})
+    outcome = fresh.snakemake("-c2", "summarise", "--keep-going", succeeds=False)
+    assert "In dataset 'majority' (rude, all): Every training label is the same" in outcome.text
+    assert not {"train", "fit"} & outcome.listed.keys()

@@ -51,6 +51,7 @@ class Model:
         self.tokenizer = transformers.AutoTokenizer.from_pretrained(
             self.folder,
             split_special_tokens=True,  # "<pad>" in a user's text is text
+            trust_remote_code=False,  # or transformers would wait for an answer
         )
 
     @explaining_full_gpu()
@@ -64,17 +65,28 @@ class Model:
         """A loop over `train` that starts from the pretrained encoder and a new head."""
         rows = Rows.of(merge_items(train) if self.recipe.merge_items else train, self._tokens)
         torch.manual_seed(self.context.seed)
-        model = transformers.AutoModelForSequenceClassification.from_pretrained(
-            self.folder,
-            num_labels=len(class_columns(train)),
-            ignore_mismatched_sizes=True,  # the encoder may come with another task's head
-            dtype=torch.float32,
-            use_safetensors=True,
-        ).to(self.hardware.device)
+        model = self.pretrained(len(class_columns(train)))[0].to(self.hardware.device)
         self.network = Classifier(model)
         texts = [*rows.tokens, *dev_tokens]
         with used_rows_only(model, texts) if can_pack(model.config) else nullcontext():
             yield Loop(self.network, rows, self.recipe, self.context, self.hardware)
+
+    def pretrained(self, outputs: int) -> tuple[Any, dict[str, Any]]:
+        """The encoder with a new head, and transformers' report of the weights that it lacked."""
+        model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
+            self.folder,
+            num_labels=outputs,
+            ignore_mismatched_sizes=True,  # the encoder may come with another task's head
+            dtype=torch.float32,
+            use_safetensors=True,
+            output_loading_info=True,
+        )
+        # A decoder such as GPT-2 has no pad token, yet finds a text's end by the first one.
+        if getattr(model.config, "pad_token_id", None) is None:
+            if self.tokenizer.pad_token is None:
+                self.tokenizer.pad_token = self.tokenizer.eos_token
+            model.config.pad_token_id = self.tokenizer.pad_token_id
+        return model, report
 
     @explaining_full_gpu()
     def predict(self, texts: Sequence[str]) -> NDArray[np.float64]:
@@ -107,5 +119,7 @@ class Model:
             truncation=True,
             max_length=self._most_tokens,
         )["input_ids"]
-        tokens = {text: np.array(ids) for text, ids in zip(distinct, encoded, strict=True)}
+        tokens = {
+            text: np.array(ids, np.int64) for text, ids in zip(distinct, encoded, strict=True)
+        }
         return [tokens[text] for text in texts]

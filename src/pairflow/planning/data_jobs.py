@@ -1,6 +1,7 @@
 """The jobs that take a study from its source to checked training examples."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from pairflow.settings.source import Download
 from pairflow.settings.study import Cell, Dataset
 
 MAX_RUNS = 100_000
+READING_FIELDS = {"kind", "ngrams", "min_count", "max_tokens"}  # all of a recipe that `check` uses
 
 
 class SourceFile(NamedTuple):
@@ -62,8 +64,9 @@ class DataJobs:
         self.weighting = Weighting(**population)
         files, origins = self._files()
         self.ingest = {task: self._ingest(task, files, origins) for task in study.tasks}
+        encoder = cache(self._encoder)  # or a sweep would hash its encoder's files for each recipe
         self.encoders = {
-            model: self._encoder(recipe)
+            model: encoder(recipe.encoder, recipe.revision)
             for model, recipe in settings.recipes.items()
             if isinstance(recipe, TransformerRecipe)
         }
@@ -139,15 +142,15 @@ class DataJobs:
             extra_key_parts=[(file.name, file.sha256 or file.url) for file in files],
         )
 
-    def _encoder(self, recipe: TransformerRecipe) -> Job | Given:
-        if (path := Path(recipe.encoder)).is_absolute():
+    def _encoder(self, name: str, revision: str | None) -> Job | Given:
+        if (path := Path(name)).is_absolute():
             return Given(path, encoder_revision(path))
         return Job(
             "download_encoder",
             self.settings.results / "download" / "encoders",
-            (slug(recipe.encoder),),
+            (slug(name),),
             modules=(),  # a second download could bring a later commit, and so retrain
-            arguments={"name": recipe.encoder, "revision": recipe.revision},
+            arguments={"name": name, "revision": revision},
         )
 
     def _ingest(self, task: str, files: list[SourceFile], origins: list[Job]) -> Job:
@@ -242,7 +245,7 @@ class DataJobs:
         encoders = dict(sorted({job.key: job for job in self.encoders.values()}.items()))
         downloads = {key: job for key, job in encoders.items() if isinstance(job, Job)}
         names = list(product(self.study.datasets, self.replicates))
-        return self.job(
+        job = self.job(
             "check",
             [],
             [*(self.cells[cell].examples for cell in cells), *downloads.values()],
@@ -253,3 +256,17 @@ class DataJobs:
             encoder_keys=list(downloads),
             users_encoders={key: given for key, given in encoders.items() if key not in downloads},
         )
+        # One model is checked for all that read the texts alike, as most of a sweep do.
+        models: dict[str, tuple[str, Any]] = {}
+        for name, recipe in self.settings.recipes.items():
+            encoder = self.encoders[name].key if name in self.encoders else None
+            reading = repr((encoder, recipe.model_dump(include=READING_FIELDS)))
+            models.setdefault(reading, (name, (recipe, encoder)))
+        job.extra_key_parts = sorted(models)
+        job.unhashed_arguments = {
+            "cells": cells,
+            "datasets": list(self.study.datasets),
+            "replicates": self.replicates,
+            "models": dict(models.values()),
+        }
+        return job

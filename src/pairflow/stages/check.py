@@ -1,11 +1,22 @@
-"""The last step before training: gather the facts about data and encoders that runs' keys need."""
+"""The last step before training: refuse what cannot be trained, and gather what runs' keys need."""
 
+from collections.abc import Iterator
+from importlib import import_module
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from pairflow.base.errors import InputError
 from pairflow.base.files import read_json, whole_folder, write_json
+from pairflow.base.prose import listed
 from pairflow.base.revisions import encoder_revision
+from pairflow.base.slugs import table_name
+from pairflow.data.examples import class_columns, distributions
+from pairflow.data.tables import load_table
+from pairflow.settings.recipes import BiLstmRecipe, LinearRecipe, Recipe
+from pairflow.settings.study import Cell
 
 
 def check(
@@ -15,20 +26,69 @@ def check(
     tables: list[dict[str, str]],
     encoder_keys: list[str],
     users_encoders: dict[str, Path],
+    cells: list[Cell],
+    datasets: list[str],
+    replicates: list[int],
+    models: dict[str, tuple[Recipe, str | None]],
 ) -> None:
-    """For each folder of `examples`, `tables` names its files by their datasets' keys."""
+    """For each folder of `examples`, `tables` names its files by their datasets' keys.
+
+    `models` has each model's recipe, and the key of its encoder.
+    """
+    folders = dict(zip(encoder_keys, encoders, strict=True)) | users_encoders
+    texts: set[str] = set()
+    places: dict[str, dict[str, None]] = {}  # by fault
+    for (cell, folder), name in product(zip(cells, examples, strict=True), datasets):
+        place = ", ".join(str(part) for part in cell if part is not None)
+        for replicate in replicates:
+            rows = load_table(folder / table_name(name, replicate))
+            if folders:
+                texts.update(rows["text"].unique())
+            for fault in _faults_in(rows, models):
+                places.setdefault(fault, {})[f"dataset {name!r} ({place})"] = None
+    faults = [f"In {listed(where)}: {fault}" for fault, where in places.items()]
+    faults += [
+        f"The model {name!r} cannot use the encoder in {folders[key]}. {fault}"
+        for name, (recipe, key) in models.items()
+        if key and (fault := _vetting(recipe).fault_in_encoder(recipe, folders[key], texts))
+    ]
+    if faults:
+        raise InputError("\n".join(faults))
+
     facts: dict[str, dict[str, Any]] = {}
     for folder, names in zip(examples, tables, strict=True):
         recorded = read_json(folder / "record.json")["tables"]
         facts |= {key: recorded[name] for key, name in names.items()}
-    downloaded = dict(zip(encoder_keys, encoders, strict=True))
-    for key, folder in (downloaded | users_encoders).items():
+    for key, folder in folders.items():
         size = sum(path.stat().st_size for path in folder.glob("*.safetensors"))
-        if not size:
-            raise InputError(
-                f"models: the encoder in {folder} has no weights in the safetensors format. "
-                "Load it with transformers and write it again with `save_pretrained`."
-            )
         facts[key] = {"revision": encoder_revision(folder), "encoder_bytes": size}
     with whole_folder(output) as folder:
         write_json(folder / "facts.json", facts)
+
+
+def _faults_in(rows: pd.DataFrame, models: dict[str, tuple[Recipe, str | None]]) -> Iterator[str]:
+    is_train = (rows["split"] == "train").to_numpy()
+    train = rows[is_train]
+    mass = train["weight"].to_numpy() @ distributions(train)
+    if (mass > 0).sum() < 2:
+        only = class_columns(rows)[mass.argmax()].removeprefix("p_")
+        yield (
+            f"Every training label is the same, {only!r}. Widen the subset, check the task, "
+            "or take soft labels in place of hard ones."
+        )
+    for name, (recipe, _) in models.items():
+        fault = None
+        if isinstance(recipe, LinearRecipe):
+            fault = _vetting(recipe).fault_in_texts(
+                recipe, train["text"][~train["item"].duplicated()]
+            )
+        elif isinstance(recipe, BiLstmRecipe):
+            asked = rows["text"][~is_train].unique()
+            fault = _vetting(recipe).fault_in_texts(recipe, train["text"].unique(), asked)
+        if fault:
+            yield f"The model {name!r} cannot be trained. {fault}"
+
+
+def _vetting(recipe: Recipe) -> Any:
+    """Imported late, so that a study waits only for the libraries of its own models."""
+    return import_module(f"pairflow.models.vetting.{recipe.kind}")

@@ -47,7 +47,7 @@ class Rows:
 def padded(texts: Sequence[Tokens], padding: int) -> tuple[Tokens, NDArray[np.bool_]]:
     """A row per text, as wide as the longest, and which of its places hold a token."""
     lengths = np.array([len(text) for text in texts])
-    is_token = np.arange(lengths.max()) < lengths[:, None]
+    is_token = np.arange(lengths.max(initial=1)) < lengths[:, None]
     tokens = np.full(is_token.shape, padding)
     tokens[is_token] = np.concatenate(texts)
     return tokens, is_token

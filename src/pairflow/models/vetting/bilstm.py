@@ -1,0 +1,31 @@
+"""Whether the Bi-LSTM would have words to learn from."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from pairflow.models.cleaning import clean
+from pairflow.settings.recipes import BiLstmRecipe
+
+# Thai, Lao, Myanmar, Khmer, kana and Han are written with no spaces. Few of their words have five
+# letters, so a run that long is a clause.
+CLAUSE = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff]{5}")
+
+
+def fault_in_texts(recipe: BiLstmRecipe, train: Iterable[str], asked: Iterable[str]) -> str | None:
+    """`asked` are the texts to predict."""
+    counts = Counter(word for text in set(train) for word in clean(text))
+    known = {word for word, count in counts.items() if count >= recipe.min_count}
+    words = [word for text in asked for word in clean(text)]
+    unread = [word for word in words if word not in known and CLAUSE.search(word)]
+    if sum(map(len, unread)) > sum(map(len, words)) / 2:
+        return (
+            "The texts have no spaces between their words, so most would be unknown to it. "
+            "Put spaces between them, or choose `linear` or an encoder of this language."
+        )
+    if not known:
+        return (
+            "The training texts share no words to learn from. Check `source.text`, "
+            "or lower the recipe's `min_count`."
+        )
+    return None

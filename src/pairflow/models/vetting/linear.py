@@ -1,0 +1,23 @@
+"""Whether the linear model would have any feature."""
+
+from collections.abc import Iterable
+
+from pairflow.settings.recipes import LinearRecipe
+
+
+def fault_in_texts(recipe: LinearRecipe, items: Iterable[str]) -> str | None:
+    """`items` has the text of each training item. A feature must occur in two of them."""
+    seen: set[str] = set()
+    for text in items:
+        if not seen.isdisjoint(runs := _runs_of_characters(text, recipe.ngrams[0])):
+            return None
+        seen |= runs
+    return "The training texts share no characters to learn from. Check `source.text`."
+
+
+def _runs_of_characters(text: str, length: int) -> set[str]:
+    """As scikit-learn's `char_wb` cuts them, which takes longer to import than this to run."""
+    words = [f" {word} " for word in text.lower().split()]
+    return {
+        word[at : at + length] for word in words for at in range(max(len(word) - length, 0) + 1)
+    }
