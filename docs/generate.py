@@ -8,6 +8,7 @@ from typing import Literal, get_args, get_origin
 from pydantic import BaseModel
 
 from pairflow.cli.parser import COMMANDS, parsers
+from pairflow.planning.sweeps import number_keys
 from pairflow.settings import site, study
 from pairflow.settings.recipes import RECIPES
 from pairflow.settings.source import Download, Source
@@ -119,6 +120,13 @@ def schema():
             for key, form in definition["properties"].items()
             if key in texts or key == "kind"
         }
+    for recipe in RECIPES.values():
+        forms = definitions[recipe.__name__]["properties"]
+        forms["base"] = {"type": "string", "description": "The recipe to start from."}
+        for key in number_keys(recipe):
+            text, number = forms[key].pop("description"), forms[key]
+            sweep = {"type": "array", "items": number, "minItems": 1, "uniqueItems": True}
+            forms[key] = {"description": text, "anyOf": [number, sweep]}
     root = definitions.pop("Study")
     recipes = [{"$ref": f"#/$defs/{recipe.__name__}"} for recipe in RECIPES.values()]
     root["properties"]["recipes"]["additionalProperties"] = {"anyOf": recipes}

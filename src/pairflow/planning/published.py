@@ -15,6 +15,7 @@ TABLES = [
     "intervals",
     "differences",
     "comparison",
+    "runs",
 ]
 # These three lists leave out what only the data can decide, such as a figure per guessed group.
 AUDIT_TABLES = [
@@ -30,6 +31,7 @@ def tables(settings: Settings) -> list[Path]:
     has_groups = not study.simulation and not (study.groups and study.groups.by == [])
     has_shifts = any(dataset.recalibrate for dataset in study.datasets.values())
     names = TABLES + ["fairness"] * has_groups + ["shifts"] * has_shifts
+    names += ["sweep"] * bool(settings.compared)
     return [settings.results / f"tables/{name}.csv" for name in names]
 
 
@@ -38,6 +40,8 @@ def figures(settings: Settings) -> list[Path]:
     two_classes = bool(study.simulation or study.source.positive)
     kinds = FIGURES + FIGURES_OF_TWO_CLASSES * two_classes
     names = {"_".join(map(slug, parts)) for parts in product(kinds, study.tasks, study.subsets)}
+    swept = product(["sweep"], study.tasks, study.subsets, settings.compared)
+    names |= {"_".join(map(slug, parts)) for parts in swept}
     return [
         settings.results / f"figures/{name}.{suffix}"
         for name in sorted(names) + ["label_distribution"] * two_classes

@@ -8,10 +8,12 @@ from typing import Any
 
 from pairflow.base.errors import InputError
 from pairflow.base.slugs import slug
+from pairflow.planning.bases import Written, overlay, with_bases
+from pairflow.planning.sweeps import expanded, parse_recipe, with_members
 from pairflow.planning.yaml_files import read_yaml
-from pairflow.settings.recipes import RECIPES, NeuralRecipe, Recipe, TransformerRecipe
+from pairflow.settings.recipes import NeuralRecipe, Recipe, TransformerRecipe
 from pairflow.settings.site import Config
-from pairflow.settings.study import Dataset, Study
+from pairflow.settings.study import Dataset, Study, Sweep
 from pairflow.settings.validation import parse, unknown
 from pairflow.sources import SOURCES
 
@@ -21,9 +23,15 @@ class Settings:
     config: Config
     name: str
     folder: Path  # of the study file, which its paths are relative to
-    study: Study
+    study: Study  # with a sweep's members in place of its name
     recipes: dict[str, Recipe]
     all_datasets: dict[str, Dataset]  # the file's own, before --config chose among them
+    sweeps: dict[str, Sweep]  # with the members that are in use
+
+    @property
+    def compared(self) -> dict[str, Sweep]:
+        """The sweeps that leave a choice. A member that is alone counts as any other model."""
+        return {name: sweep for name, sweep in self.sweeps.items() if len(sweep) > 1}
 
     @property
     def results(self) -> Path:
@@ -58,31 +66,35 @@ def load_settings(given: Mapping[str, Any], config_folder: Path) -> Settings:
             if name not in changed[key]:
                 raise InputError(f"In --config: {key}: " + unknown(key[:-1], name, changed[key]))
         changed[key] = {name: changed[key][name] for name in names or changed[key]}
+    for name, changes in (config.recipes or {}).items():
+        changed["recipes"][name] = overlay(changed["recipes"].get(name, {}), changes)
     study = parse(Study, changed, "--config")
 
-    for name in study.keep_models:
-        if name not in [*as_written.models, *study.models]:
-            raise InputError("keep_models: " + unknown("model", name, study.models))
+    named = with_bases(read_yaml(config_folder / "models.yaml"), {})
+    if study.precision:  # it outranks that of models.yaml, but not that of the study's recipes
+        for entry in named.values():
+            entry.pop("precision", None)
+    written, sweeps = with_members(with_bases(study.recipes, named))
 
-    named = read_yaml(config_folder / "models.yaml")
-    for name, changes in study.recipes.items():
-        named[name] = _overlay(named.get(name, {}), changes)
-    for name in study.recipes:  # a slip in a recipe is reported even while it is not in use
-        _recipe(name, named, path.parent)
-    recipes = {name: _recipe(name, named, path.parent) for name in study.models}
+    models, kept = expanded(study.models, sweeps), expanded(study.keep_models, sweeps)
+    for name in study.keep_models:
+        if set(expanded([name], sweeps)).isdisjoint(expanded(as_written.models, sweeps) + models):
+            raise InputError("keep_models: " + unknown("model", name, models))
+    study = study.model_copy(update={"models": models, "keep_models": kept})
+
+    for name in expanded(study.recipes, sweeps):  # a slip is reported even in an unused recipe
+        _recipe(name, written, path.parent)
+    recipes = {name: _recipe(name, written, path.parent) for name in models}
     for name, recipe in recipes.items():
-        of_recipe = study.recipes.get(name, {}).get("precision")
-        precision = config.precision or of_recipe or study.precision
+        precision = config.precision or written.get(name, {}).get("precision") or study.precision
         if precision and isinstance(recipe, NeuralRecipe):
             recipes[name] = recipe.model_copy(update={"precision": precision})
-    return Settings(config, path.stem, path.parent, study, recipes, as_written.datasets)
-
-
-def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Apply `changes`. A new `encoder` drops `revision`; a `warmup_share` drops `warmup_steps`."""
-    outdated = {"encoder": "revision", "warmup_share": "warmup_steps"}
-    dropped = {outdated.get(key) for key in changes}
-    return {key: value for key, value in base.items() if key not in dropped} | changes
+    in_use = {
+        name: {member: values for member, values in sweep.items() if member in recipes}
+        for name, sweep in sweeps.items()
+        if sweep.keys() & recipes
+    }
+    return Settings(config, path.stem, path.parent, study, recipes, as_written.datasets, in_use)
 
 
 def _study_file(study: str, studies: Path) -> Path:
@@ -93,17 +105,13 @@ def _study_file(study: str, studies: Path) -> Path:
     raise InputError(f"study: {unknown('study', study, names)} Or give the path of a study file.")
 
 
-def _recipe(name: str, named: dict[str, Any], folder: Path) -> Recipe:
+def _recipe(name: str, named: dict[str, Written], folder: Path) -> Recipe:
     if name not in named and "/" not in name:
         raise InputError(
             f"models: {unknown('model', name, named)} Or name a Hugging Face encoder as "
             "owner/name, or a folder as ./folder."
         )
-    given = named.get(name, {"encoder": name})
-    kind = given.get("kind", "transformer")
-    if kind not in RECIPES:
-        raise InputError(f"In the recipe of {name!r}: kind: " + unknown("kind", kind, RECIPES))
-    recipe = parse(RECIPES[kind], given, f"the recipe of {name!r}")
+    recipe = parse_recipe(name, named.get(name, {"encoder": name}))
     if isinstance(recipe, TransformerRecipe):
         local = (folder / Path(recipe.encoder).expanduser()).resolve()
         if (local / "config.json").is_file():

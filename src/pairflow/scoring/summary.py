@@ -12,7 +12,7 @@ SUMMARY_KEYS = [*RUN_KEYS, "reference", "group", "metric"]
 INTERVAL_KEYS = ["task", "subset", "beta", "model", "dataset", "baseline", "reference", "metric"]
 TABLES = [
     *("label_rates", "metrics", "dev_metrics", "summary", "intervals", "differences"),
-    *("comparison", "fairness", "shifts"),
+    *("comparison", "fairness", "shifts", "runs", "sweep"),
 ]
 NO_INTERVAL = [
     f"no interval: {why}. See intervals.csv"

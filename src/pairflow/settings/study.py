@@ -27,12 +27,18 @@ RANDOM_SHARES = {"train": 0.7, "dev": 0.15, "test": 0.15}
 
 Cell = tuple[str, str, float | None]  # task, subset, and β if the study simulates
 RunName = tuple[str, int, int | None]  # dataset, replicate, and seed if the model takes one
+Sweep = dict[str, dict[str, int | float]]  # by each member's name, its values of the swept keys
 
 Probability = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Values = Annotated[
     Names, Field(min_length=1), WithJsonSchema({"type": ["array", "string", "number", "boolean"]})
 ]
+
+
+def spelt(number: float) -> str:
+    """The shortest text that reads back as a swept value: 3e-5, 0.01, 10."""
+    return re.sub(r"(?<=e)\+|(?<=e-)0|\.0$", "", repr(number + 0))  # -0.0 + 0 is 0.0
 
 
 def _require_whole(shares: list[float]) -> None:
@@ -294,11 +300,11 @@ class Study(Strict):
     subsets: Annotated[dict[str, Subset], Field(min_length=1)] = {"all": Subset()}
     """By name. Models are trained and tested on each."""
     models: Several[str] = ["linear"]
-    """Names of recipes, Hugging Face encoders as `owner/name`, or `./folder`."""
+    """Recipes, members of sweeps, Hugging Face encoders as `owner/name`, or `./folder`."""
     keep_models: Names = []
     """The models whose weights are kept, for `pairflow predict`."""
     recipes: dict[str, dict[str, Any]] = {}
-    """By name: changes to a named model, or a new one."""
+    """By name: changes to a named model or to a `base`, or a new one. A list of numbers sweeps."""
     precision: Precision | None = None
     """Of every neural model whose entry in `recipes` names none."""
     seeds: Several[Seed] = [10]
@@ -393,4 +399,5 @@ class About(Strict):
     study: Study
     recipes: dict[str, Recipe]
     datasets: list[str]  # the study file's own, so that a dataset keeps its colour in any selection
+    sweeps: dict[str, Sweep] = {}  # those with members to compare
     planned_runs: int | None = None  # where some are not finished

@@ -22,12 +22,15 @@ from pairflow.scoring.datasets import Runs, study_intervals
 from pairflow.scoring.metrics import scores
 from pairflow.scoring.runs import Predicted, read_run
 from pairflow.scoring.summary import RUN_KEYS
+from pairflow.scoring.sweeps import losses_by_item
 from pairflow.settings.options import Grouping
 from pairflow.settings.study import Cell
 
 Run = tuple[str, int, int | None, Path]  # dataset, replicate, seed, folder
 BySeed = dict[int | None, Predicted]
 Tests = dict[str, Runs]  # by dataset
+
+PARTS_OF_A_RUN = 9  # of its path within the study's results: train, seven labels and the key
 
 
 def evaluate(
@@ -41,6 +44,7 @@ def evaluate(
     rivals: list[list[str]],
     datasets: list[str],
     copied: list[str],
+    is_swept: bool,
 ) -> None:
     """`ingested` and `grouping` are given where real annotators' labels were trained on.
 
@@ -52,7 +56,7 @@ def evaluate(
     about = dict(zip(["task", "subset", "beta"], cell, strict=True))
     metrics, dev_metrics, by_group, records, losses, seen = [], [], [], [], [], set()
     tests: Tests = {name: {} for name in datasets}
-    references = {}
+    references, dev_items = {}, []
     for (dataset, replicate), seeds in groupby(runs, key=lambda run: run[:2]):
         keys = about | {"dataset": dataset, "model": model, "replicate": replicate}
         file, folders = table_name(dataset, replicate), {seed: run for *_, seed, run in seeds}
@@ -70,8 +74,11 @@ def evaluate(
             tests[dataset][replicate, seed] = predicted.test
             shift = dict(zip(classes.names, predicted.shift, strict=False))
             used = {"shift": shift, "is_shared": folders[seed] in seen}
+            used["folder"] = Path(*folders[seed].parts[-PARTS_OF_A_RUN:]).as_posix()
             records.append(read_json(folders[seed] / "run.json") | names | used)
             seen.add(folders[seed])
+            if is_swept:
+                dev_items.append(losses_by_item(predicted.held_out_dev, of_dev).assign(**names))
         if any(dataset in group for group in rivals):
             reference = of_dev[of_dev["reference"] == "population"].set_index("item")
             table = dev_losses([run.held_out_dev for run in by_seed.values()], reference)
@@ -104,6 +111,9 @@ def evaluate(
         if losses and len(table := choice_table(pd.concat(losses), rivals)):
             table = table.assign(**about, model=model).astype({"beta": float})
             table.to_parquet(folder / "choice.parquet")
+        if dev_items:
+            table = pd.concat(dev_items).astype({"seed": "Int64", "beta": float})
+            table.to_parquet(folder / "dev_items.parquet", index=False)
         write_json(folder / "runs.json", records)
         _spread(records, tests).to_parquet(folder / "spread.parquet")
 

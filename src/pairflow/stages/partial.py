@@ -40,11 +40,19 @@ def partial(
         optional = {
             "fairness": any((path / "fairness.parquet").exists() for path in evaluated),
             "shifts": any(run["shift"] for run in runs),
+            "sweep": any(arguments["is_swept"] for arguments in evaluations),
         }
         names = [name for name in TABLES if optional.get(name, True)]
         tables = [written / "tables" / f"{name}.csv" for name in names]
         summarise(
-            summary, tables, evaluated, **prepared, tasks=tasks, datasets=datasets, copied=copied
+            summary,
+            tables,
+            evaluated,
+            **prepared,
+            tasks=tasks,
+            datasets=datasets,
+            copied=copied,
+            sweeps=about.sweeps,
         )
         marker = scratch / "report" / "partial"
         report(marker, written / "report.html", written / "figures", summary, [], about, 1)

@@ -33,6 +33,13 @@ from pairflow.reporting.study.findings import answer, at_largest_beta
 from pairflow.reporting.study.group_figures import group_drawings
 from pairflow.reporting.study.headlines import as_latex, headlines
 from pairflow.reporting.study.methods import methods_paragraph, what_intervals_hold
+from pairflow.reporting.study.sweeps import (
+    CHOSEN,
+    in_short,
+    named_by_sweep,
+    of_the_best,
+    sweep_sections,
+)
 from pairflow.scoring.comparability import number_format
 from pairflow.scoring.summary import INTERVAL_KEYS, TABLES
 from pairflow.settings.study import About
@@ -60,11 +67,18 @@ def report(
     caveats = ["synthetic data"] if study.source.synthetic else []
     if about.planned_runs:
         caveats.append(f"partial: {len(runs)} of {about.planned_runs} runs")
+    sweeps, compared = about.sweeps, tables.get("sweep")
+    shown = tables | choice | {"runs": runs}
+    if compared is not None:
+        shown = {name: of_the_best(table, compared, sweeps) for name, table in shown.items()}
 
     sections: dict[str, list[dict[str, Any]]] = {}
     with replacing_folder(output), whole_folder(figures) as pictures, styled(), small_font():
         original = pd.read_parquet(summary / "original.parquet")
-        drawings = list(_drawings(tables, original, runs, styles_of(about.datasets)))
+        drawn = {name: named_by_sweep(table, sweeps) for name, table in shown.items()}
+        drawings = list(_drawings(drawn, original, styles_of(about.datasets)))
+        swept = [] if compared is None else list(sweep_sections(compared, sweeps))
+        drawings += [part["drawing"] for part in swept]
         save_drawings(drawings, pictures, threads, "; ".join(caveats))
         for drawing in drawings:
             png = (pictures / f"{drawing.name}.png").read_bytes()
@@ -73,9 +87,10 @@ def report(
         usual = [row for row in weights if not study.datasets[row["dataset"]].on]
         variables = list(dict.fromkeys(row["variable"] for row in usual))
         version = runs["versions"].iloc[0].get("pairflow", "")
-        main_tables = headlines(tables["intervals"])
+        main_tables = headlines(shown["intervals"])
         cited = citations(study, about.recipes, grouped, version)
-        notes = [what_intervals_hold(study, about.recipes), *(f"[{text}]" for text in caveats)]
+        notes = [what_intervals_hold(study, about.recipes), *[CHOSEN] * bool(swept)]
+        notes += [f"[{text}]" for text in caveats]
         paper = {
             "table.tex": as_latex(main_tables, notes).encode(),
             "references.bib": "\n".join(citation.bibtex for citation in cited).encode(),
@@ -85,24 +100,25 @@ def report(
             title=f"Study: {about.name}" + "".join(f" ({caveat})" for caveat in caveats),
             study=study,
             caveats=caveats,
-            answer=[*answer(tables | choice, study), notes[0]],
-            choices=at_largest_beta(choice["choice"]).to_dict("records") if choice else [],
+            answer=[*answer(shown, study), *in_short(swept), notes[0]],
+            choices=at_largest_beta(shown["choice"]).to_dict("records") if choice else [],
             warnings=read_json(summary / "warnings.json"),
             headlines=main_tables,
             curves=sections.pop("Learning curves", []),
+            sweeps=list(zip(swept, sections.pop("Sweeps", []), strict=True)),
             sections=sections,
             audits={
                 task: (folder / "body.html").read_text(encoding="utf-8") for task, folder in audits
             },
             weights=weights,
-            models=_models(runs[~runs["is_shared"]]),
+            models=_models(named_by_sweep(runs[~runs["is_shared"]], sweeps)),
             checksums=read_json(summary / "checksums.json"),
             settings=_settings(about),
             tables={
                 name: table for name, table in tables.items() if len(table) <= MOST_EMBEDDED_ROWS
             },
             too_large=[name for name, table in tables.items() if len(table) > MOST_EMBEDDED_ROWS],
-            methods=methods_paragraph(study, about.recipes, variables, grouped),
+            methods=methods_paragraph(study, about.recipes, variables, grouped, sweeps),
             citations=[citation.text for citation in cited],
             paper=paper,
         )
@@ -115,13 +131,12 @@ def report(
 def _drawings(
     tables: dict[str, pd.DataFrame],
     original: pd.DataFrame,
-    runs: pd.DataFrame,
     styles: Styles,
 ) -> Iterator[Drawing]:
     for (task, subset), scores in tables["summary"].groupby(["task", "subset"], sort=False):
         selected = {
             name: table[(table["task"] == task) & (table["subset"] == subset)]
-            for name, table in (tables | {"runs": runs}).items()
+            for name, table in tables.items()
         }
         bars = selected["intervals"][selected["intervals"]["baseline"] == ""]
         keys = [key for key in INTERVAL_KEYS if key != "baseline"]

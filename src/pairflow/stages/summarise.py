@@ -19,6 +19,8 @@ from pairflow.scoring.summary import (
     differences,
     summary,
 )
+from pairflow.scoring.sweeps import sweep_table
+from pairflow.settings.study import Sweep
 
 FAIRNESS_COLUMNS = [
     *(*RUN_KEYS, "replicate", "variable", "level", "metric", "value", "low", "high"),
@@ -37,12 +39,14 @@ def summarise(
     tasks: list[str],
     datasets: list[str],
     copied: list[str],
+    sweeps: dict[str, Sweep],
 ) -> None:
     """Write `tables` as CSV for people, and all that the report needs into `output`.
 
     `ingested` and `simulated` have a folder per task; `weighed` and `examples`, one per cell.
     """
-    runs = [run for folder in evaluated for run in read_json(folder / "runs.json")]
+    by_folder = {folder: read_json(folder / "runs.json") for folder in evaluated}
+    runs = list(chain(*by_folder.values()))
     require_one_revision(runs)
     recorded = [*ingested, *chain(*zip(weighed, examples, strict=True))]
     records = [read_json(folder / "record.json") for folder in recorded]
@@ -63,17 +67,23 @@ def summarise(
         "intervals": _intervals(pd.concat(stacked("intervals")), pd.concat(stacked("constant"))),
         "differences": differences(metrics, datasets, copied),
         "comparison": comparison(scores, pd.concat(stacked("spread"))),
+        "runs": _runs(runs),
     }
     if fairness := stacked("fairness"):
         published["fairness"] = pd.concat(fairness, ignore_index=True)
     if any(run["shift"] for run in runs):
         published["shifts"] = _shifts(runs)
+    sweep_of = {member: name for name, sweep in sweeps.items() for member in sweep}
+    if sweep_of.keys() & set(metrics["model"]):
+        published["sweep"] = _sweeps(by_folder, sweeps, set(copied) >= set(datasets))
+    # Members are compared, so they must be as alike as one model's runs.
+    by_sweep = [run | {"model": sweep_of.get(run["model"], run["model"])} for run in runs]
     original = pd.concat(
         original_shares(folder, replicate).to_frame().assign(task=task)
         for task, folder in zip(tasks, simulated or ingested, strict=True)
         for replicate in published["label_rates"]["replicate"].unique()
     )
-    warnings = [*warnings_of_mixed_runs(runs), *gathered("warnings")] + [
+    warnings = [*warnings_of_mixed_runs(by_sweep), *gathered("warnings")] + [
         f"{run['model']} on subset {run['subset']!r}: {text}"
         for run in runs
         for text in run["warnings"]
@@ -99,6 +109,34 @@ def _intervals(of_models: pd.DataFrame, of_constants: pd.DataFrame) -> pd.DataFr
     name = constant_name(set(of_models["model"]))
     table = pd.concat([of_models, of_constants.assign(model=name).drop_duplicates(INTERVAL_KEYS)])
     return table[[*INTERVAL_KEYS, "value", "low", "high"]].reset_index(drop=True)
+
+
+def _runs(runs: list[dict[str, Any]]) -> pd.DataFrame:
+    keys = ["task", "subset", "beta", "model", "dataset", "replicate", "seed", "folder"]
+    rows = [{key: run[key] for key in keys} | {"recalibrated": bool(run["shift"])} for run in runs]
+    return pd.DataFrame(rows).astype({"beta": float, "seed": "Int64"})
+
+
+def _sweeps(
+    by_folder: dict[Path, list[dict[str, Any]]], sweeps: dict[str, Sweep], copies: bool
+) -> pd.DataFrame:
+    """A comparison per task, subset and sweep, over all βs. The swept values end each row."""
+    files = pd.DataFrame(
+        runs[0] | {"sweep": name, "file": folder / "dev_items.parquet"}
+        for folder, runs in by_folder.items()
+        for name, sweep in sweeps.items()
+        if runs[0]["model"] in sweep
+    )
+    rows = []
+    for (task, subset, name), found in files.groupby(["task", "subset", "sweep"], sort=False):
+        losses = {
+            str(member): pd.concat(map(pd.read_parquet, paths), ignore_index=True)
+            for member, paths in found.groupby("model", sort=False)["file"]
+        }
+        for row in sweep_table(losses, copies).to_dict("records"):
+            names = {"task": task, "subset": subset, "sweep": name}
+            rows.append(names | row | sweeps[str(name)][row["model"]])
+    return pd.DataFrame(rows)
 
 
 def _shifts(runs: list[dict[str, Any]]) -> pd.DataFrame:

@@ -25,7 +25,9 @@ def answer(tables: dict[str, pd.DataFrame], study: Study) -> list[str]:
     for _, rows in scores.groupby(["subset", "task", "model"], sort=False):
         first = rows.iloc[0]
         model_tables = {
-            name: _alike(table, first) for name, table in tables.items() if "model" in table
+            name: _alike(table, first)
+            for name, table in tables.items()
+            if "model" in table and "beta" in table
         }
         beta = "" if pd.isna(first["beta"]) else f" at β = {first['beta']:g}"
         parts = [

@@ -8,7 +8,7 @@ from pairflow.settings.options import Weighting
 from pairflow.settings.populations import UN_CREDIT, countries
 from pairflow.settings.recipes import BiLstmRecipe, LinearRecipe, NeuralRecipe, Recipe
 from pairflow.settings.source import Download
-from pairflow.settings.study import Dataset, Split, Study, Subset
+from pairflow.settings.study import Dataset, Split, Study, Subset, Sweep, spelt
 
 ADJUSTMENTS = {
     None: "unadjusted",
@@ -27,9 +27,13 @@ EVERY = 1000
 
 
 def methods_paragraph(
-    study: Study, recipes: dict[str, Recipe], variables: list[str], grouped: bool
+    study: Study,
+    recipes: dict[str, Recipe],
+    variables: list[str],
+    grouped: bool,
+    sweeps: dict[str, Sweep] | None = None,
 ) -> str:
-    return " ".join(_sentences(study, recipes, variables, grouped))
+    return " ".join(_sentences(study, recipes, variables, grouped, sweeps or {}))
 
 
 def what_intervals_hold(study: Study, recipes: dict[str, Recipe]) -> str:
@@ -47,7 +51,11 @@ def what_intervals_hold(study: Study, recipes: dict[str, Recipe]) -> str:
 
 
 def _sentences(
-    study: Study, recipes: dict[str, Recipe], variables: list[str], grouped: bool
+    study: Study,
+    recipes: dict[str, Recipe],
+    variables: list[str],
+    grouped: bool,
+    sweeps: dict[str, Sweep],
 ) -> Iterator[str]:
     kind = "synthetic annotations" if study.source.synthetic else "annotations"
     yield f"We used {kind} for {listed(study.tasks, EVERY)}."
@@ -84,8 +92,15 @@ def _sentences(
         "The datasets were "
         f"{'; '.join(describe_dataset(*pair) for pair in study.datasets.items())}."
     )
-    models = (describe_model(recipe, len(study.seeds)) for recipe in recipes.values())
+    swept = {member: sweep for sweep in sweeps.values() for member in sweep}
+    models = [
+        describe_model(recipe, len(study.seeds), swept.get(name))
+        for name, recipe in recipes.items()
+        if name not in swept or name == next(iter(swept[name]))
+    ]
     yield f"On each we trained {'; and '.join(models)}."
+    for name, sweep in sweeps.items():
+        yield _describe_sweep(name, sweep, study)
     if any(dataset.recalibrate for dataset in study.datasets.values()):
         source = "training and development" if study.split.is_random else "development"
         yield (
@@ -199,21 +214,44 @@ def describe_dataset(name: str, dataset: Dataset) -> str:
     return f"{name} ({', '.join(parts)})"
 
 
-def describe_model(recipe: Recipe, seeds: int) -> str:
+def _tried(sweep: Sweep) -> dict[str, list[str]]:
+    """Each swept key's values, in ascending order."""
+    members = list(sweep.values())
+    return {key: list(map(spelt, sorted({one[key] for one in members}))) for key in members[0]}
+
+
+def _describe_sweep(name: str, sweep: Sweep, study: Study) -> str:
+    grid = "; ".join(f"{key}: {', '.join(values)}" for key, values in _tried(sweep).items())
+    has_population = study.simulation or study.population
+    reference = describe_population(study) if has_population else "each dataset's own labels"
+    return (
+        f"For {name} we tried {len(sweep)} settings ({grid}). For each task and subset we report "
+        f"the one with the lowest Brier score against {reference} on the development items, as "
+        "a mean over all its runs."
+    )
+
+
+def describe_model(recipe: Recipe, seeds: int, sweep: Sweep | None = None) -> str:
+    """`recipe` is a member of any `sweep`, and stands for all of them."""
+    tried = _tried(sweep) if sweep else {}
+
+    def value(key: str) -> str:
+        return " or ".join(tried.get(key) or [f"{getattr(recipe, key):g}"])
+
     if isinstance(recipe, LinearRecipe):
         shortest, longest = recipe.ngrams
         return (
             f"logistic regression on TF-IDF of character {shortest}- to "
-            f"{longest}-grams (C = {recipe.c:g})"
+            f"{longest}-grams (C = {value('c')})"
         )
     network = "a two-layer Bi-LSTM" if isinstance(recipe, BiLstmRecipe) else recipe.encoder
     best = "F1" if recipe.select_by == "f1" else "cross-entropy"
     rows = ", each item's annotations merged into one weighted row" * recipe.merge_items
     mixed = "mixed precision where the hardware has it; " * (recipe.precision == "mixed")
     return (
-        f"{network} ({recipe.epochs} epochs of AdamW at a learning rate of "
-        f"{recipe.learning_rate:g}, "
-        f"batches of {recipe.batch_size}{rows}, keeping the epoch with the best "
+        f"{network} ({value('epochs')} epochs of AdamW at a learning rate of "
+        f"{value('learning_rate')}, "
+        f"batches of {value('batch_size')}{rows}, keeping the epoch with the best "
         f"development {best}; "
         f"{mixed}{seeds} seed{'s' * (seeds > 1)})"
     )

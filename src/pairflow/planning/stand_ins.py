@@ -1,0 +1,68 @@
+"""Finished runs that lie under another name. A key holds no name, so it tells which serve."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from pairflow.base.slugs import slug
+from pairflow.planning.job import Job
+from pairflow.planning.settings import Settings
+from pairflow.settings.recipes import Recipe, fields_in_key
+
+
+def owners(settings: Settings) -> dict[str, str]:
+    """By model, whose runs it uses. A sweep often holds the very recipe that it started from."""
+    recipes, kept = settings.recipes, settings.study.keep_models
+    members = {member for sweep in settings.sweeps.values() for member in sweep}
+    order = sorted(recipes, key=lambda name: (name in members, name))
+
+    def twins(model: str) -> Iterator[str]:
+        alike = (name for name in order if recipes[name] == recipes[model])
+        return (name for name in alike if (name in kept) == (model in kept))
+
+    return {model: next(twins(model)) if model in members else model for model in recipes}
+
+
+def folders_to_search(
+    of_cell: Path, model: str, in_training: Iterable[str], datasets: Iterable[str]
+) -> dict[str, list[str]]:
+    """The model's folder and those of former models, each with its folders of former datasets.
+
+    Those are the ones since renamed or removed, as when a number became a list. Others may gain
+    runs while the study is under way, and a plan must not change with that.
+    """
+    former = {path.name for path in of_cell.glob("*")} - set(map(slug, in_training))
+    listed = set(map(slug, datasets))
+    return {
+        name: sorted({path.parent.name for path in (of_cell / name).glob("*/[0-9]*")} - listed)
+        for name in [slug(model), *sorted(former)]
+    }
+
+
+def stand_in(run: Job, places: Iterable[tuple[str, ...]]) -> Job:
+    """A finished run in one of `places` that serves as `run`, or else `run` itself."""
+    # A run that kept its model serves as well as one that did not.
+    alike = (
+        replace(
+            run, labels=labels, arguments=run.arguments | {"keep": keep}, extra_key_parts=fields
+        )
+        for labels in places
+        if run.folder.joinpath(*labels).exists()
+        for keep in dict.fromkeys([run.arguments["keep"], True])
+        for fields in _spellings(run.unhashed_arguments["recipe"])
+    )
+    return next((other for other in alike if other.output.exists()), run)
+
+
+def _spellings(recipe: Recipe) -> Iterator[dict[str, Any]]:
+    """A key has 10 for a `c` left at its default, and 10.0 for a `c: 10` that is written out."""
+    fields = fields_in_key(recipe)
+    either = {
+        name: (field.default, float(field.default))
+        for name, field in type(recipe).model_fields.items()
+        if field.annotation is float and type(field.default) is int
+        if fields.get(name) == field.default
+    }
+    return (fields | dict(zip(either, values, strict=True)) for values in product(*either.values()))

@@ -1,0 +1,97 @@
+"""A list in place of a number makes a recipe a sweep, with a member for each combination."""
+
+from collections.abc import Iterable
+from itertools import product
+from math import prod
+from typing import get_origin
+
+from pairflow.base.errors import InputError
+from pairflow.planning.bases import Written
+from pairflow.settings.recipes import RECIPES, Recipe
+from pairflow.settings.study import Sweep, spelt
+from pairflow.settings.validation import parse, unknown
+
+MAX_MEMBERS = 100
+
+
+def parse_recipe(name: str, written: Written) -> Recipe:
+    return parse(_kind(name, written), written, f"the recipe of {name!r}")
+
+
+def with_members(recipes: dict[str, Written]) -> tuple[dict[str, Written], dict[str, Sweep]]:
+    """The recipes and one more for each member, and the sweeps among them."""
+    sweeps = {name: sweep for name in recipes if (sweep := _members(name, recipes[name]))}
+    recipes = dict(recipes)
+    for name, sweep in sweeps.items():
+        for member, values in sweep.items():
+            if member in recipes:
+                raise InputError(f"recipes: {member!r} is a member of {name!r}. Rename the recipe.")
+            recipes[member] = recipes[name] | values
+    return recipes, sweeps
+
+
+def expanded(models: Iterable[str], sweeps: dict[str, Sweep]) -> list[str]:
+    """A sweep's name stands for its members."""
+    return list(dict.fromkeys(one for model in models for one in sweeps.get(model, [model])))
+
+
+def _members(name: str, written: Written) -> Sweep:
+    """Empty for a recipe with no list. A member's name depends on its own values alone."""
+    kind, heading = _kind(name, written), f"In the recipe of {name!r}"
+    lists = {
+        key: written[key] for key in sorted(kind.model_fields) if _is_swept(kind, key, written)
+    }
+    if not lists:
+        return {}
+    for key, values in lists.items():
+        if key not in number_keys(kind):
+            raise InputError(
+                f"{heading}: {key}: only numbers can be swept. Write a recipe for each value, "
+                "with the same `base`."
+            )
+        if not values or any(value is None or isinstance(value, bool) for value in values):
+            raise InputError(f"{heading}: {key}: list one number or more, not {values!r:.200}.")
+    if (count := prod(map(len, lists.values()))) > MAX_MEMBERS:
+        raise InputError(
+            f"{heading}: its lists make {count:,} models, and the limit is {MAX_MEMBERS}. "
+            "Shorten them, or sweep one at a time."
+        )
+    if "warmup_share" in lists and written.get("warmup_steps") is not None:
+        raise InputError(
+            f"{heading}: `warmup_steps` takes the place of `warmup_share`, so the sweep would "
+            "train one model many times. Leave one of them out."
+        )
+    members: Sweep = {}
+    for values in product(*lists.values()):
+        # Validated first, since --config gives texts, as YAML does for 3e-5.
+        recipe = parse_recipe(name, written | dict(zip(lists, values, strict=True)))
+        swept = {key: getattr(recipe, key) for key in lists}
+        member = name + "".join(f".{key}-{spelt(value)}" for key, value in swept.items())
+        if member in members:
+            raise InputError(f"{heading}: its lists give {member} twice. List each value once.")
+        members[member] = swept
+    return members
+
+
+def number_keys(kind: type[Recipe]) -> list[str]:
+    """The keys that take one number."""
+    forms = kind.model_json_schema()["properties"]
+    return [
+        key
+        for key, form in forms.items()
+        if any(part.get("type") in ("integer", "number") for part in form.get("anyOf", [form]))
+    ]
+
+
+def _kind(name: str, written: Written) -> type[Recipe]:
+    kind = written.get("kind", "transformer")
+    if kind not in list(RECIPES):
+        raise InputError(f"In the recipe of {name!r}: kind: " + unknown("kind", kind, RECIPES))
+    return RECIPES[kind]
+
+
+def _is_swept(kind: type[Recipe], key: str, written: Written) -> bool:
+    if not isinstance(value := written.get(key), list):
+        return False
+    takes_a_list = get_origin(kind.model_fields[key].annotation) is tuple  # as `ngrams` does
+    return not takes_a_list or any(isinstance(part, list) for part in value)

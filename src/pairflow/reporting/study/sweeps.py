@@ -1,0 +1,111 @@
+"""How a sweep's members did on the dev items. The rest of the report shows only the best."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from pairflow.base.prose import counted, listed
+from pairflow.base.slugs import slug
+from pairflow.reporting.plotting import COLOURS, Drawing, dots, panels, short
+from pairflow.reporting.study.figures import REFERENCES, section
+from pairflow.settings.study import Sweep, spelt
+
+KEYS = ["task", "subset", "model"]
+MOST_SENTENCES = 2
+CHOSEN = "A sweep is shown by the member that did best on the dev items."
+
+Sweeps = dict[str, Sweep]
+
+
+def of_the_best(table: pd.DataFrame, compared: pd.DataFrame, sweeps: Sweeps) -> pd.DataFrame:
+    """Less the rows of the members that were not chosen for their task and subset."""
+    if "model" not in table:
+        return table
+    members = [member for sweep in sweeps.values() for member in sweep]
+    chosen = pd.MultiIndex.from_frame(compared[["task", "subset", "best"]])
+    return table[~table["model"].isin(members) | pd.MultiIndex.from_frame(table[KEYS]).isin(chosen)]
+
+
+def named_by_sweep(table: pd.DataFrame, sweeps: Sweeps) -> pd.DataFrame:
+    """For figures, whose titles have no room for a member's name."""
+    names = {member: name for name, sweep in sweeps.items() for member in sweep}
+    return table.replace({"model": names}) if names and "model" in table else table
+
+
+def in_short(sections: list[dict[str, Any]]) -> list[str]:
+    """For the head of the page."""
+    if len(sections) > MOST_SENTENCES:
+        return [f"{CHOSEN} The section on sweeps says how sure each choice is."]
+    return [f"The sweep {part['heading']}. {part['verdict']}" for part in sections]
+
+
+def sweep_sections(compared: pd.DataFrame, sweeps: Sweeps) -> Iterator[dict[str, Any]]:
+    """What the page shows of each task, subset and sweep, with its drawing."""
+    for (task, subset, name), rows in _each(compared):
+        sweep, first = sweeps[name], rows.iloc[0]
+        rows = rows.assign(values=[_values(sweep[member]) for member in rows["model"]])
+        yield {
+            "heading": f"{name}, on {section(task, subset)[1]}",
+            "verdict": _verdict(rows, sweep),
+            "edges": " ".join(_edges(sweep, first["best"])),
+            "basis": f"Against {REFERENCES[first['reference']]}, as the mean of "
+            f"{counted(first['runs'], 'run')} of each member.",
+            "rows": rows.to_dict("records"),
+            "drawing": _drawing(rows),
+        }
+
+
+def _each(compared: pd.DataFrame) -> Any:
+    """The best member comes first."""
+    groups = compared.groupby(["task", "subset", "sweep"], sort=False)
+    return ((names, rows.sort_values(["gap", "model"])) for names, rows in groups)
+
+
+def _values(values: dict[str, Any]) -> str:
+    return ", ".join(f"{key} {spelt(value)}" for key, value in values.items())
+
+
+def _verdict(rows: pd.DataFrame, sweep: Sweep) -> str:
+    best, others = rows["best"].iloc[0], len(rows) - 1
+    values = _values(sweep[best])
+    if not others:
+        return f"Only the member with {values} has runs to compare so far."
+    beaten = int((rows["low"] > 0).sum())
+    rest = others - beaten
+    which = "the other" if others == 1 else f"the other {others}"
+    if beaten == others:
+        lead = f"It is ahead of {which} beyond chance."
+    elif beaten:
+        lead = f"It is ahead of {counted(beaten, 'other')}, but cannot be told apart from {rest}."
+    else:
+        lead = f"It cannot be told apart from {which}."
+    luck = " With one seed, a lead may be that seed's luck." * int(rows["seeds"].iloc[0] == 1)
+    return f"Of {len(rows)} members, that with {values} does best on the dev items. {lead}{luck}"
+
+
+def _edges(sweep: Sweep, best: str) -> Iterator[str]:
+    """Where the best value ends a list, a better one may lie beyond it."""
+    edges = []
+    for key, value in sweep[best].items():
+        tried = sorted({values[key] for values in sweep.values()})
+        if len(tried) > 2 and value and value in (tried[0], tried[-1]):
+            edges.append(f"the {'smallest' if value == tried[0] else 'largest'} {key}")
+    if edges:
+        yield f"It has {listed(edges)} that was tried, so a better value may lie beyond."
+
+
+def _drawing(rows: pd.DataFrame) -> Drawing:
+    first = rows.iloc[0]
+    suffix, title = section(first["task"], first["subset"])
+    width = 2.4 + 0.07 * rows["values"].str.len().max()
+    figure, (axis,) = panels(1, width, 0.22 * len(rows))
+    colours = [COLOURS[5 if low > 0 else 0] for low in rows["low"]]
+    dots(axis, rows["gap"], rows["low"], rows["high"], colours)
+    axis.axvline(0, color="0.3", linewidth=0.8, zorder=1)
+    axis.set_yticks(range(len(rows)), rows["values"])
+    axis.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Dev Brier score, less the best member's")
+    axis.locator_params(axis="x", nbins=5)
+    figure.suptitle(f"{short(first['sweep'])}, on {title}")
+    caption = "Lower is better. With 95% intervals. Grey members are behind the best beyond chance."
+    return Drawing(f"sweep_{suffix}_{slug(first['sweep'])}", "Sweeps", caption, figure)
