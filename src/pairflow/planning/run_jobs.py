@@ -15,6 +15,8 @@ from pairflow.planning import published
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.job import Job
 from pairflow.planning.ledger import certified_hash, training_modules
+from pairflow.planning.stand_ins import folders_to_search, owners, stand_in
+from pairflow.planning.sweeps import expanded
 from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe, fields_in_key
 from pairflow.settings.study import Cell, RunName
 from pairflow.settings.validation import as_list, unknown
@@ -47,16 +49,22 @@ class Plan:
         checks = data.check.folder.glob("[!.]*/facts.json")
         for path in sorted(checks, key=lambda path: path.parent == data.check.output):
             self.facts |= read_json(path)
-        pairs = list(product(data.cells, self.study.models))
-        self.runs = {pair: self._runs(*pair) for pair in pairs}
+        self._owners = owners(self.settings)
+        pairs = list(product(data.cells, dict.fromkeys(self._owners.values())))
+        runs = {pair: self._runs(*pair) for pair in pairs}
+        self.runs = {
+            (cell, model): runs[cell, self._owners[model]]
+            for cell, model in product(data.cells, self.study.models)
+        }
         self.fits = {pair: self._fit(*pair) for pair in pairs if not self._is_neural(pair[1])}
         # Each job that trains several runs, with those runs: `fits`, and those of `runs_per_job`.
         self.batches = {job: _distinct(self.runs[pair].values()) for pair, job in self.fits.items()}
         if (size := self.settings.config.runs_per_job) > 1:
-            for pair in pairs:
-                self.batches |= {} if pair in self.fits else self._neural_batches(*pair, size)
+            for cell, model in pairs:
+                if self._is_neural(model):
+                    self.batches |= self._neural_batches(cell, model, size)
         self._batch_of = {run.output: job for job, runs in self.batches.items() for run in runs}
-        self.evaluations = {pair: self._evaluate(*pair) for pair in pairs}
+        self.evaluations = {pair: self._evaluate(*pair) for pair in self.runs}
         self.summarise = self._summarise()
         self.report = self._report()
         self.keep = self._keep()
@@ -88,6 +96,7 @@ class Plan:
             wanted = [
                 str(value) for value in ([given] if isinstance(given, str) else as_list(given))
             ]
+            wanted = expanded(wanted, self.settings.sweeps) if name == "model" else wanted
             known = dict.fromkeys(str(run_labels[place]) for run_labels in runs)
             if absent := [value for value in wanted if value not in known]:
                 raise InputError(f"runs: {unknown(name, absent[0], known)}")
@@ -108,8 +117,9 @@ class Plan:
 
     def is_forced(self, job: Job) -> bool:
         """Whether `job` is a batch, or a run of one, that is to be trained again."""
-        is_batched = self.job_for(job) in self.batches
-        return is_batched and job.labels[RUN_LABELS.index("model")] in map(slug, self.forced)
+        batch = self.job_for(job)
+        place = RUN_LABELS.index("model")
+        return batch in self.batches and batch.labels[place] in map(slug, self.forced)
 
     def fitted(self, runs: Iterable[Job]) -> Job | None:
         """Marks that the batches of these runs are done, for a user's rule. None if they are."""
@@ -163,13 +173,12 @@ class Plan:
         # A replicate's datasets follow one another, since they share their texts' features.
         order = product(self.data.replicates, sorted(self.study.datasets), seeds)
         names = [(dataset, replicate, seed) for replicate, dataset, seed in order]
-        folder = self.settings.results.joinpath("train", *map(slug, (*cell, model)))
-        listed = set(map(slug, self.settings.all_datasets))
-        former = sorted({path.parent.name for path in folder.glob("*/[0-9]*")} - listed)
-        return {name: self._run(cell, model, name, former) for name in names}
+        of_cell = self.settings.results.joinpath("train", *map(slug, cell))
+        in_training = self._owners.values()
+        folders = folders_to_search(of_cell, model, in_training, self.settings.all_datasets)
+        return {name: self._run(cell, model, name, folders) for name in names}
 
-    def _run(self, cell: Cell, model: str, name: RunName, former: list[str]) -> Job:
-        """`former` has the folders of datasets since renamed or removed, whose runs may serve."""
+    def _run(self, cell: Cell, model: str, name: RunName, folders: dict[str, list[str]]) -> Job:
         dataset, replicate, seed = name
         recipe = self.settings.recipes[model]
         encoders = [self.data.encoders[model]] if model in self.data.encoders else []
@@ -177,7 +186,8 @@ class Plan:
         downloads = [job for job in encoders if isinstance(job, Job)]
         facts = {what: fact for key in keys for what, fact in self.facts.get(key, {}).items()}
         places = [
-            (*map(slug, (*cell, model)), folder, slug(replicate), slug(seed))
+            (*map(slug, cell), of_model, folder, slug(replicate), slug(seed))
+            for of_model, former in folders.items()
             for folder in [*map(slug, self.data.sharers[dataset]), *former]
         ]
         run = Job(
@@ -204,16 +214,7 @@ class Plan:
             pending=any(key not in self.facts for key in keys),
             workload=[(recipe, facts)],
         )
-        if run.pending or run.output.exists():
-            return run
-        # A run that kept its model serves as well as one that did not.
-        stand_ins = (
-            replace(run, labels=labels, arguments=run.arguments | {"keep": keep})
-            for labels in places
-            if run.folder.joinpath(*labels).exists()
-            for keep in (run.arguments["keep"], True)
-        )
-        return next((other for other in stand_ins if other.output.exists()), run)
+        return run if run.pending or run.output.exists() else stand_in(run, places)
 
     def _is_due(self, run: Job) -> bool:
         return self.is_forced(run) or not run.output.exists()
@@ -274,6 +275,7 @@ class Plan:
             model=model,
             grouping=annotators and self.study.grouping,
             rivals=self.study.rivals,
+            is_swept=any(model in sweep for sweep in self.settings.compared.values()),
             **self._datasets(),
         )
         job.unhashed_arguments = {"runs": [(*name, run) for name, run in runs.items()]}
@@ -282,9 +284,10 @@ class Plan:
         job.extra_key_parts = [
             jobs.examples,
             self.data.encoders.get(model),
-            run.extra_key_parts,
+            fields_in_key(self.settings.recipes[model]),
             certified_hash(*run.modules),
             list(runs),
+            self._owners[model],
             model in self.study.keep_models,
         ]
         job.waits_for = _distinct(filter(None, map(self._awaited, runs.values())))
@@ -305,6 +308,7 @@ class Plan:
             [],
             [*self.evaluations.values(), *prepared],
             tasks=self.study.tasks,
+            sweeps=self.settings.compared,
             **self._datasets(),
         )
 
@@ -375,4 +379,5 @@ class Plan:
             "study": self.study.model_copy(update={"recipes": {}}),
             "recipes": recipes,
             "datasets": list(self.settings.all_datasets),
+            "sweeps": self.settings.compared,
         }

@@ -104,6 +104,8 @@ class Config(Strict):
     """Takes the place of the study's own."""
     keep_models: Names | None = None
     """Takes the place of the study's own."""
+    recipes: dict[str, dict[str, Any]] | None = None
+    """By name: changes to the study's own, or new ones."""
     tasks: Several[str] | None = None
     """Takes the place of the study's own."""
     subsets: Several[str] | None = None
