@@ -33,6 +33,10 @@ def sent_to_slurm(job):
     return slurm_executor() and slurm_executor().submitted.get(job)
 
 
+def runs_in_batch(job):
+    return plan().batches.get(planned("fit", job.wildcards), []) if stage_of(job) == "fit" else []
+
+
 def note_attempt(job, failure=None):
     executor, sent = not is_local(job) and slurm_executor(), sent_to_slurm(job)
     attempt = attempts.Attempt(
@@ -44,6 +48,7 @@ def note_attempt(job, failure=None):
         slurm_job=sent.external_jobid if sent else None,
         slurm_log=str(sent.aux["slurm_logfile"].absolute()) if sent else None,
         failure=failure,
+        runs=[within_results(run.output) for run in runs_in_batch(job)],
     )
     with suppress(OSError):  # as on a full disk, which the job itself will report
         attempts.record(RESULTS, attempt)

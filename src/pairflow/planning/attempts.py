@@ -4,6 +4,7 @@ They let another process see what is under way, and what failed and why. No resu
 """
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ class Attempt:
     slurm_job: str | None = None  # None until Slurm has taken it
     slurm_log: str | None = None  # absolute
     failure: str | None = None  # the cause, once no retry follows
+    runs: Sequence[str] = ()  # the outputs of a batch's runs
 
 
 def record(results: Path, attempt: Attempt) -> None:

@@ -32,8 +32,9 @@ class SlurmJob:
         return self.state in ENDED
 
 
-def ask(*command: str) -> list[str]:
+def ask(*command: str, seconds: float | None = None) -> list[str]:
     """The lines that one of Slurm's commands prints."""
+    seconds = seconds or ANSWER_SECONDS
     environment = {key: value for key, value in os.environ.items() if not key.startswith(FILTERS)}
     try:
         return subprocess.run(
@@ -43,7 +44,7 @@ def ask(*command: str) -> list[str]:
             errors="replace",
             check=True,
             env=environment,
-            timeout=ANSWER_SECONDS,
+            timeout=seconds,
         ).stdout.splitlines()
     except FileNotFoundError:
         raise InputError(
@@ -53,13 +54,14 @@ def ask(*command: str) -> list[str]:
     except subprocess.CalledProcessError as error:
         raise NoAnswer(f"Slurm does not answer: {error.stderr.strip()}") from None
     except subprocess.TimeoutExpired:
-        raise NoAnswer(f"Slurm's {command[0]} gave no answer in {ANSWER_SECONDS} s.") from None
+        raise NoAnswer(f"Slurm's {command[0]} gave no answer in {seconds:g} s.") from None
 
 
-def jobs_named(name: str, *flags: str) -> dict[str, SlurmJob]:
+def jobs_named(name: str, *flags: str, seconds: float | None = None) -> dict[str, SlurmJob]:
     """By id, in any partition. Ended jobs are there until Slurm forgets them, after `MinJobAge`."""
     query = ["--all", "--states=all", "--noheader", "--format=%i|%T|%r|%M|%k", f"--name={name}"]
-    rows = [line.split("|", 4) for line in ask("squeue", *query, *flags) if line.count("|") >= 4]
+    lines = ask("squeue", *query, *flags, seconds=seconds)
+    rows = [line.split("|", 4) for line in lines if line.count("|") >= 4]
     return {
         id: SlurmJob(id, state, reason, seconds_of(used) or 0, comment)
         for id, state, reason, used, comment in rows
