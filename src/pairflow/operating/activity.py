@@ -1,0 +1,109 @@
+"""What is under way on a study's results, from the controller's lock and notes, and from Slurm."""
+
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pairflow.base.errors import MISTAKE, InputError
+from pairflow.planning.attempts import Attempt, attempts
+from pairflow.planning.failures import Ending, diagnose, tail
+from pairflow.planning.lock import is_claimed
+from pairflow.planning.queue import NoAnswer, SlurmJob, jobs_named
+
+State = Literal["finished", "running", "queued", "failed", "waiting"]
+
+PATIENCE_SECONDS = 5  # a person is waiting, and squeue keeps asking a slurmctld that is away
+ON_A_NODE = {"RUNNING", "COMPLETING", "SIGNALING", "STAGE_OUT"}
+
+
+@dataclass(frozen=True)
+class JobState:
+    state: State
+    attempt: Attempt
+    seconds: float = 0  # that it has run
+    cause: str | None = None  # of a failure, or Slurm's reason to keep it queued
+    log: Path | None = None
+
+
+@dataclass
+class Activity:
+    has_controller: bool
+    last_start: float
+    jobs: dict[Path, JobState] = field(default_factory=dict)  # by output; none that is waiting
+    warning: str | None = None
+
+    def watches(self, attempt: Attempt) -> bool:
+        """Whether the controller that started the job is still there."""
+        return self.has_controller and attempt.started >= self.last_start
+
+    def has_taken_over(self, attempt: Attempt) -> bool:
+        """Whether a later controller is at work than the one that started the job."""
+        return self.has_controller and not self.watches(attempt)
+
+
+def activity(results: Path, last_start: float) -> Activity:
+    found = Activity(is_claimed(results), last_start)
+    notes = {output: note for output, note in attempts(results).items() if not output.exists()}
+    names = {note.slurm_name for note in notes.values() if note.slurm_name and not note.failure}
+    queue: dict[str, SlurmJob] | None = {}
+    is_on_cluster = True
+    try:
+        if names:
+            queue = jobs_named(",".join(sorted(names)), seconds=PATIENCE_SECONDS)
+    except InputError as error:
+        queue, is_on_cluster = None, isinstance(error, NoAnswer)
+        fault = str(error) if is_on_cluster else "Slurm's squeue is not on the PATH."
+        found.warning = f"Jobs on Slurm are judged by their logs alone. {fault}"
+    for output, note in notes.items():
+        is_watched = found.watches(note)
+        if note.failure:
+            state: JobState | None = _failed(results, note, note.failure)
+        elif note.slurm_name is None:
+            state = _running(results, note, time.time() - note.started) if is_watched else None
+        elif note.slurm_job is None:
+            cause = "Slurm has not yet taken it"
+            state = JobState("queued", note, cause=cause) if is_watched else None
+        elif queue is not None:
+            state = _by_slurm(results, note, queue.get(note.slurm_job), is_watched)
+        else:
+            state = _by_log(results, note) if is_watched or is_on_cluster else None
+        if state:
+            found.jobs[output] = state
+    return found
+
+
+def _running(results: Path, note: Attempt, seconds: float) -> JobState:
+    return JobState("running", note, seconds, log=results / note.log)
+
+
+def _failed(results: Path, note: Attempt, cause: str) -> JobState:
+    logs = [results / note.log, *([Path(note.slurm_log)] if note.slurm_log else [])]
+    written = (log for log in logs if log.exists() and log.stat().st_size)
+    return JobState("failed", note, cause=cause, log=next(written, None))
+
+
+def _by_slurm(
+    results: Path, note: Attempt, job: SlurmJob | None, is_watched: bool
+) -> JobState | None:
+    if job and job.state in ON_A_NODE:
+        return _running(results, note, job.seconds)
+    if job and not job.has_ended:
+        return JobState("queued", note, cause=None if job.reason == "None" else job.reason)
+    if job and job.state == "COMPLETED":  # a shared disk may show its output late
+        return _running(results, note, job.seconds) if is_watched else None
+    if is_watched or (job and job.state == "CANCELLED"):  # the controller may yet try it again
+        return None
+    # It ended with no controller to note why.
+    log = tail(results / note.log)
+    if job is None and MISTAKE not in log and "Traceback" not in log:
+        return None
+    slurms = tail(Path(note.slurm_log)) if note.slurm_log else ""
+    ending = Ending(job.state if job else "FAILED", slurms)
+    return _failed(results, note, diagnose(log, ending).cause)
+
+
+def _by_log(results: Path, note: Attempt) -> JobState:
+    """The controller removes a job's log as it submits the job."""
+    has_begun = (results / note.log).exists()
+    return _running(results, note, 0) if has_begun else JobState("queued", note)

@@ -1,0 +1,92 @@
+"""The jobs that a start would run, and what they ask for."""
+
+from dataclasses import dataclass
+
+from pairflow.planning import published
+from pairflow.planning.job import Job
+from pairflow.planning.resources import BILSTM_BYTES, TYPICAL, minutes
+from pairflow.planning.run_jobs import Plan
+from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe
+
+JOBS_AT_ONCE = 100  # as the profile allows
+RUN_BYTES = 20_000  # its record and its log
+PREDICTION_BYTES = 20  # per item
+DATA_BYTES = 15  # per training row, in all the data stages
+LINEAR_MODEL_BYTES = 5e6
+CHECKPOINT_FACTOR = 4  # weights, two moments and the best epoch
+
+
+@dataclass(frozen=True)
+class Cost:
+    gpu_jobs: int
+    cpu_jobs: int
+    local_jobs: dict[str, int]  # by stage
+    gpu_hours: float  # the sum of the time requests
+    cpu_hours: float
+    disk_bytes: int  # that stay
+    checkpoint_bytes: int  # that come and go
+    is_checked: bool  # whether all that rests on the sizes of the real data
+
+
+def jobs_to_do(plan: Plan) -> list[Job]:
+    """As in the workflow, a missing output is made only if something to be made needs it."""
+    keeps_models = not set(plan.study.keep_models).isdisjoint(plan.study.models)
+    promised = {
+        plan.summarise: published.tables(plan.settings),
+        plan.report: [plan.settings.results / "report.html", *published.figures(plan.settings)],
+        plan.keep: [plan.settings.results / "models" / one for one in plan.places_of_kept_models],
+    }
+    waiting = [plan.summarise, plan.report, *[plan.keep] * keeps_models]
+    seen, found = set(), []
+    while waiting:
+        job = waiting.pop()
+        if job.output not in seen:
+            seen.add(job.output)
+            if not all(path.exists() for path in [job.output, *promised.get(job, [])]):
+                found.append(job)
+                waiting += job.needs + [plan.data.check] * (job.stage == "evaluate")
+    return found
+
+
+def requested_minutes(plan: Plan, job: Job) -> int:
+    config = plan.settings.config
+    sized_for = "gpu" if config.device == "auto" else "cpu"
+    return min(minutes(job.workload, sized_for), config.slurm.max_minutes)
+
+
+def cost_of(plan: Plan, jobs: list[Job], runs: list[Job]) -> Cost:
+    """`runs` are those that the `jobs` will train."""
+    training = [job for job in jobs if job.workload]
+    neural = [job for job in training if isinstance(job.workload[0][0], NeuralRecipe)]
+    on_gpu = set(neural if plan.settings.config.device != "cpu" else [])
+    on_cpu = set(training) - on_gpu
+    local = [job.stage for job in jobs if not job.workload]
+    checkpoints = sorted(CHECKPOINT_FACTOR * _model_bytes(job) for job in neural)
+    return Cost(
+        gpu_jobs=len(on_gpu),
+        cpu_jobs=len(on_cpu),
+        local_jobs={stage: local.count(stage) for stage in sorted(set(local))},
+        gpu_hours=round(sum(requested_minutes(plan, job) for job in on_gpu) / 60, 2),
+        cpu_hours=round(sum(requested_minutes(plan, job) for job in on_cpu) / 60, 2),
+        disk_bytes=round(sum(map(_run_bytes, runs)) + _data_bytes(plan, local)),
+        checkpoint_bytes=round(sum(checkpoints[-JOBS_AT_ONCE:])),
+        is_checked=not any(job.pending for job in training),
+    )
+
+
+def _model_bytes(job: Job) -> float:
+    recipe, facts = job.workload[0]
+    if isinstance(recipe, TransformerRecipe):
+        return float((TYPICAL | facts)["encoder_bytes"])
+    return BILSTM_BYTES if isinstance(recipe, NeuralRecipe) else LINEAR_MODEL_BYTES
+
+
+def _run_bytes(run: Job) -> float:
+    predictions = PREDICTION_BYTES * float((TYPICAL | run.workload[0][1])["items"])
+    return RUN_BYTES + predictions + (_model_bytes(run) if run.arguments["keep"] else 0)
+
+
+def _data_bytes(plan: Plan, stages: list[str]) -> float:
+    tables = stages.count("examples") * len(plan.study.datasets) * plan.study.replicates
+    encoders = stages.count("download_encoder") * TYPICAL["encoder_bytes"]
+    return tables * TYPICAL["train_rows"] * DATA_BYTES + encoders

@@ -1,0 +1,111 @@
+"""What a study was started with, each time. No result depends on these notes.
+
+They let `status` say what has changed since, and tell `clean` what --config has asked for.
+"""
+
+import json
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from pairflow.base.code_hashes import templates_hash
+from pairflow.base.files import hash_text, read_json, write_json
+from pairflow.planning.job import Given, Job
+from pairflow.planning.ledger import certified_hash
+from pairflow.planning.run_jobs import Plan
+from pairflow.settings.recipes import TransformerRecipe, fields_in_key
+from pairflow.settings.site import Config
+from pairflow.settings.study import Cell
+
+FOLDER = ".starts"
+# The settings of --config that change which results a study has. `keep_models` follows `models`.
+CHOICES = (
+    *("models", "keep_models", "tasks", "subsets", "datasets"),
+    *("beta", "seeds", "replicates", "precision"),
+)
+
+
+@dataclass(frozen=True)
+class Start:
+    choices: dict[str, Any]
+    study: dict[str, Any]  # with the choices applied
+    recipes: dict[str, dict[str, Any]]
+    files: dict[str, dict[str, str]]  # the checksums of the user's files, by role and name
+    code: dict[str, str]  # hashes, by stage
+    dataset_keys: dict[str, str]  # less the replicate, by `dataset_name`
+    time: float = 0  # in seconds since 1970
+
+
+def record_start(plan: Plan) -> None:
+    """A start that is like an earlier one takes its place."""
+    start = asdict(start_of(plan))
+    folder = folder_of_choices(plan.settings.results, start["choices"])
+    write_json(folder / f"{hash_text(json.dumps(start))}.json", start | {"time": time.time()})
+
+
+def starts(results: Path) -> list[Start]:
+    """The latest comes first."""
+    found = [Start(**read_json(note)) for note in (results / FOLDER).glob("*/[!.]*.json")]
+    return sorted(found, key=lambda start: -start.time)
+
+
+def folder_of_choices(results: Path, choices: dict[str, Any]) -> Path:
+    return results / FOLDER / hash_text(json.dumps(choices, sort_keys=True))
+
+
+def choices_of(config: Config) -> dict[str, Any]:
+    return config.model_dump(mode="json", include=set(CHOICES), exclude_none=True)
+
+
+def as_flags(choices: dict[str, Any]) -> str:
+    values = {
+        key: ",".join(map(str, value)) or "[]" if isinstance(value, list) else value
+        for key, value in choices.items()
+    }
+    words = [f"{key}={value}" for key, value in values.items()]
+    return " ".join(["--config", *words]) if words else "no --config"
+
+
+def dataset_name(cell: Cell, dataset: str) -> str:
+    return json.dumps([*cell, dataset])
+
+
+def start_of(plan: Plan) -> Start:
+    """What a start would record now."""
+    jobs = [job for job in plan.jobs.values() if job.modules and not job.workload]
+    return Start(
+        choices=choices_of(plan.settings.config),
+        study=plan.study.model_dump(mode="json", exclude={"recipes", "precision"}),
+        recipes={model: _recipe(plan, model) for model in plan.study.models},
+        files=_files(plan),
+        code={job.stage: certified_hash(*job.modules) for job in jobs}
+        | {"templates": templates_hash()},
+        dataset_keys={
+            dataset_name(cell, dataset): key.removesuffix("-1")
+            for (cell, dataset, replicate), key in plan.data.dataset_keys.items()
+            if replicate == 1
+        },
+    )
+
+
+def _recipe(plan: Plan, model: str) -> dict[str, Any]:
+    recipe = plan.settings.recipes[model]
+    fields = fields_in_key(recipe)
+    if isinstance(recipe, TransformerRecipe) and isinstance(plan.data.encoders[model], Job):
+        fields |= {"encoder": recipe.encoder, "revision": recipe.revision}
+    return dict(json.loads(json.dumps(fields)))
+
+
+def _files(plan: Plan) -> dict[str, dict[str, str]]:
+    """Named as in the study file, so that moving the project changes none."""
+    ingest = next(iter(plan.data.ingest.values()))
+    given = [(file.role, file.path) for file in ingest.arguments["files"]]
+    given += [("encoder", encoder) for encoder in plan.data.encoders.values()]
+    files: dict[str, dict[str, str]] = {}
+    for role, file in given:
+        if isinstance(file, Given):
+            path, folder = file.output.absolute(), plan.settings.folder.absolute()
+            name = path.relative_to(folder) if path.is_relative_to(folder) else path.name
+            files.setdefault(role, {})[str(name)] = file.key
+    return files

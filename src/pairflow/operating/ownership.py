@@ -1,0 +1,51 @@
+"""A folder of results belongs to one study file, since two files of one name would share it."""
+
+import os
+from pathlib import Path
+
+from pairflow.base.errors import InputError
+from pairflow.base.files import read_json, write_json
+from pairflow.base.home import HOME
+from pairflow.planning.settings import Settings
+
+NOTE = ".study-file.json"
+STUDIES = HOME / "config" / "studies"
+
+
+def own_results(settings: Settings) -> None:
+    """Note the study file in each way that may outlast a move."""
+    require_own_results(settings)
+    file = _study_file(settings)
+    places = {
+        "from_results": os.path.relpath(file, settings.results.resolve()),
+        "absolute": str(file),
+        "shipped": file.name if file.parent == STUDIES.resolve() else None,
+    }
+    write_json(settings.results / NOTE, places)
+
+
+def require_own_results(settings: Settings) -> None:
+    """Results with no note, or whose study file is gone, go to the first file that asks."""
+    if not (note := settings.results / NOTE).exists():
+        return
+    places, file = read_json(note), _study_file(settings)
+    noted = [
+        *([STUDIES / places["shipped"]] if places["shipped"] else []),
+        Path(os.path.normpath(settings.results.resolve() / places["from_results"])),
+        Path(places["absolute"]),
+    ]
+    owners = [path for path in noted if os.path.isfile(path)]  # noqa: PTH113 (it never raises)
+    if owners and not any(map(file.samefile, owners)):
+        raise InputError(
+            f"{settings.results} holds the results of {owners[0]}, and {file} would replace its "
+            "tables, report and kept models. Give one of the two files another name, or this one "
+            "another folder with `--config results=FOLDER`. If both are the same study, "
+            f"delete {note}."
+        )
+
+
+def _study_file(settings: Settings) -> Path:
+    folder = settings.folder.resolve()
+    shipped = folder / f"{settings.config.study}.yaml"
+    is_shipped = folder == STUDIES.resolve() and shipped.is_file()
+    return shipped if is_shipped else folder / Path(settings.config.study).name

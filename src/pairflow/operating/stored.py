@@ -1,0 +1,89 @@
+"""The keyed results that lie in a study's folder. What pairflow did not write is not among them."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+KEY = "[0-9a-f]{16}"
+TABLES = r".*\.(parquet|json)"
+RUN = r"(dev_)?predictions\.parquet|run\.json|curve\.csv|model/.*"
+ANYTHING, NOTHING = ".*", ""
+# Where each kind of output lies, less its key, and what it holds. Each * is one label.
+# The tables, the report and the kept models are not here: they replace their earlier selves.
+LAYOUT = {
+    "download/data/*": ANYTHING,
+    "download/encoders/*": ANYTHING,
+    "download/generated": r"synthetic\.csv",
+    "ingest/*": TABLES,
+    "audit/*": r"audit/.*|body\.html",
+    "split/*": TABLES,
+    "simulate/*/*": TABLES,
+    "weigh/*/*/*": TABLES,
+    "examples/*/*/*": TABLES,
+    "check": TABLES,
+    "train/*/*/*/*/*/*/*": RUN,
+    "train/*/*/*/*": NOTHING,
+    "batches/*/*/*/*/*": NOTHING,
+    "evaluate/*/*/*/*": TABLES,
+}
+_PLACES = {place: place.replace("*", "[^/]+") for place in LAYOUT}
+_OUTPUT = re.compile("|".join(f"({place})/{KEY}" for place in _PLACES.values()))
+_LOG = re.compile(f"logs/((?:{'|'.join(_PLACES.values())})/{KEY})\\.log")
+_BATCH_LOG = re.compile(rf"logs/train((?:/[^/]+){{4}})/batch-(\d+)-({KEY})\.log")
+_CHECKPOINT = re.compile(f"(train(?:/[^/]+){{7}})/checkpoints/({KEY})\\.safetensors")
+_STAGES = "|".join(place.partition("/")[0] for place in LAYOUT)
+_SCRATCH = re.compile(f"(?:{_STAGES})(?:/.*)?" + r"/\.[0-9a-f]{8}\.unfinished[^/]*")
+
+
+@dataclass(frozen=True)
+class Stored:
+    kind: str  # output, log, checkpoint, scratch (of a killed job), link, or foreign
+    path: Path
+    output: Path  # of the job that it belongs to
+
+
+def stored(results: Path) -> Iterator[Stored]:
+    """Follows no link, since what lies behind one may serve other studies."""
+    waiting = [""]
+    while waiting:
+        folder = waiting.pop()
+        for entry in list(os.scandir(results / folder)):
+            name, path = folder + entry.name, Path(entry.path)
+            if entry.is_symlink():
+                yield Stored("link", path, path)
+            elif _SCRATCH.fullmatch(name):
+                yield Stored("scratch", path, path)
+            elif not entry.is_dir():
+                if found := _LOG.fullmatch(name):
+                    yield Stored("log", path, results / found[1])
+                elif found := _BATCH_LOG.fullmatch(name):
+                    yield Stored("log", path, results / f"batches{found[1]}" / found[2] / found[3])
+                elif found := _CHECKPOINT.fullmatch(name):
+                    yield Stored("checkpoint", path, results / found[1] / found[2])
+            elif (found := _OUTPUT.fullmatch(name)) and not _is_a_label(path, found):
+                holds = list(LAYOUT.values())[(found.lastindex or 1) - 1]
+                yield Stored("output" if _holds_only(path, holds) else "foreign", path, path)
+            else:
+                waiting.append(f"{name}/")
+
+
+def _is_a_label(folder: Path, found: re.Match[str]) -> bool:
+    """A dataset may have a name that looks like the key of the batch beside it."""
+    return list(LAYOUT)[(found.lastindex or 1) - 1] == "train/*/*/*/*" and any(folder.glob("*/"))
+
+
+def _holds_only(folder: Path, pattern: str) -> bool:
+    for path in folder.rglob("*"):
+        name = str(path.relative_to(folder))
+        is_ours = name == ".snakemake_timestamp" or path.is_dir() or re.fullmatch(pattern, name)
+        if path.is_symlink() or not is_ours:
+            return False
+    return True
+
+
+def byte_count(path: Path) -> int:
+    """What deleting it frees. The weights of a kept model are also linked from `models`."""
+    files = [file.lstat() for file in [path, *path.rglob("*")] if not file.is_dir()]
+    return sum(file.st_size for file in files if file.st_nlink == 1)

@@ -1,0 +1,80 @@
+"""How long the training will still take."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from pairflow.base.files import read_json
+from pairflow.operating.activity import JobState
+from pairflow.operating.amounts import counted
+from pairflow.operating.cost import requested_minutes
+from pairflow.planning.job import Job
+from pairflow.planning.run_jobs import Plan
+from pairflow.settings.recipes import NeuralRecipe
+
+MOST_RECORDS = 200  # per model: more would cost time, and change little
+
+
+@dataclass(frozen=True)
+class TimeLeft:
+    seconds: int
+    basis: str
+
+
+def time_left(plan: Plan, to_train: dict[Job, list[Job]], states: dict[Path, JobState]) -> TimeLeft:
+    """`to_train` has each job's unfinished runs, and `states` goes by their outputs."""
+    first = {job: states.get(runs[0].output) for job, runs in to_train.items()}
+    running = {job: state for job, state in first.items() if state and state.state == "running"}
+    model_of = {run: model for (_, model), runs in plan.runs.items() for run in runs.values()}
+    records = _timed_runs(plan, {model_of[runs[0]] for runs in to_train.values()})
+    paces = {model: _Pace(timed) for model, timed in records.items() if timed}
+    left = []
+    for job, runs in to_train.items():
+        if pace := paces.get(model_of[runs[0]]):
+            seconds = sum(map(pace.seconds, runs))
+        else:
+            seconds = 60 * requested_minutes(plan, job)
+        # A batch has spent its time on runs that are no longer counted.
+        spent = running[job].seconds if job in running and job not in plan.batches else 0
+        left.append(max(seconds - spent, 0))
+    at_once = max(len({state.attempt.output for state in running.values()}), 1)
+    basis = [
+        f"{counted(len(records[model]), 'finished run')} of {model}" for model in sorted(paces)
+    ]
+    if untimed := sorted(records.keys() - paces.keys()):
+        basis.append(f"the generous time requests of {', '.join(untimed)}")
+    lanes = f"{counted(at_once, 'job')} at a time" + (", as now" if running else "")
+    return TimeLeft(round(max(sum(left) / at_once, *left)), "; ".join([*basis, lanes]))
+
+
+class _Pace:
+    """A model's runs take time in proportion to their training rows."""
+
+    def __init__(self, timed: dict[Job, float]) -> None:
+        self.per_run = fmean(timed.values())
+        self.per_row = sum(timed.values()) / max(sum(map(_rows, timed)), 1)
+
+    def seconds(self, run: Job) -> float:
+        return self.per_row * _rows(run) or self.per_run
+
+
+def _rows(run: Job) -> int:
+    """0 until the data is checked."""
+    recipe, facts = run.workload[0]
+    is_merged = not isinstance(recipe, NeuralRecipe) or recipe.merge_items
+    return int(facts.get("train_items" if is_merged else "train_rows", 0))
+
+
+def _timed_runs(plan: Plan, models: set[str]) -> dict[str, dict[Job, float]]:
+    """A resumed run is left out: it records the time of its last part alone."""
+    finished: dict[str, dict[Path, Job]] = defaultdict(dict)
+    for (_, model), runs in plan.runs.items():
+        if model in models:
+            finished[model] |= {run.output: run for run in runs.values() if run.output.exists()}
+    timed: dict[str, dict[Job, float]] = {model: {} for model in models}
+    for model, by_output in finished.items():
+        for run in list(by_output.values())[:: len(by_output) // MOST_RECORDS + 1]:
+            if (record := read_json(run.output / "run.json"))["resumed_at_step"] is None:
+                timed[model][run] = record["seconds"]
+    return timed
