@@ -18,6 +18,7 @@ def on_start():
     with one_message():
         if any(stage_of(job) != "partial" for job in jobs):
             HELD.append(claim(RESULTS))
+            note_start()
             take_over(jobs)
         if not submits_jobs() and sys.stderr.isatty():
             os.environ[TERMINAL_VARIABLE] = os.ttyname(sys.stderr.fileno())
