@@ -1,6 +1,7 @@
 """Parse the command line and call the command. Imports nothing heavy until one is named."""
 
 import argparse
+import os
 import re
 import sys
 from collections.abc import Collection, Sequence
@@ -97,6 +98,7 @@ def _call(arguments: Sequence[str]) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
         _call(sys.argv[1:] if arguments is None else arguments)
+        sys.stdout.flush()
     except InputError as error:
         print(f"{MISTAKE}{error}", file=sys.stderr)
         return 2
@@ -105,4 +107,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # as under `| head`; Python would meet it again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     return 0
