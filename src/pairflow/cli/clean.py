@@ -20,7 +20,7 @@ def clean(study: str, config: Sequence[str], configfile: Sequence[Path], yes: bo
         sizes[SUMMED_UP.get(entry.kind) or str(entry.path)] += byte_count
     total = size(sizes.total())
     if not sizes:
-        closing = f"Nothing in {settings.results} is unused."
+        closing = f"Nothing to delete in {settings.results}."
     elif yes:
         closing = f"Deleted these, and freed {total}."
     else:

@@ -84,7 +84,7 @@ def _to_do(found: Status) -> Iterator[str]:
     if left := found.time_left:
         yield f"  Time: about {duration(left.seconds)} of training, from {left.basis}"
     if not cost.is_checked:
-        yield "  Until the target `check` is made, this counts every run, at typical sizes."
+        yield "  This assumes data of a typical size. The target `check` finds the real one."
 
 
 def _cost(cost: Cost) -> Iterator[str]:

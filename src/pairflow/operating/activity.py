@@ -1,6 +1,9 @@
 """What is under way on a study's results, from the controller's lock and notes, and from Slurm."""
 
+import os
 import time
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -55,12 +58,15 @@ def activity(results: Path, last_start: float) -> Activity:
         queue, is_on_cluster = None, isinstance(error, NoAnswer)
         fault = str(error) if is_on_cluster else "Slurm's squeue is not on the PATH."
         found.warning = f"Jobs on Slurm are judged by their logs alone. {fault}"
+    left_behind = [one for one in notes.values() if not (one.failure or found.watches(one))]
+    orphans = local_processes(results, left_behind)
     for output, note in notes.items():
         is_watched = found.watches(note)
         if note.failure:
             state: JobState | None = _failed(results, note, note.failure)
         elif note.slurm_name is None:
-            state = _running(results, note, time.time() - note.started) if is_watched else None
+            is_alive = is_watched or note.output in orphans
+            state = _running(results, note, time.time() - note.started) if is_alive else None
         elif note.slurm_job is None:
             cause = "Slurm has not yet taken it"
             state = JobState("queued", note, cause=cause) if is_watched else None
@@ -70,6 +76,21 @@ def activity(results: Path, last_start: float) -> Activity:
             state = _by_log(results, note) if is_watched or is_on_cluster else None
         if state:
             found.jobs[output] = state
+    return found
+
+
+def local_processes(results: Path, notes: Iterable[Attempt]) -> dict[str, str]:
+    """By output, the ids of those that still run on this machine. They outlive a killed controller.
+
+    Only Linux is asked.
+    """
+    wanted = {(results / one.output).resolve(): one.output for one in notes if not one.slurm_name}
+    found = {}
+    for process in Path("/proc").glob("[0-9]*") if wanted else []:
+        with suppress(OSError, ValueError, IndexError, KeyError):  # it has ended, or is another's
+            words = os.fsdecode((process / "cmdline").read_bytes()).split("\0")
+            output = process / "cwd" / words[words.index("--output") + 1]
+            found[wanted[output.resolve()]] = process.name
     return found
 
 
@@ -92,15 +113,14 @@ def _by_slurm(
         return JobState("queued", note, cause=None if job.reason == "None" else job.reason)
     if job and job.state == "COMPLETED":  # a shared disk may show its output late
         return _running(results, note, job.seconds) if is_watched else None
-    if is_watched or (job and job.state == "CANCELLED"):  # the controller may yet try it again
-        return None
-    # It ended with no controller to note why.
+    # It has ended, and the controller is gone or has not yet looked.
     log = tail(results / note.log)
-    if job is None and MISTAKE not in log and "Traceback" not in log:
+    has_crashed = MISTAKE in log or "Traceback" in log
+    if not has_crashed and (is_watched or job is None or job.state == "CANCELLED"):
         return None
     slurms = tail(Path(note.slurm_log)) if note.slurm_log else ""
-    ending = Ending(job.state if job else "FAILED", slurms)
-    return _failed(results, note, diagnose(log, ending).cause)
+    failure = diagnose(log, Ending(job.state if job else "FAILED", slurms))
+    return None if is_watched and failure.mended_by else _failed(results, note, failure.cause)
 
 
 def _by_log(results: Path, note: Attempt) -> JobState:

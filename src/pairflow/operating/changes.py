@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from pairflow.operating.history import Start
+from pairflow.settings.recipes import Formerly, Recipe
 from pairflow.settings.study import Cell
 
 DATA_STAGES = ("generate", "ingest", "split", "simulate", "weigh", "examples")
+SOURCE_FILES = ("annotations", "annotators", "items", "recode")
 
 
 def differences(old: Any, new: Any, name: str = "") -> Iterator[str]:
@@ -40,6 +43,24 @@ def all_changes(old: Start, new: Start) -> list[str]:
     ]
 
 
+def changes_to_recipe(recorded: dict[str, Any], recipe: Recipe) -> list[str]:
+    """From the recipe in a run.json, but for the encoder, which a key knows by its revision."""
+    if recorded["kind"] != recipe.kind:
+        return [f"kind: {recorded['kind']} → {recipe.kind}"]
+    present = recipe.model_dump(mode="json", exclude={"encoder", "revision"})
+    earlier = values_before_they_were_fields(recipe) | recorded
+    return list(differences({name: earlier.get(name) for name in present}, present))
+
+
+def values_before_they_were_fields(recipe: Recipe) -> dict[str, Any]:
+    return {
+        name: mark.value
+        for name, field in type(recipe).model_fields.items()
+        for mark in field.metadata
+        if isinstance(mark, Formerly)
+    }
+
+
 def changes_to_examples(old: Start, new: Start, cell: Cell, dataset: str) -> list[str]:
     """The changes that reach one dataset's examples, or else those that have its data made anew."""
     before, after = (_shaping(start.study, cell, dataset) for start in (old, new))
@@ -49,8 +70,8 @@ def changes_to_examples(old: Start, new: Start, cell: Cell, dataset: str) -> lis
     ]
     direct = [
         *differences(before, after),
-        *_changed_files(old, new, "annotations", "annotators", "items", "recode"),
-        *(population if new.study["datasets"][dataset]["adjust"] not in (None, "mix") else []),
+        *_changed_files(old, new, *SOURCE_FILES),
+        *(population if _follows_shares(new.study["datasets"][dataset]) else []),
     ]
     read_alongside = [
         change
@@ -59,6 +80,21 @@ def changes_to_examples(old: Start, new: Start, cell: Cell, dataset: str) -> lis
     ]
     code = _changed_code(old, new, *DATA_STAGES)
     return (direct or population or read_alongside) + code
+
+
+def files_changed_since(read: set[tuple[str, str]], new: Start, dataset: str) -> list[str]:
+    """For a run that no recorded start made. `read` has the names and checksums of its time."""
+    roles = [*SOURCE_FILES, *["population"] * _follows_shares(new.study["datasets"][dataset])]
+    return [
+        f"{name} changed"
+        for role in roles
+        for name, checksum in new.files.get(role, {}).items()
+        if Path(name).name in dict(read) and (Path(name).name, checksum) not in read
+    ]
+
+
+def _follows_shares(dataset: dict[str, Any]) -> bool:
+    return dataset["adjust"] not in (None, "mix")
 
 
 def _shaping(study: dict[str, Any], cell: Cell, dataset: str) -> dict[str, Any]:
@@ -74,7 +110,7 @@ def _shaping(study: dict[str, Any], cell: Cell, dataset: str) -> dict[str, Any]:
         "simulation": None,
     }
     if simulation := study["simulation"]:
-        unused = ["share"] if trained["adjust"] in (None, "mix") else []
+        unused = [] if _follows_shares(trained) else ["share"]
         types = {name: _without(kind, *unused) for name, kind in simulation["types"].items()}
         shaping["simulation"] = _without(simulation, "beta") | {"types": types}
     return shaping

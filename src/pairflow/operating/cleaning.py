@@ -1,38 +1,20 @@
-"""Find the results that no current setting uses, and delete them.
-
-Current is the study file as it stands: alone, with the --config given now, and with that of each
-earlier start.
-"""
+"""Find the results that no current setting uses, and delete them."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from pairflow.base.errors import InputError
 from pairflow.base.files import remove_folder
-from pairflow.base.home import HOME
 from pairflow.operating.amounts import counted
-from pairflow.operating.history import (
-    CHOICES,
-    Start,
-    as_flags,
-    choices_of,
-    folder_of_choices,
-    starts,
-)
+from pairflow.operating.history import as_flags, folder_of_choices, starts
+from pairflow.operating.idle import while_idle
+from pairflow.operating.in_use import InUse
 from pairflow.operating.ownership import require_own_results
 from pairflow.operating.stored import Stored, byte_count, stored
-from pairflow.planning.attempts import attempts, forget
-from pairflow.planning.data_jobs import DataJobs
-from pairflow.planning.job import Given
-from pairflow.planning.lock import claim
-from pairflow.planning.queue import NoAnswer, jobs_named
-from pairflow.planning.run_jobs import Plan
-from pairflow.planning.settings import Settings, load_settings
-from pairflow.planning.slurm import JOB_NAME_FILE
+from pairflow.planning.attempts import forget
+from pairflow.planning.settings import Settings
 
 SCRATCH_SECONDS = 3600  # a younger scratch file may be one that a job is writing
 
@@ -43,46 +25,24 @@ class Unused:
     notes: list[str] = field(default_factory=list)  # on what is kept, and why
 
 
-@dataclass
-class Use:
-    outputs: set[Path] = field(default_factory=set)  # whether they exist or not
-    given: set[Path] = field(default_factory=set)  # the user's own inputs
-    # By a model's folder, replicate and seed: any run there may turn out to be a pending one.
-    undecided: set[tuple[Path, str, str]] = field(default_factory=set)
-    batch_folders: set[Path] = field(default_factory=set)
-
-    def add(self, plan: Plan) -> None:
-        runs = [run for runs in plan.runs.values() for run in runs.values()]
-        self.outputs |= {job.output for job in [*plan.jobs.values(), *runs]}
-        self.undecided |= {_place(run.output) for run in runs if run.pending}
-        self.batch_folders |= {Path(*run.labels[:4]) for run in runs}
-        files = [file.path for job in plan.data.ingest.values() for file in job.arguments["files"]]
-        inputs = [*files, *plan.data.encoders.values()]
-        self.given |= {one.output for one in inputs if isinstance(one, Given)}
-        if not (check := plan.data.check).output.exists():  # its keys may rest on any other check
-            self.outputs |= set(check.folder.glob("*"))
-
-    def has_batch(self, within_results: Path) -> bool:
-        """Markers are empty, and a batch's key can follow from those of earlier ones."""
-        stage, *labels = within_results.parts
-        is_marker = stage == "batches" or (stage == "train" and len(labels) == 5)
-        return is_marker and Path(*labels[:4]) in self.batch_folders
-
-
 def find_unused(settings: Settings) -> Unused:
     require_own_results(settings)
-    results, unused, use = settings.results, Unused(), Use()
+    results, unused = settings.results, Unused()
     if not results.is_dir():
         return unused
-    history = starts(results)
-    for plan in _current_plans(settings, history, unused.notes):
-        use.add(plan)
-    entries = list(stored(results))
+    if not (history := starts(results)):
+        unused.notes.append(
+            "Kept: everything, since no start is on record to show which study file these "
+            "results belong to. Start the study first: the target `check` is enough."
+        )
+        return unused
+    use = InUse(settings, history)
+    entries = sorted(stored(results), key=lambda entry: entry.path)
     links = [entry.path for entry in entries if entry.kind == "link"]
     targets = [path.resolve() for path in [*use.given, *links]]
     pointed_at = {folder for target in targets for folder in (target, *target.parents)}
-    real, undecided = results.resolve(), 0
-    for entry in sorted(entries, key=lambda entry: entry.path):
+    real, undecided, has_unrecorded_runs = results.resolve(), 0, False
+    for entry in entries:
         place = entry.output.relative_to(results)
         if entry.kind == "link" or entry.output in use.outputs or real / place in pointed_at:
             continue
@@ -90,23 +50,24 @@ def find_unused(settings: Settings) -> Unused:
             with suppress(FileNotFoundError):
                 if time.time() - entry.path.stat().st_mtime > SCRATCH_SECONDS:
                     unused.sizes[entry] = byte_count(entry.path)
-        elif _is_run(place) and _place(entry.output) in use.undecided:
+        elif _is_run(place) and use.may_serve(entry.output):
             undecided += entry.kind == "output"
         elif entry.kind == "foreign":
             unused.notes.append(f"Kept: {entry.path}, which holds files or links of your own.")
         elif not use.has_batch(place):
             unused.sizes[entry] = byte_count(entry.path)
+            has_unrecorded_runs |= _is_run(place) and entry.path.stat().st_mtime < history[-1].time
+    unused.notes += [
+        f"Kept: the runs that a start with {as_flags(choices)} uses. "
+        f"To let them go, delete {folder_of_choices(results, choices)}."
+        for choices in use.holding
+    ]
     if undecided:
         unused.notes.append(
             f"Kept: {counted(undecided, 'run')} that may prove current once the data is made. "
             "The target `check` settles that."
         )
-    first_start = history[-1].time if history else time.time()
-    if any(
-        entry.path.stat().st_mtime < first_start
-        for entry in unused.sizes
-        if entry.kind == "output" and _is_run(entry.path.relative_to(results))
-    ):
+    if has_unrecorded_runs:
         unused.notes.append(
             "Some of these runs are older than the record of starts. If a --config added them to "
             "the study, as with more seeds, give that here too."
@@ -121,11 +82,11 @@ def delete_unused(settings: Settings) -> Unused:
     results = settings.results
     if not results.is_dir():
         return Unused()
-    with _alone(results):
+    with while_idle(results):
         unused = find_unused(settings)
         # An evaluation goes before its runs and a check before its data, or a kill in between
         # would leave them to vouch for what is gone.
-        for entry in sorted(unused.sizes, key=lambda entry: _turn(results, entry)):
+        for entry in sorted(unused.sizes, key=lambda entry: not _vouches(results, entry)):
             try:
                 remove_folder(entry.path) if entry.path.is_dir() else entry.path.unlink()
             except OSError as error:
@@ -141,90 +102,11 @@ def _is_run(within_results: Path) -> bool:
     return within_results.parts[0] == "train" and len(within_results.parts) == 9
 
 
-def _place(run: Path) -> tuple[Path, str, str]:
-    return run.parents[3], run.parts[-3], run.parts[-2]
-
-
-def _turn(results: Path, entry: Stored) -> bool:
-    return entry.path.relative_to(results).parts[0] not in ("evaluate", "check")
+def _vouches(results: Path, entry: Stored) -> bool:
+    return entry.path.relative_to(results).parts[0] in ("evaluate", "check")
 
 
 def _remove_empty_parents(path: Path, results: Path) -> None:
     with suppress(OSError):
         for parent in path.relative_to(results).parents[:-1]:
             (results / parent).rmdir()
-
-
-def _current_plans(settings: Settings, history: list[Start], notes: list[str]) -> Iterator[Plan]:
-    yield Plan(DataJobs(settings), "any")
-    seen = [choices_of(settings.config)]
-    for choices in [{}, *(start.choices for start in history)]:
-        if choices not in seen:
-            seen.append(choices)
-            yield Plan(DataJobs(_with(settings, valid := _still_valid(settings, choices))), "any")
-            if choices:
-                folder = folder_of_choices(settings.results, choices)
-                part = "" if valid == choices else ", as far as the study file still allows it"
-                notes.append(
-                    f"Kept: what the start with {as_flags(choices)} uses{part}. "
-                    f"To let that go, delete {folder}."
-                )
-
-
-def _with(settings: Settings, choices: dict[str, Any]) -> Settings:
-    site = settings.config.model_dump(exclude=set(CHOICES))
-    return load_settings(site | choices, HOME / "config")
-
-
-def _still_valid(settings: Settings, choices: dict[str, Any]) -> dict[str, Any]:
-    """Less the names that the study file has since dropped."""
-
-    def is_valid(candidate: dict[str, Any]) -> bool:
-        with suppress(InputError):
-            return bool(_with(settings, candidate))
-        return False
-
-    if is_valid(choices):
-        return choices
-    valid: dict[str, Any] = {}
-    for key in filter(choices.__contains__, CHOICES):
-        if not isinstance(value := choices[key], list):
-            valid[key] = value
-        elif kept := [one for one in value if is_valid(valid | {key: [one]})]:
-            valid[key] = kept
-    return valid
-
-
-@contextmanager
-def _alone(results: Path) -> Iterator[None]:
-    """No controller can start meanwhile, and none has left jobs in Slurm's queue."""
-    with claim(results):
-        notes = [note for note in attempts(results).values() if not note.failure]
-        names = {note.slurm_name for note in notes if note.slurm_name}
-        if (results / JOB_NAME_FILE).exists():
-            names.add((results / JOB_NAME_FILE).read_text())
-        for name in names:
-            _require_ended(name, bool(notes), results)
-        yield
-
-
-def _require_ended(name: str, has_notes: bool, results: Path) -> None:
-    try:
-        left = [job for job in jobs_named(name).values() if not job.has_ended]
-    except NoAnswer as error:
-        raise InputError(
-            f"Jobs of this study may be at work, so nothing was deleted. Try again later. {error}"
-        ) from None
-    except InputError:  # no Slurm here: the results may have been copied from a cluster
-        if has_notes:
-            raise InputError(
-                "Jobs of this study may be at work on Slurm, whose squeue is not on the PATH, so "
-                "nothing was deleted. Clean on a login node. If no job is left, or these results "
-                f"are a copy, delete {results / '.attempts'} first."
-            ) from None
-        return
-    if left:
-        raise InputError(
-            f"Jobs of this study are still in Slurm's queue: {len(left):,}. Nothing was deleted. "
-            f"Wait for them, or end them with: scancel --name={name}"
-        )

@@ -31,11 +31,14 @@ class Cost:
 def jobs_to_do(plan: Plan) -> list[Job]:
     """As in the workflow, a missing output is made only if something to be made needs it."""
     keeps_models = not set(plan.study.keep_models).isdisjoint(plan.study.models)
+    settings = plan.settings
+    pages = [settings.results / "report.html", *published.audit_files(settings)]
     promised = {
-        plan.summarise: published.tables(plan.settings),
-        plan.report: [plan.settings.results / "report.html", *published.figures(plan.settings)],
-        plan.keep: [plan.settings.results / "models" / one for one in plan.places_of_kept_models],
+        plan.summarise: published.tables(settings),
+        plan.report: [*pages, *published.figures(settings), *published.paper_files(settings)],
+        plan.keep: [settings.results / "models" / one for one in plan.places_of_kept_models],
     }
+    promised[plan.report] += promised[plan.summarise]  # it follows the tables' age
     waiting = [plan.summarise, plan.report, *[plan.keep] * keeps_models]
     seen, found = set(), []
     while waiting:

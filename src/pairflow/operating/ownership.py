@@ -34,12 +34,14 @@ def require_own_results(settings: Settings) -> None:
         Path(os.path.normpath(settings.results.resolve() / places["from_results"])),
         Path(places["absolute"]),
     ]
-    owners = [path for path in noted if os.path.isfile(path)]  # noqa: PTH113 (it never raises)
+    # A file of another name has results of its own, and these are a copy of them.
+    noted = [path for path in noted if path.stem == settings.name]
+    owners = list(filter(os.path.isfile, noted))  # unlike Path.is_file, this never raises
     if owners and not any(map(file.samefile, owners)):
         raise InputError(
             f"{settings.results} holds the results of {owners[0]}, and {file} would replace its "
-            "tables, report and kept models. Give one of the two files another name, or this one "
-            "another folder with `--config results=FOLDER`. If both are the same study, "
+            "tables, report and kept models. Give the second file another name, or another "
+            "folder with `--config results=FOLDER`. If both are the same study, "
             f"delete {note}."
         )
 

@@ -1,6 +1,6 @@
 """Why a run that was finished under earlier settings is to be done again."""
 
-import json
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,11 +10,17 @@ from typing import Any
 
 from pairflow.base.files import read_json
 from pairflow.base.slugs import slug
-from pairflow.operating.changes import changes_to_examples, differences
+from pairflow.operating.changes import (
+    changes_to_examples,
+    changes_to_recipe,
+    files_changed_since,
+    values_before_they_were_fields,
+)
 from pairflow.operating.history import Start, dataset_name, start_of
+from pairflow.operating.stored import record_of
 from pairflow.planning.job import Given, Job
 from pairflow.planning.run_jobs import Plan
-from pairflow.settings.recipes import RECIPES, Formerly
+from pairflow.settings.recipes import Recipe
 from pairflow.settings.study import Cell, RunName
 
 
@@ -33,8 +39,12 @@ class Reasons:
 
     def of(self, cell: Cell, model: str, name: RunName) -> Reason | None:
         """Against the most similar earlier run, and the latest of those. None for a new run."""
-        records = sorted(self._earlier(cell, model, name), key=lambda path: -path.stat().st_mtime)
-        reasons = [self._against(path, cell, model, name) for path in records]
+        folders = sorted(self._earlier(cell, model, name), key=lambda path: -path.stat().st_mtime)
+        reasons = [
+            self._against(folder, record, cell, model, name)
+            for folder in folders
+            if (record := record_of(folder))
+        ]
         return min(reasons, key=lambda reason: len(reason.certain), default=None)
 
     @cached_property
@@ -42,32 +52,35 @@ class Reasons:
         return start_of(self.plan)
 
     def _earlier(self, cell: Cell, model: str, name: RunName) -> list[Path]:
-        """The run.json of its own earlier runs, or else of those that may yet stand in for it."""
+        """The folders of its own earlier runs, or else of those that may yet stand in for it."""
         run = self.plan.runs[cell, model][name]
         dataset, replicate, seed = name
         folder = run.output.parents[3]
 
         def under(datasets: list[str]) -> list[Path]:
             places = (folder / one / slug(replicate) / slug(seed) for one in datasets)
-            return [path for place in places for path in place.glob("[!.]*/run.json")]
+            return [path.parent for place in places for path in place.glob("[!.]*/run.json")]
 
         found = under([slug(sharer) for sharer in self.plan.data.sharers[dataset]])
         if found or not run.pending:
-            return [path for path in found if path.parent != run.output]
+            return [path for path in found if path != run.output]
         if folder not in self._former_datasets:
             present = {path.name for path in folder.glob("*")}
             listed = set(map(slug, self.plan.settings.all_datasets))
             self._former_datasets[folder] = sorted(present - listed)
         return under(self._former_datasets[folder])
 
-    def _against(self, path: Path, cell: Cell, model: str, name: RunName) -> Reason:
-        run, record = self.plan.runs[cell, model][name], read_json(path)
-        has_model = (path.parent / "model").exists()
-        certain = list(differences(*_comparable(record["recipe"], run)))
+    def _against(
+        self, folder: Path, record: dict[str, Any], cell: Cell, model: str, name: RunName
+    ) -> Reason:
+        run, recipe = self.plan.runs[cell, model][name], self.plan.settings.recipes[model]
+        has_model = (folder / "model").exists()
+        certain = changes_to_recipe(record["recipe"], recipe)
         if run.arguments["keep"] and not has_model:
             certain.append(f"keep_models: {model} added")
-        if record["recipe"]["kind"] == run.extra_key_parts["kind"]:
-            certain += _unseen_changes(run, record, path.parent, has_model)
+        is_same_kind = record["recipe"]["kind"] == recipe.kind
+        if is_same_kind and folder.name not in _keys_today(run, record, has_model):
+            certain.append("the code that trains it changed")
         possible: list[str] = []
 
         if encoder := self.plan.data.encoders.get(model):
@@ -77,77 +90,54 @@ class Reasons:
                 (possible if revision is None else certain).extend(changes)
 
         if (content := run.arguments["content"]) != record["examples"]:
-            changes = self._data_changes(record["examples"], cell, name)
-            if (earlier := path.parts[-5]) not in map(slug, self.plan.data.sharers[name[0]]):
+            changes = self._data_changes(folder, record["examples"], cell, name)
+            if (earlier := folder.parts[-4]) not in map(slug, self.plan.data.sharers[name[0]]):
                 changes = [f"datasets.{name[0]} is new, and may have the examples of {earlier}"]
             if content is None:
-                possible += changes or ["its data must first be made again"]
+                possible += changes or ["its data must first be made again, as after an upgrade"]
             else:
                 certain += changes or ["its examples changed"]
         if run.pending and not (certain or possible):
             possible.append("its data must first be checked again")
         return Reason(certain, possible)
 
-    def _data_changes(self, content: str, cell: Cell, name: RunName) -> list[str]:
+    def _data_changes(self, folder: Path, content: str, cell: Cell, name: RunName) -> list[str]:
         """Since the last start that gave these examples."""
         dataset, replicate, _ = name
         for start in self.history:
             key = start.dataset_keys.get(dataset_name(cell, dataset))
             if self.plan.facts.get(f"{key}-{replicate}", {}).get("content") == content:
                 return changes_to_examples(start, self._now, cell, dataset)
-        return []
+        made = (folder / "run.json").stat().st_mtime
+        read = {file for when, file in self._files_read[slug(cell[0])] if when <= made}
+        return files_changed_since(read, self._now, dataset)
+
+    @cached_property
+    def _files_read(self) -> dict[str, list[tuple[float, tuple[str, str]]]]:
+        """By task: when `ingest` read a file, with its name and checksum."""
+        found = defaultdict(list)
+        for path in self.plan.settings.results.glob("ingest/*/[!.]*/record.json"):
+            for name, checksum in read_json(path)["checksums"]:
+                found[path.parts[-3]].append((path.stat().st_mtime, (name, checksum)))
+        return found
 
 
-def _comparable(recorded: dict[str, Any], run: Job) -> tuple[dict[str, Any], dict[str, Any]]:
-    """An earlier recipe and the present one, with the same fields and without the encoder."""
-    recipe = run.unhashed_arguments["recipe"]
-    if recorded["kind"] != recipe.kind:
-        return {"kind": recorded["kind"]}, {"kind": recipe.kind}
-    present = recipe.model_dump(mode="json", exclude={"encoder", "revision"})
-    earlier = _values_before_they_were_fields(recipe.kind) | recorded
-    return {name: earlier.get(name) for name in present}, present
-
-
-def _values_before_they_were_fields(kind: str) -> dict[str, Any]:
-    return {
-        name: mark.value
-        for name, field in RECIPES[kind].model_fields.items()
-        for mark in field.metadata
-        if isinstance(mark, Formerly)
-    }
-
-
-def _unseen_changes(run: Job, record: dict[str, Any], folder: Path, has_model: bool) -> list[str]:
-    """What run.json cannot show, found by working out the earlier run's key with today's code."""
+def _keys_today(run: Job, record: dict[str, Any], has_model: bool) -> Iterator[str]:
+    """The keys that today's code would give an earlier run. run.json does not name the code."""
     arguments = {"seed": record["seed"], "content": record["examples"]}
     arguments |= {"revision": record["revision"], "keep": has_model}
-    for fields in _spellings(record["recipe"]):
-        if (
-            replace(run, pending=False, arguments=arguments, extra_key_parts=fields).key
-            == folder.name
-        ):
-            return [
-                f"{name}: {value} → {now} (a default that is written out counts as a change)"
-                for name, value in fields.items()
-                if value == (now := run.extra_key_parts.get(name))
-                and json.dumps(value) != json.dumps(now)
-            ]
-    return ["the code that trains it changed"]
+    for fields in _spellings(record["recipe"], run.unhashed_arguments["recipe"]):
+        yield replace(run, pending=False, arguments=arguments, extra_key_parts=fields).key
 
 
-def _spellings(recorded: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _spellings(recorded: dict[str, Any], of_kind: Recipe) -> Iterator[dict[str, Any]]:
     """A key tells a default of 1 from the 1.0 that a study file gives, and run.json does not."""
-    known = RECIPES[recorded["kind"]].model_fields
-    before = _values_before_they_were_fields(recorded["kind"])
-    options = {
-        name: [value, default]
-        if type(default) is int and repr(value) == f"{default}.0"
-        else [value]
-        for name, value in recorded.items()
-        if name in known and name not in ("encoder", "revision")
-        if name not in before or before[name] != value
-        for default in [known[name].default]
-    }
+    known, before = type(of_kind).model_fields, values_before_they_were_fields(of_kind)
+    options = {}
+    for name in (recorded.keys() & known.keys()) - {"encoder", "revision"}:
+        value, default = recorded[name], known[name].default
+        if name not in before or before[name] != value:
+            options[name] = [value, default] if repr(value) == f"{default}.0" else [value]
     return (dict(zip(options, values, strict=True)) for values in product(*options.values()))
 
 

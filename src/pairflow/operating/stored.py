@@ -5,6 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from pairflow.base.files import read_json
 
 KEY = "[0-9a-f]{16}"
 TABLES = r".*\.(parquet|json)"
@@ -32,7 +35,7 @@ _PLACES = {place: place.replace("*", "[^/]+") for place in LAYOUT}
 _OUTPUT = re.compile("|".join(f"({place})/{KEY}" for place in _PLACES.values()))
 _LOG = re.compile(f"logs/((?:{'|'.join(_PLACES.values())})/{KEY})\\.log")
 _BATCH_LOG = re.compile(rf"logs/train((?:/[^/]+){{4}})/batch-(\d+)-({KEY})\.log")
-_CHECKPOINT = re.compile(f"(train(?:/[^/]+){{7}})/checkpoints/({KEY})\\.safetensors")
+_CHECKPOINT = re.compile(f"(train(?:/[^/]+){{7}})/checkpoints/({KEY})\\.(?:safetensors|damaged)")
 _STAGES = "|".join(place.partition("/")[0] for place in LAYOUT)
 _SCRATCH = re.compile(f"(?:{_STAGES})(?:/.*)?" + r"/\.[0-9a-f]{8}\.unfinished[^/]*")
 
@@ -87,3 +90,11 @@ def byte_count(path: Path) -> int:
     """What deleting it frees. The weights of a kept model are also linked from `models`."""
     files = [file.lstat() for file in [path, *path.rglob("*")] if not file.is_dir()]
     return sum(file.st_size for file in files if file.st_nlink == 1)
+
+
+def record_of(run: Path) -> dict[str, Any] | None:
+    """None if the run is gone, as it may be at any moment, or if its run.json is damaged."""
+    try:
+        return dict(read_json(run / "run.json"))
+    except (OSError, ValueError):
+        return None

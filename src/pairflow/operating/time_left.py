@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from pairflow.base.files import read_json
 from pairflow.operating.activity import JobState
 from pairflow.operating.amounts import counted
 from pairflow.operating.cost import requested_minutes
+from pairflow.operating.stored import record_of
 from pairflow.planning.job import Job
 from pairflow.planning.run_jobs import Plan
 from pairflow.settings.recipes import NeuralRecipe
@@ -75,6 +75,6 @@ def _timed_runs(plan: Plan, models: set[str]) -> dict[str, dict[Job, float]]:
     timed: dict[str, dict[Job, float]] = {model: {} for model in models}
     for model, by_output in finished.items():
         for run in list(by_output.values())[:: len(by_output) // MOST_RECORDS + 1]:
-            if (record := read_json(run.output / "run.json"))["resumed_at_step"] is None:
+            if (record := record_of(run.output)) and record["resumed_at_step"] is None:
                 timed[model][run] = record["seconds"]
     return timed
