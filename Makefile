@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # The benchmarks that `make bench` runs.
-ONLY := workflow replicates adjust audit estimate score coverage_of_intervals coverage_of_scores margin training predict
+ONLY := workflow status replicates adjust audit estimate score coverage_of_intervals coverage_of_scores margin training predict
 
 .PHONY: demo test test-unit test-slow lint certify bench docs install
 
