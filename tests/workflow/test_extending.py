@@ -118,8 +118,9 @@ def test_a_snakemake_that_lacks_an_internal_is_refused(tmp_path, sabotage, messa
     assert message in project.snakemake("-n", "--config", "study=demo", succeeds=False).text
 
 
-def test_only_one_file_touches_snakemakes_internals():
+def test_one_file_touches_snakemakes_internals_and_one_the_plugins():
     uses = r"\bworkflow\.|from snakemake|import snakemake"
     rules = (ROOT / "workflow/rules").glob("*.smk")
     code = {path.name: re.sub('#.*|""".*"""', "", path.read_text()) for path in rules}
-    assert [name for name, text in code.items() if re.search(uses, text)] == ["internals.smk"]
+    touching = {name for name, text in code.items() if re.search(uses, text)}
+    assert touching == {"internals.smk", "slurm_plugin.smk"}

@@ -1,4 +1,5 @@
-# All that pairflow takes from Snakemake beyond its documented interface. No other file may.
+# All that pairflow takes from Snakemake beyond its documented interface.
+# slurm_plugin.smk does the same for the Slurm plugin. No other file may.
 
 from operator import attrgetter
 
