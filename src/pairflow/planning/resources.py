@@ -14,6 +14,7 @@ TYPICAL = {
     "encoder_bytes": 500e6,
 }
 START_UP_MINUTES = 10
+MARGIN = 2  # over a measured time: nodes are shared, and checkpoints take time too
 CHARACTERS_PER_TOKEN = 3
 FLOPS = {"cpu": 60e9, "gpu": 2e12}  # two slow cores; an old card
 LEAST_SECONDS_PER_STEP = 0.1
@@ -23,9 +24,23 @@ BILSTM_BYTES = 20e6
 Workload = list[tuple[Recipe, dict[str, Any]]]
 
 
+def sized_for(device: str) -> str:
+    """What requests must allow for under this setting of `device`: `gpu` or `cpu`."""
+    return "gpu" if device == "auto" else "cpu"
+
+
+def seconds(workload: Workload, device: str) -> float:
+    """The time of the work alone: as `doctor` measured it, or else on slow hardware."""
+    return sum(_seconds(recipe, TYPICAL | facts, device) for recipe, facts in workload)
+
+
+def is_measured(workload: Workload, device: str) -> bool:
+    return all(_step_time(facts, device) for _, facts in workload)
+
+
 def minutes(workload: Workload, device: str) -> int:
-    seconds = sum(_seconds(recipe, TYPICAL | facts, device) for recipe, facts in workload)
-    return START_UP_MINUTES + math.ceil(seconds / 60)
+    margin = MARGIN if is_measured(workload, device) else 1
+    return START_UP_MINUTES + math.ceil(margin * seconds(workload, device) / 60)
 
 
 def memory_mb(workload: Workload, device: str) -> int:
@@ -47,12 +62,23 @@ def _seconds(recipe: Recipe, facts: dict[str, Any], device: str) -> float:
         return float(facts["items"] * facts["mean_characters"] / LINEAR_CHARACTERS_PER_SECOND)
     rows = facts["train_items" if recipe.merge_items else "train_rows"]
     rows += (facts["items"] - facts["train_items"]) / 3  # a forward pass is a third of a step
-    flops_per_step = (
-        6 * _weight_bytes(recipe, facts) / 4 * _tokens(recipe, facts) * recipe.batch_size
-    )
-    seconds_per_step = flops_per_step / FLOPS["gpu" if device == "gpu" else "cpu"]
-    steps = recipe.epochs * rows / recipe.batch_size
-    return float(steps * max(seconds_per_step, LEAST_SECONDS_PER_STEP))
+    return float(recipe.epochs * rows / recipe.batch_size * _step_seconds(recipe, facts, device))
+
+
+def _step_time(facts: dict[str, Any], device: str) -> dict[str, Any] | None:
+    measured = facts.get("step_time")
+    return measured if measured and measured["device"] == device else None
+
+
+def _step_seconds(
+    recipe: TransformerRecipe | BiLstmRecipe, facts: dict[str, Any], device: str
+) -> float:
+    tokens = _tokens(recipe, facts)
+    if measured := _step_time(facts, device):
+        # Longer texts take longer. Shorter ones need not be faster, least of all on a GPU.
+        return float(measured["seconds"] * max(tokens / _tokens(recipe, measured), 1))
+    flops = 6 * _weight_bytes(recipe, facts) / 4 * tokens * recipe.batch_size
+    return max(flops / FLOPS["gpu" if device == "gpu" else "cpu"], LEAST_SECONDS_PER_STEP)
 
 
 def _bytes(recipe: Recipe, facts: dict[str, Any], device: str) -> float:

@@ -16,6 +16,7 @@ from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.job import Job
 from pairflow.planning.ledger import certified_hash, training_modules
 from pairflow.planning.stand_ins import folders_to_search, owners, stand_in
+from pairflow.planning.step_times import step_times
 from pairflow.planning.sweeps import expanded
 from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe, fields_in_key
 from pairflow.settings.study import Cell, RunName
@@ -49,6 +50,7 @@ class Plan:
         checks = data.check.folder.glob("[!.]*/facts.json")
         for path in sorted(checks, key=lambda path: path.parent == data.check.output):
             self.facts |= read_json(path)
+        self.step_times = step_times(self.settings)
         self._owners = owners(self.settings)
         pairs = list(product(data.cells, dict.fromkeys(self._owners.values())))
         runs = {pair: self._runs(*pair) for pair in pairs}
@@ -212,7 +214,7 @@ class Plan:
             extra_key_parts=fields_in_key(recipe),
             waits_for=[self.data.check],
             pending=any(key not in self.facts for key in keys),
-            workload=[(recipe, facts)],
+            workload=[(recipe, facts | {"step_time": self.step_times.get(model)})],
         )
         return run if run.pending or run.output.exists() else stand_in(run, places)
 
