@@ -30,7 +30,7 @@ def take_over(jobs):
 def hand_over():
     """Once all jobs have ended, the next controller need not look for any."""
     if slurm_executor() and not running_jobs():
-        slurm.forget_job_name(RESULTS)
+        slurm.forget_job_name(RESULTS, slurm_executor().run_uuid)
 
 
 def fit_partitions(jobs):

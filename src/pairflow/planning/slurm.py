@@ -4,6 +4,7 @@ import math
 import re
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from pairflow.base.errors import InputError
@@ -48,8 +49,11 @@ def note_job_name(results: Path, name: str) -> None:
         scratch.write_text(name)
 
 
-def forget_job_name(results: Path) -> None:
-    (results / JOB_NAME_FILE).unlink(missing_ok=True)
+def forget_job_name(results: Path, name: str) -> None:
+    """Another name stays: `doctor` and `partial` run beside the controller that noted it."""
+    with suppress(FileNotFoundError):
+        if (results / JOB_NAME_FILE).read_text() == name:
+            (results / JOB_NAME_FILE).unlink()
 
 
 def outlast_earlier_jobs(results: Path) -> bool:
@@ -72,7 +76,7 @@ def outlast_earlier_jobs(results: Path) -> bool:
             left = _jobs_left(name)
         except NoAnswer:
             continue
-    forget_job_name(results)
+    forget_job_name(results, name)
     return True
 
 
