@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The benchmarks that `make bench` runs.
 ONLY := workflow status replicates adjust audit estimate score coverage_of_intervals coverage_of_scores margin training predict
 
-.PHONY: demo test test-unit test-slow lint certify bench docs install
+.PHONY: demo test test-unit test-slow gpu-check lint certify bench docs install
 
 demo: install
 	$(BIN)/snakemake --cores all --config study=demo
@@ -16,6 +16,11 @@ test-unit: install
 
 test-slow: install
 	$(BIN)/pytest -m slow
+
+# Installs nothing, since a GPU node may have no network.
+gpu-check:
+	PYTHONPATH=src$${PYTHONPATH:+:$$PYTHONPATH} $(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON)) \
+		-m pairflow.cli.gpu_check $(FLAGS)
 
 lint: install
 	$(BIN)/ruff check .

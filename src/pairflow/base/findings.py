@@ -1,0 +1,28 @@
+"""What one of `doctor`'s checks found."""
+
+from typing import Literal, NamedTuple
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "note", "FAULT"]  # a study can run in spite of a note
+    topic: str
+    text: str  # that of a fault names the way out
+
+    @property
+    def is_fault(self) -> bool:
+        return self.verdict == "FAULT"
+
+    def __str__(self) -> str:
+        return f"{self.verdict:<6}{self.topic}: {self.text}"
+
+
+def ok(topic: str, text: str) -> Finding:
+    return Finding("ok", topic, text)
+
+
+def note(topic: str, text: str) -> Finding:
+    return Finding("note", topic, text)
+
+
+def fault(topic: str, text: str) -> Finding:
+    return Finding("FAULT", topic, text)

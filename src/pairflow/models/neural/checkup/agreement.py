@@ -1,0 +1,128 @@
+"""Compute the same thing in two ways. Each gap is relative, and infinite if a number is lost."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from pairflow.models.neural.checkup.trial import Trial, after_each_step
+from pairflow.models.neural.loop import Tokens
+from pairflow.models.neural.packing import can_pack
+from pairflow.models.transformer import Classifier, padded_logits
+
+TEXTS = 8
+STEPS, BROKEN_AFTER = 4, 2
+
+
+def brief(trial: Trial) -> Trial:
+    """A few small steps in fp32, each of which moves the weights."""
+    rows = trial.rows.drop_duplicates("text").head(STEPS * TEXTS)
+    return replace(trial, rows=rows).changed(
+        precision="fp32",
+        epochs=math.ceil(STEPS / math.ceil(len(rows) / TEXTS)),
+        batch_size=TEXTS,
+        learning_rate=1e-5,
+        warmup_steps=0,
+        min_count=1,
+    )
+
+
+class Batch:
+    """A few texts, and a network in fp32 with its dropout off."""
+
+    def __init__(self, trial: Trial) -> None:
+        trial = brief(trial)
+        model = trial.run_until(lambda steps: True)
+        self.network: nn.Module = model.network.eval()
+        for module in self.network.modules():
+            if isinstance(module, nn.RNNBase):
+                module.train()  # or cuDNN refuses to give gradients
+        tokens = model._tokens(trial.rows["text"].head(TEXTS).tolist())
+        # Cut to several lengths, so that some share a row and some are padded. The last token
+        # stays, since some heads look for it.
+        self.texts = [
+            np.append(text[: (len(text) - 1) // (1 + place % 4)], text[-1])
+            for place, text in enumerate(tokens)
+        ]
+        self.is_packed = isinstance(self.network, Classifier) and can_pack(
+            model.network.model.config
+        )
+        self.as_trained = self._gradient(self.network)
+
+    def layout_gap(self) -> float:
+        """From transformers' own padded batch; for a network that pads, from each text alone."""
+
+        def plainly(texts: Sequence[Tokens]) -> Tensor:
+            if self.is_packed:
+                return padded_logits(self.network.model, texts)
+            return torch.cat([self.network([text]) for text in texts])
+
+        return _mean_gap(self.as_trained, self._gradient(plainly))
+
+    def precision_gap(self, autocast: AbstractContextManager[Any]) -> float:
+        return _mean_gap(self._gradient(self.network, autocast), self.as_trained)
+
+    def _gradient(
+        self,
+        logits_of: Callable[[Sequence[Tokens]], Tensor],
+        setting: AbstractContextManager[Any] | None = None,
+    ) -> list[Tensor]:
+        """Of each matrix. It depends on all the forward pass, and tries the backward one too."""
+        self.network.zero_grad()
+        with setting or nullcontext():
+            logits = logits_of(self.texts)
+        # Each text has its own weight, so that no two can change places unseen.
+        weights = torch.arange(1, len(logits) + 1, device=logits.device)
+        (weights * logits.float().log_softmax(-1)[:, 0]).sum().backward()
+        return [
+            torch.zeros(weight.shape) if weight.grad is None else weight.grad.cpu()
+            for weight in self.network.parameters()
+            if weight.ndim > 1
+        ]
+
+
+def resuming_gap(trial: Trial, checkpoint: Path) -> float:
+    """Between a resumed run and an unbroken one, as a share of the way gone since the break."""
+    trial = brief(trial)
+    at_break, unbroken = _weights_after(trial, BROKEN_AFTER, STEPS)
+    saving = {"checkpoint": checkpoint, "fingerprint": trial.name}
+    # A step is saved after the optimiser has taken it, so the break falls within the next one.
+    trial.run_until(lambda steps: steps > BROKEN_AFTER, checkpoint_seconds=0, **saving)
+    (resumed,) = _weights_after(trial, STEPS - BROKEN_AFTER, **saving)
+    return _gap(resumed - at_break, unbroken - at_break)
+
+
+def _weights_after(trial: Trial, *steps: int, **circumstances: Any) -> list[Tensor]:
+    found, taken = [], 0
+
+    def note(optimizer: Optimizer) -> None:
+        nonlocal taken
+        taken += 1
+        if taken in steps:
+            found.append(_flat(w for group in optimizer.param_groups for w in group["params"]))
+
+    with after_each_step(note):
+        trial.run_until(lambda _: taken == steps[-1], **circumstances)
+    return found
+
+
+def _flat(tensors: Iterable[Tensor]) -> Tensor:
+    return torch.cat([tensor.detach().flatten().cpu() for tensor in tensors])
+
+
+def _mean_gap(found: Sequence[Tensor], expected: Sequence[Tensor]) -> float:
+    """Matrix by matrix, or the head's large gradient would hide a fault in attention."""
+    return fmean(_gap(*pair) for pair in zip(found, expected, strict=True) if pair[1].any())
+
+
+def _gap(found: Tensor, expected: Tensor) -> float:
+    gap = float((found - expected).norm() / expected.norm())
+    return gap if math.isfinite(gap) else math.inf

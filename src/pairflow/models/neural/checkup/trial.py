@@ -1,0 +1,85 @@
+"""A recipe with examples to try it on. Runs go through `Model.fit`, as a study's do."""
+
+import copy
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import pandas as pd
+import torch
+from torch.optim import Optimizer
+from torch.optim.optimizer import register_optimizer_step_post_hook
+
+from pairflow.models.base import Context, model_for
+
+DEV_ROWS = 4
+# The first steps are slow: they allocate memory and choose kernels.
+WARM_UP_STEPS = 3
+FEWEST_TIMED_STEPS, MOST_TIMED_STEPS, SECONDS_OF_TIMING = 5, 100, 10
+
+
+class Enough(Exception):
+    """Ends a run from within."""
+
+
+@contextmanager
+def after_each_step(action: Callable[[Optimizer], None]) -> Iterator[None]:
+    with register_optimizer_step_post_hook(lambda optimizer, *_: action(optimizer)):
+        yield
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    recipe: Any  # a neural one, or an object with the same fields
+    context: Context
+    rows: pd.DataFrame  # training examples
+
+    def changed(self, **settings: Any) -> Self:
+        recipe = copy.copy(self.recipe)
+        vars(recipe).update(settings)
+        return replace(self, recipe=recipe)
+
+    def model(self, **circumstances: Any) -> Any:
+        return model_for(self.recipe, replace(self.context, **circumstances))
+
+    def run_until(self, is_enough: Callable[[int], bool], **circumstances: Any) -> Any:
+        """The model, once `is_enough` holds for the number of steps taken."""
+        model, steps = self.model(**circumstances), 0
+
+        def count(_: Optimizer) -> None:
+            nonlocal steps
+            steps += 1
+            if is_enough(steps):
+                raise Enough
+
+        with after_each_step(count), suppress(Enough):
+            model.fit(self.rows, self.rows.head(DEV_ROWS))
+        return model
+
+    def step_seconds(self) -> float:
+        """The mean, since a run also pays for the steps that meet a new shape."""
+        began = pace = 0.0
+
+        def is_enough(steps: int) -> bool:
+            nonlocal began, pace
+            timed = steps - WARM_UP_STEPS
+            if timed == 0:
+                began = _time_once_idle()
+            if timed < FEWEST_TIMED_STEPS:
+                return False
+            if timed < MOST_TIMED_STEPS and time.perf_counter() - began < SECONDS_OF_TIMING:
+                return False
+            pace = (_time_once_idle() - began) / timed
+            return True
+
+        self.changed(epochs=WARM_UP_STEPS + MOST_TIMED_STEPS).run_until(is_enough)
+        return pace
+
+
+def _time_once_idle() -> float:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return time.perf_counter()
