@@ -31,6 +31,8 @@ include: "workflow/rules/keep.smk"
 include: "workflow/rules/summarise.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/runs.smk"
+include: "workflow/rules/doctor_job.smk"
+include: "workflow/rules/doctor.smk"
 
 
 rule all:

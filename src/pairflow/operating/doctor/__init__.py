@@ -1,0 +1,1 @@
+"""Find before a study starts what would make its jobs fail."""

@@ -1,0 +1,79 @@
+"""All the checks, in their order."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from pairflow.base.errors import InputError
+from pairflow.base.findings import Finding, fault, note, ok
+from pairflow.operating.amounts import counted, duration
+from pairflow.operating.doctor import limits, partitions
+from pairflow.operating.doctor.demands import demands, is_neural
+from pairflow.operating.doctor.node import node_findings
+from pairflow.operating.doctor.node_job import NodeJob
+from pairflow.operating.doctor.profile import Profile
+from pairflow.operating.doctor.storage import storage_findings
+from pairflow.planning.data_jobs import DataJobs
+from pairflow.planning.resources import is_measured, minutes, seconds, sized_for
+from pairflow.planning.run_jobs import Plan
+from pairflow.planning.settings import Settings
+from pairflow.planning.slurm import partition_minutes
+
+
+def examine(
+    settings: Settings, profile: Profile, snakemake: Sequence[str], tell: Callable[[str], None]
+) -> Iterator[Finding]:
+    """`snakemake` is the command that would run the study."""
+    data = DataJobs(settings)
+    plan = Plan(data, "any")
+    yield from (found := list(login_findings(plan, profile)))
+    if any(finding.is_fault for finding in found):
+        tell("No job is tried until that is mended.")
+        return
+    demand = demands(plan, profile, partition_minutes() if profile.is_slurm else {})[0]
+    runtime = min(NodeJob(plan).minutes, demand.most_minutes)
+    resources = profile.resources_of(demand.rule) | {"runtime": str(runtime)}
+    flags = ["--set-resources", *(f"doctor:{name}={value}" for name, value in resources.items())]
+    waits = ", which may have to wait in the queue" if profile.is_slurm else ""
+    tell(f"Making the study's data, and trying one short job{waits}. Ctrl-C ends it.")
+    yield from node_findings(settings, [*snakemake, *flags], profile.is_slurm, tell)
+    # The sizes of the data and the encoders were guesses until now.
+    plan = Plan(data, "any")
+    yield from (finding for finding in login_findings(plan, profile) if finding.is_fault)
+    if profile.is_slurm:
+        yield from request_findings(plan, demand.most_minutes)
+
+
+def login_findings(plan: Plan, profile: Profile) -> Iterator[Finding]:
+    yield from storage_findings(plan)
+    if not profile.is_slurm:
+        return
+    try:
+        known, config = partitions.all_partitions(), limits.configuration()
+        yield limits.job_age_finding(config)
+        for demand in demands(plan, profile, partition_minutes()):
+            yield from (found := partitions.partition_findings(demand, known))
+            if not any(finding.is_fault for finding in found):
+                first = known[partitions.chosen_names(demand, known)[0]]
+                yield from limits.limit_findings(demand, first, config)
+    except InputError as error:
+        yield fault("Slurm", str(error))
+
+
+def request_findings(plan: Plan, most_minutes: int) -> Iterator[Finding]:
+    """What follows from the measured steps."""
+    device = sized_for(plan.settings.config.device)
+    runs = [run for run in plan.select_runs() if is_neural(run)]
+    if not runs or not all(is_measured(run.workload, device) for run in runs):
+        return
+    longest = max((plan.job_for(run).workload for run in runs), key=lambda w: seconds(w, device))
+    total = duration(sum(seconds(run.workload, device) for run in runs))
+    text = (
+        f"Training takes about {total} for {counted(len(runs), 'neural run')}. The longest job "
+        f"takes {duration(seconds(longest, device))}, and asks for"
+    )
+    if (asked := minutes(longest, device)) <= most_minutes:
+        yield ok("time", f"{text} {asked} minutes.")
+    else:
+        way_out = "Raise `slurm.max_minutes` or choose another partition, if you can."
+        yield note(
+            "time", f"{text} all {most_minutes} minutes allowed. A retry resumes it. {way_out}"
+        )

@@ -1,0 +1,21 @@
+"""The checks of `pairflow doctor` on the node: `doctor.py OUTPUT < ORDER`."""
+
+import json
+import platform
+import sys
+from pathlib import Path
+
+from pairflow.base.files import write_json
+from pairflow.base.findings import ok
+from pairflow.models import linear  # noqa: F401  (a study of this model alone imports no more)
+
+output, order = Path(sys.argv[1]), json.load(sys.stdin)
+output.parent.mkdir(parents=True, exist_ok=True)
+started = f"Python {platform.python_version()} starts on {platform.node()}"
+findings, step_times = [ok("job", f"{started}, reads the study and writes to the results.")], {}
+if order["trials"]:
+    from pairflow.models.neural.checkup.of_study import examine
+
+    more, step_times = examine(**order, scratch=output.parent)
+    findings += more
+write_json(output, {"findings": findings, "step_times": step_times})
