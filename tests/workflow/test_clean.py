@@ -82,6 +82,13 @@ def test_a_run_that_serves_under_another_datasets_name_is_kept(finished):
     assert "/tiny/former/" in by_run(status_of(finished.folder), "folder")["tiny/skewed/1"]
 
 
+def test_a_run_that_serves_a_sweeps_member_is_kept(finished):
+    finished.set("recipes.tiny.learning_rate", [0.01, 0.02])
+    clean(finished, "--yes")
+    folders = by_run(status_of(finished.folder), "folder")
+    assert f"{CELL}/tiny/skewed/" in folders["tiny.learning_rate-0.01/skewed/1"]
+
+
 def test_until_the_data_is_checked_any_run_with_a_current_recipe_is_kept(finished):
     """Whatever model's folder it lies in."""
     finished.set("models", ["renamed", "linear"])

@@ -41,6 +41,8 @@ def test_a_finished_study_that_was_moved_has_each_runs_folder(finished):
             "train/*/*/*/{}/{}/1/*/*/predictions.parquet".format(*name.split("/"))
         )
         assert Path(folder) == predictions.parent
+    listed = {str(finished.results / folder) for folder in finished.table("runs")["folder"]}
+    assert listed == set(by_run(status, "folder").values())
     assert "Nothing is left to do" in said(finished.folder, "status", "small.yaml")
     assert snapshot(finished.folder) == before
 

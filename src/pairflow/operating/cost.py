@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pairflow.planning import published
 from pairflow.planning.job import Job
-from pairflow.planning.resources import BILSTM_BYTES, TYPICAL, minutes
+from pairflow.planning.resources import BILSTM_BYTES, TYPICAL, minutes, sized_for
 from pairflow.planning.run_jobs import Plan
 from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe
 
@@ -53,8 +53,7 @@ def jobs_to_do(plan: Plan) -> list[Job]:
 
 def requested_minutes(plan: Plan, job: Job) -> int:
     config = plan.settings.config
-    sized_for = "gpu" if config.device == "auto" else "cpu"
-    return min(minutes(job.workload, sized_for), config.slurm.max_minutes)
+    return min(minutes(job.workload, sized_for(config.device)), config.slurm.max_minutes)
 
 
 def cost_of(plan: Plan, jobs: list[Job], runs: list[Job]) -> Cost:

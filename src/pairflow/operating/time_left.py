@@ -9,6 +9,7 @@ from pairflow.operating.activity import JobState
 from pairflow.operating.amounts import counted
 from pairflow.operating.cost import requested_minutes
 from pairflow.operating.stored import record_of
+from pairflow.planning import resources
 from pairflow.planning.job import Job
 from pairflow.planning.run_jobs import Plan
 from pairflow.settings.recipes import NeuralRecipe
@@ -29,10 +30,14 @@ def time_left(plan: Plan, to_train: dict[Job, list[Job]], states: dict[Path, Job
     model_of = {run: model for (_, model), runs in plan.runs.items() for run in runs.values()}
     records = _timed_runs(plan, {model_of[runs[0]] for runs in to_train.values()})
     paces = {model: _Pace(timed) for model, timed in records.items() if timed}
-    left = []
+    left, measured = [], set()
+    device = resources.sized_for(plan.settings.config.device)
     for job, runs in to_train.items():
         if pace := paces.get(model_of[runs[0]]):
             seconds = sum(map(pace.seconds, runs))
+        elif resources.is_measured(job.workload, device):
+            seconds = resources.seconds(job.workload, device)
+            measured.add(model_of[runs[0]])
         else:
             seconds = 60 * requested_minutes(plan, job)
         # A batch has spent its time on runs that are no longer counted.
@@ -42,7 +47,9 @@ def time_left(plan: Plan, to_train: dict[Job, list[Job]], states: dict[Path, Job
     basis = [
         f"{counted(len(records[model]), 'finished run')} of {model}" for model in sorted(paces)
     ]
-    if untimed := sorted(records.keys() - paces.keys()):
+    if measured:
+        basis.append(f"the step that doctor measured for {', '.join(sorted(measured))}")
+    if untimed := sorted(records.keys() - paces.keys() - measured):
         basis.append(f"the generous time requests of {', '.join(untimed)}")
     lanes = f"{counted(at_once, 'job')} at a time" + (", as now" if running else "")
     return TimeLeft(round(max(sum(left) / at_once, *left)), "; ".join([*basis, lanes]))

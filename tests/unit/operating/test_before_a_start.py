@@ -10,6 +10,8 @@ from support.project import ROOT
 from support.released import unpack
 
 from pairflow.operating.changes import differences
+from pairflow.planning.overrides import settings_of
+from pairflow.planning.step_times import store
 
 
 @pytest.fixture
@@ -49,6 +51,16 @@ def test_the_cost_follows_the_settings(tmp_path):
     # RoBERTa's weights are 499 MB.
     kept = cost("keep_models=roberta")["disk_bytes"] - cost()["disk_bytes"]
     assert kept == pytest.approx(40 * 499e6, rel=0.01)
+
+
+def test_the_time_follows_the_step_that_doctor_measured(tmp_path):
+    def time_left(seconds):
+        step = {"seconds": seconds, "device": "gpu", "mean_characters": 90}
+        store(settings_of("pair", [f"results={tmp_path / 'results'}"]), {"roberta": step})
+        return status_of(tmp_path, "seeds=1", "beta=0.3", study="pair")["time_left"]
+
+    assert time_left(0.2)["seconds"] == pytest.approx(2 * time_left(0.1)["seconds"], abs=1)
+    assert "doctor measured for roberta" in time_left(0.1)["basis"]
 
 
 def test_the_releases_runs_are_only_in_doubt_and_none_is_cleaned(released):
