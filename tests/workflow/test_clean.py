@@ -7,11 +7,12 @@ from contextlib import chdir
 import pytest
 from support.looking import by_run, holding_the_lock, said, snapshot, status_of
 
-from pairflow.operating.history import record_start
+from pairflow.operating.history import CHOICES, record_start
 from pairflow.operating.stored import stored
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.overrides import settings_of
 from pairflow.planning.run_jobs import Plan
+from pairflow.settings.site import Config
 
 CELL = "train/rude/all/0.3"
 
@@ -51,11 +52,30 @@ def test_only_yes_deletes_and_what_is_left_is_a_finished_study(finished):
     assert "Nothing to delete" in clean(finished)
 
 
-@pytest.mark.parametrize("narrower", ["models=linear", "datasets=skewed", "seeds=5", "beta=0.1"])
+def test_each_setting_is_known_to_choose_results_or_not():
+    of_the_site = {"study", "results", "device", "mirror", "checkpoint_minutes", "runs_per_job"}
+    assert Config.model_fields.keys() - CHOICES == {*of_the_site, "container", "slurm", "custom"}
+
+
+@pytest.mark.parametrize(
+    "narrower",
+    ["models=linear", "datasets=skewed", "seeds=5", "beta=0.1", "recipes={tiny: {epochs: 9}}"],
+)
 def test_a_narrowed_study_leaves_the_rest_in_use(finished, narrower):
     assert "Nothing to delete" in clean(finished, "--config", narrower)
     finished.edit("config/config.yaml", "results: results", narrower.replace("=", ": "))
     assert "Nothing to delete" in clean(finished)
+
+
+def test_the_runs_of_a_recipe_given_by_config_are_kept(finished):
+    finished.set("recipes.tiny.epochs", 9)
+    finished.set("recipes.spare", {"kind": "linear"})
+    with chdir(finished.folder):
+        given = ["recipes={tiny: {epochs: [3, 4]}, spare: {c: 2}}"]
+        record_start(Plan(DataJobs(settings_of("small.yaml", given)), "any"))
+    finished.edit("small.yaml", "  spare:\n    kind: linear\n", "")
+    assert "a start with --config recipes='{" in clean(finished, "--yes")
+    assert len(runs(finished)) == 4
 
 
 def test_what_an_earlier_config_added_is_kept_until_it_is_let_go(finished):

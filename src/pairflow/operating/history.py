@@ -4,6 +4,7 @@ They let `status` say what has changed since, and tell `clean` what --config has
 """
 
 import json
+import shlex
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -19,9 +20,9 @@ from pairflow.settings.site import Config
 from pairflow.settings.study import Cell
 
 FOLDER = ".starts"
-# The settings of --config that change which results a study has. `keep_models` follows `models`.
+# The settings of --config that change which results a study has. Each follows those it names.
 CHOICES = (
-    *("models", "keep_models", "tasks", "subsets", "datasets"),
+    *("recipes", "models", "keep_models", "tasks", "subsets", "datasets"),
     *("beta", "seeds", "replicates", "precision"),
 )
 
@@ -59,12 +60,14 @@ def choices_of(config: Config) -> dict[str, Any]:
 
 
 def as_flags(choices: dict[str, Any]) -> str:
-    values = {
-        key: ",".join(map(str, value)) or "[]" if isinstance(value, list) else value
-        for key, value in choices.items()
-    }
-    words = [f"{key}={value}" for key, value in values.items()]
+    words = [f"{key}={_as_typed(value)}" for key, value in choices.items()]
     return " ".join(["--config", *words]) if words else "no --config"
+
+
+def _as_typed(value: Any) -> str:
+    if isinstance(value, dict):
+        return shlex.quote(json.dumps(value, ensure_ascii=False))
+    return ",".join(map(str, value)) or "[]" if isinstance(value, list) else str(value)
 
 
 def dataset_name(cell: Cell, dataset: str) -> str:

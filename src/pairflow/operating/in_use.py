@@ -98,7 +98,12 @@ def _with_what_is_valid(settings: Settings, choices: dict[str, Any]) -> Settings
         return _with(settings, choices)
     valid: dict[str, Any] = {}
     for key in filter(choices.__contains__, CHOICES):
-        if not (isinstance(value := choices[key], list) and value):
+        if isinstance(value := choices[key], dict):
+            valid[key] = {}
+            for name in [*value, *value]:  # twice, since a recipe's base may come after it
+                if is_valid({key: (more := valid[key] | {name: value[name]})}):
+                    valid[key] = more
+        elif not (isinstance(value, list) and value):
             valid[key] = value
         elif kept := [one for one in value if is_valid(valid | {key: [one]})]:
             valid[key] = kept
