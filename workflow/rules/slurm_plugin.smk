@@ -200,7 +200,7 @@ def gpu_flags(job):
     gres, model, count = map(job.resources.get, ("gres", "gpu_model", "gpu"))
     gpus = f"{model}:{count or 1}" if model else count
     flags = {"--gres": gres, "--gpus": gpus}
-    return " " + shlex.join(f"{flag}={value}" for flag, value in flags.items() if value)
+    return "".join(f" {flag}={shlex.quote(str(value))}" for flag, value in flags.items() if value)
 
 
 def popen_with_slurm_conf(*arguments, env, **options):
