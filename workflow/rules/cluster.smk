@@ -2,7 +2,7 @@
 
 from pairflow.planning import slurm
 
-PARTITION_MINUTES = {}  # by stage: the time limit of the partition that its jobs go to
+PARTITION_MINUTES = {}  # by stage and model: the time limit of the partition that its jobs go to
 
 
 def slurm_executor():
@@ -37,7 +37,7 @@ def fit_partitions(jobs):
     """Refuse a partition that does not exist. Slurm keeps a job pending that asks one too much."""
     known = slurm.partition_minutes() if jobs else {}
     for job in jobs:
-        asked, name = resources_of(job), stage_of(job)
+        asked, name = resources_of(job), (stage_of(job), job.wildcards.get("model"))
         if partitions := asked.get("slurm_partition"):
             setting = "gpu_partition" if asked.get("gpu") or asked.get("gres") else "cpu_partition"
             longest = slurm.longest_in(str(partitions), setting, known)

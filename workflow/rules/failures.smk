@@ -18,7 +18,8 @@ def request(estimate, stage_name, most=float("inf")):
     def resource(wildcards):
         first = estimate(planned(stage_name, wildcards).workload, SIZED_FOR)
         doubled = first * 2 ** SHORTAGES[stage_name, tuple(wildcards), what]
-        allowed = PARTITION_MINUTES.get(stage_name, most) if what == "time" else most
+        name = stage_name, wildcards.get("model")
+        allowed = PARTITION_MINUTES.get(name, most) if what == "time" else most
         return int(min(doubled, most, allowed))
 
     return resource
@@ -105,7 +106,7 @@ def on_error():
     for job in sorted(CAUSES, key=log_of):
         by_cause.setdefault(CAUSES[job], []).append(job)
     for message, jobs in by_cause.items():
-        lines = [f"  {stage_of(job)} failed{where_to_look(job)}" for job in jobs]
+        lines = [f"  {job.name} failed{where_to_look(job)}" for job in jobs]
         logger.error("\n".join([f"\n{MISTAKE}{message}", *lines]))
     if any(stage_of(job) in ("train", "fit") for job in CAUSES):
         logger.error(
