@@ -4,7 +4,7 @@ import ast
 from functools import cache
 from pathlib import Path
 
-from pairflow.base.files import hash_text, sha256
+from pairflow.base.files import hash_text
 from pairflow.base.home import PACKAGE
 
 # Keys hold a recipe's values, not its code, so adding a field or a kind of model retrains nothing.
@@ -27,8 +27,16 @@ def covered_modules(*modules: str) -> list[str]:
     return sorted(found)
 
 
+@cache
+def templates() -> dict[str, str]:
+    """Read once, so that a process renders the very templates that it has hashed."""
+    paths = sorted(PACKAGE.glob("templates/*.jinja"))
+    return {path.name: path.read_text(encoding="utf-8") for path in paths}
+
+
+@cache
 def templates_hash() -> str:
-    return hash_text(repr([sha256(path) for path in sorted(PACKAGE.glob("templates/*.jinja"))]))
+    return hash_text(ascii(templates()))
 
 
 def _path(module: str) -> Path:

@@ -5,13 +5,11 @@ import re
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import DictLoader, Environment, StrictUndefined
 
-from pairflow.base.home import PACKAGE
+from pairflow.base import code_hashes
 from pairflow.base.prose import shown
 from pairflow.formats.spreadsheets import as_csv
-
-TEMPLATES = PACKAGE / "templates"
 
 
 def render(template: str, **content: Any) -> str:
@@ -23,7 +21,7 @@ def render_card(**content: Any) -> str:
 
 
 def _templates(**escaping: Any) -> Environment:
-    loader = FileSystemLoader(TEMPLATES)
+    loader = DictLoader(code_hashes.templates())
     templates = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, **escaping)
     templates.filters |= {"shown": shown, "download": _download, "records": _records}
     templates.filters["as_text_file"] = _as_text_file
