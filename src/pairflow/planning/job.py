@@ -13,7 +13,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from pairflow.base.code_hashes import code_hash
+from pairflow.base.code_hashes import code_hash, templates_hash
 from pairflow.base.files import hash_text
 from pairflow.planning.ledger import certified_hash
 from pairflow.planning.resources import Workload
@@ -64,13 +64,23 @@ class Job:
 
     def order(self) -> str:
         """What `stages.runner` reads, to do the job in another process."""
+        given: dict[str, str] = {}
+
+        def path_of(job: Job | Given) -> str:
+            if isinstance(job, Given):
+                given[str(job.output)] = job.key
+            return str(job.output)
+
+        arguments = _to_json(self.arguments | self.unhashed_arguments, path_of, sort_keys=False)
         order = {
             "modules": self.modules,
             "code_hash": code_hash(*self.modules),
+            "templates_hash": templates_hash(),
+            "given": given,
             "paths": [self, *self.inputs, *self.unhashed_inputs],
-            "arguments": self.arguments | self.unhashed_arguments,
+            "arguments": json.loads(arguments),
         }
-        return _to_json(order, lambda job: str(job.output), sort_keys=False)
+        return _to_json(order, path_of, sort_keys=False)
 
 
 def _to_json(content: Any, stand_in: Callable[[Job | Given], str], sort_keys: bool = True) -> str:

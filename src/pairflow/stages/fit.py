@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pairflow.base.errors import InputError
+from pairflow.base.prose import listed
 from pairflow.settings.study import RunName
 from pairflow.stages.train import train
 
@@ -25,36 +26,47 @@ def fit(
 
     A run that fails stops no other. The job then ends with an error that names it.
     """
-    mistakes: dict[str, list[str]] = {}
-    crashes: dict[str, list[str]] = {}
+    failed: dict[str, list[RunName]] = {}  # by cause
+    has_crashed = False
     for folder, (name, arguments) in runs.items():
         if folder.exists():
             continue
         log.info("starting %s", folder)
+        arguments["device"] = device
         try:
-            train(folder, examples, encoder, **arguments | {"device": device})
+            train(folder, examples, encoder, **arguments)
         except InputError as error:
-            mistakes.setdefault(str(error), []).append(_in_words(name))
+            log.error("failed %s: %s", folder, error)
+            failed.setdefault(str(error), []).append(name)
         except Exception as error:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise
             log.exception("failed %s", folder)
-            cause = " ".join(f"{type(error).__name__}: {error}".split())
-            crashes.setdefault(cause, []).append(_in_words(name))
+            first_line = str(error).strip().partition("\n")[0]
+            failed.setdefault(f"{type(error).__name__}: {first_line}", []).append(name)
+            has_crashed = True
         _free_memory()
-    causes = [
-        f"{cause} (In the run{'s' * (len(names) > 1)} on {'; '.join(names)}.)"
-        for cause, names in (crashes | mistakes).items()
-    ]
-    if causes:  # a crash may pass on another try, so it must not be taken for a mistake
-        raise (RuntimeError if crashes else InputError)(" ".join(causes))
+    if failed:  # a crash may pass on another try, so it must not be taken for a mistake
+        raise (RuntimeError if has_crashed else InputError)(
+            " ".join(
+                f"{_subject(names, len(runs))} failed: {cause.rstrip('.')}."
+                for cause, names in failed.items()
+            )
+        )
     output.mkdir(parents=True, exist_ok=True)
+
+
+def _subject(names: list[RunName], of_all: int) -> str:
+    """A fault of all runs names none, so that the closing message gives it once for all jobs."""
+    if len(names) == of_all > 1:
+        return "Every run of the job"
+    return f"The run{'s' * (len(names) > 1)} on {listed(map(_in_words, names))}"
 
 
 def _in_words(name: RunName) -> str:
     dataset, replicate, seed = name
-    words = f"dataset {dataset!r}" + f", replicate {replicate}" * (replicate > 1)
-    return words if seed is None else f"{words}, seed {seed}"
+    parts = [f"replicate {replicate}"] * (replicate > 1) + [f"seed {seed}"] * (seed is not None)
+    return f"dataset {dataset!r}" + (f" ({', '.join(parts)})" if parts else "")
 
 
 def _free_memory() -> None:

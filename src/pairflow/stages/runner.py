@@ -8,15 +8,18 @@ import errno
 import logging
 import re
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any, get_type_hints
 
 from pydantic import validate_call
 
-from pairflow.base.code_hashes import code_hash, covered_modules
+from pairflow.base.code_hashes import code_hash, covered_modules, templates_hash
 from pairflow.base.errors import CHANGED_MEANWHILE, MISTAKE, InputError
+from pairflow.base.files import remove_folder, sha256
+from pairflow.base.revisions import encoder_revision
 from pairflow.base.warm_start import Request
 from pairflow.settings.options import Adjustment, Grouping, Weighting
 from pairflow.settings.source import Source
@@ -58,7 +61,10 @@ def _module_of(stage: str) -> str:
 
 def run_stage(name: str, flags: Sequence[str], order: dict[str, Any]) -> None:
     stage = getattr(import_module(_module_of(name)), name)
-    if code_hash(*order["modules"]) != order["code_hash"]:
+    renders = "pairflow.reporting.rendering" in covered_modules(*order["modules"])
+    if code_hash(*order["modules"]) != order["code_hash"] or (
+        renders and templates_hash() != order["templates_hash"]
+    ):
         raise InputError(CHANGED_MEANWHILE)
     # The job's key was computed for the planned paths, so the rule must pass those.
     if absent := [path for path in order["paths"] if path not in flags]:
@@ -66,7 +72,29 @@ def run_stage(name: str, flags: Sequence[str], order: dict[str, Any]) -> None:
             f"The rule did not pass {absent[0]} to {name}. If that was deleted, start again. "
             "In a module, change no rule's paths: set `results` in place of a `prefix`."
         )
-    validate_call(stage)(**_paths(stage, flags, order["arguments"]), **order["arguments"])
+    paths = _paths(stage, flags, order["arguments"])
+    with _unchanged(order["given"], Path(paths["output"])):
+        validate_call(stage)(**paths, **order["arguments"])
+
+
+@contextmanager
+def _unchanged(given: dict[str, str], output: Path) -> Iterator[None]:
+    """Let `output` stand only if the user's files were, all along, those that its key names."""
+    before = {name: _last_changes(Path(name)) for name in given}
+    for name, key in given.items():
+        hashed = encoder_revision if Path(name).is_dir() else sha256
+        if not before[name] or hashed(Path(name)) != key:
+            raise InputError(f"{name} changed after the study was planned. Start it again.")
+    yield
+    if changed := [name for name in given if _last_changes(Path(name)) != before[name]]:
+        remove_folder(output)
+        raise InputError(f"{changed[0]} changed while it was read. Start the study again.")
+
+
+def _last_changes(path: Path) -> dict[Path, int]:
+    """Of a file, or of a folder's files. These times also show an edit that was put back."""
+    files = path.glob("[!.]*") if path.is_dir() else [path]
+    return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
 
 
 def _paths(
