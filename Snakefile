@@ -13,6 +13,7 @@ configfile: HOME / "config" / "config.yaml"
 
 include: "workflow/rules/internals.smk"
 include: "workflow/rules/common.smk"
+include: "workflow/rules/flags.smk"
 include: "workflow/rules/hooks.smk"
 include: "workflow/rules/history.smk"
 include: "workflow/rules/slurm_plugin.smk"

@@ -171,6 +171,7 @@ def test_the_scores_are_those_of_the_mixed_prediction(study, annotations):
     [
         ("tables/fairness.csv", {"summarise", "report"}),
         ("audits/level/audit.html", {"report"}),
+        ("audits/level", {"report"}),
         ("figures/bias_level_all.pdf", {"report"}),
         ("models/level/linear/mixed", {"keep"}),
     ],

@@ -10,7 +10,7 @@ gc.set_threshold(100_000)  # building the DAG makes many objects, and little gar
 sys.path.insert(0, str(HOME / "src"))
 
 from pairflow.base.errors import CHANGED_MEANWHILE, MISTAKE, InputError
-from pairflow.planning import published
+from pairflow.planning import orders, published
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.resources import memory_mb, minutes
 from pairflow.planning.run_jobs import Plan
@@ -57,6 +57,7 @@ FOLLOWED_BY_AGE = {"train", "fit", "evaluate", "summarise"}
 # These also write files under names with no key, which may have been deleted.
 PUBLISHING = {"summarise", "report", "keep", "partial"}
 STAGE_OF_COMMAND = {}
+FORCED_MODELS = set()  # those whose batches a flag forces
 
 
 wildcard_constraints:
@@ -74,7 +75,7 @@ wildcard_constraints:
 
 @cache
 def plan_when(checked):
-    return Plan(DATA, DEVICE)
+    return Plan(DATA, DEVICE, FORCED_MODELS)
 
 
 def plan():
@@ -83,11 +84,13 @@ def plan():
 
 def planned(stage_name, wildcards):
     """The planner's job behind one of Snakemake's."""
+    name = (stage_name, *wildcards)
+    if is_remote_job() and (sent := orders.received(RESULTS, name, DEVICE)):
+        return sent
     if stage_name == "check":
         return DATA.check
     if stage_name in PUBLISHING:
         return getattr(plan(), stage_name)
-    name = (stage_name, *wildcards)
     if job := plan().jobs.get(name):
         return job
     if name[-1] == "pending":  # a job that is about to be replaced
@@ -100,11 +103,13 @@ def output_of(*makers, read_by):
     """The outputs of the rules `makers` that a job of `read_by` needs."""
 
     def paths(wildcards):
+        if is_done_elsewhere(wildcards):
+            return []
         job = planned(read_by, wildcards)
         needs = [need for need in job.needs if need.stage in makers]
         # If the output exists, omit deleted inputs so that they are not rebuilt.
         if read_by not in PUBLISHING and job.output.exists():
-            needs = [need for need in needs if need.output.exists()]
+            needs = [need for need in needs if need.output.exists() or is_forced_batch(need)]
         return [
             str(need.output) if need.stage in FOLLOWED_BY_AGE else ancient(str(need.output))
             for need in needs
@@ -113,11 +118,19 @@ def output_of(*makers, read_by):
     return paths
 
 
+def is_forced_batch(job):
+    return job.stage == "fit" and plan().is_forced(job)
+
+
 def until_checked(stage_name):
     """Have Snakemake look at a job's inputs again once the keys of the runs are known."""
 
     def nothing(wildcards):
-        if not (planned(stage_name, wildcards).output.exists() or DATA.check.output.exists()):
+        if is_remote_job() or DATA.check.output.exists():
+            return []
+        if is_training_forced():  # which runs are meant, only `check` can tell
+            force(DATA.check.output)
+        if is_training_forced() or not planned(stage_name, wildcards).output.exists():
             checkpoints.check.get()
         return []
 
@@ -128,6 +141,8 @@ def stage(name):
     """The command that calls a stage, with all but its paths on standard input."""
 
     def command(wildcards):
+        if is_done_elsewhere(wildcards):
+            return "false"
         order = shlex.quote(planned(name, wildcards).order())
         return f"{shlex.join([*PYTHON, str(SCRIPTS / 'stage.py'), name])} <<< {order}"
 

@@ -27,9 +27,17 @@ def on_start():
         HELD.append(start_server([*PYTHON, str(SCRIPTS / "server.py")]))
 
 
+def before_job(job):
+    clear_forced_batch(job)
+    if stage_of(job) and submits_jobs() and not is_local(job):
+        orders.send(RESULTS, (stage_of(job), *job.wildcards), planned(stage_of(job), job.wildcards))
+
+
 def on_success():
     hand_over()
     finished = set(map(stage_of, finished_jobs()))
+    if finished - {None, "partial"}:  # so this is the study's only controller
+        orders.discard(RESULTS)
     if "summarise" in finished:
         for warning in read_json(plan().summarise.output / "warnings.json"):
             logger.warning(f"Warning: {warning}")
@@ -57,7 +65,13 @@ def attach():
     # Settings and code are hashed into each output's path, so Snakemake's records of them could
     # only rerun good work.
     ignore_records(is_exempt=stage_of)
+    # Outputs appear whole, and `claim` is a lock that no kill leaves behind.
+    ignore_interruptions(is_exempt=stage_of)
+    heed_flags()
+    if not is_remote_job():
+        before_each_job(before_job)
     add_handler("onstart", on_start)
+    add_handler("onstart", refuse_to_touch_what_is_missing)
     add_handler("onsuccess", on_success)
     add_handler("onerror", on_error)
     explain_pending_runs()

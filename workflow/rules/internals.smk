@@ -37,6 +37,12 @@ def submits_jobs():
     return internal("non_local_exec")
 
 
+def is_done_elsewhere(wildcards):
+    """On a node, Snakemake also looks at the jobs that made the inputs of the one it is to do."""
+    targets = internal("dag_settings.target_jobs")
+    return is_remote_job() and all(job.wildcards_dict != dict(wildcards) for job in targets)
+
+
 def only_touches():
     return internal("touch")
 
@@ -116,6 +122,81 @@ def force(path):
     internal("dag.forcefiles").add(str(path))
 
 
+def is_forced(job):
+    return internal("dag.reason")(job).forced
+
+
+def is_rule_forced(proxy):
+    """`proxy` is as in `rules.train`. A module may have renamed the rule, or replaced it."""
+    return internal("rule.name", proxy) in {rule.name for rule in internal("dag.forcerules")}
+
+
+def stand_in(proxy, for_rule):
+    """Have the flags that force, cut and size a rule reach the one that does its work instead."""
+    name, other = internal("rule.name", proxy), internal("rule.name", for_rule)
+    resources = internal("get_rule")(name).resources
+    for named in (other, name):
+        resources.update(internal("resource_settings._parsed_overwrite_resources").get(named, {}))
+        if named in (threads := internal("resource_settings._parsed_overwrite_threads")):
+            resources["_cores"] = threads[named]
+    if is_rule_forced(for_rule):
+        internal("dag.forcerules").remove(internal("get_rule")(other))
+        internal("dag.forcerules").add(internal("get_rule")(name))
+    for names in map(internal, ("dag.untilrules", "dag.omitrules")):
+        if other in names:
+            names.add(name)
+
+
+def keep_cut_through_checkpoints(outputs_in_place_of):
+    """Under --until or --omit-from, Snakemake forgets at a checkpoint what it was to make.
+
+    The jobs at the cut have become its targets, and none that needs their outputs is left.
+    """
+    dag, carry_on = internal("dag"), internal("dag.postprocess_after_update")
+
+    async def want_outputs_and_carry_on():
+        targets = internal("dag.targetjobs")
+        for job in list(targets):
+            if (paths := outputs_in_place_of(job)) is not None:
+                targets.remove(job)
+                for path in map(str, paths):
+                    targets.add(await dag.update(await dag.file2jobs(path), file=path))
+        internal("dag.targetfiles").update(path for job in targets for path in job.output)
+        await carry_on()
+
+    if any(internal(name, dag) for name in ("untilrules", "untilfiles", "omitrules", "omitfiles")):
+        dag.postprocess_after_update = want_outputs_and_carry_on
+
+
+def before_each_job(action):
+    """Call `action` with each job that is about to be really run, and again for each retry."""
+    register = internal("dag.register_running")
+
+    def act_and_register(jobs):
+        for job in jobs:
+            for member in job if job.is_group() else [job]:
+                action(member)
+        register(jobs)
+
+    if not (internal("dryrun") or only_touches()):
+        workflow.dag.register_running = act_and_register
+
+
+def ignore_interruptions(is_exempt):
+    """Lock no exempt job's outputs, and take none for incomplete, whatever a kill left behind."""
+    outputs, incomplete = map(internal, ("persistence.all_outputfiles", "persistence.incomplete"))
+
+    def locked_outputs():
+        exempt = {path for job in jobs_to_run() if is_exempt(job) for path in job.output}
+        return [path for path in outputs() if path not in exempt]
+
+    async def incomplete_outputs(job):
+        return [] if is_exempt(job) else await incomplete(job)
+
+    workflow.persistence.all_outputfiles = locked_outputs
+    workflow.persistence.incomplete = incomplete_outputs
+
+
 def after_parsing(action):
     """Call `action` once every Snakefile is read, and before the DAG is built."""
     prepare_dag = internal("_prepare_dag")
@@ -151,3 +232,6 @@ def ignore_records(is_exempt):
 
     for name in RECORD_CHECKS.values():
         setattr(workflow.persistence, name, unless_exempt(internal(f"persistence.{name}")))
+    # A run from a batch has no record, and needs no warning of that.
+    has_record = internal("persistence.has_metadata")
+    workflow.persistence.has_metadata = lambda job: bool(is_exempt(job)) or has_record(job)

@@ -1,0 +1,55 @@
+# What Snakemake's own flags mean where outputs are keyed, and runs are trained in batches.
+
+from pairflow.base.files import remove_folder
+
+CLEARED = set()  # forced batches that have started: a retry keeps what the first try finished
+
+
+def heed_flags():
+    if SETTINGS.config.runs_per_job > 1:
+        stand_in(rules.train_batch, for_rule=rules.train)
+    if is_remote_job():
+        return
+    if is_rule_forced(rules.train_batch):
+        FORCED_MODELS.update(model for _, model in plan().runs.keys() - plan().fits.keys())
+    if is_rule_forced(rules.fit):
+        FORCED_MODELS.update(model for _, model in plan().fits)
+    if FORCED_MODELS:
+        plan_when.cache_clear()
+    keep_cut_through_checkpoints(outputs_once_checked)
+
+
+def is_training_forced():
+    return bool(FORCED_MODELS) or is_rule_forced(rules.train)
+
+
+def outputs_once_checked(job):
+    """What takes the place of a job whose key was pending. None if the job stands."""
+    if stage_of(job) and job.wildcards.get("key") == "pending" and DATA.check.output.exists():
+        return awaited_outputs().get((stage_of(job), *job.wildcards[:-1]), [])
+    return None
+
+
+@cache
+def awaited_outputs():
+    jobs = [job for evaluation in plan().evaluations.values() for job in evaluation.waits_for]
+    return {(job.stage, *job.labels): [job.output] for job in jobs}
+
+
+def clear_forced_batch(job):
+    """As Snakemake removes the outputs of any job that it starts. A batch's is only a marker."""
+    if stage_of(job) == "fit" and is_forced(job) and job not in CLEARED:
+        CLEARED.add(job)
+        for folder in planned("fit", job.wildcards).unhashed_arguments["runs"]:
+            remove_folder(Path(folder))
+
+
+def refuse_to_touch_what_is_missing():
+    jobs = filter(stage_of, jobs_to_run()) if only_touches() else []
+    if missing := {stage_of(job) for job in jobs if not all(map(os.path.exists, job.output))}:
+        with one_message():
+            raise InputError(
+                "--touch cannot pass earlier results off as those of the present settings, since "
+                f"each lies under its own key. These steps have to run: {', '.join(sorted(missing))}. "
+                "Start without --touch, or put the settings back."
+            )
