@@ -138,6 +138,28 @@ def test_a_failing_command_before_the_jobs_is_named(fresh, start_cluster):
     assert len(started(fresh)) == JOBS
 
 
+@pytest.mark.parametrize(
+    ("flags", "factors"), [([], [1, 2, 4]), (["--set-resources", "fit:mem_mb=900"], [1])]
+)
+def test_a_job_out_of_memory_is_retried_if_it_can_ask_for_more(
+    fresh, start_cluster, flags, factors
+):
+    """Its time stays as it is: all that the default partition allows."""
+    cluster = start_cluster()
+    cluster.ask("scontrol", "update", "PartitionName=cpu", "MaxTime=5")
+    fresh.set_site(before_job=["echo Detected 1 oom_kill event; exit 1"])  # as cgroups report it
+    outcome = fresh.snakemake(
+        *("--profile", "slurm", "--latency-wait", "0", *flags, "--config", "models=linear"),
+        succeeds=False,
+    )
+
+    assert "ran out of memory" in outcome.text[-900:]
+    jobs = cluster.jobs(fresh.folder)
+    memory = [int(job["MinMemoryNode"].removesuffix("M")) for job in jobs]
+    assert [asked / memory[0] for asked in memory] == factors
+    assert {job["TimeLimit"] for job in jobs} == {"00:05:00"}
+
+
 def test_the_jobs_run_in_an_image(fresh, start_cluster, reference):
     if not ((image := os.environ.get("PAIRFLOW_IMAGE")) and shutil.which("apptainer")):
         lacking("apptainer", "needs Apptainer, and in PAIRFLOW_IMAGE an image of the environment")

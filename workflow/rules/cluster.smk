@@ -38,7 +38,6 @@ def fit_partitions(jobs):
     known = slurm.partition_minutes() if jobs else {}
     for job in jobs:
         asked, name = resources_of(job), (stage_of(job), job.wildcards.get("model"))
-        if partitions := asked.get("slurm_partition"):
-            setting = "gpu_partition" if asked.get("gpu") or asked.get("gres") else "cpu_partition"
-            longest = slurm.longest_in(str(partitions), setting, known)
-            PARTITION_MINUTES[name] = min(longest, PARTITION_MINUTES.get(name, longest))
+        setting = "gpu_partition" if asked.get("gpu") or asked.get("gres") else "cpu_partition"
+        longest = slurm.longest_in(str(asked.get("slurm_partition") or ""), setting, known)
+        PARTITION_MINUTES[name] = min(longest, PARTITION_MINUTES.get(name, longest))

@@ -7,6 +7,7 @@ from pairflow.planning import attempts
 from pairflow.planning.failures import diagnose, tail
 
 SHORTAGES = Counter()  # how often a job has run out, by its stage, its wildcards and of what
+ESTIMATED = set()  # the requests that are ours to double, and not fixed by --set-resources
 UNDER_WAY = {}  # by Snakemake's job: when it was started
 CAUSES = {}  # by Snakemake's job
 
@@ -17,7 +18,8 @@ def request(estimate, stage_name, most=float("inf")):
 
     def resource(wildcards):
         first = estimate(planned(stage_name, wildcards).workload, SIZED_FOR)
-        doubled = first * 2 ** SHORTAGES[stage_name, tuple(wildcards), what]
+        ESTIMATED.add(asked := (stage_name, tuple(wildcards), what))
+        doubled = first * 2 ** SHORTAGES[asked]
         name = stage_name, wildcards.get("model")
         allowed = PARTITION_MINUTES.get(name, most) if what == "time" else most
         return int(min(doubled, most, allowed))
@@ -76,9 +78,12 @@ def on_job_failure(job, has_retries):
     """Returns whether to try the job again."""
     ending = slurm_executor() and slurm_executor().endings.pop(job, None)
     failure = diagnose(tail(Path(log_of(job))), ending)
-    if has_retries and failure.mended_by:
+    shortage = stage_of(job), tuple(job.wildcards), failure.mended_by
+    # The same time again takes a run further from its checkpoint. The same memory does not.
+    is_futile = failure.mended_by == "memory" and shortage not in ESTIMATED
+    if has_retries and failure.mended_by and not is_futile:
         logger.warning(f"{failure.cause.partition('. ')[0].rstrip('.')}. It is tried again.")
-        SHORTAGES[stage_of(job), tuple(job.wildcards), failure.mended_by] += 1
+        SHORTAGES[shortage] += 1
         return True
     CAUSES[job] = failure.cause
     note_attempt(job, failure.cause)

@@ -26,9 +26,14 @@ STUCK = re.compile(
 
 
 def partition_minutes() -> dict[str, float]:
-    """Each partition's time limit, also of those that are hidden."""
-    rows = (line.split() for line in ask("sinfo", "--all", "--noheader", "--format=%R %l"))
-    return {name: (seconds_of(limit) or math.inf) / 60 for name, limit in rows}
+    """Each partition's time limit, also of those that are hidden. The default's is under "" too."""
+    minutes = {"": math.inf}
+    for line in ask("sinfo", "--all", "--noheader", "--format=%P %l"):
+        name, limit = line.split()
+        minutes[name.removesuffix("*")] = (seconds_of(limit) or math.inf) / 60
+        if name.endswith("*"):
+            minutes[""] = minutes[name[:-1]]
+    return minutes
 
 
 def longest_in(partitions: str, setting: str, known: dict[str, float]) -> float:
@@ -38,7 +43,7 @@ def longest_in(partitions: str, setting: str, known: dict[str, float]) -> float:
             raise InputError(
                 f"slurm.{setting}: this cluster has no partition {partition!r}. "
                 "Set it, in config/config.yaml or a --configfile, to one of: "
-                f"{', '.join(sorted(known))}."
+                f"{', '.join(sorted(filter(None, known)))}."
             )
     return max(known[partition] for partition in partitions.split(","))
 

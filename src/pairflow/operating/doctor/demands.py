@@ -70,7 +70,6 @@ def _demand(
     fixed = profile.resources_of(rule)
     resources = profile.defaults | config.slurm.placement(gpu) | fixed
     placement = {name: str(value).strip("'\"") for name, value in resources.items()}
-    # The workflow heeds the limit of a partition that is named, and no other.
     names = placement.get("slurm_partition", "").split(",")
     most = int(min(config.slurm.max_minutes, max(limits.get(name, math.inf) for name in names)))
     numbers = {name: int(value) for name, value in fixed.items() if value.isdecimal()}
