@@ -52,6 +52,14 @@ def test_only_yes_deletes_and_what_is_left_is_a_finished_study(finished):
     assert "Nothing to delete" in clean(finished)
 
 
+def test_a_start_with_nothing_to_do_keeps_what_it_uses(finished):
+    finished.set("models", ["linear"])
+    finished.snakemake("-n", "--config", "models=tiny,linear")
+    assert "/tiny/" in clean(finished)
+    assert finished.run("models=tiny,linear").done == {}
+    assert "Nothing to delete" in clean(finished)
+
+
 def test_each_setting_is_known_to_choose_results_or_not():
     of_the_site = {"study", "results", "device", "mirror", "checkpoint_minutes", "runs_per_job"}
     assert Config.model_fields.keys() - CHOICES == {*of_the_site, "container", "slurm", "custom"}

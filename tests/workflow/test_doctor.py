@@ -112,6 +112,20 @@ def test_a_fault_in_a_users_profile(site, login, changes, words):
     assert found.startswith("FAULT") and words in found
 
 
+def test_batches_take_the_profiles_resources_for_train(in_empty_folder):
+    given = ["train:mem_mb=9000", "train:runtime=30", "train_batch:runtime=90"]
+    profile = read_profile(own_profile(Path(), {"set-resources": given}))
+    assert profile.resources_of("train_batch") == {"mem_mb": "9000", "runtime": "90"}
+
+
+@pytest.mark.parametrize("changes", [{}, {"sdm": ["apptainer"]}, {"use-singularity": True}])
+def test_an_image_that_the_profile_does_not_use_is_noted(in_empty_folder, changes):
+    settings = load_settings({"study": "demo", "container": "pairflow.sif"}, ROOT / "config")
+    profile = read_profile(own_profile(Path(), {"executor": "local"} | changes))
+    found = login_findings(Plan(DataJobs(settings), "any"), profile)
+    assert any("image is not tried" in str(finding) for finding in found) == (not changes)
+
+
 def test_a_profile_that_is_absent_or_has_settings_of_its_own(in_empty_folder):
     with pytest.raises(InputError, match="no profile 'slrum'"):
         read_profile("slrum")

@@ -1,11 +1,13 @@
 """Snakemake's own flags and signals, where outputs are keyed and training waits for `check`."""
 
+import os
 import shutil
 import signal
 from contextlib import suppress
 
 import psutil
 import pytest
+from support.looking import status_of
 from support.slurm import wait_until
 
 DATA = dict.fromkeys(["ingest", "simulate", "split", "weigh", "examples", "check"], 1)
@@ -82,3 +84,51 @@ def test_a_local_run_that_was_ended_starts_again_as_it_is(finished, end):
                 process.send_signal(end)
         assert controller.wait(60) == -end
     assert finished.snakemake("check", "-c1").done == {"check": 1}
+
+
+@pytest.mark.parametrize("cause", ["train", "evaluate", "a newer run"])
+def test_an_evaluation_that_runs_again_gets_its_deleted_run_back(finished, cause):
+    gone, other = sorted(finished.results.glob("train/rude/all/0.3/tiny/*/1/1/*"))
+    shutil.rmtree(gone)
+    if cause == "a newer run":
+        (other / ".snakemake_timestamp").touch()
+    flags = [] if cause == "a newer run" else ["--forcerun", cause]
+    assert finished.snakemake("-n", *flags).listed["train"] == 1 + (cause == "train")
+
+
+@pytest.mark.parametrize("size", [slow(1), 2])
+def test_a_plain_start_completes_a_forced_one_that_was_stopped(finished, size):
+    """The job has only been started, as one that waits in Slurm's queue."""
+    hold = 'shell.prefix("touch held; sleep 600; ")\n'
+    finished.edit("Snakefile", "rule all:", f"{hold}rule all:")
+    flags = ["-c1", "--forcerun", "train", "--config", f"runs_per_job={size}"]
+    with finished.in_background(*flags) as controller:
+        wait_until((finished.folder / "held").exists, "the job")
+        status = status_of(finished.folder, f"runs_per_job={size}")
+        for process in [controller, *psutil.Process(controller.pid).children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+    assert [run["state"] for run in status["runs"]].count("running") == size
+    assert status["to_do"]["gpu_jobs"] == 1
+    finished.edit("Snakefile", hold, "")
+    listed = finished.snakemake("-n").listed
+    assert listed == {"train": size, "evaluate": 1, "summarise": 1, "report": 1}
+
+
+def test_a_start_that_begins_anew_keeps_its_directory(finished, tmp_path):
+    """It does so after a controller whose Slurm jobs may have outlived it."""
+    (finished.results / ".slurm-job-name").write_text("earlier")
+    (squeue := tmp_path / "squeue").write_text("#!/bin/sh\n")
+    squeue.chmod(0o755)
+    finished.environment["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+    (work := finished.folder / "work").mkdir()
+    for name in ("results", "small.yaml", "annotations.csv", "encoder"):
+        (finished.folder / name).rename(work / name)
+    outcome = finished.snakemake("check", "-c1", "--force", "--directory", "work")
+    assert outcome.done == {"check": 1}
+    assert not (work / "results/small/.slurm-job-name").exists()
+
+
+def test_an_image_that_no_job_will_run_in_is_warned_of(finished):
+    outcome = finished.snakemake("-n", "--config", "container=pairflow.sif")
+    assert "without --sdm apptainer, no job runs in the image" in outcome.text

@@ -3,14 +3,17 @@
 import getpass
 import os
 import shutil
+import signal
 import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
 from support import lacking, slurm
+from support.looking import status_of
 from support.slurm import PATH, wait_until
 
 pytestmark = pytest.mark.slow
@@ -172,3 +175,21 @@ def test_the_jobs_run_in_an_image(fresh, start_cluster, reference):
     assert len(logs) > JOBS
     assert all("import time:" in log.read_text() for log in logs)
     assert_ends_as_a_calm_study(fresh, reference)
+
+
+def test_forced_jobs_are_cancelled_while_they_are_queued(fresh, start_cluster, reference):
+    cluster = start_cluster()
+    command = [*COMMAND, "runs_per_job=2"]
+    fresh.snakemake(*command)
+    fresh.set_site(sbatch_flags=["--begin=now+600"])
+    with fresh.in_background("--forcerun", "train", "fit", *command) as controller:
+        wait_until(lambda: len(cluster.jobs(fresh.folder)) == 4, "the forced jobs")
+        with mock.patch.dict(os.environ, cluster.environment):
+            status = status_of(fresh.folder, "runs_per_job=2")
+        assert {run["state"] for run in status["runs"]} == {"queued"}
+        controller.send_signal(signal.SIGINT)
+        controller.wait(120)
+    fresh.set_site(sbatch_flags=[])
+
+    assert len(fresh.snakemake(*command).trained) == 4
+    assert_ends_as_a_calm_study(fresh, reference, jobs=4)

@@ -22,6 +22,7 @@ def take_over(jobs):
             raise
         is_outdated = False  # the results may have been copied from a cluster
     if is_outdated:  # the DAG was built before those jobs ended, so start over
+        os.chdir(folder_of_the_command())
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
     if executor:
         slurm.note_job_name(RESULTS, executor.run_uuid)

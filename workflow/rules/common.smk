@@ -107,9 +107,10 @@ def output_of(*makers, read_by):
             return []
         job = planned(read_by, wildcards)
         needs = [need for need in job.needs if need.stage in makers]
-        # If the output exists, omit deleted inputs so that they are not rebuilt.
-        if read_by not in PUBLISHING and job.output.exists():
-            needs = [need for need in needs if need.output.exists() or is_forced_batch(need)]
+        at_hand = [need for need in needs if need.output.exists()]
+        # If the job will not run, omit deleted inputs so that they are not rebuilt.
+        if len(at_hand) < len(needs) and read_by not in PUBLISHING and stays_done(job):
+            needs = at_hand
         return [
             str(need.output) if need.stage in FOLLOWED_BY_AGE else ancient(str(need.output))
             for need in needs
@@ -118,8 +119,16 @@ def output_of(*makers, read_by):
     return paths
 
 
-def is_forced_batch(job):
-    return job.stage == "fit" and plan().is_forced(job)
+def stays_done(job):
+    """Whether Snakemake has no reason to run the job again."""
+    if not job.output.exists() or is_named_by_a_flag(job):
+        return False
+    followed = [need for need in job.needs if need.stage in FOLLOWED_BY_AGE]
+    made = modified_at(job.output)
+    return not any(
+        is_named_by_a_flag(need) or (need.output.exists() and modified_at(need.output) > made)
+        for need in followed
+    )
 
 
 def until_checked(stage_name):

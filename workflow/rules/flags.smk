@@ -2,7 +2,7 @@
 
 from pairflow.base.files import remove_folder
 
-CLEARED = set()  # forced batches that have started: a retry keeps what the first try finished
+CLEARED = set()  # forced jobs that have started: a retry keeps what the first try finished
 
 
 def heed_flags():
@@ -17,6 +17,13 @@ def heed_flags():
     if FORCED_MODELS:
         plan_when.cache_clear()
     keep_cut_through_checkpoints(outputs_once_checked)
+
+
+def is_named_by_a_flag(job):
+    """Whether --forcerun or --forceall has the planner's job run again."""
+    if job.stage == "fit":
+        return plan().is_forced(job)
+    return job.stage in map(STAGE_OF_COMMAND.get, filter(callable, params_of_forced_rules()))
 
 
 def is_training_forced():
@@ -36,12 +43,18 @@ def awaited_outputs():
     return {(job.stage, *job.labels): [job.output] for job in jobs}
 
 
-def clear_forced_batch(job):
-    """As Snakemake removes the outputs of any job that it starts. A batch's is only a marker."""
-    if stage_of(job) == "fit" and is_forced(job) and job not in CLEARED:
+def clear_forced_runs(job):
+    """What rests on the runs goes first, so that a plain start completes a forced one."""
+    if stage_of(job) in ("train", "fit") and is_forced(job) and job not in CLEARED:
         CLEARED.add(job)
-        for folder in planned("fit", job.wildcards).unhashed_arguments["runs"]:
-            remove_folder(Path(folder))
+        forced = planned(stage_of(job), job.wildcards)
+        evaluations = [
+            evaluation
+            for evaluation in plan().evaluations.values()
+            if any(need.output == forced.output for need in evaluation.waits_for)
+        ]
+        for stale in [plan().summarise, *evaluations, forced, *runs_in_batch(job)]:
+            remove_folder(stale.output)
 
 
 def refuse_to_touch_what_is_missing():

@@ -28,7 +28,7 @@ def on_start():
 
 
 def before_job(job):
-    clear_forced_batch(job)
+    clear_forced_runs(job)
     if stage_of(job) and submits_jobs() and not is_local(job):
         orders.send(RESULTS, (stage_of(job), *job.wildcards), planned(stage_of(job), job.wildcards))
 
@@ -61,6 +61,13 @@ def explain_pending_runs():
         )
 
 
+def warn_of_an_unused_image():
+    if SETTINGS.config.container and not IMAGE:
+        logger.warning("Warning: without --sdm apptainer, no job runs in the image `container`.")
+    elif deploys_with("apptainer") and not IMAGE:
+        logger.warning("Warning: pairflow's jobs run in no image, since `container` names none.")
+
+
 def attach():
     # Settings and code are hashed into each output's path, so Snakemake's records of them could
     # only rerun good work.
@@ -70,6 +77,7 @@ def attach():
     heed_flags()
     if not is_remote_job():
         before_each_job(before_job)
+        warn_of_an_unused_image()
     add_handler("onstart", on_start)
     add_handler("onstart", refuse_to_touch_what_is_missing)
     add_handler("onsuccess", on_success)

@@ -1,8 +1,10 @@
 # All that pairflow takes from Snakemake beyond its documented interface.
 # slurm_plugin.smk does the same for the Slurm plugin. No other file may.
 
+import inspect
 from operator import attrgetter
 
+from snakemake.api import DAGApi
 from snakemake.exceptions import WorkflowError
 from snakemake.settings.types import DeploymentMethod, RerunTrigger
 
@@ -45,6 +47,13 @@ def is_done_elsewhere(wildcards):
 
 def only_touches():
     return internal("touch")
+
+
+def folder_of_the_command():
+    """Where Snakemake was called, before it changed to a --directory or a `workdir:`."""
+    callers = (call.frame.f_locals.get("self") for call in inspect.stack(0))
+    api = next(caller for caller in callers if isinstance(caller, DAGApi))
+    return internal("workflow_api._workdir_handler.olddir", api) or internal("workdir_init")
 
 
 def deploys_with(method):
@@ -124,6 +133,16 @@ def force(path):
 
 def is_forced(job):
     return internal("dag.reason")(job).forced
+
+
+def params_of_forced_rules():
+    return [param for rule in internal("dag.forcerules") for param in rule.params]
+
+
+def modified_at(path):
+    """As Snakemake tells the age of a folder."""
+    stamp = path / ".snakemake_timestamp"
+    return (stamp if stamp.exists() else path).stat().st_mtime
 
 
 def is_rule_forced(proxy):
@@ -206,6 +225,18 @@ def after_parsing(action):
         action()
 
     workflow._prepare_dag = prepare_and_act
+
+
+def after_an_idle_start(action):
+    """Call `action` if a real start finds nothing to be done, where Snakemake calls no handler."""
+    execute = internal("execute")
+
+    def execute_and_act(*arguments, **options):
+        execute(*arguments, **options)
+        if not (internal("dryrun") or is_remote_job() or finished_jobs()):
+            action()
+
+    workflow.execute = execute_and_act
 
 
 def add_handler(event, handler):

@@ -65,7 +65,7 @@ def diagnose(log: str, ending: Ending | None) -> Failure:
     if state == "OUT_OF_MEMORY" or OUT_OF_MEMORY.search(crash + slurms):
         if not ending:
             return Failure("The job ran out of this machine's memory. Give Snakemake fewer cores.")
-        advice = "Ask for more, as with --set-resources train:mem_mb=64000."
+        advice = "Ask for more, as with --set-resources train:mem_mb=64000 (fit:mem_mb if linear)."
         return Failure(f"The job ran out of memory. {advice}", "memory")
     if state in STOPPED_BY:
         return Failure(STOPPED_BY[state], "luck")

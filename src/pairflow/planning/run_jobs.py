@@ -176,8 +176,7 @@ class Plan:
         order = product(self.data.replicates, sorted(self.study.datasets), seeds)
         names = [(dataset, replicate, seed) for replicate, dataset, seed in order]
         of_cell = self.settings.results.joinpath("train", *map(slug, cell))
-        in_training = self._owners.values()
-        folders = folders_to_search(of_cell, model, in_training, self.settings.all_datasets)
+        folders = folders_to_search(of_cell, model, self._owners.values(), self.settings)
         return {name: self._run(cell, model, name, folders) for name in names}
 
     def _run(self, cell: Cell, model: str, name: RunName, folders: dict[str, list[str]]) -> Job:

@@ -15,7 +15,7 @@ from pairflow.settings.recipes import Recipe, fields_in_key
 def owners(settings: Settings) -> dict[str, str]:
     """By model, whose runs it uses. A sweep often holds the very recipe that it started from."""
     recipes, kept = settings.recipes, settings.study.keep_models
-    members = {member for sweep in settings.sweeps.values() for member in sweep}
+    members = _members(settings)
     order = sorted(recipes, key=lambda name: (name in members, name))
 
     def twins(model: str) -> Iterator[str]:
@@ -26,18 +26,27 @@ def owners(settings: Settings) -> dict[str, str]:
 
 
 def folders_to_search(
-    of_cell: Path, model: str, in_training: Iterable[str], datasets: Iterable[str]
+    of_cell: Path, model: str, in_training: Iterable[str], settings: Settings
 ) -> dict[str, list[str]]:
-    """The model's folder and those of former models, each with its folders of former datasets.
+    """The model's folder and others that may hold its runs, each with its former datasets' folders.
 
-    Those are the ones since renamed or removed, as when a number became a list. Others may gain
-    runs while the study is under way, and a plan must not change with that.
+    Former models and datasets are those since renamed or removed, as when a number became a list.
+    A plan must not change while the study is under way, so no folder counts that may gain the run.
     """
+    in_training = set(in_training)
     former = {path.name for path in of_cell.glob("*")} - set(map(slug, in_training))
-    listed = set(map(slug, datasets))
+    # A member's name holds its values, but any other model may have had this one's recipe.
+    mine, members = settings.recipes[model], _members(settings)
+    changed = {
+        slug(name)
+        for name in in_training - members
+        if (other := settings.recipes[name]).kind == mine.kind
+        if fields_in_key(other) != fields_in_key(mine)
+    }
+    listed = set(map(slug, settings.all_datasets))
     return {
         name: sorted({path.parent.name for path in (of_cell / name).glob("*/[0-9]*")} - listed)
-        for name in [slug(model), *sorted(former)]
+        for name in [slug(model), *sorted(former | changed)]
     }
 
 
@@ -54,6 +63,10 @@ def stand_in(run: Job, places: Iterable[tuple[str, ...]]) -> Job:
         for fields in _spellings(run.unhashed_arguments["recipe"])
     )
     return next((other for other in alike if other.output.exists()), run)
+
+
+def _members(settings: Settings) -> set[str]:
+    return {member for sweep in settings.sweeps.values() for member in sweep}
 
 
 def _spellings(recipe: Recipe) -> Iterator[dict[str, Any]]:

@@ -187,6 +187,13 @@ def test_a_member_that_equals_its_base_is_trained_once(plan, base, lists, runs, 
     assert {run.labels[3] for run in both.select_runs(model=base)} == {base}
 
 
+def test_the_best_value_moves_into_the_base_and_nothing_is_trained(plan):
+    tuned = {"base": "plain", "c": [1, 5]}
+    finish(plan({"plain": {"base": "linear", "c": 1}, "tuned": tuned}))
+    after = plan({"plain": {"base": "linear", "c": 5}, "tuned": tuned})
+    assert [run.output.exists() for run in after.select_runs()] == [True, True]
+
+
 def test_a_kept_member_does_not_share_runs_that_keep_nothing(plan):
     both = plan({"a": {"base": "linear", "c": [10]}}, models=["a", "linear"], keep_models=["a"])
     assert [run.arguments["keep"] for run in both.select_runs()] == [True, False]

@@ -44,6 +44,8 @@ def examine(
 
 def login_findings(plan: Plan, profile: Profile) -> Iterator[Finding]:
     yield from storage_findings(plan)
+    if plan.settings.config.container and not profile.uses_apptainer:
+        yield note("container", "The image is not tried. Add `sdm: apptainer` to the profile.")
     if not profile.is_slurm:
         return
     try:

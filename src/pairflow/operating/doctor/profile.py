@@ -10,6 +10,7 @@ from pairflow.base.home import HOME
 from pairflow.planning.yaml_files import read_yaml
 
 FILES = ["config.v9+.yaml", "config.v8+.yaml", "config.yaml"]
+DEPLOYMENT_KEYS = ["software-deployment-method", "deployment-method", "deployment", "sdm"]
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,13 @@ class Profile:
     is_slurm: bool = False
     defaults: dict[str, str] = field(default_factory=dict)  # resources, as the profile spells them
     by_rule: dict[str, str] = field(default_factory=dict)  # the same, by `rule:resource`
+    uses_apptainer: bool = False
 
     def resources_of(self, rule: str) -> dict[str, str]:
         """Those that take the place of the rule's own."""
         named = (name.partition(":") for name in self.by_rule)
-        return {name: self.by_rule[f"{rule}:{name}"] for owner, _, name in named if owner == rule}
+        own = {name: self.by_rule[f"{rule}:{name}"] for owner, _, name in named if owner == rule}
+        return self.resources_of("train") | own if rule == "train_batch" else own
 
 
 def read_profile(name: str) -> Profile:
@@ -41,7 +44,10 @@ def read_profile(name: str) -> Profile:
             "Take it out of the profile, and give it on the command line."
         )
     defaults, by_rule = (_flat(profile.get(key)) for key in ("default-resources", "set-resources"))
-    return Profile(profile.get("executor") == "slurm", defaults, by_rule)
+    methods = str([profile.get(key) for key in DEPLOYMENT_KEYS])
+    switches = (profile.get(key) for key in ("use-apptainer", "use-singularity"))
+    uses_apptainer = "apptainer" in methods or any(switches)
+    return Profile(profile.get("executor") == "slurm", defaults, by_rule, uses_apptainer)
 
 
 def _flat(entries: Any) -> dict[str, str]:
