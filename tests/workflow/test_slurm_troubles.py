@@ -63,10 +63,10 @@ def wrap(name, script, project):
 
 
 def test_slurmctld_is_away_for_two_minutes(fresh, start_cluster, reference):
-    """One job ends meanwhile, one cannot begin and is retried, and one is submitted after."""
+    """One job ends meanwhile, one cannot begin and needs no retry, and one is submitted after."""
     cluster = start_cluster()
     fresh.set_site(before_job=[COUNT, f"mkdir first || {HOLD}"])
-    with fresh.in_background(*COMMAND, "--jobs", "2", "--retries", "1") as controller:
+    with fresh.in_background(*COMMAND, "--jobs", "2") as controller:
         wait_until(lambda: len(started(fresh)) == 2, "two jobs", 600)
         wait_until(lambda: any(fresh.results.glob("logs/train/**/*.log")), "a run")
         with cluster.outage():
@@ -74,8 +74,26 @@ def test_slurmctld_is_away_for_two_minutes(fresh, start_cluster, reference):
             time.sleep(120)
         assert controller.wait(900) == 0, fresh.said()
     assert "Slurm does not answer" in fresh.said()
-    assert "before it began: srun: error: Unable to confirm allocation" in fresh.said()
-    assert_ends_as_a_calm_study(fresh, reference, jobs=JOBS + 1)
+    # Now and then Slurm also refuses the step of a job that it starts just after its return.
+    logs = [log.read_text() for log in fresh.folder.glob(".snakemake/slurm_logs/**/*.log")]
+    assert any("Unable to confirm allocation" in log for log in logs)
+    false_starts = sum("srun: error: Unable to" in log for log in logs)
+    assert_ends_as_a_calm_study(fresh, reference, jobs=JOBS + false_starts)
+
+
+def test_an_outage_excuses_a_refused_step_only_once(fresh, start_cluster):
+    cluster = start_cluster()
+    refusal = "srun: error: Unable to create step for job 1: Invalid generic resource"
+    wrap("srun", f"echo '{refusal}' >&2; exit 1", fresh)
+    fresh.set_site(before_job=[COUNT, HOLD])
+    with fresh.in_background(*COMMAND, "models=linear") as controller:
+        wait_until(lambda: started(fresh), "the job", 600)
+        with cluster.outage():
+            wait_until(lambda: "Slurm does not answer" in fresh.said(), "the warning")
+        (fresh.folder / "go").touch()
+        assert controller.wait(900) == 1
+    assert f"pairflow: The job stopped before it began: {refusal}" in fresh.said()
+    assert len(started(fresh)) == 2
 
 
 def test_a_submit_limit_of_two_under_accounting(fresh, start_cluster, reference):

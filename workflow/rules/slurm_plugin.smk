@@ -16,9 +16,10 @@ from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 from pairflow.planning.batch_script import batch_script, state_in_log
 from pairflow.planning.failures import Ending, tail
 from pairflow.planning.queue import NoAnswer, ask, jobs_named
-from pairflow.planning.slurm import QUEUE_IS_FULL, SLURM_IS_AWAY, STUCK
+from pairflow.planning.slurm import NEVER_BEGAN, QUEUE_IS_FULL, SLURM_IS_AWAY, STUCK
 
 LONGEST_PAUSE = 30  # seconds between two questions to Slurm
+SETTLING = 90  # seconds after an outage in which Slurm may start a job and then refuse its step
 
 
 class PatientExecutor(slurm_plugin.Executor):
@@ -35,6 +36,7 @@ class PatientExecutor(slurm_plugin.Executor):
         self.unmade = {}  # by Snakemake's job: its output, unless it is forced to make that again
         self.refusals = {}
         self.unexplained_since = {}
+        self.settled_at = float("-inf")
         self.warned = set()
         self.room = threading.Condition()
         self.is_stopping = False
@@ -60,6 +62,7 @@ class PatientExecutor(slurm_plugin.Executor):
         except NoAnswer as error:
             self.logger.debug(str(error))
             self.warn_once(away)
+            self.settled_at = time.monotonic() + SETTLING
             return None
         self.warned.discard(away)
         return jobs
@@ -117,6 +120,7 @@ class PatientExecutor(slurm_plugin.Executor):
         return False
 
     def report_job_submission(self, job_info, register_job=True):
+        job_info.aux["submitted_at"] = time.monotonic()
         self.submitted[job_info.job] = job_info
         self.known_ids.add(job_info.external_jobid)
         super().report_job_submission(job_info, register_job)
@@ -157,6 +161,11 @@ class PatientExecutor(slurm_plugin.Executor):
             if not self.workflow.executor_settings.keep_successful_logs:
                 log.unlink(missing_ok=True)
             self.report_job_success(info)
+        elif NEVER_BEGAN.search(text) and info.aux["submitted_at"] < self.settled_at:
+            if time.monotonic() < self.settled_at or self.is_stopping:
+                return True
+            self.warn_once("Jobs that could not begin in Slurm's outage are submitted again.")
+            self._job_submission_executor.submit(self.run_job, info.job)
         else:
             self.fail(info, Ending(state or "UNKNOWN", text))
         return False
