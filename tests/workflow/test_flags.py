@@ -14,6 +14,12 @@ DATA = dict.fromkeys(["ingest", "simulate", "split", "weigh", "examples", "check
 LINEAR = {"0.3/linear/skewed/none", "0.3/linear/adjusted/none"}
 
 
+def signal_with_its_jobs(controller, number):
+    for process in [controller, *psutil.Process(controller.pid).children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
+
+
 def slow(*values):
     return pytest.param(*values, marks=pytest.mark.slow)
 
@@ -78,10 +84,7 @@ def test_a_local_run_that_was_ended_starts_again_as_it_is(finished, end):
     with finished.in_background("check", "-c1") as controller:
         signal.signal(signal.SIGHUP, previous)
         wait_until((finished.folder / "held").exists, "the job")
-        # A terminal that is closed signals them all.
-        for process in [controller, *psutil.Process(controller.pid).children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                process.send_signal(end)
+        signal_with_its_jobs(controller, end)  # as a terminal does when it is closed
         assert controller.wait(60) == -end
     assert finished.snakemake("check", "-c1").done == {"check": 1}
 
@@ -105,9 +108,7 @@ def test_a_plain_start_completes_a_forced_one_that_was_stopped(finished, size):
     with finished.in_background(*flags) as controller:
         wait_until((finished.folder / "held").exists, "the job")
         status = status_of(finished.folder, f"runs_per_job={size}")
-        for process in [controller, *psutil.Process(controller.pid).children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        signal_with_its_jobs(controller, signal.SIGKILL)
     assert [run["state"] for run in status["runs"]].count("running") == size
     assert status["to_do"]["gpu_jobs"] == 1
     finished.edit("Snakefile", hold, "")

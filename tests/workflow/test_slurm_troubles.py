@@ -78,6 +78,7 @@ def test_slurmctld_is_away_for_two_minutes(fresh, start_cluster, reference):
     logs = [log.read_text() for log in fresh.folder.glob(".snakemake/slurm_logs/**/*.log")]
     assert any("Unable to confirm allocation" in log for log in logs)
     false_starts = sum("srun: error: Unable to" in log for log in logs)
+    assert false_starts <= 2
     assert_ends_as_a_calm_study(fresh, reference, jobs=JOBS + false_starts)
 
 

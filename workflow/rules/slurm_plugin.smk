@@ -14,9 +14,9 @@ import snakemake_executor_plugin_slurm_jobstep as jobstep_plugin
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 
 from pairflow.planning.batch_script import batch_script, state_in_log
-from pairflow.planning.failures import Ending, tail
+from pairflow.planning.failures import NEVER_BEGAN, Ending, tail
 from pairflow.planning.queue import NoAnswer, ask, jobs_named
-from pairflow.planning.slurm import NEVER_BEGAN, QUEUE_IS_FULL, SLURM_IS_AWAY, STUCK
+from pairflow.planning.slurm import QUEUE_IS_FULL, SLURM_IS_AWAY, STUCK
 
 LONGEST_PAUSE = 30  # seconds between two questions to Slurm
 SETTLING = 90  # seconds after an outage in which Slurm may start a job and then refuse its step

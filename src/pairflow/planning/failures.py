@@ -12,10 +12,12 @@ TAIL_BYTES = 100_000
 OUT_OF_MEMORY = re.compile(
     r"oom[-_]kill|Exceeded \w+ memory limit|(?<!OutOf)MemoryError|can't allocate memory"
 )
+# What srun says when a job has its node, and Slurm does not let it start its work.
+NEVER_BEGAN = re.compile("Unable to (confirm allocation|create step)")
 # Faults of one node or of one moment.
 PASSING = re.compile(
     "Stale file handle|Input/output error|uncorrectable|unspecified launch failure|"
-    "busy or unavailable|Unable to (?:confirm allocation|create step|contact slurm)"
+    f"busy or unavailable|Unable to contact slurm|{NEVER_BEGAN.pattern}"
 )
 CRASHED = re.compile("Segmentation fault|Illegal instruction|Aborted|Floating point exception")
 STOPPED_BY = {

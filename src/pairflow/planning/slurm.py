@@ -19,8 +19,6 @@ SLURM_IS_AWAY = re.compile(
     "Unable to contact slurm controller|Socket timed out|Zero Bytes were transmitted|"
     "Transport endpoint|Connection (refused|reset|timed out)|standby mode|Unexpected message"
 )
-# What srun says when a job has its node, and Slurm does not let it start its work.
-NEVER_BEGAN = re.compile("Unable to (confirm allocation|create step)")
 # Why a job is pending, when waiting is unlikely to help.
 STUCK = re.compile(
     "Partition(TimeLimit|NodeLimit|Config)|BadConstraints|PerJob|NotAllowed|QOSMin|held", re.I
