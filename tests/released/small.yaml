@@ -6,10 +6,12 @@ datasets:
   replicated: {adjust: replicate}
   soft: {adjust: weight, labels: soft}
   mixed: {adjust: mix}
-models: [linear, bilstm, tiny]
+  recalibrated: {recalibrate: true}
+models: [linear, bilstm, tiny, swept]
 keep_models: [linear, bilstm, tiny]
 recipes:
   linear: {ngrams: [2, 2]}
   bilstm: {embedding_size: 8, units: 4, dense_units: 4, epochs: 2}
   tiny: {encoder: ./encoder, epochs: 2, learning_rate: 0.01}
+  swept: {base: tiny, learning_rate: [0.003, 0.03]}
 seeds: [1]

@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored: see tests/released/store.sh."""
+"""What each release stored, by its commit: see tests/released/store.sh."""
 
 import tarfile
 
@@ -7,10 +7,11 @@ import pandas as pd
 from support.project import ROOT
 
 RELEASED = ROOT / "tests/released"
+COMMITS = ["efdb56d", "333437e"]
 
 
-def unpack(folder):
-    with tarfile.open(RELEASED / "0.1.0.tar.xz") as archive:
+def unpack(folder, commit=COMMITS[0]):
+    with tarfile.open(RELEASED / f"{commit}.tar.xz") as archive:
         archive.extractall(folder, filter="tar")
     return folder
 
