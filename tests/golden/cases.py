@@ -88,7 +88,7 @@ def outcome(kind, case, folder):
     arguments |= {"content": digest(pd.read_parquet(folder / "examples.parquet")), "seed": 7}
     arguments |= {"device": "cpu", "keep": True}
     if case.interrupted_at_step:
-        with suppress(KeyboardInterrupt), _interruption(case.interrupted_at_step):
+        with suppress(KeyboardInterrupt), interruption(case.interrupted_at_step):
             train(**arguments, checkpoint_minutes=0)
         assert list(folder.glob("checkpoints/*"))
     train(**arguments, checkpoint_minutes=10)
@@ -107,7 +107,7 @@ def _heads(case):
     return 2 if case.labels == "heads" else 1
 
 
-def _interruption(step):
+def interruption(step):
     take_step = Loop.take_step
 
     def interrupted(loop, rows):

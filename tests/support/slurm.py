@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 PATH = os.environ["PATH"] + ":/usr/sbin"
 PROGRAMS = ["munged", "slurmctld", "slurmd", "sbatch", "srun"]
+AS_NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"  # Slurm treats root apart
 GPU_TYPE, GPUS = "placeholder", 4
 
 
@@ -36,7 +37,7 @@ def wait_until(condition, what, seconds=240):
     return outcome
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
 
@@ -83,7 +84,7 @@ class Cluster:
                 folder=folder,
                 host=self.host,
                 user=getpass.getuser(),
-                ports=[_free_port(), _free_port()],
+                ports=[free_port(), free_port()],
                 gres=f"gpu:{GPU_TYPE}:{GPUS}",
             )
         )
@@ -138,6 +139,18 @@ class Cluster:
                 self.ask("sacctmgr", "-i", "add", "cluster", "pairflow-tests")
                 yield
 
+    @contextmanager
+    def sibling(self):
+        """A second cluster, in a federation with this one, which must have accounting."""
+        ours = (self.folder / "slurm.conf").read_text()
+        shared = dict(re.findall(r"^((?:Auth|Accounting)\w+)=(.*)", ours, re.MULTILINE))
+        self.ask("sacctmgr", "-i", "add", "cluster", "sibling")
+        with running_cluster(ClusterName="sibling", **shared) as other:
+            members = "clusters=pairflow-tests,sibling"
+            self.ask("sacctmgr", "-i", "add", "federation", "both", members)
+            wait_until(lambda: "Yes/Yes" in self.ask("scontrol", "show", "federation"), "siblings")
+            yield other
+
     def empty_queue(self):
         self.ask("scancel", "--me")
         wait_until(lambda: not self.ask("squeue", "--all", "--noheader"), "the jobs to end")
@@ -147,13 +160,13 @@ class Cluster:
 def running_cluster(accounting=False, **changes):
     """`changes` are lines of slurm.conf."""
     if accounting:
-        changes |= {
+        changes = {
             "AccountingStorageType": "accounting_storage/slurmdbd",
             "AccountingStorageHost": "127.0.0.1",
-            "AccountingStoragePort": _free_port(),
+            "AccountingStoragePort": free_port(),
             "AccountingStoragePass": "{folder}/munge.socket",
             "AccountingStorageEnforce": "limits,qos",
-        }
+        } | changes
     with TemporaryDirectory(prefix="slurm-", dir="/tmp") as name, ExitStack() as stack:
         folder = Path(name)
         cluster = Cluster(folder)

@@ -1,65 +1,52 @@
-"""The GPU path. Other tests hide the cards from the workflow."""
+"""The GPU path: on this machine's card, or else the rehearsed one. Other tests hide the cards."""
 
 import os
-from dataclasses import replace
+import shutil
+import subprocess
+import sys
 
-import numpy as np
-import pytest
 import torch
-from golden.cases import examples
+from support.project import ROOT
+from support.slurm import free_port
 
-from pairflow.models.base import Context, model_for
-from pairflow.models.neural.loop import Loop
-from pairflow.settings.recipes import BiLstmRecipe, TransformerRecipe
-
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-
-PRECISIONS = ["fp32", "mixed"]
+REHEARSAL = ROOT / "tests/support/rehearsal"
+HAS_CARD = torch.cuda.is_available()
+# Slurm names there the cards that are this job's.
+VISIBLE = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES") or "0"}
 
 
-@pytest.mark.parametrize("precision", PRECISIONS)
-def test_runs_on_the_gpu_learn(finished, precision):
-    # Slurm names there the cards that are this job's.
-    finished.environment["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0")
+def test_training_predicting_and_checking_on_the_card_fetch_no_code(tmp_path):
+    """In a process of their own, since the libraries remember whether there is a card."""
+    hub = f"http://127.0.0.1:{free_port()}"
+    environment = os.environ | VISIBLE | {"OMP_WAIT_POLICY": "passive"}
+    environment |= {"HF_ENDPOINT": hub, "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "0"}
+    environment |= {"https_proxy": hub, "http_proxy": hub, "no_proxy": "127.0.0.1"}
+    if not HAS_CARD:
+        environment["PYTHONPATH"] = str(REHEARSAL)
+    command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "tests/gpu/on_the_card.py"]
+    outcome = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert outcome.returncode == 0, outcome.stdout[-10_000:] + outcome.stderr
+
+
+def test_a_study_learns_in_offline_gpu_jobs(finished, request, tmp_path):
+    """The test Slurm's GPUs are placeholders, so a real card is used without it."""
+    finished.environment |= {"HF_HOME": str(tmp_path / "no kernels here")}
+    if HAS_CARD:
+        finished.environment |= VISIBLE
+        flags, card = ["--cores", "2"], torch.cuda.get_device_name()
+    else:
+        finished.environment |= request.getfixturevalue("cluster").environment
+        shutil.copytree(REHEARSAL, finished.folder / "src", dirs_exist_ok=True)  # the jobs' path
+        flags, card = ["--profile", "slurm"], "Rehearsed card"
     finished.set("recipes.tiny.epochs", 30)
     finished.set("recipes.bilstm.epochs", 30)
-    finished.run(
-        "models=tiny,bilstm,linear", "datasets=adjusted", "seeds=2", f"precision={precision}"
-    )
+    settings = ["models=tiny,bilstm,linear", "datasets=adjusted", "precision=mixed"]
+    finished.snakemake("summarise", *flags, "--config", *settings, "seeds=2")
+
     acb = finished.table("metrics").query("metric == 'acb' and reference == 'population'")
     acb = acb.set_index("model")["value"]
-    for model in ("tiny", "bilstm"):
+    has_bf16 = not HAS_CARD or torch.cuda.is_bf16_supported(including_emulation=False)
+    for model, precision in {"tiny": "bf16" if has_bf16 else "fp32", "bilstm": "fp32"}.items():
         record = finished.records()[f"0.3/{model}/adjusted/2"]
-        assert record["device"] == torch.cuda.get_device_name()
+        assert (record["device"], record["precision"]) == (card, precision)
         assert acb[model] < acb["linear"] + 0.05
-
-
-@pytest.mark.parametrize("precision", PRECISIONS)
-@pytest.mark.parametrize("kind", ["transformer", "bilstm"])
-def test_a_resumed_run_ends_as_a_whole_one(encoder, tmp_path, monkeypatch, kind, precision):
-    table = examples("soft")
-    train, dev = (table[table["split"] == name] for name in ("train", "dev"))
-    settings = {"epochs": 2, "batch_size": 8, "learning_rate": 0.01, "precision": precision}
-    recipe = BiLstmRecipe(**settings)
-    if kind == "transformer":
-        recipe = TransformerRecipe(encoder=str(encoder), **settings)
-
-    def outcome(context):
-        model = model_for(recipe, context)
-        return model.fit(train, dev).resumed_at_step, model.predict(dev["text"].tolist())
-
-    def interrupted(loop, rows, take_step=Loop.take_step):
-        if loop.state.step == 4:
-            raise KeyboardInterrupt
-        take_step(loop, rows)
-
-    plain = Context(1, "gpu")
-    saving = replace(plain, checkpoint=tmp_path / "run.safetensors", checkpoint_seconds=0)
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Loop, "take_step", interrupted)
-        outcome(saving)
-    (step, resumed), (_, whole) = outcome(saving), outcome(plain)
-    assert step == 4
-    # A GPU adds its gradients in no fixed order.
-    np.testing.assert_allclose(resumed, whole, atol=1e-3 if precision == "fp32" else 2e-2)
-    assert outcome(replace(plain, device="cpu"))[0] is None  # the process is not tied to the GPU

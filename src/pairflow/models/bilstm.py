@@ -73,7 +73,8 @@ class Network(nn.Module):
 class Model:
     def __init__(self, recipe: "BiLstmRecipe", context: Context) -> None:
         self.recipe, self.context = recipe, context
-        self.hardware = hardware_for(context.device, recipe.precision, mixes_on_cpu=False)
+        # Never mixed: cuDNN would run the LSTMs in fp16, in which small gradients vanish.
+        self.hardware = hardware_for(context.device, "fp32")
 
     @explaining_full_gpu()
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame) -> Fit:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from pairflow.data.examples import class_columns, merge_items
 from pairflow.models.base import Context, Fit
 from pairflow.models.neural.devices import explaining_full_gpu, hardware_for, to_device
+from pairflow.models.neural.loading import load_classifier, load_tokenizer
 from pairflow.models.neural.loop import Loop, Rows, Tokens, padded, probabilities
 from pairflow.models.neural.packing import can_pack, packed_logits
 from pairflow.models.neural.used_embeddings import used_rows_only
@@ -48,11 +49,7 @@ class Model:
         self.hardware = hardware_for(context.device, recipe.precision)
         self.folder = str(context.encoder or recipe.encoder)
         transformers.logging.disable_progress_bar()
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(
-            self.folder,
-            split_special_tokens=True,  # "<pad>" in a user's text is text
-            trust_remote_code=False,  # or transformers would wait for an answer
-        )
+        self.tokenizer = load_tokenizer(self.folder)
 
     @explaining_full_gpu()
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame) -> Fit:
@@ -73,12 +70,10 @@ class Model:
 
     def pretrained(self, outputs: int) -> tuple[Any, dict[str, Any]]:
         """The encoder with a new head, and transformers' report of the weights that it lacked."""
-        model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
+        model, report = load_classifier(
             self.folder,
             num_labels=outputs,
             ignore_mismatched_sizes=True,  # the encoder may come with another task's head
-            dtype=torch.float32,
-            use_safetensors=True,
             output_loading_info=True,
         )
         # A decoder such as GPT-2 has no pad token, yet finds a text's end by the first one.
@@ -103,10 +98,7 @@ class Model:
         self.tokenizer.save_pretrained(folder)
 
     def load(self, folder: Path) -> None:
-        model = transformers.AutoModelForSequenceClassification.from_pretrained(
-            folder, dtype=torch.float32, use_safetensors=True
-        )
-        self.network = Classifier(model.to(self.hardware.device))
+        self.network = Classifier(load_classifier(folder).to(self.hardware.device))
 
     @property
     def _most_tokens(self) -> int:

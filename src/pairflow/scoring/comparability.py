@@ -42,11 +42,13 @@ def warnings_of_mixed_runs(runs: list[Run]) -> Iterator[str]:
 
 
 def number_format(run: Run) -> str:
-    """Of a network's matrix products. A record that names none used bf16 on a GPU alone."""
+    """Of a network's matrix products. A record that names none was mixed on a GPU alone."""
     if "precision" not in run["recipe"]:
         return ""
     on_gpu = run["recipe"]["precision"] == "mixed" and run["device"] != "cpu"
-    return run.get("precision") or ("bf16" if on_gpu else "fp32")
+    recorded = run.get("precision") or ("bf16" if on_gpu else "fp32")
+    # Records of version 0.1.0 say bf16 where cuDNN ran the LSTMs in fp16.
+    return "fp16" if (run["recipe"]["kind"], recorded) == ("bilstm", "bf16") else recorded
 
 
 def _made_with(run: Run) -> dict[str, str]:

@@ -64,7 +64,7 @@ class NeuralRecipe(Strict):
     select_by: Literal["cross_entropy", "f1"] = "cross_entropy"
     """What picks the best epoch on the dev items."""
     precision: Precision = "fp32"
-    """`mixed` multiplies in bf16 where the hardware can, and in fp32 elsewhere."""
+    """`mixed` has a transformer multiply in bf16 where the hardware can. A Bi-LSTM ignores it."""
 
 
 class TransformerRecipe(NeuralRecipe):

@@ -51,6 +51,9 @@ def machine(tmp_path, monkeypatch):
         ("NVIDIA H100 PCIe, 580.65.06, 9.0", None, "+cu130 --index-url"),
         ("NVIDIA H100 PCIe, 580.65.06, 9.0", "13.0", "This build fits both"),
         ("Tesla K80, 470.82.01", "13.0", "Tesla K80, with driver 470. No build"),
+        ("NVIDIA H100 PCIe, 595.45.04, 9.0", "13.2", "This build fits both"),
+        ("Tesla V100-SXM2-32GB, 580.65.06, 7.0", "13.2", "+cu126 --index-url"),
+        ("NVIDIA H100 PCIe, 610.1, 9.0", "14.0", "Check on pytorch.org that this build fits"),
         (None, "13.0", "no card either"),
     ],
 )
@@ -71,6 +74,7 @@ def test_a_card_that_has_no_kernels_is_found_by_launching_one(machine, monkeypat
 
 def test_the_builds_have_the_kernels_that_torch_lists_for_them():
     assert f"torch=={RELEASE}\n" in (ROOT / "envs/requirements.txt").read_text()
+    assert {build.cuda for build in BUILDS} == torch.cuda.PYTORCH_RELEASES_CODE_CC.keys()
     for build in BUILDS:
         kernels = torch.cuda.PYTORCH_RELEASES_CODE_CC[build.cuda]["x86_64"]
         for card in (37, 52, 60, 61, 70, 75, 80, 86, 89, 90, 100, 103, 120):
@@ -79,10 +83,17 @@ def test_the_builds_have_the_kernels_that_torch_lists_for_them():
 
 
 @pytest.mark.parametrize(
-    ("card", "retried"), [(None, False), ("V100, 580.65, 7.0", False), ("H100, 580.65, 9.0", True)]
+    ("card", "cuda", "retried"),
+    [
+        (None, "13.0", False),
+        ("V100, 580.65, 7.0", "13.0", False),
+        ("H100, 580.65, 9.0", None, False),
+        ("H100, 580.65, 9.0", "13.0", True),
+        ("H100, 610.1, 9.0", "14.0", True),
+    ],
 )
-def test_a_gpu_that_cannot_be_used_is_tried_again_only_if_torch_fits(machine, card, retried):
-    machine(card)
+def test_a_gpu_that_cannot_be_used_is_tried_again_if_torch_may_fit(machine, card, cuda, retried):
+    machine(card, cuda)
     with pytest.raises(RuntimeError if retried else InputError, match="cannot use it") as raised:
         hardware_for("gpu", "fp32")
     log = "".join(traceback.format_exception(raised.value))
@@ -106,6 +117,14 @@ def test_the_cpu_is_no_surprise_if_it_was_chosen_or_there_is_no_card(machine, mo
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert hardware_for("any", "fp32").warnings == ()
     assert "hides every card" in gpu_fault()
+
+
+def test_a_mac_is_told_that_its_gpu_is_not_used(machine, monkeypatch):
+    machine(None, cuda=None)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    hardware = hardware_for("any", "fp32")
+    assert hardware.device.type == "cpu" and "Apple's GPUs" in hardware.warnings[0]
+    assert hardware_for("cpu", "fp32").warnings == ()
 
 
 def test_a_gpu_uses_tf32_only_when_mixed_and_never_cudnns_attention(monkeypatch):

@@ -27,6 +27,12 @@ def test_a_mixed_run_that_the_release_made_on_a_cpu_counts_as_fp32():
     assert "mix number formats: 1 with fp32 and 1 with bf16" in warning
 
 
+def test_a_bilstm_that_was_mixed_on_a_gpu_counts_as_fp16():
+    stored = run("bilstm") | {"recipe": {"kind": "bilstm", "precision": "mixed"}}
+    (warning,) = warnings_of_mixed_runs([stored | {"precision": one} for one in ("bf16", "fp32")])
+    assert "mix number formats: 1 with fp16 and 1 with fp32" in warning
+
+
 @pytest.mark.parametrize(
     "other",
     [

@@ -137,7 +137,7 @@ def _seconds_to_last_call(state: State) -> float:
 def _read_groups(path: Path, metadata: dict[str, str]) -> dict[str, dict[str, Tensor]]:
     tensors = load_file(path)
     checksum = _checksum(tensors, metadata["progress"])
-    if metadata.get("checksum", checksum) != checksum:  # release 0.1.0 wrote none
+    if metadata.get("checksum", checksum) != checksum:  # the earliest checkpoints have none
         raise ValueError("its checksum is wrong")
     groups: dict[str, dict[str, Tensor]] = {}
     for key, tensor in tensors.items():

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pairflow.base.errors import InputError
 from pairflow.base.provenance import cpu_fact
 from pairflow.models.neural.progress import warn_at_once
-from pairflow.models.neural.torch_builds import advice, first_card, torch_fits
+from pairflow.models.neural.torch_builds import advice, first_card, torch_may_fit
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 # Only torch's own allocator raises OutOfMemoryError. CUDA's libraries have words of their own.
@@ -32,7 +32,7 @@ class Hardware:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
 
 
-def hardware_for(device: str, precision: str, mixes_on_cpu: bool = True) -> Hardware:
+def hardware_for(device: str, precision: str) -> Hardware:
     """`device` is `cpu`, `gpu` (a working one, or an error) or `any`."""
     mixed, warnings = precision == "mixed", []
     fault = None if device == "cpu" else gpu_fault()
@@ -41,16 +41,19 @@ def hardware_for(device: str, precision: str, mixes_on_cpu: bool = True) -> Hard
     card = first_card() if fault else None
     if device == "gpu":
         # A retry may get a sound node, but it gets the same torch.
-        raise (RuntimeError if card and torch_fits(card) else InputError)(
+        raise (RuntimeError if card and torch_may_fit(card) else InputError)(
             f"This job was given a GPU and cannot use it: {fault} Or allow the CPU with "
             "`--config device=any`, or ask for no GPU with `--config device=cpu`."
         )
     if card:
         warnings.append(f"The CPU is used, and is far slower than this machine's GPU: {fault}")
-        warn_at_once(*warnings)
+    elif fault and torch.backends.mps.is_available():
+        warnings.append("The CPU is used, since pairflow does not use Apple's GPUs.")
+    for warning in warnings:
+        warn_at_once(warning)
     _keep_freed_memory()
     _keep_few_kernels()
-    bf16 = mixed and mixes_on_cpu and cpu_has_bf16()
+    bf16 = mixed and cpu_has_bf16()
     return Hardware(torch.device("cpu"), "bf16" if bf16 else "fp32", tuple(warnings))
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 import torch
 from accelerate import Accelerator
 from accelerate.state import AcceleratorState
+from accelerate.utils import patch_environment
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -65,7 +66,9 @@ def weighted_loss(logits: Tensor, targets: Tensor, weights: Tensor, heads: int =
 def _accelerator_for(device: torch.device) -> Accelerator:
     # Accelerate holds a process to the first device that it was given. Trainer resets it so, too.
     AcceleratorState._reset_state(reset_partial_state=True)
-    return Accelerator(cpu=device.type == "cpu", mixed_precision="no")
+    # A run uses one card. Without these, accelerate refuses some machines that have two RTX 4090s.
+    with patch_environment(nccl_p2p_disable="1", nccl_ib_disable="1"):
+        return Accelerator(cpu=device.type == "cpu", mixed_precision="no")
 
 
 class Loop:

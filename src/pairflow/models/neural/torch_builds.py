@@ -26,7 +26,12 @@ class Build(NamedTuple):
 
 RELEASE = "2.13.0"  # other releases come in other builds
 # In order of preference. The first is PyPI's.
-BUILDS = [Build("13.0", 580, (7.5, 13)), Build("12.6", 525, (5, 10)), Build("12.9", 525, (7.5, 13))]
+BUILDS = [
+    Build("13.0", 580, (7.5, 13)),
+    Build("12.6", 525, (5, 10)),
+    Build("12.9", 525, (7.5, 13)),
+    Build("13.2", 580, (7.5, 13)),
+]
 
 
 def cards_are_hidden() -> bool:
@@ -49,8 +54,14 @@ def first_card() -> Card | None:
     return None
 
 
-def torch_fits(card: Card) -> bool:
-    return any(build.cuda == torch.version.cuda and build.fits(card) for build in BUILDS)
+def _installed_build() -> Build | None:
+    return next((build for build in BUILDS if build.cuda == torch.version.cuda), None)
+
+
+def torch_may_fit(card: Card) -> bool:
+    """A build for CUDA that is not listed here may fit any card."""
+    installed = _installed_build()
+    return installed.fits(card) if installed else torch.version.cuda is not None
 
 
 def advice(card: Card | None) -> str:
@@ -61,12 +72,12 @@ def advice(card: Card | None) -> str:
         return "nvidia-smi shows no card either. On Slurm, check the GPU partition."
     capability = f" (compute capability {card.capability})" if card.capability else ""
     found = f"The card is {card.name}{capability}, with driver {card.driver}."
-    if torch_fits(card):
+    if torch_may_fit(card):
         # The workflow tries a job again on "busy or unavailable", which are CUDA's own words.
-        return (
-            f"{found} This build fits both, so the card is busy or unavailable, or a loaded "
-            "module brings other CUDA libraries."
-        )
+        causes = "the card is busy or unavailable, or a loaded module brings other CUDA libraries."
+        if _installed_build():
+            return f"{found} This build fits both, so {causes}"
+        return f"{found} Check on pytorch.org that this build fits both. If it does, {causes}"
     build = next((build for build in BUILDS if build.fits(card)), None)
     if build is None:
         return f"{found} No build of this torch fits both. Ask for a newer card or driver."

@@ -9,6 +9,7 @@ import transformers
 from transformers.utils.import_utils import is_protobuf_available, is_sentencepiece_available
 
 from pairflow.models.base import Context
+from pairflow.models.neural.loading import load_config
 from pairflow.models.transformer import Classifier, Model
 from pairflow.settings.recipes import TransformerRecipe
 
@@ -25,7 +26,7 @@ def fault(recipe: TransformerRecipe, folder: Path, texts: Sequence[str]) -> str 
     """Each step may raise anything, since transformers runs other code for each architecture."""
     context = Context(device="cpu", encoder=folder)
     try:
-        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        config = load_config(folder)
     except Exception as error:
         return f"transformers cannot read its config.json ({_cause(error)}). Choose another."
     if type(config) not in transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:

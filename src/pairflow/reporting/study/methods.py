@@ -247,7 +247,8 @@ def describe_model(recipe: Recipe, seeds: int, sweep: Sweep | None = None) -> st
     network = "a two-layer Bi-LSTM" if isinstance(recipe, BiLstmRecipe) else recipe.encoder
     best = "F1" if recipe.select_by == "f1" else "cross-entropy"
     rows = ", each item's annotations merged into one weighted row" * recipe.merge_items
-    mixed = "mixed precision where the hardware has it; " * (recipe.precision == "mixed")
+    is_mixed = recipe.precision == "mixed" and not isinstance(recipe, BiLstmRecipe)
+    mixed = "mixed precision where the hardware has it; " * is_mixed
     return (
         f"{network} ({value('epochs')} epochs of AdamW at a learning rate of "
         f"{value('learning_rate')}, "

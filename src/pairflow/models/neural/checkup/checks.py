@@ -55,7 +55,7 @@ class Checkup:
         wants_bf16 = self.trial.recipe.precision == "mixed"
         hardware = self.trial.changed(precision="mixed").model().hardware
         if hardware.precision != "bf16":
-            text = "bf16 is not used on this hardware, so `precision: mixed` runs in fp32."
+            text = "This model uses no bf16 here, so `precision: mixed` runs in fp32."
             yield (note if wants_bf16 else ok)(self.trial.name, text)
             return
         gap = batch.precision_gap(hardware.autocast())

@@ -1,0 +1,185 @@
+"""Tests for a process that has a card, real or rehearsed. tests/workflow/test_gpu.py starts it.
+
+The hub is not switched off here. It is a server of these tests, which no test may call.
+"""
+
+import json
+import os
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import urlsplit
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+import transformers
+from golden.cases import NEURAL, examples, interruption
+from support.aligning import command
+from support.encoders import save_tiny_encoder
+from support.released import unpack
+
+from pairflow.base.revisions import encoder_revision
+from pairflow.data.examples import digest
+from pairflow.models.neural.checkup import trial as timing
+from pairflow.models.neural.checkup.of_study import examine
+from pairflow.models.vetting.transformer import fault_in_encoder
+from pairflow.settings.recipes import BiLstmRecipe, TransformerRecipe
+from pairflow.stages.train import train
+
+TABLE = examples("soft")
+# The first three are packed. The others differ in attention, norms and activations.
+ENCODERS = ["roberta", "bert", "xlm-roberta", "distilbert", "electra", "gpt2", "llama"]
+NO_DROPOUT = {
+    **{"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0},
+    **{"dropout": 0.0, "attention_dropout": 0.0, "seq_classif_dropout": 0.0},
+    **{"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0},
+}
+ASKING_FOR_CODE = {
+    "an attention kernel": ("roberta", {"attn_implementation": "kernels-community/flash-attn2"}),
+    "flash attention": ("llama", {"attn_implementation": "flash_attention_2"}),
+    "its own class": ("bert", {"auto_map": {"AutoModelForSequenceClassification": "a/b--c.D"}}),
+    "an architecture with a kernel": ("yoso", {}),
+}
+
+
+@pytest.fixture(scope="module")
+def hub():
+    """The requests that have reached HF_ENDPOINT, which is also the proxy for any other host."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def parse_request(self):
+            super().parse_request()
+            requests.append(self.requestline)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", urlsplit(os.environ["HF_ENDPOINT"]).port), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield requests
+        server.shutdown()
+
+
+@pytest.fixture(autouse=True)
+def no_request(hub):
+    hub.clear()
+    yield
+    assert hub == []
+
+
+def program(folder, monkeypatch, name, script):
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+
+def recipe_for(network, folder, precision="fp32", **config):
+    settings = NEURAL | {"epochs": 2, "precision": precision}
+    if network == "bilstm":
+        return BiLstmRecipe(**settings)
+    encoder = save_tiny_encoder(
+        folder / "e", TABLE["text"], network, initializer_range=0.2, **config
+    )
+    return TransformerRecipe(encoder=str(encoder), **settings)
+
+
+def trained(recipe, output, device="gpu", checkpoint_minutes=10):
+    """By the stage itself. Gives the run's record and its test predictions."""
+    TABLE.to_parquet(output.parent / "examples.parquet", index=False)
+    content = digest(pd.read_parquet(output.parent / "examples.parquet"))
+    encoder = output.parent / "e" if recipe.kind == "transformer" else None
+    revision = encoder and encoder_revision(encoder)
+    arguments = (encoder, "examples.parquet", content, recipe, 7, revision, device)
+    train(output, output.parent, *arguments, checkpoint_minutes, keep=True)
+    record = json.loads((output / "run.json").read_text())
+    return record, pd.read_parquet(output / "predictions.parquet")["p_1"]
+
+
+def test_transformers_left_to_itself_does_ask_the_hub(encoder, hub):
+    """So the card is convincing. If a new pin fails here, find what it now does on a real one."""
+    model = transformers.AutoModel.from_pretrained(encoder).to("cuda")
+    with suppress(Exception):
+        model.train()
+    assert any("kernels-community" in request for request in hub)
+    hub.clear()
+
+
+@pytest.mark.parametrize("network", [*ENCODERS, "bilstm"])
+def test_a_run_on_the_card_ends_as_one_on_the_cpu(tmp_path, network):
+    recipe = recipe_for(network, tmp_path, **NO_DROPOUT)
+    record, on_card = trained(recipe, tmp_path / "card")
+    assert (record["device"], record["precision"]) == (torch.cuda.get_device_name(), "fp32")
+    np.testing.assert_allclose(on_card, trained(recipe, tmp_path / "cpu", "cpu")[1], atol=1e-3)
+
+
+@pytest.mark.parametrize("precision", ["fp32", "mixed"])
+@pytest.mark.parametrize("network", ["roberta", "distilbert", "bilstm"])
+def test_a_resumed_run_ends_as_a_whole_one(tmp_path, network, precision):
+    recipe = recipe_for(network, tmp_path, precision)
+    with pytest.raises(KeyboardInterrupt), interruption(8):
+        trained(recipe, tmp_path / "resumed", checkpoint_minutes=0)
+    record, resumed = trained(recipe, tmp_path / "resumed")
+    assert record["resumed_at_step"] == 8
+    # A GPU adds its gradients in no fixed order.
+    tolerance = 1e-3 if record["precision"] == "fp32" else 2e-2
+    np.testing.assert_allclose(resumed, trained(recipe, tmp_path / "whole")[1], atol=tolerance)
+
+
+def test_a_mixed_bilstm_is_in_fp32_and_says_so(tmp_path):
+    record, _ = trained(recipe_for("bilstm", tmp_path, "mixed"), tmp_path / "run")
+    assert record["precision"] == "fp32"
+    assert torch.backends.cudnn.rnn.fp32_precision != "tf32"
+
+
+@pytest.mark.parametrize("case", ASKING_FOR_CODE)
+def test_an_encoder_that_asks_for_code_gets_none(tmp_path, monkeypatch, hub, case):
+    network, asked = ASKING_FOR_CODE[case]
+    program(tmp_path, monkeypatch, "ninja", "echo 1.11")  # or YOSO would not try
+    recipe, path = recipe_for(network, tmp_path), tmp_path / "e/config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | asked))
+    hub.clear()  # of what transformers asked as the test built the encoder
+    assert fault_in_encoder(recipe, path.parent, set(TABLE["text"])) is None
+    assert trained(recipe, tmp_path / "run")[1].between(0, 1).all()
+
+
+@pytest.mark.parametrize("name", ["tiny", "bilstm"])
+def test_predict_gives_on_the_card_what_a_release_gave_on_the_cpu(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(unpack(tmp_path))
+    folder = tmp_path / f"results/small/models/rude/{name}/soft+seed-1"
+    if name == "tiny":  # a model from a stranger
+        config = json.loads((folder / "config.json").read_text())
+        config |= ASKING_FOR_CODE["an attention kernel"][1]
+        (folder / "config.json").write_text(json.dumps(config))
+    assert command("predict", folder, "texts.csv", "--out", "scores.csv") == 0
+    new, old = (pd.read_csv(path)["score"] for path in ("scores.csv", f"out/{name}-soft.csv"))
+    np.testing.assert_allclose(new, old, atol=1e-5)
+
+
+@pytest.mark.parametrize("network", ["roberta", "bilstm"])
+def test_the_checks_of_doctor_pass(tmp_path, monkeypatch, network):
+    monkeypatch.setattr(timing, "MOST_TIMED_STEPS", timing.FEWEST_TIMED_STEPS)
+    TABLE.to_parquet(table := tmp_path / "examples.parquet")
+    recipe = recipe_for(network, tmp_path, "mixed")
+    ordered = {"name": network, "recipe": recipe, "table": table, "encoder": None}
+    findings, step_times = examine([ordered], "gpu", tmp_path)
+    assert [finding for finding in findings if finding.is_fault] == []
+    assert step_times[network]["device"] == "gpu"
+
+
+def test_a_machine_with_two_rtx_4090s_and_an_old_driver_trains(tmp_path, monkeypatch):
+    cards = "for card in 0 1; do echo '2, NVIDIA GeForce RTX 4090'; done"
+    program(
+        tmp_path, monkeypatch, "nvidia-smi", f"case $1 in *name) {cards};; *) echo 535.1;; esac"
+    )
+    record, _ = trained(recipe_for("bilstm", tmp_path), tmp_path / "run")
+    assert record["device"] == torch.cuda.get_device_name()
+
+
+@pytest.mark.parametrize("slip", [torch.Tensor.numpy, lambda tensor: tensor + torch.ones(2)])
+def test_the_card_keeps_its_tensors_from_the_host(slip):
+    result = torch.ones(2).to("cuda").exp()[:2]
+    assert result.is_cuda
+    with pytest.raises((TypeError, RuntimeError)):
+        slip(result)
+    slip(result.cpu())
