@@ -1,10 +1,14 @@
 """The workflow through the official executor plugin, on a real Slurm."""
 
+import re
 import shutil
 
 import pandas as pd
 import pytest
-from support.slurm import GPU_TYPE, PATH, wait_until
+from support.looking import put_squeue
+from support.slurm import AS_NOBODY, GPU_TYPE, PATH, wait_until
+
+from pairflow.planning.queue import jobs_named
 
 PROFILE = ("--profile", "slurm")
 
@@ -79,6 +83,17 @@ def test_a_refused_job_is_submitted_once_and_the_ending_says_why(one_run_short, 
     assert outcome.listed["fit"] == 1
     assert "pairflow: Slurm refused the job" in outcome.text[-900:]
     assert "Invalid node name specified" in outcome.text[-900:]
+
+
+def test_slurmctld_is_asked_for_one_users_jobs_and_not_for_all(cluster, tmp_path, monkeypatch):
+    real = shutil.which("squeue", path=PATH)
+    put_squeue(tmp_path, monkeypatch, f'PATH={PATH} exec {AS_NOBODY} {real} "$@"')
+    monkeypatch.setenv("SLURM_CONF", cluster.environment["SLURM_CONF"])
+    cluster.ask("sdiag", "--reset")
+    assert jobs_named("absent") == {}
+    assert set(re.findall(r"REQUEST_JOB\w*_INFO", cluster.ask("sdiag"))) == {
+        "REQUEST_JOB_USER_INFO"
+    }
 
 
 def test_a_killed_job_is_retried_with_the_same_requests_through_a_troubled_sbatch(

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import shutil
 import signal
 import sys
@@ -14,7 +15,7 @@ import pandas as pd
 import pytest
 from support import lacking, slurm
 from support.looking import status_of
-from support.slurm import PATH, wait_until
+from support.slurm import AS_NOBODY, PATH, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -32,6 +33,9 @@ def start_cluster(fresh):
     with ExitStack() as stack:
 
         def start(**settings):
+            has_database = all(shutil.which(name, path=PATH) for name in ("slurmdbd", "mariadbd"))
+            if settings.get("accounting") and not has_database:
+                lacking("accounting", "needs slurmdbd and MariaDB")
             cluster = stack.enter_context(slurm.running_cluster(**settings))
             fresh.environment |= cluster.environment
             return cluster
@@ -98,8 +102,6 @@ def test_an_outage_excuses_a_refused_step_only_once(fresh, start_cluster):
 
 
 def test_a_submit_limit_of_two_under_accounting(fresh, start_cluster, reference):
-    if not all(shutil.which(name, path=PATH) for name in ("slurmdbd", "mariadbd")):
-        lacking("accounting", "needs slurmdbd and MariaDB")
     cluster = start_cluster(accounting=True)
     cluster.ask("sacctmgr", "-i", "add", "account", "lab")
     cluster.ask("sacctmgr", "-i", "add", "user", getpass.getuser(), "account=lab")
@@ -119,9 +121,8 @@ def test_a_hidden_partition(fresh, start_cluster, reference):
     cluster = start_cluster()
     for partition in ("cpu", "gpu"):
         cluster.ask("scontrol", "update", f"PartitionName={partition}", "Hidden=YES")
-    unprivileged = 'exec setpriv --reuid=65534 --regid=65534 --clear-groups $REAL "$@"'
-    wrap("sinfo", unprivileged, fresh)
-    squeue = wrap("squeue", unprivileged, fresh)
+    wrap("sinfo", f'exec {AS_NOBODY} $REAL "$@"', fresh)
+    squeue = wrap("squeue", f'exec {AS_NOBODY} $REAL $(echo "$@" | sed s/--me/--user=root/)', fresh)
     fresh.snakemake(*COMMAND)
 
     assert not cluster.ask(squeue, "--noheader", "--states=all")
@@ -212,3 +213,50 @@ def test_forced_jobs_are_cancelled_while_they_are_queued(fresh, start_cluster, r
 
     assert len(fresh.snakemake(*command).trained) == 4
     assert_ends_as_a_calm_study(fresh, reference, jobs=4)
+
+
+def test_a_drained_partition_is_waited_out(fresh, start_cluster, reference):
+    cluster = start_cluster()
+    cluster.ask("scontrol", "update", "PartitionName=gpu", "State=DRAIN")
+    with fresh.in_background(*COMMAND) as controller:
+        wait_until(lambda: "(inactive or drain)" in fresh.said(), "a refusal", 600)
+        cluster.ask("scontrol", "update", "PartitionName=gpu", "State=UP")
+        assert controller.wait(900) == 0, fresh.said()
+    assert_ends_as_a_calm_study(fresh, reference)
+
+
+def test_a_used_up_allocation_is_named_and_waited_out(fresh, start_cluster, reference):
+    cluster = start_cluster(accounting=True, AccountingStorageEnforce="limits,qos,safe")
+    cluster.ask("sacctmgr", "-i", "add", "account", "lab", "GrpTRESMins=billing=1")
+    cluster.ask("sacctmgr", "-i", "add", "user", getpass.getuser(), "account=lab")
+    fresh.set_site(account="lab")
+    with fresh.in_background(*COMMAND) as controller:
+        wait_until(lambda: "'AssocGrpBillingMinutes'" in fresh.said(), "the reason", 600)
+        cluster.ask("sacctmgr", "-i", "modify", "account", "lab", "set", "GrpTRESMins=billing=-1")
+        assert controller.wait(900) == 0, fresh.said()
+    assert fresh.said().count("Slurm holds a job back") == 1
+    assert_ends_as_a_calm_study(fresh, reference)
+
+
+def test_jobs_are_followed_to_a_sibling_in_a_federation(fresh, start_cluster, reference):
+    cluster = start_cluster(accounting=True)
+    for partition in ("cpu", "gpu"):  # so they queue jobs, and start none
+        cluster.ask("scontrol", "update", f"PartitionName={partition}", "State=DOWN")
+    with cluster.sibling() as sibling:
+        fresh.snakemake("--latency-wait", "0", *COMMAND)
+        assert [job["JobState"] for job in sibling.jobs(fresh.folder)] == ["COMPLETED"] * JOBS
+        assert cluster.ask("squeue", "-aho%T", "--states=all").split() == ["REVOKED"] * JOBS
+    assert_ends_as_a_calm_study(fresh, reference)
+
+
+def test_slurm_is_asked_seldom_once_the_study_has_lasted(fresh, start_cluster):
+    """Also just after a job has ended, which in a large study is always."""
+    start_cluster()
+    wrap("squeue", 'date +%s >> asked; exec $REAL "$@"', fresh)
+    fresh.set_site(before_job=[COUNT, f"mkdir first && sleep 160 || {HOLD}"])
+    with fresh.in_background(*COMMAND):
+        wait_until(lambda: re.search(r"\(Rule: (train|fit)\)", fresh.said()), "a job to end", 600)
+        earlier = len((fresh.folder / "asked").read_text().split())
+        wait_until(lambda: len((fresh.folder / "asked").read_text().split()) > earlier, "squeue")
+    *_, before, last = map(int, (fresh.folder / "asked").read_text().split())
+    assert last - before >= 30

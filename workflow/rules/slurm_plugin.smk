@@ -15,10 +15,9 @@ from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 
 from pairflow.planning.batch_script import batch_script, state_in_log
 from pairflow.planning.failures import NEVER_BEGAN, Ending, tail
-from pairflow.planning.queue import NoAnswer, ask, jobs_named
-from pairflow.planning.slurm import QUEUE_IS_FULL, SLURM_IS_AWAY, STUCK
+from pairflow.planning.queue import LONGEST_PAUSE, NoAnswer, ask, jobs_named, pause_after
+from pairflow.planning.slurm import NOT_NOW, SLURM_IS_AWAY
 
-LONGEST_PAUSE = 30  # seconds between two questions to Slurm
 SETTLING = 90  # seconds after an outage in which Slurm may start a job and then refuse its step
 
 
@@ -37,6 +36,7 @@ class PatientExecutor(slurm_plugin.Executor):
         self.refusals = {}
         self.unexplained_since = {}
         self.settled_at = float("-inf")
+        self.first_submitted_at = None
         self.warned = set()
         self.room = threading.Condition()
         self.is_stopping = False
@@ -94,7 +94,7 @@ class PatientExecutor(slurm_plugin.Executor):
                 if (refusal := self.refusals.pop(job, None)) is None:
                     return
                 may_be_queued = bool(SLURM_IS_AWAY.search(refusal))
-                if not (may_be_queued or QUEUE_IS_FULL.search(refusal)):
+                if not (may_be_queued or NOT_NOW.search(refusal)):
                     return self.fail(SubmittedJobInfo(job), Ending("REFUSED", refusal))
                 self.warn_once(f"Waiting until Slurm takes more jobs. It said: {refusal}")
             with self.room:
@@ -121,6 +121,7 @@ class PatientExecutor(slurm_plugin.Executor):
 
     def report_job_submission(self, job_info, register_job=True):
         job_info.aux["submitted_at"] = time.monotonic()
+        self.first_submitted_at = self.first_submitted_at or time.monotonic()
         self.submitted[job_info.job] = job_info
         self.known_ids.add(job_info.external_jobid)
         super().report_job_submission(job_info, register_job)
@@ -132,11 +133,11 @@ class PatientExecutor(slurm_plugin.Executor):
         queue = self.queue() if active_jobs else None
         still_active = [info for info in active_jobs if queue is None or self.goes_on(info, queue)]
         pause = self.workflow.executor_settings.init_seconds_before_status_checks
-        if active_jobs and len(still_active) == len(active_jobs):
-            pause = max(pause, min(1.2 * self.next_seconds_between_status_checks, LONGEST_PAUSE))
-        elif active_jobs:
-            self.wake_submitters()
+        if still_active:
+            pause = pause_after(time.monotonic() - self.first_submitted_at, shortest=pause)
         self.next_seconds_between_status_checks = pause
+        if len(still_active) < len(active_jobs):
+            self.wake_submitters()
         for info in still_active:
             yield info
 
@@ -144,10 +145,11 @@ class PatientExecutor(slurm_plugin.Executor):
         """If the job has ended, report how."""
         listed, log = queue.get(info.external_jobid), info.aux["slurm_logfile"]
         if listed and not listed.has_ended:
-            if listed.state == "PENDING" and STUCK.search(listed.reason):
+            if listed.is_held_back:
+                reason = listed.reason.partition(":")[0]  # a changing list of nodes may follow
                 self.warn_once(
-                    f"Slurm holds a job back for the reason {listed.reason!r}, and may never start "
-                    "it. If so, press Ctrl-C and ask `pairflow doctor`."
+                    f"Slurm holds a job back for the reason {reason!r}. The workflow waits. "
+                    "If that reason will not pass, press Ctrl-C and ask `pairflow doctor`."
                 )
             return True
         text = tail(log)

@@ -1,7 +1,9 @@
 """Ask Slurm about its jobs."""
 
 import os
+import re
 import subprocess
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from pairflow.base.errors import InputError
@@ -10,9 +12,16 @@ from pairflow.base.errors import InputError
 FILTERS = ("SQUEUE_", "SINFO_", "SCANCEL_")
 ENDED = {
     *("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "DEADLINE"),
-    *("PREEMPTED", "NODE_FAIL", "BOOT_FAIL", "REVOKED"),
+    *("PREEMPTED", "NODE_FAIL", "BOOT_FAIL"),
 }
+WAITING = {"PENDING", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"}
+# Why a job waits on a busy cluster: for its turn, or for the user's other jobs to end.
+ORDINARY_REASON = re.compile(
+    "None|Priority|Resources|Nodes required for job are DOWN.*|BeginTime|Dependency|"
+    r"Prolog|Cleaning|SchedDefer|FedJobLock|QOSMax\w+PerUser(Limit)?|AssocMaxJobsLimit"
+)
 ANSWER_SECONDS = 120
+LONGEST_PAUSE = 30  # seconds between two questions to Slurm
 
 
 class NoAnswer(InputError):
@@ -30,6 +39,11 @@ class SlurmJob:
     @property
     def has_ended(self) -> bool:
         return self.state in ENDED
+
+    @property
+    def is_held_back(self) -> bool:
+        """Whether it waits for a reason that the user should hear of."""
+        return self.state in WAITING and not ORDINARY_REASON.fullmatch(self.reason)
 
 
 def ask(*command: str, seconds: float | None = None) -> list[str]:
@@ -57,15 +71,36 @@ def ask(*command: str, seconds: float | None = None) -> list[str]:
         raise NoAnswer(f"Slurm's {command[0]} gave no answer in {seconds:g} s.") from None
 
 
-def jobs_named(name: str, *flags: str, seconds: float | None = None) -> dict[str, SlurmJob]:
-    """By id, in any partition. Ended jobs are there until Slurm forgets them, after `MinJobAge`."""
-    query = ["--all", "--states=all", "--noheader", "--format=%i|%T|%r|%M|%k", f"--name={name}"]
-    lines = ask("squeue", *query, *flags, seconds=seconds)
+def jobs_named(
+    name: str, *flags: str, users: Collection[str] = (), seconds: float | None = None
+) -> dict[str, SlurmJob]:
+    """By id, in any partition. Ended jobs are there until Slurm forgets them, after `MinJobAge`.
+
+    They are the caller's own, unless `users` says whose. Asked for a name alone, squeue would
+    fetch every job of the cluster.
+    """
+    whose = f"--user={','.join(sorted(users))}" if users else "--me"
+    query = [whose, f"--name={name}", "--all", "--sibling", "--states=all"]
+    lines = ask("squeue", *query, "--noheader", "--format=%i|%T|%r|%M|%k", *flags, seconds=seconds)
     rows = [line.split("|", 4) for line in lines if line.count("|") >= 4]
-    return {
-        id: SlurmJob(id, state, reason, seconds_of(used) or 0, comment)
+    jobs = [
+        SlurmJob(id, state, reason, seconds_of(used) or 0, comment)
         for id, state, reason, used, comment in rows
-    }
+    ]
+    return {job.id: job for job in sorted(jobs, key=_liveliness)}
+
+
+def _liveliness(job: SlurmJob) -> tuple[bool, ...]:
+    """Each cluster of a federation lists a copy of a job, and the liveliest copy counts.
+
+    REVOKED is no end: it says that another cluster has taken the job.
+    """
+    return job.state != "REVOKED", not job.has_ended, job.state not in WAITING, not job.is_held_back
+
+
+def pause_after(seconds_waited: float, shortest: float) -> float:
+    """Seconds until the next question. A short wait ends promptly, and a long one asks seldom."""
+    return max(shortest, min(seconds_waited / 5, LONGEST_PAUSE))
 
 
 def seconds_of(duration: str) -> int | None:

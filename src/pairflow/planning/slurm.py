@@ -9,19 +9,18 @@ from pathlib import Path
 
 from pairflow.base.errors import InputError
 from pairflow.base.files import whole_file
-from pairflow.planning.queue import NoAnswer, ask, jobs_named, seconds_of
+from pairflow.planning.queue import NoAnswer, ask, jobs_named, pause_after, seconds_of
 
-POLL_SECONDS = 5
+SHORTEST_PAUSE = 5
 JOB_NAME_FILE = ".slurm-job-name"
 # What sbatch says when the same call will succeed later.
-QUEUE_IS_FULL = re.compile("(Max|Grp)SubmitJob|temporarily un(able|available)")
+NOT_NOW = re.compile(
+    "(Max|Grp)SubmitJob|MaxJobCount|temporarily un(able|available)|Rate limit exceeded|"
+    "Required partition not available|System submissions disabled"
+)
 SLURM_IS_AWAY = re.compile(
     "Unable to contact slurm controller|Socket timed out|Zero Bytes were transmitted|"
     "Transport endpoint|Connection (refused|reset|timed out)|standby mode|Unexpected message"
-)
-# Why a job is pending, when waiting is unlikely to help.
-STUCK = re.compile(
-    "Partition(TimeLimit|NodeLimit|Config)|BadConstraints|PerJob|NotAllowed|QOSMin|held", re.I
 )
 
 
@@ -75,8 +74,9 @@ def outlast_earlier_jobs(results: Path) -> bool:
             f"no run is done twice. To end them instead: scancel --name={name}",
             file=sys.stderr,
         )
+    began = time.monotonic()
     while left:
-        time.sleep(POLL_SECONDS)
+        time.sleep(pause_after(time.monotonic() - began, SHORTEST_PAUSE))
         try:
             left = _jobs_left(name)
         except NoAnswer:

@@ -50,6 +50,13 @@ def test_a_job_on_slurm(tmp_path, monkeypatch, slurm, log, has_controller, expec
     assert state_of(tmp_path, SENT, has_controller).startswith(expected)
 
 
+def test_a_colleagues_job_is_seen(tmp_path, monkeypatch):
+    put_squeue(tmp_path, monkeypatch, "[ $1 != --user=1234 ] || echo '7|RUNNING|None|1:00|'")
+    assert state_of(tmp_path, replace(SENT, user="1234"), False).startswith("running")
+    with pytest.raises(InputError, match="still in Slurm's queue"), while_idle(tmp_path):
+        pass
+
+
 def test_while_slurm_is_away_the_logs_decide_and_nothing_is_deleted(tmp_path, monkeypatch):
     put_squeue(tmp_path, monkeypatch, "echo Unable to contact slurm controller >&2; exit 1")
     assert state_of(tmp_path, SENT, True).startswith("queued")

@@ -40,7 +40,8 @@ def node_findings(
         flags += [f"--slurm-logdir={(results / SLURM_LOGS).absolute()}"]
     if reason := _run([*snakemake, *flags, "--", "doctor"], results / SNAKEMAKE_LOG, tell):
         text = f"Slurm takes the job but does not start it, for the reason {reason}."
-        yield fault("job", f"{text} Check the settings under `slurm`, or ask the administrators.")
+        ways_out = "Check the settings under `slurm`, try again later, or ask the administrators."
+        yield fault("job", f"{text} {ways_out}")
         return
     if not (results / FINDINGS).exists():
         yield from _failures(results)
@@ -53,7 +54,7 @@ def node_findings(
 
 
 def _run(command: Sequence[str], log: Path, tell: Callable[[str], None]) -> str | None:
-    """Returns Slurm's reason, if the job was cancelled because it would never have started."""
+    """Returns Slurm's reason, if the job was cancelled because it might never have started."""
     log.parent.mkdir(parents=True, exist_ok=True)
     # In a session of its own Snakemake gets one Ctrl-C, from here. A second would cut short
     # its cancelling of the job.

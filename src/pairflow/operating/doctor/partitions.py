@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pairflow.base.findings import Finding, fault, note, ok
 from pairflow.operating.doctor.demands import Demand
 from pairflow.planning.queue import NoAnswer, ask, seconds_of
-from pairflow.planning.slurm import QUEUE_IS_FULL
+from pairflow.planning.slurm import NOT_NOW
 
 Partition = dict[str, str]  # as scontrol shows it
 
@@ -142,10 +142,8 @@ def _tried(demand: Demand, partitions: str) -> Finding:
         ask("sbatch", "--test-only", *flags, "--wrap=true")
     except NoAnswer as error:
         refusal = " ".join(str(error).removeprefix("Slurm does not answer: ").split()).rstrip(".")
-        if QUEUE_IS_FULL.search(refusal):
-            return note(
-                demand.topic, f"Your share of the queue is full ({refusal}). Jobs will wait."
-            )
+        if NOT_NOW.search(refusal):
+            return note(demand.topic, f"Slurm takes no job just now ({refusal}). Jobs will wait.")
         settings = next(
             (names for word, names in WAYS_OUT.items() if word in refusal.lower()),
             "the settings under `slurm`",
