@@ -15,6 +15,7 @@ import pandas as pd
 import yaml
 
 ROOT = Path(__file__).parents[2]
+VERSION = (ROOT / "src/pairflow/VERSION").read_text().strip()
 SHIPPED = ["Snakefile", "config", "envs", "profiles", "slurm", "src", "workflow"]
 
 SMALL_STUDY = {

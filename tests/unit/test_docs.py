@@ -47,7 +47,7 @@ def test_the_schema_finds_a_slip(slip):
 
 
 def test_every_link_leads_somewhere():
-    for page in [ROOT / "README.md", ROOT / "results/README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), ROOT / "results/README.md", *ROOT.glob("docs/*.md")]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)

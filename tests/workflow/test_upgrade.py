@@ -1,4 +1,4 @@
-"""A study that release 0.1.0 stored, with Snakemake's records of it, is opened by this code."""
+"""The studies that releases stored, with Snakemake's records, are opened by this code."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import re
 import shutil
 
 import pytest
-from support.project import Project
+from support.project import VERSION, Project
 from support.released import assert_same_table, unpack
 
 STUDY = "study=small.yaml"
@@ -29,6 +29,17 @@ def stored(tmp_path):
     return Project.clone(unpack(tmp_path / "project"), "small")
 
 
+def assert_holds_what_it_held(results, old, tables, models):
+    assert len(paths := [*old.glob("tables/*.csv"), *old.glob("audits/*/*.csv")]) == tables
+    for table in paths:
+        assert_same_table(results / table.relative_to(old), table, 1e-8)
+    # tests/unit/cli/test_released_commands.py predicts with these very files.
+    files = [path for path in old.glob("models/*/*/*/*") if path.name != "README.md"]
+    assert len({path.parent for path in files}) == models
+    for path in files:
+        assert (results / path.relative_to(old)).read_bytes() == path.read_bytes(), path
+
+
 def test_no_run_is_redone_and_the_tables_and_models_agree(stored, tmp_path):
     old = shutil.copytree(stored.results, tmp_path / "old")
     assert len(stored.records()) == 9
@@ -39,16 +50,26 @@ def test_no_run_is_redone_and_the_tables_and_models_agree(stored, tmp_path):
     outcome = stored.run(STUDY)
     assert outcome.trained == set()
     assert outcome.done == {"evaluate": 3, "audit": 1, "summarise": 1, "report": 1, "keep": 1}
-    tables = [*old.glob("tables/*.csv"), *old.glob("audits/*/*.csv")]
-    assert len(tables) == 6 + 8
-    for table in tables:
-        assert_same_table(stored.results / table.relative_to(old), table, 1e-8)
-    # tests/unit/cli/test_released_commands.py predicts with these very files.
-    files = [path for path in old.glob("models/*/*/*/*") if path.name != "README.md"]
-    assert len({path.parent for path in files}) == 9
-    for path in files:
-        assert (stored.results / path.relative_to(old)).read_bytes() == path.read_bytes(), path
+    assert_holds_what_it_held(stored.results, old, tables=6 + 8, models=9)
     assert stored.snakemake("-n", "--config", STUDY).listed == {}
+
+
+def test_batches_and_a_sweep_are_kept_and_a_killed_run_is_resumed(tmp_path):
+    stored = Project.clone(unpack(tmp_path / "project", "333437e"), "small")
+    old = shutil.copytree(stored.results, tmp_path / "old")
+    assert len(stored.records()) == 20
+
+    assert stored.run(STUDY, "runs_per_job=3").trained == set()
+    assert_holds_what_it_held(stored.results, old, tables=11 + 10, models=12)
+    assert stored.snakemake("-n", "--config", STUDY).listed == {}
+    page = (stored.results / "report.html").read_text()
+    assert f"written by pairflow {VERSION}." in page and "pairflow 0.1.0," in page
+
+    killed = "none/tiny/soft/2"
+    assert stored.tabulate(STUDY, "models=tiny", "datasets=soft", "seeds=2").trained == {killed}
+    assert stored.records()[killed]["resumed_at_step"] == 3
+    (resumed,) = stored.results.glob("train/**/tiny/soft/1/2/*/predictions.parquet")
+    assert_same_table(resumed, stored.folder / "out/unbroken.parquet", 5e-6)
 
 
 def test_an_edit_of_the_loop_retrains_the_networks_alone(stored):

@@ -9,6 +9,8 @@ import pandas as pd
 import pytest
 from support.project import ROOT
 
+from pairflow.base.version import version
+
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
@@ -29,6 +31,8 @@ def test_the_demo_runs_from_a_wheel_and_is_called_synthetic(tmp_path):
     assert str(site / "pairflow/home/workflow/scripts/stage.py fit") in outcome.stderr
     page = (tmp_path / "results/demo/report.html").read_text()
     assert "Synthetic data" in page
+    assert f"written by pairflow {version()}." in page  # with the commit that was built
+    assert f"pairflow {version()}, numpy" in page  # among the runs' packages
     assert "95% interval" in page
     scores = pd.read_csv("results/demo/tables/comparison.csv").set_index("dataset")
     assert scores["bias"]["adjusted"] == pytest.approx(0, abs=0.03)

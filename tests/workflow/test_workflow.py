@@ -40,6 +40,7 @@ def test_the_report_holds_every_figure(reference):
     assert files == {f"{name}.{suffix}" for name in names for suffix in ("png", "pdf")}
     page = (reference.results / "report.html").read_text()
     assert page.count("data:image/png") == len(names)
+    assert reference.records()["0.3/tiny/adjusted/1"]["revision"] in page
 
 
 def test_the_tiny_encoder_learns_and_says_how_it_was_made(reference):

@@ -9,9 +9,10 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from pairflow.base.version import version
+
 CPU_INFO = Path("/proc/cpuinfo")
 PACKAGES = [
-    "pairflow",
     "numpy",
     "pandas",
     "scikit-learn",
@@ -24,7 +25,7 @@ PACKAGES = [
 
 @cache
 def provenance() -> dict[str, Any]:
-    versions = {"python": platform.python_version()}
+    versions = {"python": platform.python_version(), "pairflow": version()}
     for name in PACKAGES:
         with suppress(metadata.PackageNotFoundError):
             versions[name] = metadata.version(name)

@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from pairflow.base.errors import MISTAKE, InputError
+from pairflow.base.version import version
 
 COMMANDS = {
     "audit": "Show who annotated, how they differ, and whether and how to adjust.",
@@ -44,9 +45,7 @@ class _Once(argparse.Action):
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
-        from importlib.metadata import version
-
-        print(f"pairflow {version('pairflow')}")
+        print(f"pairflow {version()}")
         parser.exit()
 
 

@@ -17,6 +17,7 @@ from pairflow.base.files import (
     whole_folder,
 )
 from pairflow.base.slugs import slug
+from pairflow.base.version import version
 from pairflow.reporting.fonts import small_font
 from pairflow.reporting.plotting import Drawing, save_drawings, styled
 from pairflow.reporting.rendering import render
@@ -86,9 +87,8 @@ def report(
         grouped = "fairness" in tables
         usual = [row for row in weights if not study.datasets[row["dataset"]].on]
         variables = list(dict.fromkeys(row["variable"] for row in usual))
-        version = runs["versions"].iloc[0].get("pairflow", "")
         main_tables = headlines(shown["intervals"])
-        cited = citations(study, about.recipes, grouped, version)
+        cited = citations(study, about.recipes, grouped, version())
         notes = [what_intervals_hold(study, about.recipes), *[CHOSEN] * bool(swept)]
         notes += [f"[{text}]" for text in caveats]
         paper = {
@@ -111,6 +111,7 @@ def report(
                 task: (folder / "body.html").read_text(encoding="utf-8") for task, folder in audits
             },
             weights=weights,
+            version=version(),
             models=_models(named_by_sweep(runs[~runs["is_shared"]], sweeps)),
             checksums=read_json(summary / "checksums.json"),
             settings=_settings(about),

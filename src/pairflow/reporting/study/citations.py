@@ -59,7 +59,7 @@ def citations(
     study: Study, recipes: dict[str, Recipe], grouped: bool, version: str
 ) -> list[Citation]:
     uses_thesis = grouped or any(isinstance(recipe, BiLstmRecipe) for recipe in recipes.values())
-    credit, name = study.source.credit, f"pairflow {version}".strip()
+    credit, name = study.source.credit, f"pairflow {version}"
     # BibTeX counts braces even after a backslash.
     note = escaped(credit.replace("{", "(").replace("}", ")"))
     data = Citation(f"Data: {credit}", "misc", "data", {"key": "Data", "note": note})
