@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import count
 from typing import Any
 
@@ -13,16 +13,19 @@ from pairflow.api.arguments import as_sources, label_names
 from pairflow.api.several_labels import side_by_side
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.base.prose import some
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.draws import per_annotation
 from pairflow.data.examples import distributions
 from pairflow.data.labels import Classes
+from pairflow.formats.cells import column_key
 from pairflow.formats.json_cells import as_frame
 from pairflow.formats.read import Table
+from pairflow.matching.characteristics import columns_of_variable
 from pairflow.matching.export import Export, against, read_export
 from pairflow.reading.annotations import Annotations, require_labels, warn_of_one_class
 from pairflow.reading.classes import NUMBER
-from pairflow.reading.columns import find_column, free_name
+from pairflow.reading.columns import find_column, free_name, require_column
 from pairflow.reading.given_split import ANY_SPLIT
 from pairflow.reading.joins import ids_of
 from pairflow.reading.split_checks import describe_split, split_fault, warn_of_shared_texts
@@ -35,6 +38,7 @@ from pairflow.settings.options import (
     Weighting,
     sort_options,
 )
+from pairflow.settings.validation import as_columns
 from pairflow.weighting.adjusting import adjust_pool
 from pairflow.weighting.labelling import label, with_class_columns
 
@@ -56,6 +60,7 @@ def adjust(
     annotators: Table | None = None,
     items: Table | None = None,
     recode: Table | None = None,
+    keep_column: str | Sequence[str] = (),
     **options: Any,
 ) -> pd.DataFrame:
     """Align `annotations` with `population`, and return the training set.
@@ -64,12 +69,13 @@ def adjust(
     options are the flags of `pairflow adjust`: item, annotator, label, text, positive, negative,
     order, missing_values, duplicates, on, missing, unmatched, basis, base_weight, trim, strength,
     rounding, scale, labels and ties. The result's `attrs["pairflow"]` holds the diagnostics.
+    Of the columns of `annotators`, the result has those that are weighed on, and `keep_column`.
     `label` and `text` may be lists. Rows of `prompt, chosen, rejected` need no label.
     A split that the input has, in a column or by its files' names, is kept in the column `split`.
     Raises `pairflow.InputError` for a mistake in the input.
     """
     sources = as_sources(annotations)
-    aligned = align(sources, population, method, annotators, items, recode, **options)
+    aligned = align(sources, population, method, annotators, items, recode, keep_column, **options)
     for warning in aligned.diagnostics["warnings"]:
         warnings.warn(warning, stacklevel=2)
     table = as_frame(aligned.rows).take(np.repeat(np.arange(len(aligned.rows)), aligned.copies))
@@ -85,6 +91,7 @@ def align(
     annotators: Table | None = None,
     items: Table | None = None,
     recode: Table | None = None,
+    keep_column: str | Sequence[str] = (),
     **options: Any,
 ) -> TrainingSet:
     first, *others = label_names(options)
@@ -92,10 +99,14 @@ def align(
         options | {"adjust": method, "label": first}, Reading, Weighting, Adjustment
     )
     tables = {"annotators": annotators, "items": items, "recode": recode}
+    if keep_column and how.labels != "individual":
+        raise InputError("--keep-column needs a row per annotation. Leave out --labels.")
 
     def aligned(reading: Reading) -> TrainingSet:
         notes = Notes()
         export = read_export(sources, population, reading, weighting, notes, ANY_SPLIT, **tables)
+        if how.labels == "individual":
+            export = _without_personal_columns(export, weighting, as_columns(keep_column), notes)
         return _training_set(export, sources, population, weighting, how, notes)
 
     if not others:
@@ -107,6 +118,23 @@ def align(
         {name: (one.rows, one.diagnostics) for name, one in each.items()}
     )
     return TrainingSet(rows, np.ones(len(rows), np.int64), diagnostics)
+
+
+def _without_personal_columns(
+    export: Export, weighting: Weighting, asked: Sequence[str], notes: Notes
+) -> Export:
+    """A training set is passed around, and a table of annotators may hold names and addresses."""
+    annotations, rows = export.annotations, export.annotations.rows
+    kept = {require_column(rows, name, "--keep-column") for name in asked}
+    if weighting.base_weight:
+        kept.add(require_column(rows, weighting.base_weight, "--base-weight"))
+    for variable in {name for margin in export.margins for name in margin.index.names}:
+        kept.update(columns_of_variable(variable, rows, export.recodes.get(column_key(variable))))
+    if left_out := [name for name in annotations.personal if name not in kept]:
+        notes.remarks.append(
+            f"The output leaves out the annotators' {some(left_out)}. --keep-column passes one on."
+        )
+    return replace(export, annotations=replace(annotations, rows=rows.drop(columns=left_out)))
 
 
 def _training_set(

@@ -76,6 +76,8 @@ def adjust(parser: argparse.ArgumentParser) -> None:
         default="replicate",
         help="Copy rows, add a weight for the loss, draw rows, or drop rows. Default: replicate.",
     )
+    kept = "A column of --annotators to pass on, beside those that are weighed on. Repeat for more."
+    add("--keep-column", action="append", metavar="COLUMN", help=kept)
     add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
 
 

@@ -41,7 +41,7 @@ def levels_of(
     notes: Notes,
 ) -> pd.Series:
     """Per row: one of `levels`, MISSING, or else the value itself, in one spelling."""
-    values, are_boxes = _values(variable, recode.columns if recode else [variable], rows, notes)
+    values, are_boxes = _values(variable, rows, recode, notes)
     recoded = recode.levels if recode else {}
     sources, declined = Levels(recoded), set(map(value_key, missing_values))
     strays: dict[str, str] = {}
@@ -97,10 +97,9 @@ def levels_of(
     return pd.Series(pd.Categorical(list(matched.values())).take(values.cat.codes), rows.index)
 
 
-def _values(
-    variable: str, names: Sequence[str], rows: pd.DataFrame, notes: Notes
-) -> tuple[pd.Series, bool]:
-    """Each row's answer, and whether it was read from boxes."""
+def columns_of_variable(variable: str, rows: pd.DataFrame, recode: Recode | None) -> list[str]:
+    """The one column that a variable is read from, or its boxes."""
+    names = recode.columns if recode else [variable]
     found = {tuple(columns) for name in set(names) if (columns := _columns(name, rows))}
     if len(found) > 1:
         raise InputError(f"The recode of {variable!r} reads more than one column. Keep to one.")
@@ -110,7 +109,14 @@ def _values(
             "that has it with --annotators, name its column in a --recode file, or choose the "
             "population's other variables with --on."
         )
-    columns = list(found.pop())
+    return list(found.pop())
+
+
+def _values(
+    variable: str, rows: pd.DataFrame, recode: Recode | None, notes: Notes
+) -> tuple[pd.Series, bool]:
+    """Each row's answer, and whether it was read from boxes."""
+    columns = columns_of_variable(variable, rows, recode)
     if len(columns) > 1:
         notes.remarks.append(f"{variable}: read the boxes {some(columns)}.")
         return _ticked(rows[columns]), True

@@ -48,13 +48,12 @@ class Activity:
 def activity(results: Path, last_start: float) -> Activity:
     found = Activity(is_claimed(results), last_start)
     notes = {output: note for output, note in attempts(results).items() if not output.exists()}
-    sent = [note for note in notes.values() if note.slurm_name and not note.failure]
+    names = {note.slurm_name for note in notes.values() if note.slurm_name and not note.failure}
     queue: dict[str, SlurmJob] | None = {}
     is_on_cluster = True
     try:
-        if sent:
-            names = ",".join(sorted({str(note.slurm_name) for note in sent}))
-            queue = jobs_named(names, users={note.user for note in sent}, seconds=PATIENCE_SECONDS)
+        if names:
+            queue = jobs_named(",".join(sorted(names)), seconds=PATIENCE_SECONDS)
     except InputError as error:
         queue, is_on_cluster = None, isinstance(error, NoAnswer)
         fault = str(error) if is_on_cluster else "Slurm's squeue is not on the PATH."

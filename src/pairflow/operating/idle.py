@@ -18,11 +18,11 @@ def while_idle(results: Path) -> Iterator[None]:
     with claim(results):
         notes = [note for note in attempts(results).values() if not note.failure]
         names = {note.slurm_name for note in notes if note.slurm_name}
-        users = {note.user for note in notes if note.slurm_name}
+        expects_jobs = bool(names)
         if (results / JOB_NAME_FILE).exists():
             names.add((results / JOB_NAME_FILE).read_text())
         for name in sorted(names):
-            _require_ended(name, users, results)
+            _require_ended(name, expects_jobs, results)
         if ids := local_processes(results, notes).values():
             raise InputError(
                 f"Jobs of this study still run on this machine: {len(ids):,}. Nothing was deleted. "
@@ -31,16 +31,15 @@ def while_idle(results: Path) -> Iterator[None]:
         yield
 
 
-def _require_ended(name: str, users: set[str], results: Path) -> None:
-    """`users` are those who have sent jobs that are not known to have ended."""
+def _require_ended(name: str, expects_jobs: bool, results: Path) -> None:
     try:
-        left = [job for job in jobs_named(name, users=users).values() if not job.has_ended]
+        left = [job for job in jobs_named(name).values() if not job.has_ended]
     except NoAnswer as error:
         raise InputError(
             f"Jobs of this study may be at work, so nothing was deleted. Try again later. {error}"
         ) from None
     except InputError:  # no Slurm here: the results may have been copied from a cluster
-        if users:
+        if expects_jobs:
             raise InputError(
                 "Jobs of this study may be at work on Slurm, whose squeue is not on the PATH, so "
                 "nothing was deleted. Clean on a login node. If no job is left, or these results "

@@ -39,6 +39,7 @@ class Annotations:
     columns: Roles  # which column of `rows` each of those came from
     # If set, `tidy` also has `given_split`. Under the name `split`, adjusting would go by it.
     split_origin: SplitOrigin | None = None
+    personal: Sequence[str] = ()  # the columns of `rows` that came from the table of annotators
 
     @property
     def are_preferences(self) -> bool:
@@ -82,9 +83,11 @@ def read_annotations(
         if not (keep := accepted(rows, columns, of_items, people, reading, notes)).all():
             rows = rows[keep].reset_index(drop=True)
             file_numbers = file_numbers[keep].reset_index(drop=True)
+        own = rows.columns
         if people is not None and (person := columns["annotator"]):
             rows = join(rows, person, people, "annotator", their_file, notes)
-        annotations = _tidied(rows, columns, reading, notes)
+        personal = [name for name in rows if name not in own]
+        annotations = replace(_tidied(rows, columns, reading, notes), personal=personal)
         if split:
             annotations = _with_split(annotations, split, sources, file_numbers, notes)
         annotations = _labelled(annotations, notes)

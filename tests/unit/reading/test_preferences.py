@@ -225,6 +225,8 @@ def test_a_verdict_on_a_given_pair_is_a_label():
 
 def test_an_annotator_who_is_listed_twice_keeps_nested_values():
     people = pd.concat([PEOPLE, PEOPLE]).assign(speaks=[None, ["en"], ["en", "de"], ["fr"]])
-    table = adjust(pd.DataFrame(PAIRS), HALVES, annotators=people, method="weight")
+    table = adjust(
+        pd.DataFrame(PAIRS), HALVES, annotators=people, method="weight", keep_column="speaks"
+    )
     assert table["speaks"][:3].tolist() == [["en", "de"]] * 3
     assert pd.isna(table["speaks"][3])
