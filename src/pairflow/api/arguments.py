@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from pairflow.base.errors import InputError
+from pairflow.base.home import STUDY_NOTE
 from pairflow.base.notes import Notes
+from pairflow.base.prose import some
 from pairflow.formats.read import Table
 from pairflow.settings.validation import as_columns
 
@@ -32,20 +34,25 @@ def require_population_for(settings: Sequence[str], population: Table | None) ->
 
 
 def require_free_folder(out: Path, files: Sequence[str], inputs: Sequence[Table | None]) -> None:
-    """Refuse an `out` in which writing `files` would destroy an input, or other results."""
+    """Refuse an `out` in which writing `files` would destroy an input, or other results.
+
+    The last of `files` is the page, which shows that the others are this command's too.
+    """
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file. Name a folder.")
-    for page in {"audit.html", "score.html"} - set(files):
-        if (out / page).exists():
-            raise InputError(
-                f"{out} holds {page}, whose differences.csv would be lost. Choose another --out."
-            )
     given = [
         Path(table) for table in inputs if isinstance(table, Path | str) and Path(table).exists()
     ]
-    for path in (out / name for name in files):
-        if path.exists() and any(map(path.samefile, given)):
+    taken = [name for name in files if (out / name).exists()]
+    for path in (out / name for name in taken):
+        if any(map(path.samefile, given)):
             raise InputError(f"{path} is one of the inputs. Choose another --out.")
+    is_of_a_study = any((folder / STUDY_NOTE).exists() for folder in out.resolve().parents)
+    if taken and (files[-1] not in taken or is_of_a_study):
+        raise InputError(
+            f"{out} holds {some(taken)}, which this command would replace and did not write. "
+            "Choose another --out."
+        )
 
 
 @contextmanager

@@ -4,22 +4,32 @@ import hashlib
 import json
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` if the block succeeds."""
+    """Yield a scratch path that takes the place of `path` if the block succeeds.
+
+    A file that is replaced keeps its group and its permissions, and a link to it stays a link.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
+    earlier = path.stat() if path.is_file() else None
+    path = path.resolve() if earlier else path
     scratch = _hidden(path)
     try:
+        if earlier:
+            scratch.touch(mode=0o600)  # or others could read it while it is written
         yield scratch
         for written in [scratch, *scratch.rglob("*")]:
             _flush(written)
+        if earlier:
+            _copy_access(earlier, scratch)
         if path.is_dir():
             remove_folder(path)
         scratch.replace(path)
@@ -42,7 +52,8 @@ def whole_files(folder: Path, files: Mapping[str, bytes], replacing: Iterable[st
         for name, content in reversed(list(files.items())):  # so the last one appears last
             stack.enter_context(whole_file(folder / name)).write_bytes(content)
         for name in reversed(list(replacing)):
-            (folder / name).unlink(missing_ok=True)
+            if not (folder / name).is_symlink():
+                (folder / name).unlink(missing_ok=True)
 
 
 @contextmanager
@@ -60,6 +71,16 @@ def remove_folder(path: Path) -> None:
     """Rename it first, so that a kill cannot leave a half-deleted folder under its name."""
     if path.exists():
         shutil.rmtree(path.rename(_hidden(path)))
+
+
+def _copy_access(earlier: os.stat_result, path: Path) -> None:
+    mode = stat.S_IMODE(earlier.st_mode)
+    try:
+        os.chown(path, -1, earlier.st_gid)
+    except OSError:  # the writer is not in that group, whose rights must not go to another
+        mode &= ~stat.S_IRWXG
+    with suppress(OSError):  # some file systems have no permissions
+        path.chmod(mode)
 
 
 def _hidden(path: Path) -> Path:

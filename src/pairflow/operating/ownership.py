@@ -5,10 +5,9 @@ from pathlib import Path
 
 from pairflow.base.errors import InputError
 from pairflow.base.files import read_json, write_json
-from pairflow.base.home import HOME
+from pairflow.base.home import HOME, STUDY_NOTE
 from pairflow.planning.settings import Settings
 
-NOTE = ".study-file.json"
 STUDIES = HOME / "config" / "studies"
 
 
@@ -21,12 +20,12 @@ def own_results(settings: Settings) -> None:
         "absolute": str(file),
         "shipped": file.name if file.parent == STUDIES.resolve() else None,
     }
-    write_json(settings.results / NOTE, places)
+    write_json(settings.results / STUDY_NOTE, places)
 
 
 def require_own_results(settings: Settings) -> None:
     """Results with no note, or whose study file is gone, go to the first file that asks."""
-    if not (note := settings.results / NOTE).exists():
+    if not (note := settings.results / STUDY_NOTE).exists():
         return
     places, file = read_json(note), _study_file(settings)
     noted = [

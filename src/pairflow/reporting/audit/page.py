@@ -44,4 +44,4 @@ def write_audit(folder: Path, audit: Audit, content: str, title: str) -> None:
     """Remove an earlier audit's files, so that old and new cannot mix. Other files stay."""
     files = {f"{name}.csv": as_csv(table) for name, table in audit.tables.items()}
     files[PAGE] = render("audit", title=title, body=content, warnings=audit.warnings).encode()
-    whole_files(folder, files, replacing=FILES if (folder / PAGE).exists() else [])
+    whole_files(folder, files, replacing=FILES)
