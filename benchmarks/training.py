@@ -124,7 +124,9 @@ def stock_trainer(case, mixed, rows, encoder, turns):
     padding = {} if tuned else {"padding": "max_length", "max_length": PUBLISHED.max_tokens}
     with TemporaryDirectory() as folder:
         transformers.Trainer(
-            transformers.AutoModelForSequenceClassification.from_pretrained(encoder),
+            transformers.AutoModelForSequenceClassification.from_pretrained(
+                encoder, use_kernels=False
+            ),
             transformers.TrainingArguments(
                 folder,
                 per_device_train_batch_size=PUBLISHED.batch_size,

@@ -20,8 +20,10 @@ from support.aligning import command
 from support.encoders import save_tiny_encoder
 from support.released import unpack
 
+from pairflow.base.errors import InputError
 from pairflow.base.revisions import encoder_revision
 from pairflow.data.examples import digest
+from pairflow.models.neural import loading
 from pairflow.models.neural.checkup import trial as timing
 from pairflow.models.neural.checkup.of_study import examine
 from pairflow.models.vetting.transformer import fault_in_encoder
@@ -39,7 +41,11 @@ NO_DROPOUT = {
 ASKING_FOR_CODE = {
     "an attention kernel": ("roberta", {"attn_implementation": "kernels-community/flash-attn2"}),
     "flash attention": ("llama", {"attn_implementation": "flash_attention_2"}),
-    "its own class": ("bert", {"auto_map": {"AutoModelForSequenceClassification": "a/b--c.D"}}),
+    "a kernel that we do not know of": ("yoso", {}),
+}
+NEEDING_CODE = {
+    "its own class": ("bert", {"model_type": "own", "auto_map": {"AutoConfig": "a/b--c.D"}}),
+    "quantised": ("roberta", {"quantization_config": {"quant_method": "fp8"}}),
     "an architecture with a kernel": ("yoso", {}),
 }
 
@@ -82,6 +88,20 @@ def recipe_for(network, folder, precision="fp32", **config):
         folder / "e", TABLE["text"], network, initializer_range=0.2, **config
     )
     return TransformerRecipe(encoder=str(encoder), **settings)
+
+
+@pytest.fixture
+def asking(tmp_path, monkeypatch, hub):
+    """Gives the recipe of an encoder whose config.json has some more keys."""
+    program(tmp_path, monkeypatch, "ninja", "echo 1.11")  # or YOSO would not try
+
+    def recipe(network, asked):
+        found, path = recipe_for(network, tmp_path), tmp_path / "e/config.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | asked))
+        hub.clear()  # of what transformers asked as the test built the encoder
+        return found
+
+    return recipe
 
 
 def trained(recipe, output, device="gpu", checkpoint_minutes=10):
@@ -133,14 +153,19 @@ def test_a_mixed_bilstm_is_in_fp32_and_says_so(tmp_path):
 
 
 @pytest.mark.parametrize("case", ASKING_FOR_CODE)
-def test_an_encoder_that_asks_for_code_gets_none(tmp_path, monkeypatch, hub, case):
-    network, asked = ASKING_FOR_CODE[case]
-    program(tmp_path, monkeypatch, "ninja", "echo 1.11")  # or YOSO would not try
-    recipe, path = recipe_for(network, tmp_path), tmp_path / "e/config.json"
-    path.write_text(json.dumps(json.loads(path.read_text()) | asked))
-    hub.clear()  # of what transformers asked as the test built the encoder
-    assert fault_in_encoder(recipe, path.parent, set(TABLE["text"])) is None
+def test_an_encoder_that_asks_for_code_gets_none(tmp_path, monkeypatch, asking, case):
+    monkeypatch.setattr(loading, "WITH_OWN_KERNELS", set())
+    recipe = asking(*ASKING_FOR_CODE[case])
+    assert fault_in_encoder(recipe, tmp_path / "e", set(TABLE["text"])) is None
     assert trained(recipe, tmp_path / "run")[1].between(0, 1).all()
+
+
+@pytest.mark.parametrize("case", NEEDING_CODE)
+def test_an_encoder_that_needs_code_is_refused(tmp_path, asking, case):
+    recipe = asking(*NEEDING_CODE[case])
+    assert "code" in fault_in_encoder(recipe, tmp_path / "e", set(TABLE["text"]))
+    with pytest.raises((InputError, ValueError), match="code"):
+        trained(recipe, tmp_path / "run")
 
 
 @pytest.mark.parametrize("name", ["tiny", "bilstm"])

@@ -249,6 +249,15 @@ def test_jobs_are_followed_to_a_sibling_in_a_federation(fresh, start_cluster, re
     assert_ends_as_a_calm_study(fresh, reference)
 
 
+def test_a_sibling_forgets_a_job_that_the_origin_still_lists(fresh, start_cluster):
+    cluster = start_cluster(accounting=True)
+    cluster.ask("scontrol", "update", "PartitionName=cpu", "State=DOWN")
+    wrap("squeue", '$REAL "$@" | grep -v COMPLET; true', fresh)
+    with cluster.sibling() as sibling:
+        fresh.snakemake("summarise", *COMMAND, "models=linear")
+        assert len(sibling.jobs(fresh.folder)) == len(started(fresh)) == 1
+
+
 def test_slurm_is_asked_seldom_once_the_study_has_lasted(fresh, start_cluster):
     """Also just after a job has ended, which in a large study is always."""
     start_cluster()

@@ -13,7 +13,7 @@ import snakemake_executor_plugin_slurm as slurm_plugin
 import snakemake_executor_plugin_slurm_jobstep as jobstep_plugin
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 
-from pairflow.planning.batch_script import batch_script, state_in_log
+from pairflow.planning.batch_script import LAST_WORDS, batch_script, state_in_log
 from pairflow.planning.failures import NEVER_BEGAN, Ending, tail
 from pairflow.planning.queue import LONGEST_PAUSE, NoAnswer, ask, jobs_named, pause_after
 from pairflow.planning.slurm import NOT_NOW, SLURM_IS_AWAY
@@ -144,6 +144,8 @@ class PatientExecutor(slurm_plugin.Executor):
     def goes_on(self, info, queue):
         """If the job has ended, report how."""
         listed, log = queue.get(info.external_jobid), info.aux["slurm_logfile"]
+        if listed and listed.state == "REVOKED" and LAST_WORDS in tail(log):
+            listed = None  # it has ended on a sibling cluster, which has already forgotten it
         if listed and not listed.has_ended:
             if listed.is_held_back:
                 reason = listed.reason.partition(":")[0]  # a changing list of nodes may follow

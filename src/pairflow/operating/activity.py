@@ -13,6 +13,7 @@ from pairflow.planning.attempts import Attempt, attempts
 from pairflow.planning.failures import Ending, diagnose, tail
 from pairflow.planning.lock import is_claimed
 from pairflow.planning.queue import NoAnswer, SlurmJob, jobs_named
+from pairflow.planning.slurm import has_colleagues_jobs
 
 State = Literal["finished", "running", "queued", "failed", "waiting"]
 
@@ -53,7 +54,8 @@ def activity(results: Path, last_start: float) -> Activity:
     is_on_cluster = True
     try:
         if names:
-            queue = jobs_named(",".join(sorted(names)), seconds=PATIENCE_SECONDS)
+            name, of_anyone = ",".join(sorted(names)), has_colleagues_jobs(results)
+            queue = jobs_named(name, of_anyone=of_anyone, seconds=PATIENCE_SECONDS)
     except InputError as error:
         queue, is_on_cluster = None, isinstance(error, NoAnswer)
         fault = str(error) if is_on_cluster else "Slurm's squeue is not on the PATH."

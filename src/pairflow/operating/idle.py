@@ -8,8 +8,8 @@ from pairflow.base.errors import InputError
 from pairflow.operating.activity import local_processes
 from pairflow.planning.attempts import FOLDER, attempts
 from pairflow.planning.lock import claim
-from pairflow.planning.queue import NoAnswer, jobs_named
-from pairflow.planning.slurm import JOB_NAME_FILE
+from pairflow.planning.queue import NoAnswer
+from pairflow.planning.slurm import JOB_NAME_FILE, jobs_left
 
 
 @contextmanager
@@ -33,7 +33,7 @@ def while_idle(results: Path) -> Iterator[None]:
 
 def _require_ended(name: str, expects_jobs: bool, results: Path) -> None:
     try:
-        left = [job for job in jobs_named(name).values() if not job.has_ended]
+        left = jobs_left(name, results)
     except NoAnswer as error:
         raise InputError(
             f"Jobs of this study may be at work, so nothing was deleted. Try again later. {error}"
@@ -48,6 +48,6 @@ def _require_ended(name: str, expects_jobs: bool, results: Path) -> None:
         return
     if left:
         raise InputError(
-            f"Jobs of this study are still in Slurm's queue: {len(left):,}. Nothing was deleted. "
+            f"Jobs of this study are still in Slurm's queue: {left:,}. Nothing was deleted. "
             f"Wait for them, or end them with: scancel --name={name}"
         )

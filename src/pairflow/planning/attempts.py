@@ -4,10 +4,9 @@ They let another process see what is under way, and what failed and why. No resu
 """
 
 import json
-import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from pairflow.base.files import hash_text, read_json, whole_file
@@ -28,7 +27,6 @@ class Attempt:
     slurm_log: str | None = None  # absolute
     failure: str | None = None  # the cause, once no retry follows
     runs: Sequence[str] = ()  # the outputs of a batch's runs
-    user: str = field(default_factory=lambda: str(os.getuid()))  # a colleague may look on
 
 
 def record(results: Path, attempt: Attempt) -> None:

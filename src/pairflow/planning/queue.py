@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-from collections.abc import Collection
 from dataclasses import dataclass
 
 from pairflow.base.errors import InputError
@@ -15,10 +14,10 @@ ENDED = {
     *("PREEMPTED", "NODE_FAIL", "BOOT_FAIL"),
 }
 WAITING = {"PENDING", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"}
-# Why a job waits on a busy cluster: for its turn, or for the user's other jobs to end.
+# Why a job waits when it merely waits for its turn.
 ORDINARY_REASON = re.compile(
     "None|Priority|Resources|Nodes required for job are DOWN.*|BeginTime|Dependency|"
-    r"Prolog|Cleaning|SchedDefer|FedJobLock|QOSMax\w+PerUser(Limit)?|AssocMaxJobsLimit"
+    "Prolog|Cleaning|SchedDefer|FedJobLock"
 )
 ANSWER_SECONDS = 120
 LONGEST_PAUSE = 30  # seconds between two questions to Slurm
@@ -72,15 +71,13 @@ def ask(*command: str, seconds: float | None = None) -> list[str]:
 
 
 def jobs_named(
-    name: str, *flags: str, users: Collection[str] = (), seconds: float | None = None
+    name: str, *flags: str, of_anyone: bool = False, seconds: float | None = None
 ) -> dict[str, SlurmJob]:
     """By id, in any partition. Ended jobs are there until Slurm forgets them, after `MinJobAge`.
 
-    They are the caller's own, unless `users` says whose. Asked for a name alone, squeue would
-    fetch every job of the cluster.
+    With `of_anyone`, squeue fetches every job of the cluster, and not just the user's own.
     """
-    whose = f"--user={','.join(sorted(users))}" if users else "--me"
-    query = [whose, f"--name={name}", "--all", "--sibling", "--states=all"]
+    query = ["--me"] * (not of_anyone) + [f"--name={name}", "--all", "--sibling", "--states=all"]
     lines = ask("squeue", *query, "--noheader", "--format=%i|%T|%r|%M|%k", *flags, seconds=seconds)
     rows = [line.split("|", 4) for line in lines if line.count("|") >= 4]
     jobs = [

@@ -1,6 +1,7 @@
 """What has to hold before jobs are sent to Slurm, and what its refusals mean."""
 
 import math
+import os
 import re
 import sys
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from pairflow.base.errors import InputError
 from pairflow.base.files import whole_file
+from pairflow.planning import attempts
 from pairflow.planning.queue import NoAnswer, ask, jobs_named, pause_after, seconds_of
 
 SHORTEST_PAUSE = 5
@@ -60,6 +62,15 @@ def forget_job_name(results: Path, name: str) -> None:
             (results / JOB_NAME_FILE).unlink()
 
 
+def has_colleagues_jobs(results: Path) -> bool:
+    """Whether another user wrote a note on jobs, so that some may be theirs."""
+    for note in [results / JOB_NAME_FILE, *(results / attempts.FOLDER).glob("*.json")]:
+        with suppress(FileNotFoundError):
+            if note.stat().st_uid != os.getuid():
+                return True
+    return False
+
+
 def outlast_earlier_jobs(results: Path) -> bool:
     """Wait for the jobs of a controller that did not see them end. Returns whether there was one.
 
@@ -68,7 +79,7 @@ def outlast_earlier_jobs(results: Path) -> bool:
     if not (results / JOB_NAME_FILE).exists():
         return False
     name = (results / JOB_NAME_FILE).read_text()
-    if left := _jobs_left(name):
+    if left := jobs_left(name, results):
         print(
             f"Jobs from an earlier start are still in the queue: {left}. Waiting for them, so that "
             f"no run is done twice. To end them instead: scancel --name={name}",
@@ -78,12 +89,13 @@ def outlast_earlier_jobs(results: Path) -> bool:
     while left:
         time.sleep(pause_after(time.monotonic() - began, SHORTEST_PAUSE))
         try:
-            left = _jobs_left(name)
+            left = jobs_left(name, results)
         except NoAnswer:
             continue
     forget_job_name(results, name)
     return True
 
 
-def _jobs_left(name: str) -> int:
-    return sum(not job.has_ended for job in jobs_named(name).values())
+def jobs_left(name: str, results: Path) -> int:
+    jobs = jobs_named(name, of_anyone=has_colleagues_jobs(results))
+    return sum(not job.has_ended for job in jobs.values())

@@ -40,7 +40,7 @@ def train(
     keep: bool,
 ) -> None:
     """`table` is a file of `examples`. The run's key was made from `content` and `revision`."""
-    began = time.monotonic()
+    began, where = time.monotonic(), provenance()  # now, since a clone's commit may move
     if encoder is None and isinstance(recipe, TransformerRecipe):  # a user's own folder
         encoder = Path(recipe.encoder)
     rows = load_table(examples / table)
@@ -74,7 +74,7 @@ def train(
         "examples": content,
         "revision": revision,
         "training_rows": len(train),
-        **provenance(),
+        **where,
         "seconds": round(time.monotonic() - began, 2),
     }
     with whole_folder(output) as folder:

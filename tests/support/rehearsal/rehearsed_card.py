@@ -91,7 +91,7 @@ def _on_host(function, place):
 
 
 def insert(_=None):
-    """For the rest of this process. It is an A100 to whoever asks."""
+    """For the rest of this process. It is an H100 to whoever asks."""
     torch.version.cuda = "13.0"
     stream = SimpleNamespace(is_capturing=lambda: False)
     both = {"is_available": True, "device_count": 1, "current_stream": stream, "synchronize": None}
@@ -101,8 +101,8 @@ def insert(_=None):
         | {
             "current_device": 0,
             "get_device_name": NAME,
-            "get_device_capability": (8, 0),
-            "get_device_properties": SimpleNamespace(name=NAME, major=8, minor=0),
+            "get_device_capability": (9, 0),
+            "get_device_properties": SimpleNamespace(name=NAME, major=9, minor=0),
             "is_current_stream_capturing": False,
         },
     }

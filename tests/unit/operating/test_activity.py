@@ -1,5 +1,6 @@
 """A job's state, from the controller's note on it, its log and Slurm's answer."""
 
+import os
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from pairflow.base.errors import InputError
 from pairflow.operating.activity import activity
 from pairflow.operating.idle import while_idle
 from pairflow.planning.attempts import Attempt, record
-from pairflow.planning.slurm import note_job_name
+from pairflow.planning.slurm import jobs_left, note_job_name
 
 LOCAL = Attempt("train", "train/run", "run.log", started=100)
 SENT = replace(LOCAL, slurm_name="name", slurm_job="7")
@@ -51,8 +52,11 @@ def test_a_job_on_slurm(tmp_path, monkeypatch, slurm, log, has_controller, expec
 
 
 def test_a_colleagues_job_is_seen(tmp_path, monkeypatch):
-    put_squeue(tmp_path, monkeypatch, "[ $1 != --user=1234 ] || echo '7|RUNNING|None|1:00|'")
-    assert state_of(tmp_path, replace(SENT, user="1234"), False).startswith("running")
+    put_squeue(tmp_path, monkeypatch, "[ $1 = --me ] || echo '7|RUNNING|None|1:00|'")
+    assert state_of(tmp_path, SENT, False) == "waiting"
+    monkeypatch.setattr(os, "getuid", lambda: 4321)  # so the note is another's
+    assert state_of(tmp_path, SENT, False).startswith("running")
+    assert jobs_left("name", tmp_path) == 1  # which the next controller waits for
     with pytest.raises(InputError, match="still in Slurm's queue"), while_idle(tmp_path):
         pass
 

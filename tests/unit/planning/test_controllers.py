@@ -31,7 +31,7 @@ def test_the_lock_is_seen_from_outside_and_ends_with_a_killed_controller(tmp_pat
 
 
 def test_a_plan_is_outdated_even_if_the_last_orphan_has_just_ended(tmp_path, monkeypatch):
-    monkeypatch.setattr(slurm, "jobs_named", lambda name: {})
+    monkeypatch.setattr(slurm, "jobs_named", lambda name, of_anyone: {})
     slurm.note_job_name(tmp_path, "earlier")
     assert slurm.outlast_earlier_jobs(tmp_path)
     assert not slurm.outlast_earlier_jobs(tmp_path)

@@ -3,6 +3,7 @@
 import pytest
 from support.looking import put_squeue
 
+from pairflow.operating.doctor import node
 from pairflow.planning.queue import jobs_named, pause_after
 from pairflow.planning.slurm import NOT_NOW, SLURM_IS_AWAY
 
@@ -43,7 +44,7 @@ def test_a_refusal_that_will_pass_is_waited_out(refusal, passes):
         *("AssocGrpBillingMinutes", "AssocGrpGRESMinutes", "AssocGrpCPUMinutesLimit"),
         *("QOSGrpBillingMinutes", "InvalidAccount", "InvalidQOS", "MaxMemPerLimit"),
         *("JobHoldMaxRequeue", "JobHeldAdmin", "PartitionTimeLimit", "QOSMaxGRESPerJob"),
-        *("ReqNodeNotAvail, Reserved for maintenance", "AnyNewReason"),
+        *("ReqNodeNotAvail, Reserved for maintenance", "QOSMaxGRESPerUser", "AnyNewReason"),
     ],
 )
 def test_any_unusual_reason_is_shown(listed, reason):
@@ -55,13 +56,28 @@ def test_any_unusual_reason_is_shown(listed, reason):
     "row",
     [
         *("PENDING|None", "PENDING|Priority", "PENDING|Resources", "PENDING|BeginTime"),
-        *("PENDING|QOSMaxGRESPerUser", "PENDING|QOSMaxJobsPerUserLimit", "COMPLETING|TimeLimit"),
+        "COMPLETING|TimeLimit",
         "PENDING|Nodes required for job are DOWN, DRAINED or reserved for jobs in higher priority "
         "partitions",
     ],
 )
 def test_an_ordinary_wait_is_not(listed, row):
     assert not listed(row).is_held_back
+
+
+@pytest.mark.parametrize(
+    ("reason", "gives_up"),
+    [
+        *[(reason, True) for reason in ("JobHeldUser", "AssocGrpBillingMinutes", "InvalidQOS")],
+        *[(reason, False) for reason in ("AssocGrpGRES", "QOSGrpGRESRunMinutes", "AnyNewReason")],
+    ],
+)
+def test_doctor_names_any_reason_and_gives_up_on_a_lasting_one(tmp_path, reason, gives_up):
+    line, told = f"Slurm holds a job back for the reason {reason!r}. The workflow waits.", []
+    assert node._run(["echo", line], tmp_path / "log", told.append) == (
+        reason if gives_up else None
+    )
+    assert gives_up or reason in told[0]
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,19 @@ import torch
 import transformers
 from huggingface_hub import constants
 
+from pairflow.base.errors import InputError
+
+WITH_OWN_KERNELS = {"mra", "yoso"}  # architectures that fetch one, whatever the options say
+
 
 def load_config(folder: Path | str) -> Any:
     with _offline():
-        return transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    is_quantised = bool(getattr(config, "quantization_config", None))
+    if is_quantised or config.model_type in WITH_OWN_KERNELS:
+        kind = "A quantised model" if is_quantised else f"The architecture {config.model_type!r}"
+        raise InputError(f"{kind} runs code from the hub on a GPU. Choose another encoder.")
+    return config
 
 
 def load_tokenizer(folder: Path | str) -> Any:
@@ -25,6 +34,7 @@ def load_tokenizer(folder: Path | str) -> Any:
 
 
 def load_classifier(folder: Path | str, **options: Any) -> Any:
+    load_config(folder)  # for its refusals
     with _offline():
         return transformers.AutoModelForSequenceClassification.from_pretrained(
             folder,
@@ -42,7 +52,7 @@ def load_classifier(folder: Path | str, **options: Any) -> Any:
 
 @contextmanager
 def _offline() -> Iterator[None]:
-    """Some architectures fetch a kernel as they are built, whatever the options say."""
+    """For any way to the hub that a later transformers may add."""
     before, constants.HF_HUB_OFFLINE = constants.HF_HUB_OFFLINE, True
     try:
         yield

@@ -8,6 +8,7 @@ from typing import Any
 import transformers
 from transformers.utils.import_utils import is_protobuf_available, is_sentencepiece_available
 
+from pairflow.base.errors import InputError
 from pairflow.models.base import Context
 from pairflow.models.neural.loading import load_config
 from pairflow.models.transformer import Classifier, Model
@@ -27,6 +28,8 @@ def fault(recipe: TransformerRecipe, folder: Path, texts: Sequence[str]) -> str 
     context = Context(device="cpu", encoder=folder)
     try:
         config = load_config(folder)
+    except InputError as error:
+        return str(error)
     except Exception as error:
         return f"transformers cannot read its config.json ({_cause(error)}). Choose another."
     if type(config) not in transformers.MODEL_FOR_SEQUENCE_CLASSIFICATION_MAPPING:

@@ -57,6 +57,7 @@ def _is_plainly_sound(folder: Path, max_tokens: int, texts: Sequence[str]) -> bo
     most_tokens = min(max_tokens, settings.get("model_max_length", max_tokens))
     return bool(
         sum(known) > len(known) / 2
+        and "quantization_config" not in config
         and tokenizer.encode("").ids  # the token that the head reads
         and tokenizer.get_vocab_size() <= config["vocab_size"]
         and first_position + most_tokens <= config["max_position_embeddings"]

@@ -20,7 +20,13 @@ SNAKEMAKE_LOG = LOG.with_name("snakemake.log")
 SLURM_LOGS = LOG.with_name("slurm")
 # The workflow's own messages.
 WAITS = re.compile("Waiting until Slurm|Slurm does not answer|Jobs from an earlier start")
-HELD = re.compile("Slurm holds a job back for the reason ('.*')")
+HELD = re.compile("Slurm holds a job back for the reason '(.*)'")
+# Reasons that waiting will not mend. Others are told, and may only mean that the cluster is busy.
+LASTING = re.compile(
+    "Partition(TimeLimit|NodeLimit|Config)|BadConstraints|PerJob|NotAllowed|QOSMin|held|Hold|"
+    "Invalid|MaxMemPerLimit|(?<!Run)Minutes",
+    re.IGNORECASE,
+)
 FAILED_STAGE = re.compile(rf"^{MISTAKE}((?:.+\n)+?)  \w+ failed", re.MULTILINE)
 REFUSAL = re.compile(f"^(?:{MISTAKE}|.*(?=Slurm refused))(.*)", re.MULTILINE)
 NEEDS = (
@@ -39,9 +45,8 @@ def node_findings(
     if on_slurm:
         flags += [f"--slurm-logdir={(results / SLURM_LOGS).absolute()}"]
     if reason := _run([*snakemake, *flags, "--", "doctor"], results / SNAKEMAKE_LOG, tell):
-        text = f"Slurm takes the job but does not start it, for the reason {reason}."
-        ways_out = "Check the settings under `slurm`, try again later, or ask the administrators."
-        yield fault("job", f"{text} {ways_out}")
+        text = f"Slurm takes the job but does not start it, for the reason {reason!r}."
+        yield fault("job", f"{text} Check the settings under `slurm`, or ask the administrators.")
         return
     if not (results / FINDINGS).exists():
         yield from _failures(results)
@@ -54,7 +59,7 @@ def node_findings(
 
 
 def _run(command: Sequence[str], log: Path, tell: Callable[[str], None]) -> str | None:
-    """Returns Slurm's reason, if the job was cancelled because it might never have started."""
+    """Returns Slurm's reason, if the job was cancelled because it would never have started."""
     log.parent.mkdir(parents=True, exist_ok=True)
     # In a session of its own Snakemake gets one Ctrl-C, from here. A second would cut short
     # its cancelling of the job.
@@ -72,7 +77,9 @@ def _run(command: Sequence[str], log: Path, tell: Callable[[str], None]) -> str 
             for line in process.stdout:
                 kept.write(line)
                 if held := HELD.match(line):
-                    return held[1]
+                    if LASTING.search(held[1]):
+                        return held[1]
+                    tell(f"{held[0]}. Waiting for it.")
                 if WAITS.match(line):
                     tell(line.strip())
             process.wait()
