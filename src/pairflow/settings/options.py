@@ -21,6 +21,8 @@ class Reading(Strict):
     """The column of item ids. Guessed if left out."""
     annotator: str | None = None
     """The column of annotator ids. Guessed if left out."""
+    annotator_from: Literal["file"] | None = None
+    """With `file`, each file is one annotator's work."""
     label: str | None = None
     """The column of labels. Guessed if left out. `adjust` and `init` take several."""
     text: str | list[str] | None = None
