@@ -11,13 +11,13 @@ from scipy.stats import norm
 from pairflow.auditing.differences import differences_table
 from pairflow.auditing.groups import rates_table
 from pairflow.auditing.outcomes import outcomes
-from pairflow.auditing.shift import overall_table, shift_table
+from pairflow.auditing.shift import shift_table
 from pairflow.data.crowd import Crowd
 from pairflow.data.pool import Pool
 from pairflow.data.votes import votes_by_level
 from pairflow.scoring import fairness
-from pairflow.settings.options import Grouping, Weighting
-from pairflow.weighting.weights import weights_of
+from pairflow.settings.options import Grouping
+from pairflow.weighting.rates import Panel
 
 ITEMS, MEAN_WORKLOAD, LEAN_SD = 400, 40, 0.5
 MEANS, POOL_SHARE, TARGET = np.array([-0.6, -0.1]), 0.35, {"a": 0.4, "b": 0.6}
@@ -25,7 +25,7 @@ EASE = norm.ppf((np.arange(ITEMS) + 0.5) / ITEMS)
 RATES = norm.cdf(np.add.outer(MEANS, EASE) / np.hypot(1, LEAN_SD)).mean(axis=1)
 
 
-def drawn(rng, annotators, ease=EASE):
+def drawn(rng, annotators, ease):
     """The crowd, and each annotator's group and lean."""
     group = (rng.random(annotators) < POOL_SHARE).astype(int)
     group[:4] = 0, 0, 1, 1
@@ -39,19 +39,17 @@ def drawn(rng, annotators, ease=EASE):
     return Crowd(rows, Pool(groups, {"group": TARGET}, who), groups, pd.DataFrame(), {}), lean[who]
 
 
-def over_annotators(rng, annotators):
-    """The items are fixed, and the people are drawn."""
-    crowd, _ = drawn(rng, annotators)
+def over_both(rng, annotators):
+    """The people and the items are drawn."""
+    crowd, _ = drawn(rng, annotators, rng.normal(size=ITEMS))
+    panel, shown = Panel.of(crowd.rows, crowd.pool), outcomes(crowd.classes)
     votes = {"group": votes_by_level(crowd.rows, crowd.groups["group"])}
-    overall = overall_table(crowd, weights_of(crowd.pool, Weighting()))
-    gap, pool_share = RATES[1] - RATES[0], (2 + POOL_SHARE * (annotators - 4)) / annotators
+    pool, gap = panel.as_pool(), RATES[1] - RATES[0]
+    skew = TARGET["b"] - pool.weights @ (crowd.groups["group"] == "b")
     return {
-        "a group's rate": (rates_table(crowd, votes).iloc[1], RATES[1]),
-        "difference": (differences_table(votes, outcomes(crowd.classes)).iloc[0], -gap),
-        "shift": (
-            shift_table(crowd, Weighting(), overall).iloc[0],
-            (TARGET["b"] - pool_share) * gap,
-        ),
+        "a group's rate": (rates_table(crowd, panel).iloc[1], RATES[1]),
+        "difference": (differences_table(votes, shown, np.ones(ITEMS)).iloc[0], -gap),
+        "shift": (shift_table(panel, pool, panel.as_population(), shown).iloc[0], skew * gap),
     }
 
 
@@ -75,9 +73,7 @@ def over_items(rng, annotators):
 
 def coverage(annotators, simulations):
     rng = np.random.default_rng(annotators)
-    found = (
-        over_annotators(rng, annotators) | over_items(rng, annotators) for _ in range(simulations)
-    )
+    found = (over_both(rng, annotators) | over_items(rng, annotators) for _ in range(simulations))
     hits = [
         {name: row["low"] <= truth <= row["high"] for name, (row, truth) in simulation.items()}
         for simulation in found

@@ -6,6 +6,7 @@ population. Labels are probit, so the true scores follow by quadrature.
 """
 
 import sys
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -18,12 +19,13 @@ from scipy.stats import qmc
 from pairflow.data.crowd import Crowd
 from pairflow.data.labels import Classes
 from pairflow.data.pool import Pool
-from pairflow.sampling.ratings import population_ratings
+from pairflow.sampling.ratings import on_test_items
 from pairflow.sampling.replicates import observed
 from pairflow.scoring.datasets import study_intervals
-from pairflow.scoring.judging import Model, overall_tables, references_of
+from pairflow.scoring.judging import Model, Reference, overall_tables
 from pairflow.scoring.metrics import scores
 from pairflow.settings.options import Weighting
+from pairflow.weighting.rates import Panel
 from pairflow.weighting.weights import weights_of
 
 CLASSES = Classes(["0", "1"], ordered=True)
@@ -61,17 +63,17 @@ def drawn_chances(rng, group, who, item):
     return features, ndtr(lean[who] + slope[who] * ease_of(features)[item])
 
 
-def true_acb(rng, crowd, weights, draws=60):
-    """ACB holds the noise of an item's few labels, so its truth is its mean under these weights."""
-    who, item = crowd.pool.annotators, crowd.rows["item"].cat.codes.to_numpy()
+def true_acb(rng, panel, draws=20):
+    """ACB holds the noise of an item's few labels, so its truth is its mean in this design."""
+    who, sums = panel.pool.annotators, np.zeros(2)
     group = np.zeros(who.max() + 1, int)
-    group[who] = crowd.groups["group"].cat.codes
-    sums, mass = np.zeros(2), np.bincount(item, weights)
+    group[who] = panel.pool.strata["group"].cat.codes
     for _ in range(draws):
-        features, chances = drawn_chances(rng, group, who, item)
-        positive = np.bincount(item, weights * (rng.random(len(who)) < chances))
-        sums += [np.abs(q[:, 1] * mass - positive).sum() for q in judges(features).values()]
-    return sums / draws / mass.sum()
+        features, chances = drawn_chances(rng, group, who, panel.items)
+        totals = replace(panel, labels=1 * (rng.random(len(who)) < chances)).as_population().totals
+        t = (totals[:, 1] * len(totals)).clip(0, 1)
+        sums += [np.abs(q[:, 1] - t).mean() for q in judges(features).values()]
+    return sums / draws
 
 
 def drawn(rng, annotators, labels_per_item, items):
@@ -99,21 +101,19 @@ JUDGES_TRUTH = {name: true_scores(q) for name, q in judges(GRID).items()}
 
 def in_score(rng, annotators, labels_per_item):
     crowd, features = drawn(rng, annotators, labels_per_item, SCORED_ITEMS)
-    items, weights = pd.RangeIndex(SCORED_ITEMS), weights_of(crowd.pool, Weighting())
-    population = references_of(crowd.rows, items, crowd.pool, "annotations", weights)["population"]
+    population = Reference(Panel.of(crowd.rows, crowd.pool), is_population=True)
     models = {name: Model.of(q) for name, q in judges(features).items()}
     own, gaps = overall_tables(models, {"population": population}, CLASSES)
     truths = [truth.copy() for truth in JUDGES_TRUTH.values()]
-    truths[0]["acb"], truths[1]["acb"] = true_acb(rng, crowd, weights)
+    truths[0]["acb"], truths[1]["acb"] = true_acb(rng, population.panel)
     found = beside_truth(own[own["model"] == "first"], gaps, *truths)
-    return [*found, over_items_alone(models["first"].q, population)]
+    return [*found, over_items_alone(models["first"].q, population.whole)]
 
 
 def over_items_alone(q, ratings):
     """The usual interval of the bias, which takes the annotators as given."""
-    excess = q[ratings.items, 1] - ratings.labels
-    bias = ratings.shares @ excess
-    reach = 1.96 * np.linalg.norm(np.bincount(ratings.items, ratings.shares * (excess - bias)))
+    excess = q[:, 1] - ratings.totals[:, 1] * len(q)
+    bias, reach = excess.mean(), 1.96 * excess.std() / np.sqrt(len(q))
     truth = JUDGES_TRUTH["first"]["bias"]
     return "score, over items alone", "bias", bias, bias - reach, bias + reach, truth
 
@@ -123,16 +123,16 @@ def in_study(rng, annotators, labels_per_item):
     crowd, features = drawn(rng, annotators, labels_per_item, STUDY_ITEMS)
     items = pd.RangeIndex(STUDY_ITEMS)
     split = pd.Series(rng.choice(["train", "dev", "test"], STUDY_ITEMS, p=[0.6, 0.1, 0.3]), items)
-    rows = observed(crowd, split, Weighting(), "task", 1).weighted
+    rows = observed(crowd, split, Weighting(), "task", 1).rows
     train, test = (rows["split"] == "train").to_numpy(), items[split == "test"]
     x = features[crowd.rows["item"].cat.codes[train], 0]
     y = crowd.rows["label"].cat.codes[train]
-    runs, truths = {}, []
-    for name, weights in {"plain": np.ones(len(x)), "weighted": rows["weight"][train]}.items():
+    runs, truths, weighted = {}, [], weights_of(crowd.pool.where(train), Weighting())
+    for name, weights in {"plain": np.ones(len(x)), "weighted": weighted}.items():
         line = np.polynomial.Polynomial.fit(x, y, 1, w=np.sqrt(weights))
         runs[name] = {(1, None): pd.DataFrame(_predicted(line, features[test]), test)}
         truths.append(true_scores(_predicted(line, GRID)))
-    references = dict.fromkeys(runs, {1: population_ratings(crowd, rows, "annotations")})
+    references = dict.fromkeys(runs, {1: on_test_items(crowd, rows, as_population=True)})
     table = study_intervals(runs, {"population": references}, items, CLASSES, copies=False)
     table = table[table["metric"] != "acb"]  # its truth is not known for models that vary
     return beside_truth(table[table["dataset"] == "plain"], table[table["baseline"] != ""], *truths)

@@ -15,8 +15,7 @@ from scipy.stats import norm
 from pairflow.auditing.margin import MORE_ANNOTATORS, MORE_ITEMS, NOW, margin_tables
 from pairflow.data.crowd import Crowd
 from pairflow.data.pool import Pool
-from pairflow.settings.options import Weighting
-from pairflow.weighting.weights import weights_of
+from pairflow.weighting.rates import Panel
 
 MEAN_WORKLOAD, LEAN_SD, ITEM_SD, AGE_ON_ITEM_SD = 40, 0.5, 1.0, 0.3
 TARGETS = {"age": {"young": 0.3, "middle": 0.4, "old": 0.3}, "sex": {"f": 0.5, "m": 0.5}}
@@ -83,7 +82,7 @@ def error_in_points(rows):
     pool = pool_of(rows)
     if pool.strata.nunique().tolist() != [len(AGES), len(SEXES)]:
         return np.inf
-    return 100 * abs(np.average(rows["label"], weights=weights_of(pool, Weighting())) - TRUTH)
+    return 100 * abs(Panel.of(crowd_of(rows).rows, pool).as_population().rate[1] - TRUTH)
 
 
 def textbook_cells(rng, pilot, margin):

@@ -20,7 +20,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.crowd import MISSING
 from pairflow.formats.read import Table
-from pairflow.matching.export import Export, naming, read_export
+from pairflow.matching.export import Export, check_labels_per_item, naming, read_export
 from pairflow.matching.groups import crowd_of, known_variables
 from pairflow.reading.annotations import require_labels, warn_of_one_class
 from pairflow.reading.predictions import read_predictions
@@ -72,8 +72,9 @@ def examine(
     export = read_export(sources, population, reading, weighting, notes, **tables)
     require_labels(export.annotations, "an audit")
     warn_of_one_class(export.annotations, notes)
+    check_labels_per_item(export, reading)
     with naming(sources):
-        if weighting.missing != "keep":
+        if weighting.missing in ("drop", "error"):
             export = _without_missing(export, grouping.by, reading, weighting.missing, notes)
         crowd = crowd_of(export, grouping.by, reading, notes)
     predicted = None
@@ -101,7 +102,7 @@ def _without_missing(
     keep = ~missing.any(axis=1)
     fact = f"{(~keep).sum():,} annotations have no {' or no '.join(missing.columns[missing.any()])}"
     if choice == "error" or not keep.any():
-        raise InputError(f"{fact}. Fill it in, or choose --missing keep.")
+        raise InputError(f"{fact}. Fill it in, or leave out --missing.")
     notes.warnings.append(f"{fact}. They were left out.")
     pool = export.pool.where(keep.to_numpy())
     return replace(export, annotations=export.annotations.where(keep), pool=pool)

@@ -1,27 +1,30 @@
 """Each item's label in a population: `pairflow.estimate` and `pairflow estimate`."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pairflow.api.arguments import as_sources, pop_side_tables, require_population_for, warn_caller
-from pairflow.api.weighing import weights_for_rate
+from pairflow.api.weighing import population_of, weighing_asked
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import listed, some
 from pairflow.data.arrays import Codes, Mask, Vector
 from pairflow.data.crowd import MISSING, Crowd
-from pairflow.data.labels import Classes
+from pairflow.data.labels import totals_of_codes
 from pairflow.estimating.items import ItemModel
 from pairflow.formats.read import Table
-from pairflow.matching.export import naming, read_export
+from pairflow.matching.export import check_labels_per_item, naming, read_export
 from pairflow.matching.groups import crowd_of, known_variables
 from pairflow.reading.annotations import require_labels
 from pairflow.settings.options import Reading, Weighting, sort_options
 from pairflow.settings.validation import as_list
+from pairflow.weighting.comparison import Comparison
+from pairflow.weighting.rates import ASSUMES_RANDOM_ITEMS, Panel
+from pairflow.weighting.weights import weights_of
 
 
 def estimate(
@@ -58,36 +61,63 @@ def estimates(
 ) -> pd.DataFrame:
     tables = pop_side_tables(options)
     reading, weighting = sort_options(options, Reading, Weighting)
-    require_population_for(list(weighting.model_dump(exclude_defaults=True)), population)
+    require_population_for(weighing_asked(weighting), population)
     export = read_export(sources, population, reading, weighting, notes, **tables)
     require_labels(export.annotations, "an estimate")
     tidy, named = export.annotations.tidy, list(dict.fromkeys(as_list(by or [])))
-    weights = np.ones(len(tidy))
-    if population is not None:
-        weights = weights_for_rate(population, export.pool, weighting, notes)
+    check_labels_per_item(export, reading)
+    panel = Panel.of(tidy, export.pool)
+    ratings = population_of(population, panel, weighting, notes)
     variables = known_variables(export) if export.margins else []
     places, ids = pd.factorize(tidy["item"])
     with naming(sources):
         crowd = crowd_of(export, list(dict.fromkeys(variables + named)), reading, notes)
-        model = _fitted(crowd, places, notes)
+        model = _fitted(crowd, places, ratings.layout.pairs, notes)
+
+    def columns(weights: Vector, rows: Mask | slice) -> pd.DataFrame:
+        found = model.estimate(np.bincount(ratings.layout.pairs, weights).astype(float))
+        table = pd.DataFrame(found.shares, columns=crowd.classes.columns)
+        table.insert(0, "annotations", np.bincount(places[rows], minlength=len(table)))
+        return table.assign(low=found.low, high=found.high) if crowd.classes.binary else table
+
     first = np.unique(places, return_index=True)[1]
     about = pd.DataFrame({"item": ids, "text": tidy["text"].array[first]}).astype("str")
-    parts = [about, _columns(model, crowd.classes, places, weights)]
+    parts = [about, columns(ratings.weights, slice(None))]
     for variable in named:
-        for level, rows in _levels(crowd.groups[variable]).items():
-            part = _columns(model, crowd.classes, places, weights * rows)
-            parts.append(part.add_suffix(f"[{variable}={level}]"))
+        for level, rows, weights in _within_levels(panel, crowd.groups[variable], notes):
+            parts.append(columns(weights, rows).add_suffix(f"[{variable}={level}]"))
     return pd.concat(parts, axis=1)
 
 
-def _fitted(crowd: Crowd, places: Codes, notes: Notes) -> ItemModel:
+def _within_levels(
+    panel: Panel, levels: pd.Series, notes: Notes
+) -> Iterator[tuple[str, Mask, Vector]]:
+    """Each level's rows, and the weights for that part of the population on all the items."""
+    votes, pool = panel.base_votes(panel.as_pool()), panel.pool
+    strata = pd.concat([pool.strata, levels], axis=1, ignore_index=True)
+    comparison = Comparison(panel.items, strata, votes)
+    if comparison.assumes_random_items:
+        notes.warnings.append(ASSUMES_RANDOM_ITEMS)
+    people = votes
+    if pool.targets:
+        people = votes * weights_of(replace(pool, base=None), Weighting())
+    for level, rows in _levels(levels).items():
+        members = next((w for w in (people * rows, votes * rows) if w.any()), None)
+        if members is not None:
+            yield level, rows, comparison.weights(members @ comparison.marks / members.sum())
+
+
+def _fitted(crowd: Crowd, places: Codes, pairs: Codes, notes: Notes) -> ItemModel:
+    """With a row per vote: `pairs` numbers those, and an annotator's repeats share one."""
     labels = crowd.rows["label"]
     if labels.nunique() < 2:
         raise InputError("Every label is the same. Check --label and --positive.")
     variables = crowd.variables
-    levels = {name: column.cat.codes.to_numpy() for name, column in variables.items()}
-    y = np.eye(len(crowd.classes.names))[labels.cat.codes]
-    model = ItemModel(places, crowd.pool.annotators, levels, y)
+    first = np.unique(pairs, return_index=True)[1]
+    levels = {name: column.cat.codes.to_numpy()[first] for name, column in variables.items()}
+    y = totals_of_codes(pairs, labels.cat.codes, None, (len(first), len(crowd.classes.names)))
+    y /= y.sum(axis=1, keepdims=True)
+    model = ItemModel(places[first], crowd.pool.annotators[first], levels, y)
     if unknown := [name for name in model.unknown if variables[name].nunique() > 1]:
         notes.warnings.append(
             f"The data cannot show how the levels of {some(unknown)} differ on single items, as "
@@ -112,10 +142,3 @@ def _levels(column: pd.Series) -> dict[str, Mask]:
     """The rows of each level that anyone gave."""
     present = column.cat.remove_unused_categories().cat.categories
     return {level: (column == level).to_numpy() for level in present if level != MISSING}
-
-
-def _columns(model: ItemModel, classes: Classes, places: Codes, weights: Vector) -> pd.DataFrame:
-    found = model.estimate(weights)
-    table = pd.DataFrame(found.shares, columns=classes.columns)
-    table.insert(0, "annotations", np.bincount(places[weights > 0], minlength=len(table)))
-    return table.assign(low=found.low, high=found.high) if classes.binary else table

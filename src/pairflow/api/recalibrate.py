@@ -8,21 +8,22 @@ import numpy as np
 import pandas as pd
 
 from pairflow.api.arguments import as_sources, pop_side_tables, warn_caller
-from pairflow.api.weighing import weights_for_rate
+from pairflow.api.weighing import population_of
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.data.arrays import Vector
 from pairflow.data.heads import shifted
-from pairflow.data.labels import Classes, class_totals
+from pairflow.data.labels import Classes
 from pairflow.formats.json_cells import as_frame
 from pairflow.formats.read import Table
-from pairflow.matching.export import naming, read_export
+from pairflow.matching.export import check_labels_per_item, naming, read_export
 from pairflow.reading.annotations import require_labels
 from pairflow.reading.columns import find_column, free_name
 from pairflow.reading.predictions import PredictionFile, predictions_in, read_prediction_file
 from pairflow.scoring.recalibration import fit_shift, weighted_rate
 from pairflow.settings.options import Reading, Weighting, sort_options
+from pairflow.weighting.rates import Panel
 
 FEW_ITEMS = 100
 
@@ -78,13 +79,14 @@ def recalibrated(
             raise InputError(f"Only probabilities can be shifted. Give them as {wanted}.")
     if len(items) < FEW_ITEMS:
         notes.warnings.append(f"The shift rests on only {len(items)} items, so it is noisy.")
-    is_predicted = tidy["item"].isin(items).to_numpy()
+    check_labels_per_item(export, reading)
+    is_predicted = tidy["item"].isin(items).to_numpy() & (export.pool.counts_for > 0)
     if tidy["label"][is_predicted].nunique() < 2:
         raise InputError("Every label of the predicted items is the same. Check --positive.")
-    weights = weights_for_rate(population, export.pool.where(is_predicted), weighting, notes)
-    totals = class_totals(tidy[is_predicted], weights)[
-        tidy["item"].cat.categories.get_indexer(items)
-    ]
+    panel = Panel.of(tidy[is_predicted], export.pool.where(is_predicted))
+    ratings = population_of(population, panel, weighting, notes)
+    rated = np.unique(panel.items)
+    totals, q = ratings.totals[rated], q[items.get_indexer(tidy["item"].cat.categories[rated])]
     mass, rate = totals.sum(axis=1), weighted_rate(totals)
     before = np.average(q := q / q.sum(axis=1, keepdims=True), axis=0, weights=mass)
     with naming([predictions]):

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pairflow.api.arguments import (
@@ -16,12 +16,12 @@ from pairflow.api.arguments import (
     warn_caller,
     writing_to,
 )
-from pairflow.api.weighing import weights_for_rate
+from pairflow.api.weighing import weighing, weighing_asked
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.labels import Classes, Predictions
 from pairflow.formats.read import Table
-from pairflow.matching.export import naming, read_export
+from pairflow.matching.export import check_labels_per_item, naming, read_export
 from pairflow.matching.groups import groups_of
 from pairflow.reading.annotations import require_labels
 from pairflow.reading.judges import named_files, read_judges
@@ -32,6 +32,7 @@ from pairflow.scoring.judging import Model, references_of
 from pairflow.scoring.scorecard import Scorecard, scorecard_of
 from pairflow.settings.options import Reading, Weighting, sort_options
 from pairflow.settings.validation import as_list
+from pairflow.weighting.rates import Panel
 
 Files = Table | Sequence[Table] | Mapping[str, Table]
 FEW_ITEMS = 30
@@ -56,8 +57,8 @@ def score(
     `predictions` is a table, a list of tables, or a dict of them by the model's name. `score` names
     columns, of those or of the annotations, that each hold a model. `scale` has the ends of their
     ratings, as in `(1, 10)` or `{"judge": (1, 10)}`. Returns the tables "scores", "differences",
-    "calibration", "recalibration" and "findings". With `out`, a folder, also writes them and
-    score.html there. Tables are DataFrames or paths, and the other options are the flags of
+    "calibration", "recalibration", "items" and "findings". With `out`, a folder, also writes them
+    and score.html there. Tables are DataFrames or paths, and the other options are the flags of
     `pairflow score`. Raises `pairflow.InputError` for a mistake in the input.
     """
     sources, notes = as_sources(annotations), Notes()
@@ -82,7 +83,7 @@ def judge(
 ) -> Scorecard:
     tables = pop_side_tables(options)
     reading, weighting = sort_options(options, Reading, Weighting)
-    require_population_for(list(weighting.model_dump(exclude_defaults=True)), population)
+    require_population_for(weighing_asked(weighting), population)
     if not isinstance(predictions, Mapping):
         predictions = named_files([] if predictions is None else as_sources(predictions))
     predictions = {str(name): table for name, table in predictions.items()}
@@ -96,9 +97,13 @@ def judge(
     export = read_export(sources, population, reading, weighting, notes, **tables)
     require_labels(export.annotations, "scoring")
     predicted = read_judges(predictions, columns, scales, export.annotations, notes)
-    items, models = _on_common_items(predicted, notes)
-    is_scored = export.annotations.tidy["item"].isin(items)
-    scored, pool = export.annotations.where(is_scored), export.pool.where(is_scored.to_numpy())
+    check_labels_per_item(export, reading)
+    tidy, is_counted = export.annotations.tidy, export.pool.counts_for > 0
+    counted = pd.Index(tidy["item"][is_counted].unique().astype("str"))
+    models = _on_their_items(predicted, tidy["item"].cat.categories, counted, notes)
+    answered = np.any([model.answered for model in models.values()], axis=0)
+    is_scored = is_counted & answered[tidy["item"].cat.codes]
+    scored, pool = export.annotations.where(pd.Series(is_scored)), export.pool.where(is_scored)
     if scored.tidy["label"].nunique() < 2:
         raise InputError("Every label of the predicted items is the same. Check --positive.")
     with naming(sources):
@@ -106,32 +111,26 @@ def judge(
         groups = groups_of(
             replace(export, annotations=scored, pool=pool), variables, reading, notes
         )
-    rows = scored.tidy
-    del export, scored
-    weights = None if population is None else weights_for_rate(population, pool, weighting, notes)
-    references = references_of(rows, items, pool, weighting.basis, weights)
-    card = scorecard_of(models, references, groups, Classes.of(rows["label"]))
+    panel, classes = Panel.of(scored.tidy, pool), Classes.of(tidy["label"])
+    del export, scored, tidy
+    with weighing(population, panel, weighting, notes):
+        references = references_of(panel)
+    card = scorecard_of(models, references, groups, classes, len(counted))
     if out is not None:
         with writing_to(out):
             write_scorecard(Path(out), card, notes.for_others(inputs))
     return card
 
 
-def _on_common_items(
-    predicted: dict[str, Predictions], notes: Notes
-) -> tuple[pd.Index, dict[str, Model]]:
-    """A model that skipped the hard items must not gain by it."""
-    each = [items for items, _, _ in predicted.values()]
-    common = reduce(pd.Index.intersection, each)
-    if len(common) < 2:
-        raise InputError(
-            "Fewer than two items have a prediction from every model. Predict the same items."
-        )
-    if left_out := len(reduce(pd.Index.union, each)) - len(common):
-        notes.warnings.append(
-            f"{left_out:,} items lack some model's prediction. All models are scored on the "
-            f"{len(common):,} others."
-        )
-    if len(common) < FEW_ITEMS:
-        notes.warnings.append(f"With only {len(common)} items, the intervals are rough.")
-    return common, {name: Model.on(common, found) for name, found in predicted.items()}
+def _on_their_items(
+    predicted: dict[str, Predictions], items: pd.Index, counted: pd.Index, notes: Notes
+) -> dict[str, Model]:
+    models, is_counted = {}, items.isin(counted)
+    for name, predictions in predicted.items():
+        model = Model.on(items, predictions)
+        models[name] = model = replace(model, answered=model.answered & is_counted)
+        if (count := model.answered.sum()) < 2:
+            raise InputError(f"The model {name!r} has fewer than two items to score. Predict more.")
+        if count < FEW_ITEMS:
+            notes.warnings.append(f"{name}: With only {count} items, its intervals are rough.")
+    return models

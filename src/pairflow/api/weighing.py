@@ -1,22 +1,49 @@
-"""The weights behind a rate that a command calls the population's."""
+"""The population behind a command's rates and scores."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pairflow.auditing.groups import warn_of_thin_levels
 from pairflow.base.notes import Notes
-from pairflow.data.arrays import Vector
-from pairflow.data.pool import Pool
 from pairflow.formats.read import Table
 from pairflow.matching.export import against
 from pairflow.settings.options import Weighting
+from pairflow.weighting.diagnostics import require_enough_people
+from pairflow.weighting.rates import ASSUMES_RANDOM_ITEMS, Panel, Ratings
 from pairflow.weighting.weights import weights_of
 
 
-def weights_for_rate(population: Table, pool: Pool, weighting: Weighting, notes: Notes) -> Vector:
-    with against(population):
-        weights = weights_of(pool, weighting)
-    warn_of_thin_levels(pool, notes)
-    if weighting.trim:
-        notes.warnings.append(
-            "Trimmed weights miss the population's shares, so this is not quite its rate. "
-            "Leave out --trim to get that."
+def weighing_asked(weighting: Weighting) -> list[str]:
+    """The settings that were given, and that mean nothing without a population."""
+    given = weighting.model_dump(exclude_defaults=True)
+    return [name for name, value in given.items() if (name, value) != ("missing", "keep")]
+
+
+@contextmanager
+def weighing(
+    population: Table | None, panel: Panel, weighting: Weighting, notes: Notes
+) -> Iterator[None]:
+    """Check that the panel can stand for any population, and name that in errors."""
+    if population is None:
+        yield
+        return
+    warn_of_thin_levels(panel.pool, notes)
+    if weighting.trim or weighting.basis != "annotations":
+        notes.remarks.append(
+            "--trim and --basis shape only the weights for training. Rates and scores meet the "
+            "population's shares in full."
         )
-    return weights
+    with against(population):
+        require_enough_people(panel.pool, weights_of(panel.pool, Weighting()))
+        yield
+
+
+def population_of(
+    population: Table | None, panel: Panel, weighting: Weighting, notes: Notes
+) -> Ratings:
+    """With no population, the pool."""
+    with weighing(population, panel, weighting, notes):
+        ratings = panel.as_pool() if population is None else panel.as_population()
+    if ratings.assumes_random_items:
+        notes.warnings.append(ASSUMES_RANDOM_ITEMS)
+    return ratings

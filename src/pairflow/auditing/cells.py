@@ -1,7 +1,7 @@
 """The cells that a pool can recruit from, and who is in them now."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -55,11 +55,15 @@ class Cells:
         return table.sort_values("recruit", ascending=False, kind="stable", ignore_index=True)
 
 
-def cells_to_recruit_from(pool: Pool, flag: str) -> Cells:
-    """`flag` is the one to name if there are too many."""
-    _, first, who, workloads = np.unique(
-        pool.annotators, return_index=True, return_inverse=True, return_counts=True
-    )
+def cells_to_recruit_from(pool: Pool, flag: str, work: Vector | None = None) -> Cells:
+    """`flag` is the one to name if there are too many. `work` is what each annotation counts for.
+
+    Every row of `pool` stands for someone.
+    """
+    _, first, who = np.unique(pool.annotators, return_index=True, return_inverse=True)
+    workloads, targets = np.bincount(who, work), pool.targets.items()
+    wanted = {name: {level: s for level, s in shares.items() if s} for name, shares in targets}
+    pool = replace(pool, targets=wanted)
     if math.prod(map(len, pool.targets.values())) > 100 * MAX_CELLS:
         raise InputError(f"{flag} has too many cells to choose from. Name fewer variables in --on.")
     people = pool.on_basis("annotators").strata.iloc[first]

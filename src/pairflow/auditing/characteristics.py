@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from pairflow.auditing.chance import on_average, on_single_items, p_value
-from pairflow.auditing.outcomes import outcomes
-from pairflow.auditing.shift import overall_table, shift_table
+from pairflow.auditing.outcomes import outcomes, values_of
+from pairflow.auditing.shift import shift_table, surest
 from pairflow.base.errors import InputError
 from pairflow.data.arrays import Vector
 from pairflow.data.crowd import MISSING, Crowd
 from pairflow.data.pool import most_frequent, shares_by
+from pairflow.data.votes import LEAST_SHOWN
 from pairflow.estimating.variances import (
     ANNOTATOR,
     GROUPS,
@@ -23,6 +25,7 @@ from pairflow.estimating.variances import (
     variances_of,
 )
 from pairflow.settings.options import Weighting
+from pairflow.weighting.rates import Panel
 from pairflow.weighting.weights import effective_size, weights_of
 
 ALPHA = 0.05  # the chance that any characteristic is named where none matters
@@ -33,27 +36,56 @@ COLUMNS = [
 ]
 
 
-def characteristics_table(crowd: Crowd, weighting: Weighting, trends: pd.DataFrame) -> pd.DataFrame:
-    """The columns from `outcome` on are those of weighing on that variable alone."""
+def characteristics_table(
+    crowd: Crowd, voted: Crowd, weighting: Weighting, groups: pd.DataFrame
+) -> pd.DataFrame:
+    """`voted` has no repeats. The columns from `outcome` on are of weighing on one variable alone.
+
+    A test needs annotators' ids, and two levels of several people who rated the same items.
+    """
     tests = 2 * crowd.groups.shape[1]
-    y, rows = _outcomes(crowd), []
+    y, rows = _outcomes(voted), []
+    usable = groups["on_same_items"] & (groups["annotators"] >= LEAST_SHOWN)
+    compared = usable.groupby(groups["variable"]).sum()
     for variable in crowd.groups:
-        row, variances = _gaps(crowd, variable, y, most_draws=max(1000, 100 * tests))
-        slopes = trends[(trends["variable"] == variable) & (trends["unit"] == "annotator")]
-        if len(slopes := slopes["p"].dropna()):  # a trend can hide among many small levels
-            row["p_average"] = min(2 * min(row["p_average"], len(slopes) * slopes.min()), 1)
+        row: dict[str, Any] = {}
+        variances: dict[Term, float] = {}
+        if compared.get(variable, 0) > 1 and crowd.pool.has_ids:
+            row, variances = _gaps(voted, variable, y, most_draws=max(1000, 100 * tests))
+            if slopes := _trend_tests(voted, variable, y):  # one can hide among many small levels
+                row["p_average"] = min(2 * min(row["p_average"], len(slopes) * min(slopes)), 1)
         rows.append({"variable": variable} | row | _weighed(crowd, variable, weighting, variances))
     table = pd.DataFrame(rows, columns=COLUMNS)
     table = table.astype(dict.fromkeys(set(COLUMNS[3:]) - {"outcome"}, float))
-    bound = ALPHA / max(tests, 1)  # Bonferroni's
-    return table.assign(
-        differs_on_average=table["p_average"] <= bound, differs_on_items=table["p_items"] <= bound
-    )
+    passes = table[["p_average", "p_items"]].astype("Float64") <= ALPHA / max(
+        tests, 1
+    )  # Bonferroni
+    return table.assign(differs_on_average=passes["p_average"], differs_on_items=passes["p_items"])
 
 
 def that_matter(table: pd.DataFrame) -> pd.DataFrame:
     """The rows of `characteristics_table` whose groups differ beyond chance."""
+    table = table.fillna({"differs_on_average": False, "differs_on_items": False})
     return table[table["differs_on_average"] | table["differs_on_items"]]
+
+
+def _trend_tests(crowd: Crowd, variable: str, y: Vector) -> list[float]:
+    """Each outcome's p, for a trend in how annotators lean from others on the same items."""
+    if variable not in crowd.numbers:
+        return []
+    items, people = crowd.rows["item"].cat.codes.to_numpy(), crowd.pool.annotators
+    leans = pd.DataFrame(y) - pd.DataFrame(y).groupby(items).transform("mean")
+    used = crowd.numbers[variable].notna().to_numpy() & (np.bincount(items)[items] > 1)
+    if not used.any():
+        return []
+    usual = most_frequent(crowd.numbers[variable][used].astype("category"), people[used])
+    x = usual.astype(float).groupby(people[used]).first()
+    by_annotator = leans[used].groupby(people[used]).mean().round(12)
+    if len(x) < 3 or x.nunique() < 2:
+        return []
+    return [
+        stats.pearsonr(x, lean).pvalue for _, lean in by_annotator.items() if lean.nunique() > 1
+    ]
 
 
 def variance_table(crowd: Crowd, characteristics: pd.DataFrame) -> pd.DataFrame:
@@ -72,8 +104,8 @@ def variance_table(crowd: Crowd, characteristics: pd.DataFrame) -> pd.DataFrame:
 
 def _outcomes(crowd: Crowd) -> Vector:
     """A row per annotation. Unordered classes are halved, as two would have the variance of one."""
-    by_class = np.column_stack([outcome.by_class for outcome in outcomes(crowd.classes)])
-    return np.asarray(by_class[crowd.rows["label"].cat.codes] / np.sqrt(min(by_class.shape[1], 2)))
+    y = values_of(outcomes(crowd.classes), crowd.rows["label"].cat.codes.to_numpy())
+    return np.asarray(y / np.sqrt(min(y.shape[1], 2)))
 
 
 def _gaps(
@@ -111,26 +143,33 @@ def _gaps(
 def _weighed(
     crowd: Crowd, variable: str, weighting: Weighting, variances: dict[Term, float]
 ) -> dict[str, Any]:
-    if variable not in crowd.targets or not variances:
+    if variable not in crowd.targets:
         return {}
-    strata = crowd.groups[[variable]]
-    pool = replace(crowd.pool, strata=strata, targets={variable: crowd.targets[variable]})
+    strata, target = crowd.groups[[variable]], crowd.targets[variable]
+    target = target | {MISSING: 0.0} if weighting.missing == "zero" else target
+    pool = replace(crowd.pool, strata=strata, targets={variable: target})
+    panel = Panel.of(crowd.rows, pool)
     try:
-        weights = weights_of(pool, weighting)
+        population = panel.as_population()
+        known = pool.where(pool.stands_for_someone)
+        weights = weights_of(known, weighting)
     except InputError:  # nobody stands for some level, which the findings say
         return {}
-    alone = replace(crowd, pool=pool)
-    shifts = shift_table(alone, weighting, overall := overall_table(alone, weights))
-    largest = shifts.loc[(shifts["shift"].abs() / shifts["se"]).fillna(0).idxmax()]
-    sample = effective_size(weights) / len(weights)
+    shift = surest(shift_table(panel, panel.as_pool(), population, outcomes(crowd.classes)))
+    sample = effective_size(weights) / len(strata)
+    found = dict(shift[["outcome", "shift", "low", "high"]]) | {
+        "effective_annotators": effective_size(population.layout.by_person @ population.weights),
+        "effective_sample": sample,
+    }
+    if not variances:
+        return found
+    levels = known.strata[variable]
     # On one item, the pool's skew costs a squared bias, and full weights cost added variance.
-    skew = shares_by(strata[variable], weights) - shares_by(strata[variable], np.ones(len(weights)))
+    skew = shares_by(levels, weights) - shares_by(levels, np.ones(len(weights)))
     bias = variances[Term(GROUPS_ON_ITEMS, variable)] * (skew @ skew)
     noise = np.nansum([variances[NOISE], variances[ANNOTATOR]])
-    cost = (1 / sample - 1) * noise * crowd.rows["item"].nunique() / len(weights)
-    return dict(largest[["outcome", "shift", "low", "high"]]) | {
-        "effective_annotators": overall["effective_annotators"].iloc[-1],
-        "effective_sample": sample,
+    cost = (1 / sample - 1) * noise * crowd.rows["item"].nunique() / len(strata)
+    return found | {
         "item_bias": np.sqrt(bias),
         "best_part": bias / (bias + cost) if bias > 1e-12 else 0 * bias,
     }

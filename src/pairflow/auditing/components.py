@@ -22,13 +22,16 @@ class Components:
     spreads: Vector
 
 
-def components_of(y: Vector, sources: list[Codes], cells: Cells, weights: Vector) -> Components:
+def components_of(
+    y: Vector, sources: list[Codes], cells: Cells, weights: Vector, work: Vector
+) -> Components:
     """Henderson's method: match weighted sums of squares to their expectations.
 
-    `sources` has each annotation's item, annotator and the pair of them, and `weights` a weight
-    per cell. The levels' means are taken out first, since weighing holds their shares fixed.
+    `sources` has each annotation's item, annotator and own number, `weights` a weight per cell,
+    and `work` one per annotation. The levels' means are taken out first, since weighing holds
+    their shares fixed.
     """
-    w = weights[cells.of_rows]
+    w = weights[cells.of_rows] * work
     to_means = _level_fit(cells, weights * cells.annotations)
     sums = np.zeros((len(weights), y.shape[1]))
     sums[: cells.of_rows.max() + 1] = totals(cells.of_rows, w[:, None] * y)

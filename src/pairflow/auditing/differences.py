@@ -16,13 +16,14 @@ KEYS = ["variable", "group_a", "group_b", "outcome", "items"]
 FOUND = ["difference", "error", "freedom"]
 
 
-def differences_table(votes: Groups, outcomes: list[Outcome]) -> pd.DataFrame:
+def differences_table(votes: Groups, outcomes: list[Outcome], weights: Vector) -> pd.DataFrame:
+    """`weights` has one for each item's code."""
     rows = []
     for variable, levels in votes.items():
         for a, b in combinations((level for level in levels if level != MISSING), 2):
             shared = shared_items(levels[a], levels[b])
             for outcome in outcomes:
-                found = _difference((levels[a], levels[b]), shared, outcome.by_class)
+                found = _difference((levels[a], levels[b]), shared, outcome.by_class, weights)
                 rows.append((variable, a, b, outcome.name, len(shared[0]), *found))
     table = pd.DataFrame(rows, columns=KEYS + FOUND)
     difference, error, freedom = (table.pop(name).astype(float) for name in FOUND)
@@ -31,7 +32,7 @@ def differences_table(votes: Groups, outcomes: list[Outcome]) -> pd.DataFrame:
 
 
 def _difference(
-    pair: tuple[Votes, Votes], shared: tuple[Codes, Codes], values: Vector
+    pair: tuple[Votes, Votes], shared: tuple[Codes, Codes], values: Vector, weights: Vector
 ) -> tuple[float, float, float]:
     """The mean over items of a's mean minus b's, its standard error and its degrees of freedom.
 
@@ -43,7 +44,8 @@ def _difference(
     counts = [group.counts[rows] for group, rows in zip(pair, shared, strict=True)]
     sizes = [group_counts.sum(axis=1) for group_counts in counts]
     means = [group_counts @ values / size for group_counts, size in zip(counts, sizes, strict=True)]
-    difference = float((means[0] - means[1]).mean())
+    w = weights[pair[0].items[shared[0]]]
+    difference = float(np.average(means[0] - means[1], weights=w))
     sides = []
     expectations = [means[1] + difference, means[0] - difference]
     for group, rows, size, expected in zip(pair, shared, sizes, expectations, strict=True):
@@ -52,11 +54,13 @@ def _difference(
         places = among_shared[group.places]
         used = places >= 0
         residuals = values[group.labels[used]] - expected[places[used]]
-        sides.append(clustered_variance(residuals, 1 / size[places[used]], group.annotators[used]))
+        sides.append(
+            clustered_variance(residuals, (w / size)[places[used]], group.annotators[used])
+        )
     variances, freedoms = np.array(sides).T
     within = sum(c @ values**2 / n - m**2 for c, n, m in zip(counts, sizes, means, strict=True))
     squares = within + (means[0] - means[1] - difference) ** 2
-    of_pairs = (squares / (sizes[0] * sizes[1])).sum() / items**2
+    of_pairs = w**2 @ (squares / (sizes[0] * sizes[1])) / w.sum() ** 2
     variance = np.maximum(variances.sum() - of_pairs, variances.max())
     if not variance > 1e-18:
         return difference, np.nan, np.nan

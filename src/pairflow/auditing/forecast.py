@@ -1,22 +1,24 @@
 """The margin of error of the population's rate, now and after recruiting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, special
+from scipy import special
 
 from pairflow.auditing.cells import Cells
 from pairflow.auditing.components import components_of
 from pairflow.auditing.outcomes import class_shares, outcomes
 from pairflow.base.errors import InputError
-from pairflow.data.arrays import Vector
+from pairflow.data.arrays import Codes, Vector
 from pairflow.data.crowd import Crowd
 from pairflow.weighting.raking import rake_trials
+from pairflow.weighting.rates import Panel
+from pairflow.weighting.weights import effective_size
 
 # With less than these, the variances are guesses.
 LEAST_FREEDOM, LEAST_SHARED_ITEMS, LEAST_OTHER_LABELS = 5, 10, 10
-LEAST_WEIGHT = 1e-9  # a level may have a target of 0, and sums of squares divide by weights
+LEAST_WEIGHT = 1e-9  # raking may give a cell none, and sums of squares divide by weights
 
 
 @dataclass(frozen=True)
@@ -32,34 +34,45 @@ class Forecast:
     item_freedom: float
     annotator_freedom: float
     items: int
+    items_now: int
+    item_squares: float  # Σ (an item's weight)², now
     items_each: Vector
-    repeats: float  # how often an annotator typically labels one item
-    item_products: Vector  # for two cells, Σ over items of the product of their annotations
-    pair_squares: Vector  # by cell, Σ (an annotator's annotations of one item)²
+    work_variance: float  # of what an annotation counts for now, whose mean is 1
+    excess: Vector  # by source, the variance that comparing levels on the same items adds now
 
     def parts(self, plans: Vector) -> Vector:
         """The rate's variance by plan, source and outcome. NaN if a plan cannot be weighed.
 
         A source adds its variance × Σ (the share of all weight on one of its draws)².
         """
-        cells, each = self.cells, self.items_each * self.repeats
+        cells, each = self.cells, self.items_each
         annotations = cells.annotations + plans * each
         weights, met = rake_trials(cells.margins, annotations)
         weights /= (weights * annotations).sum(axis=1, keepdims=True)
-        old_share, squared = weights @ cells.annotations, weights**2
-        new_people = (squared * plans) @ each**2
-        new_pairs = (squared * plans) @ (each**2 / self.items_each)
-        on_items = ((weights @ self.item_products) * weights).sum(axis=1)
-        on_items += (1 - old_share**2 - new_people) / self.items + new_pairs
-        on_people = (squared * (cells.squares + plans * each**2)) @ self.annotator_factors
-        pairs = self.pair_squares + plans * each**2 / self.items_each
-        on_pairs = (squared * pairs) @ self.noise_factors
-        squares = np.stack(np.broadcast_arrays(on_items[:, None], on_people, on_pairs), axis=1)
+        on_people = (weights**2 * (cells.squares + plans * each**2)) @ self.annotator_factors
+        on_labels = (weights**2 * annotations) @ self.noise_factors
+        on_labels *= self._unevenness(plans @ each)[:, None]
+        squares = np.stack(np.broadcast_arrays(self._on_items, on_people, on_labels), axis=1)
+        # Recruits shrink both the gaps to the population and the doubt about the levels' leans.
+        old_share = cells.annotations.sum() / annotations.sum(axis=1)
+        squares *= 1 + np.outer(old_share**2, self.excess)[..., None]
         return np.where(met[:, None, None], squares, np.nan) * self.variances
 
+    @property
+    def _on_items(self) -> float:
+        return self.item_squares * self.items_now / self.items
+
+    def _unevenness(self, new_labels: Vector) -> Vector:
+        """Items count once, so a label weighs more where chance or a late start gave fewer."""
+        old_items, new = self.items_now / self.items, new_labels / self.items
+        old = self.cells.annotations.sum() / self.items_now
+        by_chance = new * (1 - self.items_each.min() / self.items)
+        spread = by_chance + old_items * (1 - old_items + self.work_variance) * old**2
+        return np.asarray(1 + spread / (new + old_items * old) ** 2)
+
     def floor(self) -> Vector:
-        """The parts with endless recruits: only the items', which then count equally."""
-        return np.asarray(self.variances * np.array([[1 / self.items], [0], [0]]))
+        """The parts with endless recruits: only the items'."""
+        return np.asarray(self.variances * np.array([[self._on_items], [0], [0]]))
 
     def points(self, parts: Vector) -> Vector:
         """Half the 95% interval of each outcome. Student's t allows for estimated variances."""
@@ -74,20 +87,22 @@ class Forecast:
         return np.where(np.isnan(widest), self.cells.unweighable_score(plans), 1 / widest)
 
 
+def work_of(crowd: Crowd) -> Vector:
+    """What each annotation counts for in the pool's rate, with mean 1."""
+    return np.asarray(Panel.of(crowd.rows, crowd.pool).as_pool().weights * len(crowd.rows))
+
+
 def forecast_of(crowd: Crowd, cells: Cells) -> Forecast:
-    """Raises an `InputError` if the pool says too little about a source of variance."""
+    """`crowd` has no repeats. Raises an `InputError` if it says too little about a variance."""
     item = pd.factorize(crowd.rows["item"].cat.codes, sort=True)[0]
     who = pd.factorize(crowd.pool.annotators, sort=True)[0]
-    _, pair_rows, pair, pair_sizes = np.unique(
-        who * (item.max() + 1) + item, return_index=True, return_inverse=True, return_counts=True
-    )
     labels = crowd.rows["label"].cat.codes.to_numpy()
     if len(labels) - np.bincount(labels).max() < LEAST_OTHER_LABELS:
         raise InputError(
             f"Fewer than {LEAST_OTHER_LABELS} annotations differ from the commonest label. "
             "Collect more first."
         )
-    if (shared_items := (np.bincount(item[pair_rows]) > 1).sum()) < LEAST_SHARED_ITEMS:
+    if (shared_items := (np.bincount(item) > 1).sum()) < LEAST_SHARED_ITEMS:
         raise InputError(
             f"Fewer than {LEAST_SHARED_ITEMS} items have two annotators, too few to tell how much "
             "items differ. Have more items labelled twice first."
@@ -96,16 +111,20 @@ def forecast_of(crowd: Crowd, cells: Cells) -> Forecast:
     y = np.column_stack([share.by_class for share in shares])[labels]
     (weights,), (weighable,) = rake_trials(cells.margins, cells.annotations[None])
     weights = weights.clip(LEAST_WEIGHT) if weighable else np.ones_like(weights)
-    found = components_of(y, [item, who, pair], cells, weights)
+    sources, work = [item, who, np.arange(len(item))], work_of(crowd)
+    found = components_of(y, sources, cells, weights, work)
     if found.annotator_freedom < LEAST_FREEDOM - 1e-6:
         raise InputError(
             "Too few annotators share a level to tell how much they differ. Recruit a few more "
             "for each level first, or name fewer variables in --on."
         )
-    items, size = int(item.max()) + 1, len(cells.names)
-    counts = sparse.csr_array((np.ones(len(item)), (item, cells.of_rows)), (items, size))
-    pair_squares = np.bincount(cells.of_rows[pair_rows], pair_sizes**2, size).astype(float)
-    repeats = pair_squares.sum() / len(item)
+    items, excess = int(item.max()) + 1, np.zeros(len(sources))
+    if weighable:
+        w = weights[cells.of_rows]
+        on_labels = work @ w**2 / (work @ w) ** 2 * (1 + work.var())
+        foreseen = np.array([_squares(item, work), _squares(who, work * w), on_labels])
+        actual = Panel.of(crowd.rows, replace(crowd.pool, base=None)).as_population().weights
+        excess = [_squares(codes, actual) for codes in sources] / foreseen - 1
     # A lean on the logit scale moves a rate by p (1 − p), so its variance goes with the square.
     leans = found.spreads**2
     return Forecast(
@@ -117,8 +136,13 @@ def forecast_of(crowd: Crowd, cells: Cells) -> Forecast:
         item_freedom=float(shared_items - 1),
         annotator_freedom=found.annotator_freedom,
         items=items,
-        items_each=(cells.typical_workloads / repeats).round().clip(1, items),
-        repeats=repeats,
-        item_products=(counts.T @ counts).toarray(),
-        pair_squares=pair_squares,
+        items_now=items,
+        item_squares=_squares(item, work),
+        items_each=cells.typical_workloads.round().clip(1, items),
+        work_variance=float(work.var()),
+        excess=excess,
     )
+
+
+def _squares(codes: Codes, weights: Vector) -> float:
+    return 1 / effective_size(np.bincount(codes, weights).astype(float))

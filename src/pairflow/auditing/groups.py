@@ -1,17 +1,31 @@
 """Who annotated: each group's size and label rates, and how the work is spread."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from pairflow.auditing.outcomes import class_shares, interval, outcomes
+from pairflow.auditing.outcomes import class_shares, outcomes, values_of, with_ends
 from pairflow.base.notes import Notes
 from pairflow.base.prose import listed
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.crowd import MISSING, Crowd
 from pairflow.data.pool import Pool, most_frequent
 from pairflow.data.votes import FEW_ANNOTATORS, Votes
+from pairflow.scoring.means import Levels
+from pairflow.weighting.rates import Panel
 
 Groups = dict[str, dict[str, Votes]]  # by variable and level
+RATE_COLUMNS = [
+    "variable",
+    "level",
+    "outcome",
+    "value",
+    "low",
+    "high",
+    "on_same_items",
+    "own_items",
+]
 
 
 def groups_table(crowd: Crowd, votes: Groups, rates: pd.DataFrame) -> pd.DataFrame:
@@ -29,7 +43,8 @@ def groups_table(crowd: Crowd, votes: Groups, rates: pd.DataFrame) -> pd.DataFra
                 | {"target_share": target.get(level, np.nan)}
                 | {"items_covered": len(level_votes.items) / items if level_votes else 0.0}
                 | {
-                    "top_annotator_share": np.bincount(level_votes.annotators).max() / count
+                    "top_annotator_share": np.bincount(level_votes.annotators).max()
+                    / len(level_votes.annotators)
                     if level_votes
                     else np.nan
                 }
@@ -39,7 +54,11 @@ def groups_table(crowd: Crowd, votes: Groups, rates: pd.DataFrame) -> pd.DataFra
     last = ["items_covered", "top_annotator_share", "few_annotators"]
     positive = rates[: len(rates) * crowd.classes.binary].rename(columns={"value": "positive_rate"})
     table = pd.DataFrame(rows, columns=first + last).merge(positive, "left", ["variable", "level"])
-    return table[[*first, "positive_rate", "low", "high", *last]]
+    compared = rates.groupby(["variable", "level"])["on_same_items"].any()
+    table["on_same_items"] = table.set_index(["variable", "level"]).index.isin(
+        compared.index[compared]
+    )
+    return table[[*first, "positive_rate", "low", "high", *last, "on_same_items", "own_items"]]
 
 
 def annotators_per_level(levels: pd.Series, annotators: Codes) -> pd.Series:
@@ -55,7 +74,7 @@ def thin_levels(pool: Pool) -> list[str]:
         f"{name} {level}"
         for name, levels in pool.strata.items()
         for level, count in annotators_per_level(levels, pool.annotators).items()
-        if level in pool.targets[name] and count < FEW_ANNOTATORS
+        if pool.targets[name].get(level) and count < FEW_ANNOTATORS
     ]
 
 
@@ -67,17 +86,28 @@ def warn_of_thin_levels(pool: Pool, notes: Notes) -> None:
         )
 
 
-def rates_table(crowd: Crowd, votes: Groups) -> pd.DataFrame:
+def rates_table(crowd: Crowd, panel: Panel) -> pd.DataFrame:
+    """Each level's rate on all the items, if it is `on_same_items`; and that on its `own_items`."""
     classes, rows = crowd.classes, []
     shown = outcomes(classes) + class_shares(classes) * (classes.ordered and not classes.binary)
-    for variable, levels in votes.items():
-        for level, level_votes in levels.items():
-            for outcome in shown:
-                y = outcome.by_class[level_votes.labels]
-                ends = interval(y, np.ones(len(y)), level_votes.annotators, outcome.is_share)
-                rows.append((variable, level, outcome.name, y.mean(), *ends))
-    table = pd.DataFrame(rows, columns=["variable", "level", "outcome", "value", "low", "high"])
-    return table.astype(dict.fromkeys(["value", "low", "high"], float))
+    y, counted = values_of(shown, panel.labels), panel.pool.counts_for > 0
+    for variable, levels in crowd.groups.items():
+        people = pd.Series(panel.pool.annotators[counted]).groupby(levels.array[counted]).nunique()
+        is_missing = (levels == MISSING).to_numpy()
+        for used in (part for part in (counted & ~is_missing, counted & is_missing) if part.any()):
+            compared = Levels(panel.as_pool(used), levels, y)
+            for level in compared.present:
+                mean, own = compared.mean(level), compared.on_own_items(level)
+                mean = mean if people[level] > 1 else replace(mean, se=np.nan * mean.se)
+                is_compared = level != MISSING and level in compared.on_same_items
+                rows += [
+                    {"variable": variable, "level": level, "outcome": outcome.name}
+                    | with_ends(mean, place, outcome)
+                    | {"on_same_items": is_compared, "own_items": own[place]}
+                    for place, outcome in enumerate(shown)
+                ]
+    numbers = dict.fromkeys(["value", "low", "high", "own_items"], float)
+    return pd.DataFrame(rows, columns=RATE_COLUMNS).astype(numbers | {"on_same_items": bool})
 
 
 def workloads(crowd: Crowd) -> Vector:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pairflow.auditing.cells import cells_to_recruit_from
-from pairflow.auditing.forecast import Forecast, forecast_of
+from pairflow.auditing.forecast import Forecast, forecast_of, work_of
 from pairflow.auditing.recruit import smallest_plan
 from pairflow.base.errors import InputError
 from pairflow.data.arrays import Vector
@@ -31,7 +31,10 @@ def margin_tables(
     """A row per plan, and one per plan and cell. `recruiting` is the table of --recruit."""
     if not crowd.pool.targets or not all(crowd.pool.targets.values()):
         raise InputError("--margin needs a population's shares to recruit for. Name its file.")
-    cells = cells_to_recruit_from(crowd.pool, "--margin")
+    # Those with a missing level add a little precision, which the plans do not count on.
+    crowd = crowd.where(crowd.pool.stands_for_someone & (crowd.pool.counts_for > 0))
+    crowd = crowd.without_repeats()
+    cells = cells_to_recruit_from(crowd.pool, "--margin", work_of(crowd))
     nobody = np.zeros(len(cells.names))
     rows: list[dict[str, Any]] = []
     by_cell = [cells.table(nobody, items_each=nobody.astype(int)).assign(plan=NOW)]

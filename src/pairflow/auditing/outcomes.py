@@ -7,6 +7,9 @@ from scipy import stats
 
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.labels import Classes
+from pairflow.scoring.intervals import NO_WIDTH
+from pairflow.scoring.means import Mean
+from pairflow.weighting.rates import Ratings
 from pairflow.weighting.weights import effective_size
 
 POSITIVE_RATE, MEAN_LABEL = "positive rate", "mean label"
@@ -37,10 +40,19 @@ def outcomes(classes: Classes) -> list[Outcome]:
     return class_shares(classes)
 
 
+def values_of(outcomes: list[Outcome], labels: Codes) -> Vector:
+    """A row per annotation, and a column per outcome."""
+    return np.asarray(np.column_stack([outcome.by_class for outcome in outcomes])[labels])
+
+
+def rates_of(outcomes: list[Outcome], ratings: Ratings) -> Vector:
+    return np.array([ratings.rate @ outcome.by_class for outcome in outcomes])
+
+
 def standard_error(y: Vector, w: Vector, clusters: Codes) -> float:
     """The weighted mean's standard error, with fixed weights, as in `svymean` of R's survey."""
     totals = np.bincount(clusters, w * (y - np.average(y, weights=w)))
-    count = np.count_nonzero(np.bincount(clusters))
+    count = np.count_nonzero(np.bincount(clusters, w != 0))
     return (
         float(np.sqrt(count / (count - 1) * (totals @ totals)) / w.sum()) if count > 1 else np.nan
     )
@@ -59,18 +71,17 @@ def clustered_variance(residuals: Vector, w: Vector, clusters: Codes) -> tuple[f
     return float((totals**2 / (1 - shares)).sum()), max(effective_size(shares) - 1, 1)
 
 
-def interval(y: Vector, w: Vector, clusters: Codes, is_share: bool) -> tuple[float, float]:
-    """95%, clustered. For a share it is Wilson's at the effective size, so it stays in [0, 1]."""
-    mean = float(np.average(y, weights=w))
-    variance, freedom = clustered_variance(y - mean, w, clusters)
+def with_ends(mean: Mean, place: int, outcome: Outcome) -> dict[str, float]:
+    """`value, low, high`. A share gets Wilson's interval at its effective size, within [0, 1]."""
+    value = float(np.clip(mean.value[place], outcome.by_class.min(), outcome.by_class.max()))
+    se, freedom = mean.se[place], mean.freedom[place]
     t = stats.t.ppf(0.975, freedom)
-    if not is_share:
-        return mean - t * np.sqrt(variance), mean + t * np.sqrt(variance)
-    if 0 < mean < 1:
-        size = mean * (1 - mean) / max(variance, mean * (1 - mean) / effective_size(w))
-    else:  # all labels are equal, so be cautious: count each annotator as one observation
-        size = freedom + 1
-    middle = mean + t**2 / (2 * size)
-    reach = t * np.sqrt(mean * (1 - mean) / size + t**2 / (4 * size**2))
+    if not outcome.is_share or np.isnan(se):
+        return {"value": value, "low": value - t * se, "high": value + t * se}
+    spread = max(value * (1 - value), min(se, 0.25))  # a value near 0 or 1 may be so by chance
+    # If all labels are equal, be cautious: each annotator counts as one observation.
+    size, t = (spread / se**2, t) if se > NO_WIDTH else (mean.annotators, stats.norm.ppf(0.975))
+    middle = value + t**2 / (2 * size)
+    reach = t * np.sqrt(value * (1 - value) / size + t**2 / (4 * size**2))
     low, high = np.clip(np.array([middle - reach, middle + reach]) / (1 + t**2 / size), 0, 1)
-    return low, high
+    return {"value": value, "low": low, "high": high}

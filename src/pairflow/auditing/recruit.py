@@ -34,7 +34,7 @@ def effective_annotators(cells: Cells, basis: str, plans: Vector) -> Vector:
 
 def recruiting_table(pool: Pool, basis: str, recruits: int) -> pd.DataFrame:
     """A row per cell that is to grow. The effective sizes are of the whole pool, so they repeat."""
-    cells = cells_to_recruit_from(pool, "--recruit")
+    cells = cells_to_recruit_from(pool.where(pool.stands_for_someone), "--recruit")
     score = partial(effective_annotators, cells, basis)
     plan = best_plan(cells, score, recruits)
     now, then = score(np.array([0 * plan, plan]))

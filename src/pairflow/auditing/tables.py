@@ -1,17 +1,19 @@
 """All the tables of an audit."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
 from pairflow.auditing.agreement import agreement_table
+from pairflow.auditing.annotators import Without, annotators_table, behind_the_shift, without
 from pairflow.auditing.characteristics import characteristics_table, variance_table
 from pairflow.auditing.differences import differences_table
 from pairflow.auditing.groups import groups_table, per_item, rates_table, thin_levels, workloads
 from pairflow.auditing.margin import margin_tables
 from pairflow.auditing.outcomes import outcomes
 from pairflow.auditing.recruit import recruiting_table
-from pairflow.auditing.shift import overall_table, shift_table
+from pairflow.auditing.shift import overall_table, shift_table, surest
 from pairflow.auditing.signs import signs_table
 from pairflow.auditing.trends import Points, trend_points, trends_table
 from pairflow.base.errors import InputError
@@ -23,12 +25,14 @@ from pairflow.scoring import fairness
 from pairflow.scoring.judging import (
     SCORE_COLUMNS,
     Model,
+    Reference,
     overall_tables,
     references_of,
     with_constant,
 )
 from pairflow.settings.options import Grouping, Weighting
-from pairflow.weighting.weights import weights_of
+from pairflow.weighting.diagnostics import LEAST_CROWD
+from pairflow.weighting.rates import Panel
 
 
 @dataclass
@@ -41,10 +45,16 @@ class Audit:
     targeted: list[str]  # the characteristics whose shares in the population are known
     drops_unmatched: bool = False
     is_raked: bool = False  # weighed on several margins
-    plain_weights: bool = True  # on shares of annotations, with no trimming and no base weights
+    has_ids: bool = True
+    has_base_weights: bool = False
+    assumes_random_items: bool = False
     obstacle: str = ""  # why the pool cannot be weighed
     scores_obstacle: str = ""  # why the predicted items' annotations cannot
     thin: list[str] = field(default_factory=list)  # weighted levels with few annotators
+    # One outcome, without those who answer as if by chance, and the few most behind its shift:
+    outcome: str = ""
+    without_strays: Without | None = None
+    without_few: Without | None = None
     warnings: list[str] = field(default_factory=list)
 
 
@@ -52,34 +62,30 @@ def audit_of(
     crowd: Crowd, grouping: Grouping, weighting: Weighting, predictions: Predictions | None = None
 ) -> Audit:
     crowd.classes.require_order_for(grouping.ties)
-    votes = {name: votes_by_level(crowd.rows, levels) for name, levels in crowd.groups.items()}
-    rates, points = rates_table(crowd, votes), trend_points(crowd, grouping.min_annotations)
+    panel, shown = Panel.of(crowd.rows, crowd.pool), outcomes(crowd.classes)
+    weights = np.zeros(panel.items.max() + 1)
+    np.maximum.at(weights, panel.items, panel.pool.counts_for)
+    voted = crowd.where(weights[panel.items] > 0).without_repeats()
+    votes = {name: votes_by_level(voted.rows, levels) for name, levels in voted.groups.items()}
+    rates, points = rates_table(crowd, panel), trend_points(crowd, grouping.min_annotations)
     tables = {
         "groups": groups_table(crowd, votes, rates),
-        "agreement": agreement_table(crowd, votes, grouping.ties),
+        "agreement": agreement_table(voted, votes, grouping.ties),
         "trends": trends_table(points),
-        "differences": differences_table(votes, outcomes(crowd.classes)),
+        "differences": differences_table(votes, shown, weights),
     }
+    if not crowd.pool.has_ids:  # a group may be one busy person
+        tables["differences"][["low", "high", "p"]] = np.nan
     tables |= {"signs": signs_table(**tables), "rates": rates}
-    tables["characteristics"] = characteristics_table(crowd, weighting, tables["trends"])
-    tables["variance"] = variance_table(crowd, tables["characteristics"])
+    tables["characteristics"] = characteristics_table(crowd, voted, weighting, tables["groups"])
+    tables["variance"] = variance_table(voted, tables["characteristics"])
     audit = Audit(tables, points, workloads(crowd), per_item(crowd), grouping, list(crowd.targets))
     audit.drops_unmatched = weighting.unmatched == "drop"
     audit.is_raked = len(crowd.pool.targets) > 1
-    audit.plain_weights = weighting.basis == "annotations" and not (
-        weighting.trim or weighting.base_weight
-    )
-
-    weights = None
-    if crowd.pool.targets and all(crowd.pool.targets.values()):
-        try:
-            weights = weights_of(crowd.pool, weighting)
-        except InputError as error:  # an audit reports this as a finding
-            audit.obstacle = str(error)
-    tables["overall"] = overall_table(crowd, weights)
-    if weights is not None:
-        tables["shift"] = shift_table(crowd, weighting, tables["overall"])
-        audit.thin = thin_levels(crowd.pool)
+    audit.has_ids, audit.has_base_weights = crowd.pool.has_ids, bool(weighting.base_weight)
+    if not all(crowd.pool.targets.values()):  # the pool is its own population
+        panel = replace(panel, pool=replace(panel.pool, targets={}))
+    _add_rates(audit, crowd, panel)
     if grouping.recruit:
         tables["recruit"] = recruiting_table(crowd.pool, weighting.basis, grouping.recruit)
     if grouping.margin:
@@ -89,22 +95,46 @@ def audit_of(
         truths = fairness.truths_of(crowd, items, grouping)
         estimated = fairness.estimates(truths, called, q, crowd.classes.names)
         tables["fairness"] = fairness.with_intervals(estimated, truths).assign(reference="pool")
-        tables["prediction_scores"] = _scores(crowd, weighting, predictions, audit)
+        tables["prediction_scores"] = _scores(crowd, panel, predictions, audit)
     return audit
 
 
-def _scores(
-    crowd: Crowd, weighting: Weighting, predictions: Predictions, audit: Audit
-) -> pd.DataFrame:
-    """As `score` gives them, so the weights are those of the predicted items' annotations."""
-    items, weights = predictions[0], None
-    is_scored = crowd.rows["item"].isin(items).to_numpy()
-    pool = crowd.pool.where(is_scored)
-    if pool.targets:
-        try:
-            weights = weights_of(pool, weighting)
-        except InputError as error:
-            audit.scores_obstacle = str(error)
-    references = references_of(crowd.rows[is_scored], items, pool, weighting.basis, weights)
-    models = with_constant({"predictions": Model.on(items, predictions)}, references, crowd.classes)
+def _add_rates(audit: Audit, crowd: Crowd, panel: Panel) -> None:
+    """The pool's and any population's, and on whom they rest."""
+    tables, shown, references = audit.tables, outcomes(crowd.classes), {"pool": panel.as_pool()}
+    try:
+        references |= {"population": panel.as_population()} if panel.pool.targets else {}
+    except InputError as error:  # an audit reports this as a finding
+        audit.obstacle = str(error)
+    tables["overall"], outcome, shift = overall_table(panel, references, shown), shown[0], None
+    if population := references.get("population"):
+        tables["shift"] = shift_table(panel, references["pool"], population, shown)
+        shift = surest(tables["shift"])
+        outcome = shown[shift.name]
+        audit.thin = thin_levels(crowd.pool)
+        audit.assumes_random_items = population.assumes_random_items
+    if not audit.has_ids:
+        return
+    people = annotators_table(crowd, population or references["pool"], outcome)
+    audit.outcome = outcome.name
+    tables["annotators"] = people.reset_index(drop=True)
+    if people["like_chance"].any():
+        audit.without_strays = without(panel, people.index[people["like_chance"]], outcome)
+    if shift is not None and len(people) >= LEAST_CROWD:
+        audit.without_few = without(panel, behind_the_shift(people, shift["shift"]), outcome)
+
+
+def _scores(crowd: Crowd, panel: Panel, predictions: Predictions, audit: Audit) -> pd.DataFrame:
+    """As `score` gives them, so the levels are compared on the predicted items."""
+    model = Model.on(crowd.rows["item"].cat.categories, predictions)
+    rows = np.flatnonzero(model.answered[panel.items] & (panel.pool.counts_for > 0))
+    if not len(rows):
+        raise InputError("Every predicted item has the weight 0. Predict others.")
+    items, panel = panel.where(rows)
+    try:
+        references = references_of(panel)
+    except InputError as error:
+        audit.scores_obstacle = str(error)
+        references = {"pool": Reference(panel, is_population=False)}
+    models = with_constant({"predictions": model.of_items(items)}, references)
     return overall_tables(models, references, crowd.classes)[0][SCORE_COLUMNS]

@@ -11,7 +11,8 @@ from pairflow.data.pool import most_frequent
 STRENGTHS = {0.1: "negligible", 0.4: "weak", 0.7: "moderate", 0.9: "strong", np.inf: "very strong"}
 COLUMNS = ["variable", "unit", "n", "r", "p", "outcome", "strength", "reason"]
 
-Points = dict[tuple[str, str, str], pd.DataFrame]  # `x, y, annotations` by variable, outcome, unit
+# `x, y, annotations, annotators`, by variable, outcome and unit.
+Points = dict[tuple[str, str, str], pd.DataFrame]
 
 
 def trend_points(crowd: Crowd, min_annotations: int) -> Points:
@@ -23,8 +24,13 @@ def trend_points(crowd: Crowd, min_annotations: int) -> Points:
         for outcome in outcomes(crowd.classes):
             y = outcome.by_class[crowd.rows["label"].cat.codes[known]]
             for unit, values, keys in [("level", x, x.to_numpy()), ("annotator", usual, people)]:
-                table = pd.DataFrame({"x": values, "y": y}).groupby(keys)
-                table = table.agg(x=("x", "first"), y=("y", "mean"), annotations=("y", "size"))
+                table = pd.DataFrame({"x": values, "y": y, "who": people}).groupby(keys)
+                table = table.agg(
+                    x=("x", "first"),
+                    y=("y", "mean"),
+                    annotations=("y", "size"),
+                    annotators=("who", "nunique"),
+                )
                 least = min_annotations if unit == "level" else 1
                 points[variable, outcome.name, unit] = table[table["annotations"] >= least]
     return points

@@ -22,7 +22,7 @@ VALUE_NAMES = {
     **dict.fromkeys(["min_annotations", "recruit"], "N"),
     "margin": "POINTS",
     "trim": "LOW,HIGH",
-    "scale": "K",
+    **dict.fromkeys(["scale", "labels_per_item"], "K"),
     "strength": "POWER",
 }
 LISTS = {"V,V", "VARIABLE"}  # repeated, or joined by commas

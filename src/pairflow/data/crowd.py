@@ -2,10 +2,14 @@
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Self
 
+import numpy as np
 import pandas as pd
 
 from pairflow.base.files import read_json, write_json
+from pairflow.data.arrays import Mask
+from pairflow.data.draws import per_annotation
 from pairflow.data.labels import Classes
 from pairflow.data.pool import Pool
 
@@ -33,6 +37,24 @@ class Crowd:
         """The groups and the margins. A joint margin's cells stand beside its variables."""
         return dict(self.groups.items()) | dict(self.pool.strata.items())
 
+    def where(self, keep: Mask) -> Self:
+        if keep.all():
+            return self
+        rows, groups, numbers = (
+            table[keep].reset_index(drop=True) for table in (self.rows, self.groups, self.numbers)
+        )
+        return type(self)(rows, self.pool.where(keep), groups, numbers, self.targets)
+
+    def without_repeats(self) -> Self:
+        """For what needs whole labels: of an annotator's repeats of an item, one is drawn."""
+        pairs = self.rows[["item", "annotator"]]
+        repeats = pairs[pairs.duplicated(keep=False)]
+        if repeats.empty:
+            return self
+        order = np.argsort(per_annotation(self.rows.loc[repeats.index], "vote"))
+        later = repeats.iloc[order].duplicated()
+        return self.where(~pairs.index.isin(later.index[later]))
+
 
 def save_crowd(folder: Path, crowd: Crowd) -> None:
     """Rows are sorted, so that no result depends on their order in the input."""
@@ -40,6 +62,7 @@ def save_crowd(folder: Path, crowd: Crowd) -> None:
     if crowd.other_margins:
         parts["other "] = crowd.other_margins.strata
     table = crowd.rows.assign(base=1.0 if crowd.pool.base is None else crowd.pool.base)
+    table = table.assign(item_weight=crowd.pool.counts_for)
     table = pd.concat([table, *(part.add_prefix(name) for name, part in parts.items())], axis=1)
     table.sort_values(list(table)).to_parquet(folder / "annotations.parquet", index=False)
     # Parquet need not keep the order of categories, nor those that no row has.
@@ -48,6 +71,7 @@ def save_crowd(folder: Path, crowd: Crowd) -> None:
         "categories": {name: asdict(Classes.of(column)) for name, column in categories.items()},
         "margins": crowd.pool.targets,
         "targets": crowd.targets,
+        "counting": {"by_labels": crowd.pool.by_labels, "has_ids": crowd.pool.has_ids},
         "other_margins": crowd.other_margins.targets if crowd.other_margins else {},
     }
     write_json(folder / "crowd.json", about)
@@ -66,6 +90,7 @@ def load_crowd(folder: Path) -> Crowd:
 
     people = table["annotator"].cat.codes.to_numpy()
     pool = Pool(part("stratum "), about["margins"], people, table["base"].to_numpy())
+    pool = replace(pool, item_weights=table["item_weight"].to_numpy(), **about["counting"])
     rows = table[["item", "annotator", "label", "given"]]
     others = replace(pool, strata=part("other "), targets=about["other_margins"])
     return Crowd(rows, pool, part("group "), part("number "), about["targets"], others)

@@ -1,7 +1,7 @@
 """Annotations as weighting sees them: their strata, their annotators and the targets."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -19,12 +19,30 @@ class Pool:
     annotators: Codes
     base: Vector | None = None
     counted: NDArray[np.bool_] | None = None  # the rows that weights are fitted to; None is all
+    # In rates and scores: the weight of each row's item, or 0 for a row that they leave out.
+    item_weights: Vector | None = None
+    by_labels: bool = False  # an item's weight is multiplied by its number of labels
+    has_ids: bool = True  # if not, each row was taken for another annotator
 
-    def where(self, keep: NDArray[np.bool_]) -> Self:
-        base = None if self.base is None else self.base[keep]
-        strata = self.strata[keep].reset_index(drop=True)
-        counted = None if self.counted is None else self.counted[keep]
-        return type(self)(strata, self.targets, self.annotators[keep], base, counted)
+    def where(self, keep: NDArray[np.bool_] | Codes) -> Self:
+        by_row = {
+            name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        kept: dict[str, Any] = {name: values[keep] for name, values in by_row.items()}
+        return replace(self, strata=self.strata.iloc[keep].reset_index(drop=True), **kept)
+
+    @property
+    def counts_for(self) -> Vector:
+        return np.ones(len(self.annotators)) if self.item_weights is None else self.item_weights
+
+    @property
+    def stands_for_someone(self) -> NDArray[np.bool_]:
+        """False where a level has the target 0, as a missing one has by default."""
+        stands = np.ones(len(self.strata), bool)
+        for name, levels in self.strata.items():
+            is_wanted = [self.targets[name].get(level) != 0 for level in levels.cat.categories]
+            stands &= np.array(is_wanted, bool)[levels.cat.codes]
+        return stands
 
     def units(self, basis: str) -> Vector:
         """What each counted row counts for: 1, or by annotators 1 / its annotator's rows."""

@@ -8,6 +8,7 @@ import pandas as pd
 from pairflow.data.arrays import Codes, Vector
 
 FEW_ANNOTATORS = 5  # a group with fewer is flagged, and no finding rests on it
+LEAST_SHOWN = 3  # pages show no result of a group with fewer, since it could point at a person
 
 
 @dataclass(frozen=True)

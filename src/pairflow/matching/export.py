@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.places import errors_headed
 from pairflow.data.pool import Pool
 from pairflow.formats.read import Table, name_of
+from pairflow.matching.item_weights import BY_LABELS, item_weights_of
 from pairflow.matching.margins import Margin
 from pairflow.matching.population import Population, margins_of, read_population
 from pairflow.matching.recodes import Recode, read_recodes
@@ -16,6 +17,8 @@ from pairflow.matching.strata import stratify
 from pairflow.reading.annotations import Annotations, read_annotations
 from pairflow.reading.given_split import SplitOrigin
 from pairflow.settings.options import Reading, Weighting
+from pairflow.weighting.effort import require_even_effort
+from pairflow.weighting.rates import Panel
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,19 @@ def read_export(
     known = annotations.rows, recodes, reading.missing_values, notes
     margins = margins_of(table, weighting.on, *known) if table else []
     with naming(sources):
+        item_weights = item_weights_of(annotations, reading)
         kept, pool = stratify(
-            annotations, margins, recodes, reading.missing_values, weighting, notes
+            annotations, margins, recodes, reading.missing_values, weighting, notes, item_weights
         )
+    has_ids = bool(annotations.columns["annotator"])
+    pool = replace(pool, by_labels=reading.item_weight == BY_LABELS, has_ids=has_ids)
     return Export(kept, pool, margins, recodes, table)
+
+
+def check_labels_per_item(export: Export, reading: Reading) -> None:
+    """Unless the user has said which labels count."""
+    if not reading.labels_per_item:
+        require_even_effort(Panel.of(export.annotations.tidy, export.pool))
 
 
 def against(population: Table) -> AbstractContextManager[None]:

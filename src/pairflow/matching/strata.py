@@ -9,6 +9,7 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
+from pairflow.data.arrays import Vector
 from pairflow.data.crowd import MISSING
 from pairflow.data.pool import Pool, cells_of
 from pairflow.formats.amounts import amounts_in
@@ -29,6 +30,7 @@ def stratify(
     missing_values: Sequence[str],
     weighting: Weighting,
     notes: Notes,
+    item_weights: Vector | None = None,
 ) -> tuple[Annotations, Pool]:
     """The annotations that are kept, and their pool."""
     strata, targets = pd.DataFrame(index=annotations.rows.index), {}
@@ -48,6 +50,8 @@ def stratify(
         ]
         strata[name] = crossed(parts)
         targets[name] = {":".join(cell): float(share) for cell, share in margin.items()}
+        if weighting.missing == "zero" and (strata[name] == MISSING).any():
+            targets[name][MISSING] = 0.0
         if dropped := _levels_to_drop(strata[name], targets[name], weighting, notes):
             keep &= ~strata[name].isin(dropped)
     if not keep.any():
@@ -56,7 +60,8 @@ def stratify(
     people = annotations.tidy["annotator"].cat.codes.to_numpy()
     count_changers(strata, people, notes)
     base = _base_weights(annotations.rows, weighting.base_weight)
-    return annotations, Pool(strata, targets, people, base)
+    item_weights = None if item_weights is None else item_weights[keep]
+    return annotations, Pool(strata, targets, people, base, item_weights=item_weights)
 
 
 def crossed(parts: list[pd.Series]) -> pd.Series:
@@ -95,6 +100,10 @@ def _levels_to_drop(
         if choice == "drop":
             dropped += found
             notes.warnings.append(f"{fact}. They were left out.")
+        elif choice == "zero":
+            notes.warnings.append(
+                f"{fact}. They get no share of the population, and no weight in training."
+            )
         else:
             notes.warnings.append(f"{fact}. They hold their share, and the targets shrink to fit.")
     return dropped

@@ -1,7 +1,6 @@
 """What each dataset's test scores rest on: real annotations and their weights, or else items."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,8 +12,8 @@ from pairflow.data.arrays import Vector
 from pairflow.data.crowd import Crowd
 from pairflow.data.examples import distributions
 from pairflow.data.tables import load_table
-from pairflow.scoring.influence import Ratings
-from pairflow.scoring.reweighing import Reweighing
+from pairflow.sampling.replicates import ratings_on
+from pairflow.weighting.rates import Panel, Ratings
 
 # By reference, dataset and replicate.
 References = dict[str, dict[str, dict[int, Ratings | Vector]]]
@@ -35,37 +34,25 @@ def simulated_references(
     return found
 
 
-def real_references(
-    weighed: Path, pools: Iterable[tuple[str, int]], crowd: Crowd, basis: str
-) -> References:
+def real_references(weighed: Path, pools: Iterable[tuple[str, int]], crowd: Crowd) -> References:
     """`pools` names datasets and replicates, of which `weighed` has the rows."""
 
     @cache
     def population(replicate: int) -> Ratings:
         rows = load_table(weighed / "population" / table_name("rows", replicate))
-        return population_ratings(crowd, rows, basis)
+        return on_test_items(crowd, rows, as_population=True)
 
     found: References = {}
     for dataset, replicate in pools:
         by_name = {"population": population(replicate)} if crowd.pool.targets else {}
         rows = load_table(weighed / "pools" / table_name(dataset, replicate))
-        for name, ratings in (by_name | {"pool": pool_ratings(crowd, rows)}).items():
+        by_name["pool"] = on_test_items(crowd, rows, as_population=False)
+        for name, ratings in by_name.items():
             found.setdefault(name, {}).setdefault(dataset, {})[replicate] = ratings
     return found
 
 
-def pool_ratings(crowd: Crowd, rows: pd.DataFrame) -> Ratings:
-    """`rows` has a dataset's annotations, as their `row` in the crowd and their `split`."""
-    weights = np.zeros(len(crowd.rows))
-    weights[rows["row"]] = rows["split"] == "test"
-    items, labels = (crowd.rows[name].cat.codes.to_numpy() for name in ("item", "label"))
-    return Ratings(items, crowd.pool.annotators, labels, weights)
-
-
-def population_ratings(crowd: Crowd, rows: pd.DataFrame, basis: str) -> Ratings:
-    """`rows` also has each one's `weight`, which was fitted to the training annotations."""
-    weights, counted = np.zeros(len(crowd.rows)), np.zeros(len(crowd.rows), bool)
-    weights[rows["row"]], counted[rows["row"]] = rows["weight"], rows["split"] == "train"
-    tested = pool_ratings(crowd, rows)
-    reweighing = Reweighing(replace(crowd.pool, counted=counted), basis, weights)
-    return replace(tested, weights=tested.weights * weights, reweighing=reweighing)
+def on_test_items(crowd: Crowd, rows: pd.DataFrame, as_population: bool) -> Ratings:
+    """`rows` has some of the annotations, as their `row` in the crowd and their `split`."""
+    split = rows.set_index("row")["split"].reindex(range(len(crowd.rows)))
+    return ratings_on(Panel.of(crowd.rows, crowd.pool), split, ["test"], as_population)

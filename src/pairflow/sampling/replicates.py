@@ -19,6 +19,7 @@ from pairflow.matching.levels import Levels
 from pairflow.settings.options import Weighting
 from pairflow.settings.study import Dataset
 from pairflow.settings.validation import unknown
+from pairflow.weighting.rates import Panel, Ratings
 from pairflow.weighting.weights import weights_of
 
 
@@ -45,7 +46,7 @@ class Replicate:
     sample_of: Callable[[Dataset], Sample]
     references: dict[str, pd.DataFrame]  # of the test items, the same for every dataset
     dev_references: dict[str, pd.DataFrame]  # likewise, of the dev items
-    weighted: pd.DataFrame | None = None  # `row, split, weight` of real annotations
+    rows: pd.DataFrame | None = None  # `row, split` of real annotations
 
 
 def totals_by_item(rows: pd.DataFrame, weights: Vector, splits: list[str]) -> pd.DataFrame:
@@ -58,12 +59,34 @@ def totals_by_item(rows: pd.DataFrame, weights: Vector, splits: list[str]) -> pd
     return pd.DataFrame(totals, items, Classes.of(rows["label"]).columns)
 
 
-def shares_by_item(rows: pd.DataFrame, weights: Vector, split: str) -> pd.DataFrame:
-    """Each item's weighted share of each class, and its total `weight`."""
-    totals = totals_by_item(rows, weights, [split])
+def shares_by_item(totals: pd.DataFrame) -> pd.DataFrame:
+    """Each item's share of each class, and its total `weight`."""
     total = totals.to_numpy().sum(axis=1, keepdims=True)
-    shares = totals.to_numpy() / np.where(total > 0, total, 1)
+    shares = totals.to_numpy() / np.where(total != 0, total, 1)
     return pd.DataFrame(np.hstack([shares, total]), totals.index, [*totals, "weight"])
+
+
+def rated_totals(sample: Sample, splits: list[str], as_population: bool) -> pd.DataFrame:
+    """Like `totals_by_item`, with the weights of a rate. They have the mean 1 over the items."""
+    ratings = ratings_on(
+        Panel.of(sample.rows, sample.pool), sample.rows["split"], splits, as_population
+    )
+    rated = np.unique(
+        ratings.layout.items[(ratings.layout.votes > 0) & sample.rows["split"].isin(splits)]
+    )
+    items = sample.rows["item"].cat.categories[rated].rename("item")
+    totals = ratings.totals[rated] * len(rated) / ratings.totals.sum()
+    return pd.DataFrame(totals, items, Classes.of(sample.rows["label"]).columns)
+
+
+def ratings_on(panel: Panel, split: pd.Series, splits: list[str], as_population: bool) -> Ratings:
+    """On the items of `splits`. Training items may help to compare levels, and test items never."""
+    scored = split.isin(splits).to_numpy()
+    if not panel.pool.counts_for[scored].any():
+        raise InputError(f"no {splits[-1]} item has a weight above 0. Change `item_weight`.")
+    if not as_population:
+        return panel.as_pool(scored)
+    return panel.as_population_on(scored, scored | (split == "train").to_numpy())
 
 
 def matched(sample: Sample, weighting: Weighting) -> Sample:
@@ -115,12 +138,12 @@ def observed(
         members = _kept(crowd, dataset.keep_annotators, replicate)[chosen]
         return Sample(rows, margins, draws).where(members)
 
-    if not pool.targets:
-        return Replicate(rows["item"].dtype, sample_of, {}, {})
-    weights = population_weights(pool, weighting)
-    test, dev = ({"population": shares_by_item(rows, weights, name)} for name in ("test", "dev"))
-    weighted = rows[["row", "split"]].assign(weight=weights)
-    return Replicate(rows["item"].dtype, sample_of, test, dev, weighted)
+    whole = Sample(rows, crowd.pool.where(chosen), draws)
+    test, dev = (
+        {"population": shares_by_item(rated_totals(whole, [name], True))} if pool.targets else {}
+        for name in ("test", "dev")
+    )
+    return Replicate(rows["item"].dtype, sample_of, test, dev, rows[["row", "split"]])
 
 
 def _with_own_shares(pool: Pool, weighting: Weighting) -> Pool:

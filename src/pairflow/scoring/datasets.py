@@ -8,13 +8,9 @@ import pandas as pd
 
 from pairflow.data.arrays import Vector
 from pairflow.data.labels import Classes, calls
-from pairflow.scoring.influence import (
-    Influence,
-    Ratings,
-    influence_of_items,
-    influence_of_ratings,
-)
+from pairflow.scoring.influence import Influence, influence_of_items, influence_of_ratings
 from pairflow.scoring.intervals import Annotators, Block, as_table, intervals
+from pairflow.weighting.rates import Ratings
 
 Runs = dict[tuple[int, int | None], pd.DataFrame]  # test predictions, by replicate and seed
 # By replicate: real annotations, or in a simulation each item's weight of each class.

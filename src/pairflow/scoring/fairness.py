@@ -49,21 +49,26 @@ class Truth:
 
 def truths_of(crowd: Crowd, items: pd.Index, grouping: Grouping) -> list[Truth]:
     places = items.get_indexer(crowd.rows["item"].cat.categories)
-    scored = places[crowd.rows["item"].cat.codes] >= 0
+    crowd = crowd.where(places[crowd.rows["item"].cat.codes] >= 0)
+    counts_for = crowd.pool.counts_for
+    crowd, weights = crowd.where(counts_for > 0), np.zeros(len(places))
+    weights[crowd.rows["item"].cat.codes] = counts_for[counts_for > 0]
+    crowd = crowd.without_repeats()
     everyone = pd.Series("", crowd.rows.index, "category")
     truths = []
     for variable, levels in [("", everyone), *crowd.groups.items()]:
-        for level, level_votes in votes_by_level(crowd.rows[scored], levels[scored]).items():
+        for level, level_votes in votes_by_level(crowd.rows, levels).items():
             if level == MISSING:
                 continue
-            labels, votes, ties = level_votes.counts, level_votes.counts, 0
+            counts, weight = level_votes.counts, weights[level_votes.items, None]
+            labels = votes = weight * counts / counts.sum(axis=1, keepdims=True)
+            ties = 0
             if grouping.truth == "majority":
-                winners, tied = majority(level_votes.counts, grouping.ties)
-                labels = np.eye(level_votes.counts.shape[1])[winners] * (winners >= 0)[:, None]
-                votes, ties = (
-                    level_votes.counts / level_votes.counts.sum(axis=1, keepdims=True),
-                    int(tied.sum()),
-                )
+                winners, tied = majority(counts, grouping.ties)
+                labels = weight * np.eye(counts.shape[1])[winners] * (winners >= 0)[:, None]
+                ties = int(tied.sum())
+            elif crowd.pool.by_labels:
+                labels = votes = weight * counts
             people = int(level_votes.annotators.max()) + 1
             truths.append(
                 Truth(variable, level, people, places[level_votes.items], labels, votes, ties)

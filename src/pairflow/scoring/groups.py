@@ -3,68 +3,88 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
 from pairflow.data.crowd import MISSING
 from pairflow.data.labels import Classes
 from pairflow.data.votes import FEW_ANNOTATORS
-from pairflow.scoring.influence import Ratings
-from pairflow.scoring.intervals import NO_WIDTH, Annotators, Block, intervals, standard_errors
+from pairflow.scoring.intervals import NO_WIDTH, Annotators, Block, as_table, intervals
 from pairflow.scoring.judging import Model
+from pairflow.scoring.means import Levels
+from pairflow.scoring.metrics import brier_by_item
+from pairflow.weighting.rates import Panel
+
+GAP = "brier_gap"  # a group's Brier score less that of all the variable's groups, on the same items
 
 
 def group_scores(
-    models: dict[str, Model], pool: Ratings, groups: pd.DataFrame, classes: Classes
-) -> Iterator[Block]:
-    """Against each of a group's annotations, on the items that it rated."""
+    models: dict[str, Model], panel: Panel, groups: pd.DataFrame, classes: Classes
+) -> pd.DataFrame:
+    """Against each group on the items that it rated, and then its `GAP`."""
+    blocks: list[Block] = []
     for variable, levels in groups.items():
+        gaps = _gaps(models, panel, levels)
         for code, rows in sorted(levels.groupby(levels.cat.codes.to_numpy()).indices.items()):
             if (level := levels.cat.categories[code]) == MISSING:
                 continue
-            items, ratings = pool.where(rows)
-            annotators = Annotators(ratings)
-            labels: Block = {"reference": "annotation", "group": f"{variable}={level}"}
-            labels |= {"annotators": len(pd.unique(ratings.annotators))}
-            for name, model in models.items():
-                influence = Model(model.q[items], model.called[items]).influence(ratings, classes)
-                yield {"model": name} | labels | intervals(influence, annotators)
+            labels = {"reference": "annotation", "group": f"{variable}={level}"}
+            for name, people, found in _own_scores(models, panel, rows, classes):
+                about = {"model": name} | labels | {"annotators": people}
+                blocks += [about | found | {"freedom": np.nan}, about | gaps[name, level]]
+    return as_table(blocks) if blocks else pd.DataFrame()
+
+
+def _own_scores(
+    models: dict[str, Model], panel: Panel, rows: np.ndarray, classes: Classes
+) -> Iterator[tuple[str, int, Block]]:
+    """For each model that answered any of these rows: their annotators, and its scores."""
+    items, part = panel.where(rows)
+    ratings = part.as_pool()
+    for name, model in models.items():
+        if not (answered := model.answered[items]).any():
+            continue
+        own = ratings if answered.all() else part.as_pool(answered[part.items])
+        influence = model.of_items(items).influence(own, classes)
+        annotators = Annotators(own)
+        yield name, annotators.count, intervals(influence, annotators)
+
+
+def _gaps(
+    models: dict[str, Model], panel: Panel, levels: pd.Series
+) -> dict[tuple[str, str], Block]:
+    """By model and level. A gap is empty if the level shares too few items with the others."""
+    empty = {"metric": [GAP]} | dict.fromkeys(["value", "low", "high", "se", "freedom"], np.nan)
+    found = {(name, level): empty for name in models for level in levels.cat.categories}
+    alike: dict[bytes, list[str]] = {}
+    for name, model in models.items():
+        alike.setdefault(model.answered.tobytes(), []).append(name)
+    labels = panel.one_hot
+    for names in alike.values():
+        used = models[names[0]].answered[panel.items] & (levels != MISSING).to_numpy()
+        if levels[used].nunique() < 2:
+            continue
+        losses = [brier_by_item(models[name].q[panel.items], labels) for name in names]
+        compared = Levels(panel.as_pool(used), levels, np.column_stack(losses))
+        for level in compared.on_same_items:
+            gap = compared.gap(level)
+            gap = gap if panel.pool.has_ids else replace(gap, se=np.nan * gap.se)
+            for name, value, se, freedom, reach in zip(
+                names, gap.value, gap.se, gap.freedom, gap.reach(), strict=True
+            ):
+                ends = {"low": value - reach, "high": value + reach} if se > NO_WIDTH else {}
+                found[name, level] = empty | {"value": value, "se": se, "freedom": freedom} | ends
+    return found
 
 
 def ranked_groups(scores: pd.DataFrame, model: str) -> pd.DataFrame:
-    """Its Brier scores by group, the worst first, where there are enough annotators to judge."""
-    rows = scores[(scores["model"] == model) & (scores["metric"] == "brier")]
-    rows = rows[rows["annotators"] >= FEW_ANNOTATORS].set_index("group")
-    return rows.sort_values("value", ascending=False, kind="stable")
+    """Its gaps, the worst first, where a group has enough annotators to judge.
 
-
-def clearly_worse(
-    models: dict[str, Model],
-    scores: pd.DataFrame,
-    pool: Ratings,
-    groups: pd.DataFrame,
-    classes: Classes,
-) -> dict[str, list[str]]:
-    """Of each model's worst group and its most surely bad one, those worse than the whole pool.
-
-    Some group is always the worst, so the bar rises with their number (Bonferroni).
+    Some group is always the worst, so the bar for `is_clear` rises with their number (Bonferroni).
     """
-    levels = {
-        f"{variable}={level}": (column, level)
-        for variable, column in groups.items()
-        for level in column.cat.categories
-    }
-    found: dict[str, list[str]] = {name: [] for name in models}
-    for name, model in models.items():
-        if len(ranked := ranked_groups(scores, name)) < 2:
-            continue
-        whole = model.influence(pool, classes).only(["brier"])
-        surest = ((ranked["value"] - whole.values.item()) / ranked["se"]).fillna(0).idxmax()
-        for group in dict.fromkeys([ranked.index[0], surest]):
-            column, level = levels[group]
-            part = replace(pool, weights=(column == level).to_numpy(float))
-            gap = model.influence(part, classes).only(["brier"]) - whole
-            se, freedom = standard_errors(gap, Annotators(part))
-            if gap.values.item() > stdtrit(freedom, 1 - 0.025 / len(ranked)) * se > NO_WIDTH:
-                found[name].append(group)
-    return found
+    rows = scores[(scores["model"] == model) & (scores["metric"] == GAP)].dropna(subset="value")
+    rows = rows[rows["annotators"] >= FEW_ANNOTATORS].set_index("group")
+    bar = stdtrit(rows["freedom"], 1 - 0.025 / max(len(rows), 1)) * rows["se"]
+    rows = rows.assign(is_clear=(rows["value"] > bar) & (bar > NO_WIDTH))
+    return rows.sort_values("value", ascending=False, kind="stable")

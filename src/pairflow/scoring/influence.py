@@ -1,17 +1,17 @@
 """How much of each score is due to each item, and to each annotation: the jackknife."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from pairflow.data.arrays import Codes, Vector
-from pairflow.data.labels import Classes, totals_of_codes
+from pairflow.data.labels import Classes
 from pairflow.scoring.metrics import Terms, scores_of, summed, terms_by_item
-from pairflow.scoring.reweighing import Reweighing, grouping_matrix
+from pairflow.weighting.rates import Layout, Ratings
 
-CELLS_AT_ONCE = 20_000  # annotations × classes, so that the work stays in the processor's cache
+STEP = 1e-5  # of the total weight, for a slope
 ROUNDING = 1e-11  # of the total weight: a smaller sum is what subtracting left of 0
 
 
@@ -45,45 +45,17 @@ class Influence:
         return Influence(self.metrics, *map(operation, self._parts, other._parts))
 
 
-@dataclass(frozen=True)
-class Ratings:
-    """Real annotations. Those with a weight of 0 are not scored, but may steer the weights."""
-
-    items: Codes
-    annotators: Codes
-    labels: Codes
-    weights: Vector
-    reweighing: Reweighing | None = None
-
-    @property
-    def shares(self) -> Vector:
-        return np.asarray(self.weights / self.weights.sum())
-
-    @property
-    def leverage(self) -> Vector:
-        return self.reweighing.leverage(self.shares) if self.reweighing else self.shares
-
-    def where(self, rows: Codes) -> tuple[Codes, "Ratings"]:
-        """The items of these rows, and the rows with their weights taken as fixed."""
-        items, places = np.unique(self.items[rows], return_inverse=True)
-        return items, Ratings(places, self.annotators[rows], self.labels[rows], self.weights[rows])
-
-    def totals(self, classes: Classes) -> Vector:
-        """The weight of each class, a row per item."""
-        shape = int(self.items.max()) + 1, len(classes.names)
-        return totals_of_codes(self.items, self.labels, self.weights, shape)
-
-
 def influence_of_items(q: Vector, called: Vector, totals: Vector, classes: Classes) -> Influence:
     """Each table has a row per item and a column per class. An item with no total is not scored."""
     mass = totals.sum(axis=1)
-    scored = np.flatnonzero(mass)
+    scored = np.flatnonzero(totals.any(axis=1))
     q, called, actual = (_columns(table, scored) for table in (q, called, totals))
     terms = terms_by_item(q, called, actual, classes)
     values = scores_of(sums := summed(terms), classes)
     by_item = np.zeros((len(totals), len(values)))
     # The jackknife overstates a heavy item by 1 / (1 − its share), where the root is right.
-    by_item[scored] = _loss(sums, terms, classes) * np.sqrt(1 - mass[scored, None] / mass.sum())
+    rest = (1 - mass[scored, None] / mass.sum()).clip(0)
+    by_item[scored] = _loss(sums, terms, classes) * np.sqrt(rest)
     return Influence(
         list(values), np.hstack([*values.values()])[None], by_item[None], np.zeros((0, len(values)))
     )
@@ -92,27 +64,57 @@ def influence_of_items(q: Vector, called: Vector, totals: Vector, classes: Class
 def influence_of_ratings(
     q: Vector, called: Vector, ratings: Ratings, classes: Classes
 ) -> Influence:
-    totals = ratings.totals(classes)
-    found = influence_of_items(q, called, totals, classes)
-    sums = summed(terms_by_item(q.T, called.T, totals.T, classes))
-    by_annotation = np.zeros((len(ratings.items), len(found.metrics)))
-    scored = np.flatnonzero(ratings.weights)
-    for rows in np.array_split(scored, 1 + len(scored) * len(classes.names) // CELLS_AT_ONCE):
-        items = ratings.items[rows]
-        chances, calls, actual = (_columns(table, items) for table in (q, called, totals))
-        rest = actual.copy()
-        rest[ratings.labels[rows], np.arange(len(rows))] -= ratings.weights[rows]
-        whole, without = (terms_by_item(chances, calls, t, classes) for t in (actual, rest))
-        parts = {name: whole[name] - without[name] for name in whole}
-        by_annotation[rows] = _loss(sums, parts, classes)
-    # Fewer labels per item raise |q − t| whoever gave them, and that is nobody's own influence.
-    by_annotation -= np.outer(ratings.shares, by_annotation.sum(axis=0))
-    by_item = found.by_item
-    if ratings.reweighing:
-        change = ratings.reweighing.change(by_annotation)
-        by_annotation += change
-        by_item = by_item + grouping_matrix(ratings.items) @ change
-    return Influence(found.metrics, found.values, by_item, by_annotation)
+    """To first order, with the levels compared and weighed anew without each item or annotation."""
+    found = influence_of_items(q, called, ratings.totals, classes)
+    layout, comparison, weights = ratings.layout, ratings.comparison, ratings.weights[:, None]
+    gradients = _gradients(q, called, ratings, classes)
+    first = next(gradients)
+    worth, on_slopes = first[layout.items], np.zeros((len(weights), len(found.metrics)))
+    # The labels sum to 1, so each other class is measured against the first.
+    for labels, gradient in zip(ratings.labels.T[1:, :, None], gradients, strict=True):
+        gain = (gradient - first)[layout.items]
+        worth += gain * labels
+        if comparison:  # a label also moves the leans that are taken out of all the labels
+            exposure = comparison.marks.T @ (weights * gain)
+            exposure -= np.outer(ratings.shares, weights.T @ gain)
+            surprise = comparison.votes[:, None] * layout.less_item_means(labels)
+            on_slopes -= comparison.within_items(exposure) * surprise
+    by_item = found.by_item[0]
+    if comparison and ratings.shares is not None:
+        leans = comparison.leans(comparison.slopes(worth), ratings.shares)
+        worth -= leans
+        by_item = by_item + layout.by_item @ (on_slopes - weights * leans)
+    within = weights * layout.less_item_means(worth) + on_slopes
+    return Influence(found.metrics, found.values, by_item[None], of_voters(layout, within, by_item))
+
+
+def of_voters(layout: Layout, within: Vector, by_item: Vector) -> Vector:
+    """Each annotation's influence, from its weighted distance to the mean of its item.
+
+    The item's other annotators take over its weight. With none, the item goes too.
+    """
+    workloads = (layout.by_person @ layout.votes)[layout.annotators]
+    # That mean holds 1 / raters of the annotator's own lean. The pool's mean holds `workloads`
+    # of it, and `Annotators` corrects for that part.
+    found = within * (layout.raters / (layout.raters - 1).clip(1) * (1 - workloads))[:, None]
+    alone = np.flatnonzero(layout.raters == 1)
+    found[alone] = layout.of_vote[alone, None] * by_item[layout.items[alone]]
+    return np.asarray(found)
+
+
+def _gradients(q: Vector, called: Vector, ratings: Ratings, classes: Classes) -> Iterator[Vector]:
+    """For each class: how fast the scores grow with an item's total of it. A row per item."""
+    scored = np.flatnonzero(ratings.totals.any(axis=1))
+    q, called, actual = (_columns(table, scored) for table in (q, called, ratings.totals))
+    terms = terms_by_item(q, called, actual, classes)
+    sums, step = summed(terms), STEP * actual.sum()
+    for nudge in np.eye(len(actual))[:, :, None] * step / len(scored):
+        nudged = terms_by_item(q, called, actual + nudge, classes)
+        parts = {name: (terms[name] - nudged[name]) * len(scored) for name in terms}
+        lost = _loss(sums, parts, classes)
+        gradient = np.zeros((len(ratings.totals), lost.shape[1]))
+        gradient[scored] = -lost / step
+        yield gradient
 
 
 def _columns(table: Vector, items: Codes) -> Vector:
@@ -123,6 +125,6 @@ def _loss(sums: Terms, parts: Terms, classes: Classes) -> Vector:
     """The scores, less those without each of the `parts`: a row per part."""
     rest = {name: sums[name] - parts[name] for name in sums}
     for name in ("actual", "called"):
-        rest[name][rest[name] < ROUNDING * sums["actual"].sum()] = 0
+        rest[name][np.abs(rest[name]) < ROUNDING * sums["actual"].sum()] = 0
     whole, without = scores_of(sums, classes), scores_of(rest, classes)
     return np.array([whole[name] - without[name] for name in whole]).T

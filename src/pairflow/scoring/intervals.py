@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from pairflow.data.arrays import Vector
-from pairflow.scoring.influence import Influence, Ratings
-from pairflow.scoring.reweighing import grouping_matrix
+from pairflow.scoring.influence import Influence
+from pairflow.weighting.rates import Ratings
 
 NO_WIDTH = 1e-10
 DISTANCES = ["acb", "total_variation", "wasserstein"]
@@ -28,16 +28,15 @@ class Annotators:
 
     def __init__(self, *draws: Ratings) -> None:
         """The `draws` hold the same annotations, under other weights."""
-        ratings = draws[0]
-        self.by_person = grouping_matrix(ratings.annotators)
-        pairs = ratings.annotators.astype(np.int64) * (int(ratings.items.max()) + 1) + ratings.items
-        self.by_pair = grouping_matrix(pd.factorize(pairs)[0])
-        shares = np.mean([self.by_person @ draw.shares for draw in draws], axis=0)
-        leverage = np.mean([self.by_person @ draw.leverage for draw in draws], axis=0)
+        self.by_person, self.by_pair = draws[0].layout.by_person, draws[0].layout.by_pair
+        shares = np.mean([self.by_person @ draw.scored_weights for draw in draws], axis=0)
+        leverage = np.mean([self.by_person @ _leverage(draw) for draw in draws], axis=0)
+        self.count = np.count_nonzero(shares)
         # People pull the mean of their level towards themselves, which hides their lean (CR2).
         # One who alone stands for a level hides all of it, and is taken to vary as others do.
         seen = leverage < 1 - 1e-6
-        squares = shares[seen] ** 2
+        self.seen, self.leverage = seen, leverage
+        squares = shares[seen].round(12) ** 2  # weights that cancel leave rounding
         self.factors, self.freedom = np.full(len(shares), np.nan), 1.0
         if squares.any():
             self.factors = np.divide(1, 1 - leverage, out=np.zeros(len(shares)), where=seen)
@@ -51,13 +50,19 @@ class Annotators:
         return between, np.einsum("ij,ij->j", noise, noise)
 
 
+def _leverage(ratings: Ratings) -> Vector:
+    return ratings.comparison.leverage if ratings.comparison else ratings.layout.votes
+
+
 def standard_errors(score: Influence, annotators: Annotators | None) -> tuple[Vector, Vector]:
     """Each metric's, and its degrees of freedom by Satterthwaite's rule."""
     draws, by_item = len(score.values), score.by_item.mean(axis=0)
     variance = (squares := by_item**2).sum(axis=0)
     # Each part's square over its degrees of freedom. Those are few if a few items hold most of it.
-    freedom = np.maximum(np.count_nonzero(squares, axis=0) - 1, 1)
-    doubt = np.maximum(variance**2 / freedom, len(squares) * squares.var(axis=0) / 2)
+    items = np.maximum(np.count_nonzero(squares, axis=0), 2)
+    doubt = np.maximum(
+        variance**2 / (items - 1), ((squares**2).sum(axis=0) - variance**2 / items) / 2
+    )
     if annotators:
         between, noise = annotators.variance(score.by_annotation)
         variance = variance + np.maximum(between - noise, 0)

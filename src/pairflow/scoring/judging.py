@@ -1,19 +1,19 @@
-"""Anyone's models on the same items: against the pool and the population."""
+"""Models against the pool and the population: each on its own items, and two on shared ones."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from pairflow.data.arrays import Vector
+from pairflow.data.arrays import Codes, Mask, Vector
 from pairflow.data.labels import Classes, Predictions, calls
-from pairflow.data.pool import Pool
-from pairflow.scoring.influence import Influence, Ratings, influence_of_ratings
-from pairflow.scoring.intervals import Annotators, as_table, intervals
-from pairflow.scoring.reweighing import Reweighing
+from pairflow.scoring.influence import Influence, influence_of_ratings
+from pairflow.scoring.intervals import Annotators, Block, as_table, intervals
+from pairflow.weighting.rates import Panel, Ratings
 
 SCORE_COLUMNS = ["model", "reference", "group", "metric", "value", "low", "high"]
 DIFFERENCE_COLUMNS = ["model", "baseline", "reference", "metric", "value", "low", "high"]
@@ -25,17 +25,21 @@ class Model:
 
     q: Vector
     called: Vector  # one-hot
+    answered: Mask  # the other rows are only placeholders
 
     @classmethod
     def of(cls, q: Vector) -> Self:
-        return cls(q, calls(q))
+        return cls(q, calls(q), np.ones(len(q), bool))
 
     @classmethod
     def on(cls, items: pd.Index, predictions: Predictions) -> Self:
         """A label counts as a probability of 1."""
         predicted, called, q = predictions
         q, places = called if q is None else q, predicted.get_indexer(items)
-        return cls(q[places] / q[places].sum(axis=1, keepdims=True), called[places])
+        return cls(q[places] / q[places].sum(axis=1, keepdims=True), called[places], places >= 0)
+
+    def of_items(self, items: Codes) -> Self:
+        return type(self)(self.q[items], self.called[items], self.answered[items])
 
     @property
     def gives_labels(self) -> bool:
@@ -43,10 +47,35 @@ class Model:
 
     def influence(self, ratings: Ratings, classes: Classes) -> Influence:
         found = influence_of_ratings(self.q, self.called, ratings, classes)
-        if not self.q[ratings.items, ratings.labels].all():
-            # It gave no chance to a label that someone chose, so its cross-entropy is infinite.
+        if ratings.totals[self.q[: len(ratings.totals)] == 0].round(12).any():
+            # It gave no chance to a label that has some, so its cross-entropy is infinite.
             found.values[:, found.metrics.index("cross_entropy")] = np.nan
         return found
+
+
+class Reference:
+    """The pool or the population, on any of a panel's items."""
+
+    def __init__(self, panel: Panel, is_population: bool) -> None:
+        """Raises an `InputError` if the panel cannot stand for the population."""
+        self.panel, self.is_population = panel, is_population
+        self.whole = panel.as_population() if is_population else panel.as_pool()
+        self._on = lru_cache(maxsize=4)(self._on_anew)  # most models answer the same items
+
+    def on(self, items: Mask) -> Ratings:
+        return self._on(items.tobytes())
+
+    def _on_anew(self, items: bytes) -> Ratings:
+        rows = np.frombuffer(items, bool)[self.panel.items]
+        if rows.all():
+            return self.whole
+        return self.panel.as_population_on(rows) if self.is_population else self.panel.as_pool(rows)
+
+
+def references_of(panel: Panel) -> dict[str, Reference]:
+    """If the panel has targets, the population comes last."""
+    names = ["pool", "population"] if panel.pool.targets else ["pool"]
+    return {name: Reference(panel, name == "population") for name in names}
 
 
 def constant_name(taken: Collection[str]) -> str:
@@ -56,39 +85,41 @@ def constant_name(taken: Collection[str]) -> str:
     return name
 
 
-def with_constant(
-    models: dict[str, Model], references: dict[str, Ratings], classes: Classes
-) -> dict[str, Model]:
+def with_constant(models: dict[str, Model], references: dict[str, Reference]) -> dict[str, Model]:
     """First the best that can be done without reading the items: the last reference's rate."""
-    totals = [*references.values()][-1].totals(classes)
-    constant = Model.of(np.tile(totals.sum(axis=0) / totals.sum(), (len(totals), 1)))
-    return {constant_name(models): constant} | models
-
-
-def references_of(
-    rows: pd.DataFrame, items: pd.Index, pool: Pool, basis: str, weights: Vector | None
-) -> dict[str, Ratings]:
-    """`rows` are the annotations of `items`. With `weights`, the population comes last."""
-    places = items.get_indexer(rows["item"].cat.categories)[rows["item"].cat.codes]
-    codes = places, pool.annotators, rows["label"].cat.codes.to_numpy()
-    references = {"pool": Ratings(*codes, np.ones(len(rows)))}
-    if weights is not None:
-        references["population"] = Ratings(*codes, weights, Reweighing(pool, basis, weights))
-    return references
+    rate = [*references.values()][-1].whole.rate.clip(0)
+    answered = np.any([model.answered for model in models.values()], axis=0)
+    q = np.tile(rate / rate.sum(), (len(answered), 1))
+    return {constant_name(models): Model(q, calls(q), answered)} | models
 
 
 def overall_tables(
-    models: dict[str, Model], references: dict[str, Ratings], classes: Classes
+    models: dict[str, Model], references: dict[str, Reference], classes: Classes
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each model's scores, and those less each earlier model's. Give two models or more."""
     scores, differences = [], []
-    for reference, ratings in references.items():
-        annotators = Annotators(ratings)
-        found = {name: model.influence(ratings, classes) for name, model in models.items()}
-        for name, influence in found.items():
+    for reference, truth in references.items():
+        own = {}
+        for name, model in models.items():
+            own[name] = model.influence(ratings := truth.on(model.answered), classes)
             labels = {"model": name, "reference": reference, "group": "all"}
-            scores.append(labels | intervals(influence, annotators))
-        for baseline, name in combinations(found, 2):
+            scores.append(labels | intervals(own[name], Annotators(ratings)))
+        for baseline, name in combinations(models, 2):
             labels = {"model": name, "baseline": baseline, "reference": reference}
-            differences.append(labels | intervals(found[name], annotators, found[baseline]))
+            pair = [(models[one], own[one]) for one in (name, baseline)]
+            differences.append(labels | _difference(pair, truth, classes))
     return as_table(scores), as_table(differences)
+
+
+def _difference(pair: list[tuple[Model, Influence]], truth: Reference, classes: Classes) -> Block:
+    """On the items that both answered, so that a model gains nothing by skipping hard ones."""
+    shared = pair[0][0].answered & pair[1][0].answered
+    if shared.sum() < 2:
+        empty = dict.fromkeys(["value", "low", "high", "se"], np.nan)
+        return {"metric": np.array(pair[0][1].metrics)} | empty
+    ratings = truth.on(shared)
+    first, second = (
+        own if np.array_equal(model.answered, shared) else model.influence(ratings, classes)
+        for model, own in pair
+    )
+    return intervals(first, Annotators(ratings), second)

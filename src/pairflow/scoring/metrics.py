@@ -26,21 +26,28 @@ def terms_by_item(q: Vector, called: Vector, actual: Vector, classes: Classes) -
     """
     w = actual.sum(axis=0)
     excess = q * w - actual
+    # Sums are right with a share beyond 0 or 1, as negative weights give. A distance is not.
+    error = q - _clipped(np.divide(actual, w, out=q.astype(float), where=w != 0))
     terms = {
         "actual": actual,
         "called": called * w,
         "hits": called * actual,
         "excess": excess,
         # ½ Σ |q − t|. With two classes, that is the absolute calibration bias |q − t|.
-        "total_variation": np.abs(excess).sum(axis=0) / 2,
+        "total_variation": w * np.abs(error).sum(axis=0) / 2,
         # The squared error against the labels that `t` stands for, halved to lie in [0, 1].
         "brier": ((q * (excess - actual)).sum(axis=0) + w) / 2,
         "cross_entropy": -(actual * np.log(q.clip(1e-12))).sum(axis=0),
     }
     if classes.ordered and not classes.binary:
         # How far probability must move along the scale to turn `q` into `t`.
-        terms["wasserstein"] = np.diff(classes.values) @ np.abs(excess.cumsum(axis=0)[:-1])
+        terms["wasserstein"] = w * (np.diff(classes.values) @ np.abs(error.cumsum(axis=0)[:-1]))
     return terms
+
+
+def _clipped(shares: Vector) -> Vector:
+    shares = shares.clip(0)
+    return np.asarray(shares / shares.sum(axis=0).clip(1))
 
 
 def summed(terms: Terms) -> Terms:
@@ -55,9 +62,10 @@ def scores_of(sums: Terms, classes: Classes) -> dict[str, Vector]:
         return ratio(sums[name], total)
 
     biases = mean("excess")
-    precision, recall, f1 = precision_recall_f1(sums["hits"], sums["called"], sums["actual"])
-    common = {name: mean(name) for name in ("brier", "cross_entropy")}
-    common["accuracy"] = mean("hits").sum(axis=0)
+    by_class = precision_recall_f1(sums["hits"], sums["called"], sums["actual"])
+    precision, recall, f1 = (values.clip(0, 1) for values in by_class)
+    common = {name: mean(name).clip(0) for name in ("brier", "cross_entropy")}
+    common["accuracy"] = mean("hits").sum(axis=0).clip(0, 1)
     found = {"mcb": np.abs(biases).sum(axis=0) / 2}
     if classes.binary:
         found = {"bias": biases[1]} | found | {"acb": mean("total_variation")} | common

@@ -18,8 +18,8 @@ def fit_shift(q: Vector, weights: Vector, rate: Vector) -> Vector:
     weights, shift = weights / weights.sum(), np.zeros(len(rate))
     possible = weights @ q > 0  # no shift can raise a chance of 0
     with np.errstate(divide="ignore"):
-        logits, rate = np.log(q[weights > 0][:, possible]), rate[possible] / rate[possible].sum()
-    weights = weights[weights > 0]
+        logits, rate = np.log(q[weights != 0][:, possible]), rate[possible] / rate[possible].sum()
+    weights = weights[weights != 0]
     if possible.sum() < 2:
         return shift
 
@@ -52,7 +52,7 @@ def weighted_rate(totals: Vector) -> Vector:
     A class with none counts as half of an item, since a rate of 0 would need an infinite shift.
     """
     by_class = totals.sum(axis=0)
-    by_class = np.where(by_class > 0, by_class, 0.5 * totals.sum() / len(totals))
+    by_class = np.where(by_class > 0, by_class, 0.5 * totals.sum() / totals.any(axis=1).sum())
     return np.asarray(by_class / by_class.sum())
 
 

@@ -6,9 +6,13 @@ import pandas as pd
 
 from pairflow.data.labels import Classes
 from pairflow.scoring import judging
-from pairflow.scoring.calibration import calibration_table, gain_table
-from pairflow.scoring.groups import clearly_worse, group_scores
-from pairflow.scoring.influence import Ratings
+from pairflow.scoring.calibration import (
+    CURVE_COLUMNS,
+    GAIN_COLUMNS,
+    calibration_curve,
+    recalibration_gain,
+)
+from pairflow.scoring.groups import group_scores
 from pairflow.scoring.intervals import as_table
 
 
@@ -18,12 +22,13 @@ class Scorecard:
     differences: pd.DataFrame
     calibration: pd.DataFrame
     recalibration: pd.DataFrame
-    clearly_worse: dict[str, list[str]]  # by model, groups that it serves worse than the pool
+    items: pd.DataFrame  # how many each model answered, and left out
     classes: Classes
     reference: str  # the population if there is one, or else the pool
     constant: str  # the name of that model
     gives_labels: list[str]
     sizes: dict[str, int]  # how many items, annotations and annotators
+    assumes_random_items: bool
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -32,14 +37,21 @@ class Scorecard:
             "differences": self.differences[judging.DIFFERENCE_COLUMNS],
             "calibration": self.calibration,
             "recalibration": self.recalibration,
+            "items": self.items,
         }
 
     def overall(self, reference: str, metric: str) -> pd.DataFrame:
-        """A row per model, the lowest value first."""
+        """A row per model, the lowest first.
+
+        Models may have answered different items, so they are ranked by their differences.
+        """
         rows = self.scores[
             (self.scores["reference"] == reference) & (self.scores["metric"] == metric)
         ]
-        return rows.set_index("model").sort_values("value", kind="stable")
+        gaps = self.differences.query("reference == @reference and metric == @metric")
+        higher = gaps["model"].where(gaps["value"] > 0, gaps["baseline"])[gaps["value"].abs() > 0]
+        rows = rows.assign(above=rows["model"].map(higher.value_counts()).fillna(0))
+        return rows.set_index("model").sort_values(["above", "value"], kind="stable")
 
     def gap(self, model: str, baseline: str, reference: str) -> tuple[float, float, float]:
         """The one's Brier score less the other's, and the ends of its interval."""
@@ -53,26 +65,38 @@ class Scorecard:
 
 def scorecard_of(
     models: dict[str, judging.Model],
-    references: dict[str, Ratings],
+    references: dict[str, judging.Reference],
     groups: pd.DataFrame,
     classes: Classes,
+    annotated_items: int,
 ) -> Scorecard:
-    reference, ratings = list(references.items())[-1]
-    everyone = judging.with_constant(models, references, classes)
+    reference, truth = list(references.items())[-1]
+    everyone, panel = judging.with_constant(models, references), truth.panel
     scores, differences = judging.overall_tables(everyone, references, classes)
-    if blocks := list(group_scores(everyone, references["pool"], groups, classes)):
-        scores = pd.concat([scores, as_table(blocks)], ignore_index=True)
-    sizes = {"items": int(ratings.items.max()) + 1, "annotations": len(ratings.items)}
-    scores = scores.reindex(columns=[*judging.SCORE_COLUMNS, "se", "annotators"])
+    scores = pd.concat([scores, group_scores(everyone, panel, groups, classes)], ignore_index=True)
+    curves, gains, assumes_random_items = [], [], False
+    for name, model in models.items():
+        ratings = truth.on(model.answered)
+        curves += [(name, *point) for point in calibration_curve(model, ratings, classes)]
+        gains += [{"model": name} | gain for gain in recalibration_gain(model, ratings, classes)]
+        assumes_random_items |= ratings.assumes_random_items
+    counts = pd.Series({name: model.answered.sum() for name, model in everyone.items()})
+    items = {
+        "model": counts.index,
+        "items": counts.array,
+        "left_out": annotated_items - counts.array,
+    }
+    sizes = {"items": int(counts.iloc[0]), "annotations": len(panel.items)}
     return Scorecard(
-        scores,
+        scores.reindex(columns=[*judging.SCORE_COLUMNS, "se", "freedom", "annotators"]),
         differences,
-        calibration_table(models, ratings, classes),
-        gain_table(models, ratings, classes),
-        clearly_worse(models, scores, references["pool"], groups, classes),
+        pd.DataFrame(curves, columns=CURVE_COLUMNS),
+        as_table(gains)[GAIN_COLUMNS] if gains else pd.DataFrame(columns=GAIN_COLUMNS),
+        pd.DataFrame(items),
         classes,
         reference,
         next(iter(everyone)),
         [name for name, model in models.items() if model.gives_labels],
-        sizes | {"annotators": len(pd.unique(ratings.annotators))},
+        sizes | {"annotators": len(pd.unique(panel.pool.annotators))},
+        assumes_random_items,
     )

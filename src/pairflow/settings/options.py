@@ -39,6 +39,10 @@ class Reading(Strict):
     """What to do with an annotator's repeats of an item."""
     keep_rejected: bool = False
     """Keep work that the platform marks as rejected or withdrawn."""
+    item_weight: str | None = None
+    """What an item counts for in rates and scores: a column, or `labels` for its number of them."""
+    labels_per_item: PositiveInt | None = None
+    """Rates and scores use only each item's first K labels, in the order of the rows."""
 
     @field_validator("text", mode="before")
     @classmethod
@@ -80,8 +84,8 @@ class Weighting(Strict):
     """The population's rows to use, such as `year=2024`, `age=18+` or `geo=DE,AT`."""
     amount: str | None = None
     """The population's column of counts, shares or survey weights. Guessed if left out."""
-    missing: Literal["keep", "drop", "error"] = "keep"
-    """What to do with annotations whose level is missing."""
+    missing: Literal["zero", "keep", "drop", "error"] = "zero"
+    """Annotations whose level is missing: give them no share, or keep theirs of the pool."""
     unmatched: Literal["error", "keep", "drop"] = "error"
     """What to do with annotations of a level that the population lacks."""
     basis: Literal["annotations", "annotators"] = "annotations"

@@ -92,7 +92,7 @@ def evaluate(
     tests = {name: of_dataset for name, of_dataset in tests.items() if of_dataset}
     if crowd:
         items = crowd.rows["item"].cat.categories
-        truths = real_references(weighed, references, crowd, record["basis"])
+        truths = real_references(weighed, references, crowd)
     else:
         items = pd.Index(pd.concat(references.values())["item"].unique())
         truths = simulated_references(references, items)

@@ -27,6 +27,7 @@ from pairflow.sampling.replicates import (
     observed,
     original_shares,
     population_weights,
+    rated_totals,
     shares_by_item,
     simulated,
     totals_by_item,
@@ -62,7 +63,7 @@ def weigh(
     where = f"subset {subset_name!r} of task {task!r}"
     crowd = load_crowd(annotated) if beta is None else None
     record: dict[str, Any] = {"rates": [], "weights": [], "warnings": [], "mixes": {}}
-    record |= {"recalibrated_to": {}, "constants": {}, "basis": weighting.basis}
+    record |= {"recalibrated_to": {}, "constants": {}}
     warnings: dict[str, list[list[str]]] = {name: [] for name in datasets}
     rate_splits = ["train", "dev"] if splits_are_alike else ["dev"]
     chosen = pd.read_parquet(splits / "subsets.parquet")[subset_name] if subset.where else None
@@ -83,20 +84,25 @@ def weigh(
                     whole = simulated(annotated, p, split, types, *names)
             asked = _asked(split, whole.items)
             save_table(folder / "asked" / table_name("items", replicate), asked)
-            if whole.weighted is not None:
-                save_table(folder / "population" / table_name("rows", replicate), whole.weighted)
+            if whole.rows is not None:
+                save_table(folder / "population" / table_name("rows", replicate), whole.rows)
             for name, dataset in datasets.items():
-                sample, notes, file = whole.sample_of(dataset), Notes(), table_name(name, replicate)
-                weighable = matched(sample, weighting) if dataset.on else sample
-                sample = weighable if dataset.adjust else sample
+                drawn, notes, file = whole.sample_of(dataset), Notes(), table_name(name, replicate)
+                weighable = matched(drawn, weighting) if dataset.on else drawn
+                sample = drawn
+                if dataset.adjust:
+                    sample = weighable.where(weighable.pool.stands_for_someone)
                 try:
                     rows, mass, diagnostics = _adjust(sample, dataset, weighting, notes)
                     taught = class_totals(sample.rows, mass * (sample.rows["split"] == "train"))
                     if dataset.recalibrate:
-                        totals = _totals(weighable, weighting, rate_splits)
+                        totals = _totals(weighable, weighting, rate_splits, is_real=bool(crowd))
                         totals.to_parquet(folder / "totals" / file)
                         taught = totals.to_numpy()
-                        record["recalibrated_to"][file] = weighable.pool.targets
+                        record["recalibrated_to"][file] = {
+                            variable: {level: share for level, share in target.items() if share}
+                            for variable, target in weighable.pool.targets.items()
+                        }
                         if crowd:
                             warn_of_thin_levels(weighable.pool, notes)
                 except InputError as error:
@@ -104,7 +110,7 @@ def weigh(
                         f"In the training items of dataset {name!r}, {where}: {error}"
                     ) from None
                 save_table(folder / file, rows)
-                _save_references(folder, file, whole, sample.rows, None if crowd else mass)
+                _save_references(folder, file, whole, drawn, None if crowd else mass)
                 record["constants"][file] = (taught.sum(axis=0) / taught.sum()).tolist()
                 if dataset.adjust == "mix":
                     record["mixes"][file] = diagnostics.pop("mix")
@@ -146,16 +152,19 @@ def _asked(split: pd.Series, items: pd.CategoricalDtype) -> pd.DataFrame:
 
 
 def _save_references(
-    folder: Path, file: str, whole: Replicate, rows: pd.DataFrame, mass: Vector | None
+    folder: Path, file: str, whole: Replicate, sample: Sample, mass: Vector | None
 ) -> None:
     """Of the test and the dev items. Only a simulated pool counts by its adjusted `mass`."""
+    rows = sample.rows
     if mass is None:
-        mass = np.ones(len(rows))
         save_table(folder / "pools" / file, rows.loc[rows["split"] == "test", ["row", "split"]])
     parts = [("references", "test", whole.references), ("dev", "dev", whole.dev_references)]
     for name, split, shared in parts:
-        of_pool = shares_by_item(rows, mass, split)
-        save_table(folder / name / file, _stacked(shared | {"pool": of_pool}))
+        if mass is None:
+            totals = rated_totals(sample, [split], as_population=False)
+        else:
+            totals = totals_by_item(rows, mass, [split])
+        save_table(folder / name / file, _stacked(shared | {"pool": shares_by_item(totals)}))
 
 
 def _stacked(references: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -163,9 +172,11 @@ def _stacked(references: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(references.values()).reset_index().assign(reference=names)
 
 
-def _totals(sample: Sample, weighting: Weighting, splits: list[str]) -> pd.DataFrame:
+def _totals(sample: Sample, weighting: Weighting, splits: list[str], is_real: bool) -> pd.DataFrame:
     if not (sample.rows["split"] == "dev").any():
         raise InputError("no dev annotation is left to recalibrate on. Match more levels.")
+    if is_real:
+        return rated_totals(sample, splits, as_population=True)
     return totals_by_item(sample.rows, population_weights(sample.pool, weighting), splits)
 
 

@@ -46,6 +46,12 @@ def adjust_pool(
     copies, loss_weights = np.ones(len(rows), np.int64), np.ones(len(rows))
     if how.adjust is None:
         return Adjusted(copies, loss_weights, {})
+    if not (keep := pool.stands_for_someone).all() and keep.any():
+        rest = adjust_pool(rows[keep], pool.where(keep), draws[keep], weighting, how, notes)
+        copies[keep], loss_weights[keep] = rest.copies, rest.loss_weights
+        # With `weight` every row stays in its place, as callers may rely on.
+        copies[~keep], loss_weights[~keep] = how.adjust == "weight", 0
+        return Adjusted(copies, loss_weights, rest.diagnostics)
     weights = weights_of(pool, weighting, how.strength)
     fitted = weights if pool.counted is None else weights[pool.counted]
     splits = rows.groupby("split").indices if "split" in rows else {None: slice(None)}

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.base.prose import counted
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.pool import Pool, shares_by
 from pairflow.settings.options import Weighting
@@ -14,6 +16,9 @@ from pairflow.weighting.weights import effective_size, full_target
 NOTABLE_MISS = 0.001
 NOTABLE_DESIGN_EFFECT = 2
 TOP_ANNOTATORS = 5
+# In a crowd, a level of one or two people may not gain this share of all weight by this factor.
+LEAST_CROWD, MOST_GAIN, MOST_FACTOR = 12, 0.2, 4
+LEAST_EFFECTIVE_PEOPLE = 2.5
 
 
 def diagnose(
@@ -26,14 +31,14 @@ def diagnose(
     is_softened: bool,
 ) -> dict[str, Any]:
     """`mass` is what each annotation weighs in the adjusted data: its copies × its loss weight."""
-    counted = pool.units("annotations")
-    weights, mass = weights[counted > 0], mass * counted
+    fitted = pool.units("annotations")
+    weights, mass = weights[fitted > 0], mass * fitted
     by_annotator = np.bincount(pool.annotators, mass).astype(float)
     shares = _shares(pool, weighting.basis, mass, items)
     size = effective_size(mass)
     figures = {
         "annotations": len(weights),
-        "annotators": int(np.count_nonzero(np.bincount(pool.annotators, counted))),
+        "annotators": int(np.count_nonzero(np.bincount(pool.annotators, fitted))),
         "effective_annotations": size,
         "effective_annotators": effective_size(by_annotator),
         "design_effect": len(weights) / size,
@@ -56,13 +61,13 @@ def diagnose(
 
 
 def _shares(pool: Pool, basis: str, mass: Vector, items: Codes) -> pd.DataFrame:
-    units, counted = pool.units(basis), pool.units("annotations") > 0
+    units, fitted = pool.units(basis), pool.units("annotations") > 0
     before = units if pool.base is None else units * pool.base
-    all_items = len(pd.unique(items[counted]))
+    all_items = len(pd.unique(items[fitted]))
     tables = []
     for name, levels in pool.on_basis(basis).strata.items():
         count = len(levels.cat.categories)
-        pairs = pd.unique(items[counted].astype(np.int64) * count + levels.array.codes[counted])
+        pairs = pd.unique(items[fitted].astype(np.int64) * count + levels.array.codes[fitted])
         seen = np.bincount(pairs % count, minlength=count)
         table = pd.DataFrame(
             {
@@ -73,7 +78,7 @@ def _shares(pool: Pool, basis: str, mass: Vector, items: Codes) -> pd.DataFrame:
                 "items_without": all_items - seen,
             }
         )
-        table = table.loc[list(dict.fromkeys([*pool.targets[name], *table.index]))]
+        table = table.reindex(list(dict.fromkeys([*pool.targets[name], *table.index])))
         tables.append(table[table["pool_share"] > 0].rename_axis("level").reset_index())
     table = pd.concat(tables, ignore_index=True)
     return table[["variable", *table.columns.drop("variable")]]
@@ -88,3 +93,21 @@ def _warn_of_miss(shares: pd.DataFrame, basis: str, notes: Notes) -> None:
             f"{worst['variable']} {worst['level']!r} has {worst['achieved_share']:.1%} {basis}, "
             f"not {worst['target_share']:.1%}."
         )
+
+
+def require_enough_people(pool: Pool, weights: Vector) -> None:
+    """Refuse weights under which a few people's habits would pass for the population's view."""
+    if len(pd.unique(pool.annotators)) < LEAST_CROWD:
+        return
+    for name, levels in pool.strata.items():
+        work, share = shares_by(levels, np.ones(len(weights))), shares_by(levels, weights)
+        for level in work.index[(share - work >= MOST_GAIN) & (share > MOST_FACTOR * work)]:
+            people = np.bincount(pool.annotators, weights * (levels == level).to_numpy())
+            if (size := effective_size(people.astype(float))) < LEAST_EFFECTIVE_PEOPLE:
+                raise InputError(
+                    f"{name} {level!r} would get {share[level]:.0%} of the weight, on "
+                    f"{work[level]:.1%} of the annotations and the word of "
+                    f"{counted(round(size), 'annotator')}. Recruit more, merge {level!r} into "
+                    "another level with --recode, drop it from the population with --where, or "
+                    f"leave {name} out of --on."
+                )

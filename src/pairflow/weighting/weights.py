@@ -18,6 +18,8 @@ CLOSE_ENOUGH = 1e-7  # margins that stay further off contradict each other
 def weights_of(pool: Pool, weighting: Weighting, strength: float = 1) -> Vector:
     """A weight per annotation, with mean 1 over the basis. `strength` is their exponent."""
     pool, units = pool.on_basis(weighting.basis), pool.units(weighting.basis)
+    if not units.any():
+        raise InputError("No annotation has a level of every variable. Name fewer in --on.")
     base = 1.0 if pool.base is None else pool.base / np.average(pool.base, weights=units)
     cells, first = cells_of(pool.strata)
     shares = np.bincount(cells, units * base) / units.sum()
@@ -60,7 +62,9 @@ def effective_size(weights: Vector) -> float:
 
 def full_target(levels: pd.Series, mass: Vector, target: dict[str, float]) -> pd.Series:
     """A share per level. Those with no target keep their pool share; targets shrink to fit."""
-    pool = shares_by(levels, mass)
+    unwanted = np.array([target.get(level) == 0 for level in levels.cat.categories], bool)
+    pool = shares_by(levels, mass * ~unwanted[levels.cat.codes]).fillna(0)
+    target = {level: share for level, share in target.items() if share}
     if nobody := [level for level in target if not pool.get(level)]:
         present = [level for level in target if level not in nobody]
         place = list(target).index(nobody[0])

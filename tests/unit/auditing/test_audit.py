@@ -91,7 +91,8 @@ def test_an_annotator_with_two_genders_counts_once():
 def test_groups_that_saw_other_items_do_not_differ_on_those_they_share():
     rows = from_grid("1110", "1110", ["", "", "1", "0", "0", "0"], groups="xxy")
     tables = audit(rows, by="group")
-    assert tables["groups"]["positive_rate"].tolist() == [0.75, 0.25]
+    assert tables["groups"]["positive_rate"].tolist() == pytest.approx([0.5, 0.5])
+    assert tables["groups"]["own_items"].round(1).tolist() == [0.8, 0.1]
     assert tables["differences"][["items", "difference"]].to_numpy().tolist() == [[2, 0]]
 
 
@@ -143,8 +144,9 @@ def test_more_classes(annotations, order):
     rows = annotations.assign(label=names[annotations["rude"] + annotations["sarcastic"]])
     calls = pd.DataFrame({"item": range(1, 161), "prediction": names[np.arange(160) % 3]})
     options = {"by": "age", "order": order, "predictions": calls, "truth": "annotation"}
+    options["item_weight"] = "labels"
     tables = audit(rows, margins(age=AGES), out="out", **options)
-    rates = tables["rates"].set_index(["level", "outcome"])["value"]["65+"]
+    rates = tables["rates"].set_index(["level", "outcome"])["own_items"]["65+"]
     old = rows.query("age == '65+'").merge(calls)
     assert rates["share of mid"] == pytest.approx((old["label"] == "mid").mean())
     if order:
@@ -165,11 +167,11 @@ def test_a_file_in_the_shape_of_mhs():
         f"annotator_{name}" for name in ("age", "gender", "ideology", "race")
     ]
     recode = ROOT / "config/studies/soft-labels-recode.csv"
-    groups = audit(rows, by="age group:gender", recode=recode, **options)["groups"].set_index(
-        "level"
-    )
+    groups = audit(rows, by="age group:gender", recode=recode, item_weight="labels", **options)[
+        "groups"
+    ].set_index("level")
     own = rows.query("annotator_age >= 40 and annotator_gender == 'female' and hatespeech != 1")
-    assert groups["positive_rate"]["40+:women"] == pytest.approx(own["hatespeech"].mean() / 2)
+    assert groups["own_items"]["40+:women"] == pytest.approx(own["hatespeech"].mean() / 2, abs=0.003)
 
 
 def test_the_files_have_their_public_columns_and_users_text_stays_text():

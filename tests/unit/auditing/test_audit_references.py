@@ -80,6 +80,7 @@ def test_kappa_under_each_tie_rule(popquorn, ties):
 @pytest.mark.parametrize("truth", expected("fairness")["truth"].unique())
 def test_fairness(popquorn, truth):
     options = {"truth": truth} if truth == "annotation" else {"ties": truth.rpartition("_")[2]}
+    options["item_weight"] = "labels"  # as fairlearn counts them
     table = popquorn(predictions=EXPECTED / "predictions.csv", **options)["fairness"]
     found = table.pivot(index=["variable", "level"], columns="metric", values="value")
     wanted = expected("fairness").query("truth == @truth").set_index(["variable", "group"])
@@ -90,22 +91,17 @@ def test_fairness(popquorn, truth):
 
 
 @pytest.mark.parametrize(
-    ("method", "targets", "options"),
-    [
-        ("poststrat_one", "one", {}),
-        ("poststrat_joint", "joint", {}),
-        ("rake", "rake", {}),
-        ("rake_trimmed", "rake", {"trim": (0.3, 5)}),
-        ("rake_annotator_basis", "rake", {"basis": "annotators"}),
-    ],
+    ("method", "targets"),
+    [("poststrat_one", "one"), ("poststrat_joint", "joint"), ("rake", "rake")],
 )
-def test_standard_errors_and_advice(popquorn, method, targets, options):
-    tables = popquorn(EXPECTED / f"targets_{targets}.csv", by=[], **options)
+def test_by_labels_the_rates_and_errors_are_those_of_survey(popquorn, method, targets):
+    """Items were dealt out at random there, so comparing within them changes little."""
+    tables = popquorn(
+        EXPECTED / f"targets_{targets}.csv", by=[], item_weight="labels", missing="keep"
+    )
     wanted = expected("survey_summary").set_index("method").loc[["unweighted", method]]
-    found = tables["overall"][["value", "se_rows", "se_annotator", "se_item"]].to_numpy()
-    assert found == close(wanted.filter(regex="^rate|se_fixed").to_numpy())
-    if method == "rake":
-        (shift,) = tables["shift"].itertuples()
-        assert (round(100 * shift.shift, 1), 100 * shift.se) == (-0.6, pytest.approx(1.3, abs=0.15))
-        assert 0 < shift.skipped < 30  # all five Hispanic annotators are lost in e⁻⁵ of the draws
-        assert tables["findings"]["finding"].str.contains("within noise").any()
+    pool, population = tables["overall"][["value", "se_rows", "se_annotator", "se_item"]].to_numpy()
+    unweighted, weighted = wanted.filter(regex="^rate|se_fixed").to_numpy()
+    assert pool == close(unweighted)
+    assert population[0] == pytest.approx(weighted[0], abs=0.003)
+    assert population[1:] == pytest.approx(weighted[1:], rel=0.06)

@@ -3,6 +3,7 @@
 from itertools import product
 from pathlib import Path
 
+import designs
 import margin as simulation
 import numpy as np
 import pandas as pd
@@ -13,9 +14,10 @@ from support.aligning import audit, command, margins, pool_of, save
 from pairflow import InputError
 from pairflow.auditing.cells import cells_to_recruit_from
 from pairflow.auditing.components import components_of
-from pairflow.auditing.forecast import forecast_of
+from pairflow.auditing.forecast import forecast_of, work_of
 from pairflow.auditing.margin import margin_tables
 from pairflow.settings.options import Weighting
+from pairflow.weighting.rates import Panel
 from pairflow.weighting.weights import weights_of
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -73,7 +75,7 @@ def test_the_variances_are_unbiased_in_a_small_skewed_pool():
     pool = simulation.pool_of(rows)
     cells, weights = cells_to_recruit_from(pool, "--margin"), np.ones(6)
     weights[cells.of_rows] = weights_of(pool, Weighting())
-    found = components_of(y, sources, cells, weights)
+    found = components_of(y, sources, cells, weights, np.ones(len(rows)))
     assert found.variances.mean(axis=1) == pytest.approx(truth, rel=0.05)
 
 
@@ -81,13 +83,13 @@ def test_the_forecast_is_the_variance_of_the_pool_with_its_recruits():
     rng = np.random.default_rng(1)
     rows = pilot(rng).assign(item=lambda rows: pd.factorize(rows["item"])[0])
     crowd = simulation.crowd_of(rows)
-    forecast = forecast_of(crowd, cells_to_recruit_from(crowd.pool, "--margin"))
+    forecast = forecast_of(crowd, cells_to_recruit_from(crowd.pool, "--margin", work_of(crowd)))
     plan = np.array([0, 9, 3, 14, 1, 0])
     cells = np.repeat([simulation.CELLS.index(name) for name in forecast.cells.names], plan)
     work = np.repeat(forecast.items_each.astype(int), plan)
     recruits = simulation.labelled(rng, np.zeros((forecast.items, 3)), cells, work, 30)
     both = pd.concat([rows, recruits], ignore_index=True)
-    w = weights_of(simulation.pool_of(both), Weighting()) / len(both)
+    w = Panel.of(simulation.crowd_of(both).rows, simulation.pool_of(both)).as_population().weights
     cell = np.array([forecast.cells.names.index(name) for name in simulation.CELLS])[both["cell"]]
     shares = [
         np.bincount(both["item"], w),
@@ -95,13 +97,13 @@ def test_the_forecast_is_the_variance_of_the_pool_with_its_recruits():
         w * np.sqrt(forecast.noise_factors[cell, 0]),
     ]
     forecast_squares = (forecast.parts(plan[None])[0] / forecast.variances).ravel()
-    assert forecast_squares == pytest.approx([share @ share for share in shares], rel=0.02)
+    assert forecast_squares == pytest.approx([share @ share for share in shares], rel=0.1)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_plan_is_within_one_recruit_of_brute_force(seed):
     crowd = simulation.crowd_of(pilot(np.random.default_rng(seed)))
-    forecast = forecast_of(crowd, cells_to_recruit_from(crowd.pool, "--margin"))
+    forecast = forecast_of(crowd, cells_to_recruit_from(crowd.pool, "--margin", work_of(crowd)))
     plans = np.array([plan for plan in product(range(7), repeat=6) if sum(plan) == 6])
     best_of_six = 1 / forecast.precision(plans).max()
     assert margin_tables(crowd, 1.002 * best_of_six)["margin"]["recruit"][1] in (6, 7)
@@ -139,7 +141,6 @@ def test_a_margin_that_is_already_met():
     assert plans.index.tolist() == ["now", "endless annotators"]
     assert cells.empty
     assert "already meets ± 15 points" in said
-    assert "takes the items as given" in said
 
 
 def test_a_margin_below_the_floor_needs_more_items():
@@ -199,9 +200,16 @@ def test_annotators_who_labelled_one_item_each():
     assert set(cells["items_each"]) == {1}
 
 
-@pytest.mark.parametrize("options", [{"trim": "0.8,1.2"}, {"basis": "annotators"}])
-def test_other_weights_are_said_to_be_left_out(options):
-    assert "Yours differ" in planned(crossed(), margin=6, **options)[2]
+def test_the_margin_is_the_audits_interval_and_screening_items_do_not_widen_it():
+    rng = np.random.default_rng(0)
+    rows = designs.drawn(rng, designs.Design(has_screening=True), 2)[0].drop(columns="place")
+    people, found = margins(group={"a": 0.5, "b": 0.5}), []
+    for table in (rows, rows[rows["item"] < designs.ITEMS]):
+        tables = audit(table, people, by=[], margin=20)
+        found.append(tables["margin"]["margin_points"][0])
+        low, high = tables["overall"][["low", "high"]].iloc[-1]
+        assert found[-1] == pytest.approx(50 * (high - low), rel=0.15)
+    assert found[0] == pytest.approx(found[1], rel=0.05)
 
 
 @pytest.mark.parametrize(

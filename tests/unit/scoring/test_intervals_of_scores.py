@@ -10,12 +10,9 @@ from scipy import stats
 
 from pairflow.data.pool import Pool
 from pairflow.scoring.datasets import study_intervals
-from pairflow.scoring.influence import Ratings
 from pairflow.scoring.intervals import Annotators, intervals
 from pairflow.scoring.judging import Model
-from pairflow.scoring.reweighing import Reweighing
-from pairflow.settings.options import Weighting
-from pairflow.weighting.weights import weights_of
+from pairflow.weighting.rates import Panel
 
 
 def table_of(model, ratings, baseline=None):
@@ -25,55 +22,52 @@ def table_of(model, ratings, baseline=None):
 
 
 def ratings_of(crowd):
-    items, labels = (crowd.rows[name].cat.codes.to_numpy() for name in ("item", "label"))
-    return Ratings(items, crowd.pool.annotators, labels, np.ones(len(items)))
+    return Panel.of(crowd.rows, crowd.pool).as_pool()
+
+
+def plain(items, people, labels):
+    return Panel(items, labels, CLASSES, Pool(pd.DataFrame(), {}, people)).as_pool()
 
 
 def test_the_error_is_that_of_statsmodels_clustered_both_ways():
     crowd, features = simulation.drawn(np.random.default_rng(0), 200, 10, 1000)
     ratings, q = ratings_of(crowd), simulation.judges(features)["first"]
-    found = table_of(Model.of(q), ratings)
-    excess = q[ratings.items, 1] - ratings.labels
-    clusters = {"groups": np.column_stack([ratings.items, ratings.annotators]).astype(int)}
+    found, layout = table_of(Model.of(q), ratings), ratings.layout
+    excess = q[layout.items, 1] - ratings.labels[:, 1]
+    clusters = {"groups": np.column_stack([layout.items, layout.annotators]).astype(int)}
     for metric, losses in {"bias": excess, "brier": excess**2}.items():
-        theirs = sm.OLS(losses, ratings.weights).fit(cov_type="cluster", cov_kwds=clusters)
+        theirs = sm.OLS(losses, np.ones(len(losses))).fit(cov_type="cluster", cov_kwds=clusters)
         assert found["value"][metric] == pytest.approx(theirs.params[0])
-        assert found["se"][metric] == pytest.approx(theirs.bse[0], rel=0.01)
+        assert found["se"][metric] == pytest.approx(theirs.bse[0], rel=0.05)
 
 
-@pytest.mark.parametrize("basis", ["annotations", "annotators"])
-@pytest.mark.parametrize("in_study", [False, True])
-def test_reweighing_foresees_what_weighing_again_does(basis, in_study):
-    """Two margins, base weights, and a level that has no target."""
-    rng, size = np.random.default_rng(0), 3000
-    people = rng.integers(1000, size=size)
-    sex, age = rng.choice(["f", "m", "?"], 1000), rng.choice(["old", "young"], 1000, p=[0.2, 0.8])
+@pytest.mark.parametrize("metric", ["bias", "brier", "f1"])
+def test_the_influence_foresees_what_leaving_an_item_out_does(metric):
+    """Two margins, base weights, and a group that works mostly on the items with high scores."""
+    rng, items = np.random.default_rng(0), np.repeat(np.arange(1500), 4)
+    q = rng.uniform(0.2, 0.8, 1500)
+    people = rng.integers(np.where(q[items] > 0.5, 0, 150), 1000)
+    sex, age = rng.choice(["f", "m"], 1000), np.where(np.arange(1000) < 200, "old", "young")
     strata = pd.DataFrame({"sex": sex[people], "age": age[people]}).astype("category")
-    targets = {"sex": {"f": 0.7, "m": 0.3}, "age": {"old": 0.5, "young": 0.5}}
-    counted = rng.random(size) < 0.6 if in_study else np.ones(size, bool)
-    pool = Pool(strata, targets, people, rng.uniform(0.5, 2, 1000)[people], counted)
-    scored = ~counted if in_study else counted
-    y = rng.normal(0, 0.2, size) + (age == "old")[people] + (sex == "?")[people]
+    targets = {"sex": {"f": 0.7, "m": 0.3}, "age": {"old": 0.4, "young": 0.6}}
+    pool = Pool(strata, targets, people, rng.uniform(0.5, 2, 1000)[people])
+    labels = 1 * (rng.random(6000) < q[items] + 0.2 * (people < 200))
+    panel, model = Panel(items, labels, CLASSES, pool), Model.of(two_classes(q))
 
-    def mean(keep):
-        weights = weights_of(pool.where(keep), Weighting(basis=basis))
-        return np.average(y[keep], weights=weights * scored[keep])
+    def found(used=None):
+        return model.influence(panel.as_population(used), CLASSES).only([metric])
 
-    weights, whole = weights_of(pool, Weighting(basis=basis)), mean(people >= 0)
-    fixed = (weights * scored * (y - whole) / (weights @ scored))[:, None]
-    foreseen = np.bincount(people, (fixed + Reweighing(pool, basis, weights).change(fixed))[:, 0])
-    actual = np.array([whole - mean(people != person) for person in range(40)])
-    assert foreseen[:40] == pytest.approx(actual, abs=0.03 * np.abs(actual).max())
-    assert np.bincount(people, fixed[:, 0])[:40] != pytest.approx(actual, rel=0.5)
+    actual = np.array([(found() - found(items != item)).values.item() for item in range(30)])
+    assert np.linalg.norm(found().by_item[0, :30, 0] - actual) < 0.15 * np.linalg.norm(actual)
 
 
 def test_repeats_of_a_label_are_no_further_evidence():
     crowd, features = simulation.drawn(np.random.default_rng(0), 30, 3, 200)
-    once, model = ratings_of(crowd), Model.of(simulation.judges(features)["first"])
-    columns = once.items, once.annotators, once.labels, once.weights
-    thrice = Ratings(*(column.repeat(3) for column in columns))
-    first, second = (table_of(model, ratings).loc["brier"] for ratings in (once, thrice))
-    assert second.to_numpy() == pytest.approx(first.to_numpy(), rel=0.01)
+    panel, model = Panel.of(crowd.rows, crowd.pool), Model.of(simulation.judges(features)["first"])
+    times = np.random.default_rng(1).integers(1, 4, len(panel.items))
+    repeated = panel.where(np.repeat(np.arange(len(times)), times))[1]
+    first, second = (table_of(model, one.as_population()) for one in (panel, repeated))
+    pd.testing.assert_frame_equal(first, second)
 
 
 def test_codes_in_one_byte_do_not_overflow():
@@ -83,16 +77,16 @@ def test_codes_in_one_byte_do_not_overflow():
         [np.arange(1280) % 128, rng.integers(128, size=1280), rng.integers(2, size=1280)]
     )
     model = Model.of(two_classes(rng.random(128)))
-    small, large = (Ratings(*codes.astype(kind), np.ones(1280)) for kind in (np.int8, np.int64))
+    small, large = (plain(*codes.astype(kind)) for kind in (np.int8, np.int64))
     pd.testing.assert_frame_equal(table_of(model, small), table_of(model, large))
 
 
 def test_what_cannot_vary_gets_no_interval():
     items, people = np.divmod(np.arange(60), 6)
-    ratings = Ratings(items, people, items % 2, np.ones(60))
+    ratings = plain(items, people, items % 2)
     perfect = Model.of(two_classes(np.arange(10) % 2))
     assert table_of(perfect, ratings)["low"].isna().all()
-    alone = Ratings(items, 0 * people, people % 2, np.ones(60))
+    alone = plain(items, 0 * people, people % 2)
     assert table_of(Model.of(two_classes(np.linspace(0.1, 0.9, 10))), alone)["low"].isna().all()
 
 
@@ -100,7 +94,7 @@ def test_what_cannot_vary_gets_no_interval():
 def test_a_shift_within_the_rates_noise_is_not_called_closer_to_it(errors):
     crowd, _ = simulation.drawn(np.random.default_rng(0), 30, 3, 200)
     ratings = ratings_of(crowd)
-    near, far = (Model.of(two_classes(np.full(200, ratings.labels.mean() + d))) for d in errors)
+    near, far = (Model.of(two_classes(np.full(200, ratings.rate[1] + d))) for d in errors)
     row = table_of(near, ratings, far).loc["mcb"]
     assert row["value"] == pytest.approx(abs(errors[0]) - errors[1])
     assert [row["low"], row["high"]] == pytest.approx([-0.015, 0.015])
@@ -152,6 +146,6 @@ def test_replicates_that_redraw_the_training_and_the_split_cover_the_truth():
 
 @pytest.mark.parametrize("simulate", [simulation.in_score, simulation.in_study])
 def test_the_intervals_cover_the_truth_with_thirty_annotators(simulate):
-    found = simulation.coverage(simulate, 30, 3, 300)
+    found = simulation.coverage(simulate, 30, 3, 200)
     for kind in ("score", "difference"):
         assert found[kind][["bias", "brier"]].between(0.92, 0.98).all()

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit, logit, softmax
-from support.aligning import command, margins, save
+from support.aligning import audit, command, margins, save
 
 import pairflow
 from pairflow.data.heads import shifted
@@ -23,17 +23,13 @@ def scores(annotations):
     return pd.DataFrame({"item": items, "score": np.random.default_rng(0).beta(2, 3, len(items))})
 
 
-def test_the_shift_is_the_intercept_of_a_weighted_logistic_regression(annotations, scores):
+def test_the_shift_is_the_intercept_of_a_logistic_regression_on_the_audits_rate(
+    annotations, scores
+):
     scores = scores[:120]
     rows = annotations.merge(scores)
-    weights = rows["age"].map(pd.Series(AGES) / rows["age"].value_counts())
-    stock = sm.GLM(
-        rows["rude"],
-        np.ones(len(rows)),
-        sm.families.Binomial(),
-        logit(rows["score"]),
-        var_weights=weights,
-    )
+    rate = audit(rows, PEOPLE, label="rude", by=[])["overall"]["value"].iloc[-1]
+    stock = sm.GLM(np.full(120, rate), np.ones(120), sm.families.Binomial(), logit(scores["score"]))
     shift = stock.fit(tol=1e-12).params.item()
     found = pairflow.recalibrate(annotations, PEOPLE, scores, label="rude")
     assert found.attrs["pairflow"]["shift"] == pytest.approx({"0": 0, "1": shift})
@@ -123,11 +119,11 @@ def test_more_classes_get_the_populations_shares(annotations):
     rows = annotations.assign(label=annotations["rude"] + annotations["sarcastic"])
     q = np.random.default_rng(0).dirichlet([3, 1, 1], 160)
     given = pd.DataFrame(q, columns=["p_0", "p_1", "p_2"]).assign(item=range(1, 161))
-    found = rows.merge(pairflow.recalibrate(rows, PEOPLE, given, label="label"), on="item")
+    found = pairflow.recalibrate(rows, PEOPLE, given, label="label")[["p_0", "p_1", "p_2"]]
+    rates = audit(rows, PEOPLE, label="label", by=[])["overall"]
+    assert found.mean() @ [0, 1, 2] == pytest.approx(rates["value"].iloc[-1])
     weights = rows["age"].map(pd.Series(AGES) / rows["age"].value_counts()).to_numpy()
-    np.testing.assert_allclose(
-        weights @ found[["p_0", "p_1", "p_2"]], np.bincount(rows["label"], weights), atol=1e-7
-    )
+    np.testing.assert_allclose(found.mean(), np.bincount(rows["label"], weights), atol=0.02)
 
 
 @pytest.mark.parametrize(
@@ -154,9 +150,13 @@ def test_a_dataframe_keeps_its_index(annotations, scores, index):
     )
 
 
-def test_a_rate_that_is_trimmed_or_rests_on_few_people_gets_a_warning(annotations, scores):
-    few = annotations[(annotations["age"] != "65+") | ~annotations["age"].duplicated()]
+def test_a_rate_is_never_trimmed_and_one_from_few_people_gets_a_warning(annotations, scores):
+    old = annotations["annotator"][annotations["age"] == "65+"].unique()
+    few = annotations[~annotations["annotator"].isin(old[4:])]
     with pytest.warns(UserWarning, match="Fewer than 5 annotators stand for age 65"):
         pairflow.recalibrate(few, PEOPLE, scores, label="rude")
-    with pytest.warns(UserWarning, match="Trimmed weights miss"):
-        pairflow.recalibrate(annotations, PEOPLE, scores, label="rude", trim=(0.5, 2))
+    plain, trimmed = (
+        pairflow.recalibrate(annotations, PEOPLE, scores, label="rude", trim=trim)
+        for trim in (None, (0.5, 2))
+    )
+    pd.testing.assert_frame_equal(plain, trimmed)

@@ -65,7 +65,7 @@ def test_the_answer_says_who_is_ahead_and_that_the_order_changes(rows):
     assert text.startswith("Against the population, strict is ahead")
     assert re.search(r"It leads lenient by [^A-Z]* beyond chance", text)
     assert "strict passes lenient. That is beyond chance" in text
-    assert re.search(r"lenient serves group=y worst[^A-Z]*That is beyond chance", text)
+    assert re.search(r"lenient serves group=y worst[^T]*That is beyond chance", text)
     assert "Recalibrating would take the Brier score of lenient" in text
 
 
@@ -193,7 +193,7 @@ def test_a_group_is_compared_with_the_pool_on_the_same_items():
     label = rng.random(3600) < 0.05 + 0.1 * (who < 30)
     rows = pd.DataFrame({"item": item, "annotator": who, "label": label, "gender": who < 30})
     text = said(score(rows.assign(judge=0.01 + 0.98 * (item % 6 == 0)), score="judge"))
-    assert re.search(r"worst: [^A-Z]*That is beyond chance", text)
+    assert re.search(r"worst: [^T]*That is beyond chance", text)
 
 
 def test_one_annotator_supports_no_verdict(rows):
@@ -218,13 +218,35 @@ def test_more_classes(rows):
         score(rows, None, file, score="rating", scale="0,10", order="none")
 
 
-def test_all_models_are_scored_on_the_items_that_all_predict(rows):
-    some = rows["item"] < 50
-    gappy = rows.assign(strict=rows["strict"].where(some & (rows["annotator"] == 7)))
-    with pytest.warns(UserWarning, match="30 items lack some model's|30 items have a blank"):
-        found = pairflow.score(gappy, HALVES, score="lenient,strict")
-    expected = score(rows[some].sample(frac=1, random_state=0), HALVES, score="lenient,strict")
-    pd.testing.assert_frame_equal(found["scores"], expected["scores"], atol=1e-9)
+def test_a_judge_that_abstains_changes_no_other_and_gains_nothing_by_it(rows):
+    """`picky` is `lenient` made worse, on only the items that are easiest for it."""
+    easy = rows["lenient"] < 0.1
+    rows = rows.assign(picky=(rows["lenient"] * 0.5).where(easy))
+    found = score(rows, score="lenient,strict,picky")
+    alone, shared = score(rows, score="lenient,strict"), score(rows[easy], score="lenient,picky")
+    others = found["scores"][found["scores"]["model"] != "picky"].reset_index(drop=True)
+    pd.testing.assert_frame_equal(others, alone["scores"])
+    pd.testing.assert_series_equal(values(found, "picky"), values(shared, "picky"))
+    gap, expected = (
+        tables["differences"].query("model == 'picky' and baseline == 'lenient'").iloc[:, 4:]
+        for tables in (found, shared)
+    )
+    np.testing.assert_allclose(gap, expected, atol=1e-6)
+    answered = rows["item"][easy].nunique()
+    assert found["items"].iloc[-1].tolist() == ["picky", answered, 80 - answered]
+    assert values(found, "picky")["brier"] < values(found, "lenient")["brier"]
+    assert "picky is ahead" not in said(found)
+    assert f"picky left out {80 - answered}" in said(found)
+
+
+def test_judges_that_share_no_items_are_not_compared(rows):
+    first = rows["item"] < 40
+    rows = rows.assign(a=rows["strict"].where(first), b=rows["strict"].mask(first))
+    rows = rows[first | (rows["group"] == "x")]  # so b's items alone could not be weighed
+    found = score(rows, HALVES, score="a,b", out="out")
+    assert found["differences"].query("model == 'b' and baseline == 'a'")["value"].isna().all()
+    assert values(found, "b", "population")["bias"] == pytest.approx(0.075, abs=0.05)
+    assert "is ahead" not in said(found)
 
 
 def test_the_command_names_its_models_and_keeps_their_names_as_text(rows, capsys):
@@ -275,17 +297,15 @@ def test_the_manuals_five_judges_against_sums_by_hand(mirror):
     assert command(*line.replace("\\\n", " ").split()) == 0
     tables, rows = {"scores": pd.read_csv("judges/scores.csv")}, pd.read_csv(name)
 
-    shares = pd.read_csv("population.csv").set_index("level")["share"]
-    levels, y = rows["country_longest"], rows["litw"] == 1
-    listed = levels[levels.isin(shares.index)]  # the others keep their share of the pool
-    w = levels.map(shares / listed.value_counts(normalize=True)).fillna(1)
     judges = rows[["perspective", "rewire", "hateroberta", "dynahate"]].assign(
         gpt4=rows["gpt4"] == 1
     )
+    y = rows["litw"] == 1
     for judge, q in judges.astype(float).items():
-        for reference, weights in {"pool": None, "population": w}.items():
-            losses = {"bias": q - y, "brier": (q - y) ** 2, "accuracy": (q > 0.5) == y}
-            expected = {key: np.average(loss, weights=weights) for key, loss in losses.items()}
-            found = values(tables, judge, reference)
-            assert found[list(losses)].to_dict() == pytest.approx(expected, abs=1e-12)
-        assert f"| {judge} | {expected['brier']:.3f} " in page
+        losses = pd.DataFrame({"bias": q - y, "brier": (q - y) ** 2, "accuracy": (q > 0.5) == y})
+        votes = losses.groupby([rows["action"], rows["session_id"]]).mean()
+        expected = votes.groupby("action").mean().mean()
+        assert values(tables, judge)[list(losses)].tolist() == pytest.approx(expected.tolist())
+        population = values(tables, judge, "population")["brier"]
+        assert re.search(rf"\| {judge} \| {population:.3f} .*\| {expected['brier']:.3f} ", page)
+    assert round(values(tables, "dynahate")["bias"], 3) == 0.004

@@ -23,7 +23,7 @@ def test_an_impossible_age_is_refused_until_it_is_called_missing(odd, column):
         InputError, match=rf"holds {float(odd):g}, which is nobody's age.*--missing"
     ):
         adjust(rows, BANDS)
-    assert weights(rows, BANDS, missing_values=[odd]) == pytest.approx([1, 0.69, 0.69, 1.62])
+    assert weights(rows, BANDS, missing_values=[odd]) == pytest.approx([0, 0.69, 0.69, 1.62])
 
 
 @pytest.mark.usefixtures("in_empty_folder")

@@ -77,7 +77,9 @@ def test_a_level_that_the_population_lacks():
     target = margins(group={"Man": 0.5, "Woman": 0.5})
     with pytest.raises(InputError, match="nearest to 'Non-binary' is '(Wom|M)an'.*--unmatched"):
         adjust(rows, target)
-    assert weights(rows, target, unmatched="keep") == pytest.approx([2 / 3] * 6 + [2, 2, 1, 1])
+    assert weights(rows, target, unmatched="keep") == pytest.approx([2 / 3] * 6 + [2, 2, 0, 0])
+    assert weights(rows, HALVES, missing="keep") == pytest.approx([2 / 3] * 6 + [2, 2, 1, 1])
+    assert adjust(rows, HALVES)["group"].value_counts().to_dict() == {"x": 6, "y": 6}
     assert weights(rows, target, unmatched="drop") == pytest.approx([2 / 3] * 6 + [2, 2])
 
 
@@ -92,7 +94,7 @@ def test_spellings_of_one_level(levels, name):
 @pytest.mark.parametrize(
     "code", [None, "", "CONSENT_REVOKED", "DATA_EXPIRED", "Prefer not to say", "na", "nan", "{}"]
 )
-def test_the_missing_keep_their_share(code):
+def test_the_missing_get_no_share_unless_kept(code):
     rows = pool_of([*"xxxxxxyy", code, code])
     with pytest.warns(UserWarning, match="2 annotations have no group"):
         found = pairflow.adjust(rows, HALVES, method="weight")["weight"].tolist()
@@ -161,7 +163,7 @@ def test_margins_that_contradict_each_other():
 def test_numbers_and_narrow_bands_fall_into_bands():
     target = margins(age={"18-29": 0.1, "30–44": 0.2, "45 to 64": 0.3, "65+": 0.4})
     ages = [18, 29.5, 30, "35-39", "45.0", 64, 65, ">70", 100]
-    found = weights(pool_of(ages, "annotatorAge"), target, missing_values=[100])
+    found = weights(pool_of(ages, "annotatorAge"), target, missing_values=[100], missing="keep")
     assert found == pytest.approx([0.4, 0.4, 0.8, 0.8, 1.2, 1.2, 1.6, 1.6, 1])
     assert "from 18 to 100" in said(adjust(pool_of(ages, "age"), target))
     for astray in (17, "25-34"):

@@ -7,10 +7,13 @@ import pandas as pd
 
 from pairflow.auditing.characteristics import that_matter
 from pairflow.auditing.outcomes import MEAN_LABEL
+from pairflow.auditing.shift import surest
 from pairflow.auditing.tables import Audit
 from pairflow.base.prose import counted, listed, shown
-from pairflow.data.votes import FEW_ANNOTATORS
+from pairflow.data.crowd import MISSING
+from pairflow.data.votes import FEW_ANNOTATORS, LEAST_SHOWN
 from pairflow.estimating.variances import ANNOTATOR, GROUPS, GROUPS_ON_ITEMS, ITEM, NOISE
+from pairflow.weighting.comparison import ENOUGH_ITEMS
 
 SOURCES = {
     ITEM.source: "the items",
@@ -37,6 +40,17 @@ def beyond_chance(audit: Audit) -> Iterator[str]:
     if table.empty:
         yield "No characteristic of the annotators is known, so no groups are compared."
         return
+    if not audit.has_ids:
+        yield (
+            "Without the annotators' ids, a difference between groups cannot be told from one "
+            "between a few busy people. Name their column with --annotator."
+        )
+        return
+    yield from _on_other_items(audit)
+    table = table[table["p_average"].notna()]
+    if table.empty:
+        yield "No characteristic has two groups of several people on the same items to compare."
+        return
     found = that_matter(table)
     for row in found.itertuples():
         gaps = [
@@ -60,9 +74,33 @@ def beyond_chance(audit: Audit) -> Iterator[str]:
             "cannot be told from one between people."
         )
     elif found.empty:
-        yield "No characteristic shows a difference in the labels beyond chance."
+        which = "" if len(table) == len(audit.tables["characteristics"]) else " that can be tested"
+        yield f"No characteristic{which} shows a difference in the labels beyond chance."
     elif len(found) < len(table):
         yield f"No other characteristic, of {len(table)} in all, shows a difference beyond chance."
+
+
+def _on_other_items(audit: Audit) -> Iterator[str]:
+    rates = audit.tables["rates"]
+    people = audit.tables["groups"][["variable", "level", "annotators"]]
+    rates = rates[rates["level"] != MISSING].merge(people)
+    for variable, rows in rates.groupby("variable", sort=False):
+        rows = rows[rows["outcome"] == rows["outcome"].iloc[0]]
+        apart = rows[~rows["on_same_items"]]
+        if rows["on_same_items"].sum() > 1:  # the rest were tested
+            apart = apart[apart["annotators"] >= FEW_ANNOTATORS]
+        if apart.empty:
+            continue
+        each = listed(
+            f"{shown(row.own_items, level_form(audit))} for {row.level}"
+            for row in apart.itertuples()
+            if row.annotators >= LEAST_SHOWN
+        )
+        yield (
+            f"By {variable}, {'the' if len(apart) == len(rows) else 'some'} groups rated different "
+            "items, so a difference between their people cannot be told from one between their "
+            "items." + f" On their own items, the {rows['outcome'].iloc[0]} is {each}." * bool(each)
+        )
 
 
 def what_to_do(audit: Audit) -> Iterator[str]:
@@ -86,18 +124,28 @@ def what_to_do(audit: Audit) -> Iterator[str]:
             f"{listed(audit.thin)}, so any adjustment would follow their habits. Merge levels, or "
             "recruit more."
         )
+    elif not audit.has_ids:
+        yield "Advice: adjust nothing until the annotators' ids show how many stand for each group."
+    elif audit.assumes_random_items:
+        yield (
+            f"Advice: have the groups rate {ENOUGH_ITEMS} or more of the same items before you "
+            "adjust. If you know that the items were dealt out at random, "
+            + ("recalibrate." if _is_clear(shifts).any() else "leave the data alone.")
+        )
     elif len(on_items):
         full = on_items["best_part"].min() >= FULL_FROM
         yield (
             f"Advice: weigh on {_names(moved)}, {'in full' if full else 'with a strength of 0.5'}, "
             "and then recalibrate. Groups disagree on single items, which a shift cannot mend."
         )
+        yield from _rests_on_few(audit, shifts)
     elif len(moved) or _is_clear(shifts).any():
         yield (
             f"Advice: train on the pool as it is, and recalibrate on "
             f"{_names(moved) or 'all the variables of the population'}. That mends the rate, and "
             "weights would cost more on single items than they gain."
         )
+        yield from _rests_on_few(audit, shifts)
     elif len(audit.workloads) < TOO_FEW_TO_TEST:
         yield "Advice: recruit more annotators. If these few stand for their groups, recalibrate."
     else:
@@ -106,6 +154,29 @@ def what_to_do(audit: Audit) -> Iterator[str]:
         yield "That is after dropping all levels that the population lacks, so train without them."
     if len(unknown := table[~table["variable"].isin(audit.targeted)]):
         yield f"That leaves out {_names(unknown)}, for which no population's shares were used."
+
+
+def _rests_on_few(audit: Audit, shifts: pd.DataFrame) -> Iterator[str]:
+    """If leaving them out would halve the shift, or leave a level with nobody."""
+    shift = surest(shifts)["shift"]
+    suspects = [
+        (audit.without_strays, "who may answer at random"),
+        (audit.without_few, "with the most influence"),
+    ]
+    for rest, who in suspects if abs(shift) >= NOTABLE_SHIFT else []:
+        if rest and not rest.shift / shift > 0.5:
+            then = f"the shift would be {_size(rest.shift, audit, '+')}"
+            yield (
+                f"That advice rests on the {counted(rest.annotators, 'annotator')} {who}: without "
+                f"them {'the pool could not be weighed' if pd.isna(rest.shift) else then}. Look at "
+                "their work first."
+            )
+            return
+
+
+def level_form(audit: Audit) -> str:
+    """The format of a rate, or of a mean label."""
+    return ".2f" if (audit.tables["overall"]["outcome"] == MEAN_LABEL).any() else ".1%"
 
 
 def _is_clear(shifts: pd.DataFrame) -> pd.Series:

@@ -33,7 +33,9 @@ def pictures(audit: Audit) -> Iterator[Drawing]:
         levels = levels[levels["level"] != MISSING].set_index("level")
         if levels.empty:
             continue
-        caption = f"Each level's share and its labels, with 95% intervals over annotators. {FEW}"
+        caption = (
+            f"Each level's share and its labels, with 95% intervals. {_which_items(levels)} {FEW}"
+        )
         yield Drawing("levels", variable, caption, _levels(levels, tables["rates"]))
         kappas = tables["agreement"].query("statistic == 'cohen_kappa'")
         if kappas["value"].count():
@@ -46,12 +48,18 @@ def pictures(audit: Audit) -> Iterator[Drawing]:
         if tables["trends"]["r"].count():
             caption = (
                 "Means of levels hide how much people differ, so their r is mostly the larger. "
-                "A larger dot has more annotations."
+                "A dot is a level, on its own items. A larger one has more annotations."
             )
             yield Drawing("trend", variable, caption, _trend(tables["trends"], audit))
         if len(tables.get("fairness", ())):
             caption = f"The predictions against each group, with 95% intervals over items. {FEW}"
             yield Drawing("fairness", variable, caption, _fairness(tables["fairness"]))
+
+
+def _which_items(levels: pd.DataFrame) -> str:
+    if levels["on_same_items"][levels["annotations"] > 0].all():
+        return "The labels are as if every level had rated all the items."
+    return "Some levels rated other items, so their labels may differ for that reason alone."
 
 
 def _coverage(audit: Audit) -> Figure:
@@ -133,18 +141,17 @@ def _heat_map(kappas: pd.DataFrame, levels: pd.Index) -> Figure:
 
 def _trend(trends: pd.DataFrame, audit: Audit) -> Figure:
     trends = trends[trends["outcome"] == trends["outcome"][trends["r"].abs().idxmax()]]
-    figure, axes = panels(2, 3, 2.4, sharex=True)
-    for axis, row in zip(axes, trends.itertuples(), strict=True):
-        points = audit.points[row.variable, row.outcome, row.unit]
-        area = 4 + 50 * points["annotations"] / points["annotations"].max()
-        opacity = float(np.clip(8 / np.sqrt(len(points) + 1), 0.03, 0.7))
-        axis.scatter(points["x"], points["y"], area, COLOURS[0], alpha=opacity, linewidths=0)
-        axis.set(xlabel=short(row.variable), title=f"{row.n:,} {row.unit}s: {row.reason}")
-        if not row.reason:
-            ends = points["x"].agg(["min", "max"])
-            axis.plot(ends, np.polyval(np.polyfit(points["x"], points["y"], 1), ends), COLOURS[2])
-            axis.set_title(f"{row.n:,} {row.unit}s: r = {row.r:.3f}, {row.strength}")
-    axes[0].set_ylabel(short(row.outcome[0].upper() + row.outcome[1:]))
+    first = trends.iloc[0]
+    points = audit.points[first["variable"], first["outcome"], "level"]
+    figure, (axis,) = panels(1, 4, 2.4)
+    area = 4 + 50 * points["annotations"] / points["annotations"].max()
+    axis.scatter(points["x"], points["y"], area, COLOURS[0], alpha=0.7, linewidths=0)
+    lines = [
+        f"{row.n:,} {row.unit}s: {row.reason or f'r = {row.r:.3f}, {row.strength}'}"
+        for row in trends.itertuples()
+    ]
+    axis.set(xlabel=short(first["variable"]), title="\n".join(lines))
+    axis.set_ylabel(short(first["outcome"][0].upper() + first["outcome"][1:]))
     return figure
 
 

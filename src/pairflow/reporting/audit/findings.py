@@ -5,21 +5,29 @@ from collections.abc import Iterator
 import pandas as pd
 
 from pairflow.auditing.outcomes import MEAN_LABEL
+from pairflow.auditing.shift import surest
 from pairflow.auditing.signs import LOW_KAPPA
 from pairflow.auditing.tables import Audit
 from pairflow.base.prose import counted, listed, shown, with_interval
 from pairflow.data.crowd import MISSING
 from pairflow.data.votes import FEW_ANNOTATORS
-from pairflow.reporting.audit.advice import beyond_chance, what_to_do, where_variance_lies
+from pairflow.reporting.audit.advice import (
+    NOTABLE_SHIFT,
+    beyond_chance,
+    level_form,
+    what_to_do,
+    where_variance_lies,
+)
 from pairflow.reporting.audit.margin import how_many_annotators
 from pairflow.scoring.fairness import BAND
 from pairflow.weighting.diagnostics import TOP_ANNOTATORS
+from pairflow.weighting.rates import ASSUMES_RANDOM_ITEMS
 from pairflow.weighting.weights import effective_size
 
 
 def findings(audit: Audit) -> list[str]:
     """The headline. It names a characteristic only for what is beyond chance."""
-    parts = (_who, where_variance_lies, beyond_chance, what_to_do, _weighting, _agreement)
+    parts = (_who, where_variance_lies, beyond_chance, _strays, what_to_do, _weighting, _agreement)
     on_request = (_recruits, how_many_annotators, _scores, _fairness)
     return [sentence for part in (*parts, *on_request) for sentence in part(audit)]
 
@@ -41,6 +49,21 @@ def _who(audit: Audit) -> Iterator[str]:
             f"them, and the pool counts as {effective_size(work):,.0f} who did equal shares."
         )
     yield sentence
+
+
+def _strays(audit: Audit) -> Iterator[str]:
+    if not (rest := audit.without_strays):
+        return
+    outcome = audit.outcome
+    now = audit.tables["overall"].set_index(["weighting", "outcome"])["value"]["pool", outcome]
+    if abs(rest.pool - now) < NOTABLE_SHIFT:
+        return
+    form = level_form(audit)
+    yield (
+        f"The labels of {counted(rest.annotators, 'annotator')} disagree with the others' and "
+        f"hardly follow the items, as random answers would. Without them the pool's {outcome} is "
+        f"{shown(rest.pool, form)}, not {shown(now, form)}. annotators.csv names them."
+    )
 
 
 def _agreement(audit: Audit) -> Iterator[str]:
@@ -96,13 +119,18 @@ def _trends(audit: Audit) -> Iterator[str]:
 def _weighting(audit: Audit) -> Iterator[str]:
     if (shifts := audit.tables.get("shift")) is None:
         return
-    row = shifts.loc[(shifts["shift"].abs() / shifts["se"]).fillna(0).idxmax()]
+    row = surest(shifts)
     sizes = audit.tables["overall"].groupby("weighting")["effective_annotators"].first()
     form, scale = ("+.2f", 1) if row["outcome"] == MEAN_LABEL else ("+.1f", 100)
     shift, low, high = (shown(scale * row[name], form) for name in ("shift", "low", "high"))
     moves = f"Weighting moves the {row['outcome']} by {shift}{' points' * (scale > 1)}"
     cost = f"the effective annotators go from {sizes['pool']:,.0f} to {sizes['population']:,.0f}"
     is_noise = row["low"] - 1e-12 <= 0 <= row["high"] + 1e-12
+    if audit.assumes_random_items:
+        yield ASSUMES_RANDOM_ITEMS
+    if not audit.has_ids:
+        yield f"{moves}. Without the annotators' ids, nothing shows how sure that is."
+        return
     if pd.isna(row["se"]) or (audit.thin and not is_noise):
         yield (
             f"{moves}, and {cost}; too few annotators stand for "
@@ -116,12 +144,6 @@ def _weighting(audit: Audit) -> Iterator[str]:
         yield f"{moves}, which is within noise, while {cost}: for this figure {verdict}."
     else:
         yield f"{moves}, which is more than noise, while {cost}."
-    if row["skipped"] > row["draws"] / 20:
-        yield (
-            f"That interval may be too narrow: {row['skipped']} of "
-            f"{row['skipped'] + row['draws']:,} "
-            "redrawn pools could not be weighed, as when they lost a level, and were skipped."
-        )
 
 
 def _recruits(audit: Audit) -> Iterator[str]:
@@ -157,12 +179,10 @@ def _fairness(audit: Audit) -> Iterator[str]:
         return
     table = table[table["variable"] != ""].assign(name=lambda t: t["variable"] + " " + t["level"])
     solid = table[(table["annotators"] >= FEW_ANNOTATORS) & table["value"].notna()]
-    if len(accuracy := solid[solid["metric"] == "accuracy"]):
-        worst = accuracy.loc[accuracy["value"].idxmin()]
-        ends = f" ({worst['low']:.1%} to {worst['high']:.1%})" * pd.notna(worst["low"])
+    if len(solid):
         yield (
-            f"The predictions are least accurate for {worst['name']}: {worst['value']:.1%}{ends}. "
-            "The scores of groups are the pool's, with no weights."
+            "In fairness.csv each group is scored on the items that it rated, with no weights. "
+            "`pairflow score` compares groups on the same items."
         )
     if len(impact := solid[solid["metric"] == "adjusted_disparate_impact"]):
         outside = impact["name"][(impact["high"] < BAND[0]) | (impact["low"] > BAND[1])]

@@ -25,7 +25,7 @@ def how_many_annotators(audit: Audit) -> Iterator[str]:
         yield f"What it takes to reach {goal} cannot be estimated yet. {now.reason}"
         return
     what = "positive rate" if plans[FLOOR].outcome == POSITIVE_RATE else "share of every class"
-    yield _now(audit, now, what)
+    yield _now(now, what)
     items, floor = counted(now.items, "item"), _points(plans[FLOOR])
     if now.margin_points <= target:
         yield f"That already meets {goal}, so it needs no more annotators."
@@ -64,14 +64,11 @@ def how_many_annotators(audit: Audit) -> Iterator[str]:
     if AS_ASKED in plans and not plans[AS_ASKED].reason:
         recruits = counted(plans[AS_ASKED].recruit, "recruit")
         yield f"The plan for {recruits} would leave {_points(plans[AS_ASKED])}."
-    if not audit.plain_weights:
-        yield (
-            "These margins are for weights on the shares of annotations, with no trimming and no "
-            "base weights. Yours differ, and can miss the population's rate by more."
-        )
+    if audit.has_base_weights:
+        yield "These margins leave out your base weights, which can widen them."
 
 
-def _now(audit: Audit, now: Any, what: str) -> str:
+def _now(now: Any, what: str) -> str:
     if now.reason:
         return (
             f"The population's {what} has no margin of error until the pool can be weighed. "
@@ -81,18 +78,7 @@ def _now(audit: Audit, now: Any, what: str) -> str:
     sentence = f"The population's {what} is now known to {_points(now)}, at 95%"
     if now.outcome != POSITIVE_RATE:
         sentence += f" for each class; the widest is the {now.outcome}"
-    sentence += ". That allows for the chance of both the annotators and the items"
-    overall = audit.tables["overall"]
-    same = overall[(overall["weighting"] == "population") & (overall["outcome"] == now.outcome)]
-    if same.empty or not audit.plain_weights:
-        return f"{sentence}."
-    other = 50 * (same["high"] - same["low"]).item()
-    if other <= now.margin_points:
-        return f"{sentence}, while overall.csv's ± {other:.2f} takes the items as given."
-    return (
-        f"{sentence}. The ± {other:.2f} of overall.csv takes the items as given, and yet is wider: "
-        "it counts the gaps between levels as chance, and leans more on the heaviest annotators."
-    )
+    return f"{sentence}. That allows for the chance of both the annotators and the items."
 
 
 def _whom(audit: Audit, plan: Any) -> str:

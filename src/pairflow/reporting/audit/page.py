@@ -1,27 +1,30 @@
 """Write an audit: its tables, and one self-contained page."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pairflow.auditing.signs import IMBALANCE, LEAST_SHARED_ITEMS, LOW_KAPPA
 from pairflow.auditing.tables import Audit
 from pairflow.base.files import whole_files
-from pairflow.data.votes import FEW_ANNOTATORS
+from pairflow.data.votes import FEW_ANNOTATORS, LEAST_SHOWN
 from pairflow.formats.spreadsheets import as_csv
 from pairflow.reporting.audit.figures import pictures
 from pairflow.reporting.audit.findings import findings, signs_in_words
 from pairflow.reporting.plotting import by_section, styled
+from pairflow.reporting.privacy import without_groups
 from pairflow.reporting.rendering import render
 
 PAGE = "audit.html"
 TABLES = (
     "groups agreement trends differences signs rates characteristics variance overall shift "
-    "recruit margin margin_recruit fairness prediction_scores"
+    "annotators recruit margin margin_recruit fairness prediction_scores"
 )
 FILES = [*(f"{name}.csv" for name in TABLES.split()), PAGE]
 
 
 def body(audit: Audit) -> str:
     """The page's content, which a study's report holds too."""
+    audit = _for_others(audit)
     with styled():
         drawn = by_section(pictures(audit))
     limits = {
@@ -38,6 +41,21 @@ def body(audit: Audit) -> str:
         drawn=drawn,
         limits=limits,
     )
+
+
+def _for_others(audit: Audit) -> Audit:
+    """The page is sent on, so it holds no id, and no result that could point at a person."""
+    groups = audit.tables["groups"]
+    is_small = groups["annotators"] < LEAST_SHOWN
+    small = set(zip(groups["variable"][is_small], groups["level"][is_small], strict=True))
+    tables = {name: table for name, table in audit.tables.items() if name != "annotators"}
+    for name in ("rates", "differences", "agreement", "fairness"):
+        if name in tables:
+            tables[name] = without_groups(tables[name], small)
+    results = groups[["positive_rate", "low", "high", "own_items"]]
+    tables["groups"] = groups.assign(**results[~is_small].reindex(groups.index))
+    points = {key: of[of["annotators"] >= LEAST_SHOWN] for key, of in audit.points.items()}
+    return replace(audit, tables=tables, points=points)
 
 
 def write_audit(folder: Path, audit: Audit, content: str, title: str) -> None:

@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from pairflow.reporting.plotting import COLOURS, Drawing, name_rows, panels, short
+from pairflow.scoring.groups import GAP
 from pairflow.scoring.scorecard import Scorecard
 
 MOST_LEVELS = 12
@@ -63,27 +64,27 @@ def calibration(card: Scorecard) -> Drawing:
 
 def by_group(card: Scorecard) -> Iterator[Drawing]:
     """A figure per variable that has few enough levels."""
-    table = card.scores.query("reference == 'annotation' and metric == 'brier'")
-    overall = card.overall("pool", "brier")["value"]
+    table = card.scores[card.scores["metric"] == GAP].dropna(subset="value")
+    models = card.overall(card.reference, "brier").index
     for variable, rows in table.groupby(table["group"].str.split("=").str[0], sort=False):
-        if (levels := rows["group"].nunique()) > MOST_LEVELS:
+        sizes = rows.groupby("group", sort=False)["annotators"].max()
+        if len(sizes) > MOST_LEVELS:
             continue
-        figure, axes = panels(len(overall), 2.4, 0.25 * levels + 0.3, sharex=True, sharey=True)
-        for axis, model in zip(axes, card.overall(card.reference, "brier").index, strict=True):
-            _dots(axis, groups := rows[rows["model"] == model], "pool")
-            axis.axvline(overall[model], color="0.3", linewidth=0.8, zorder=1)
-            axis.set(
-                title=short(model), xlim=(0, min(rows[["value", "high"]].max(axis=None) * 1.05, 1))
+        names = sizes.index.str.removeprefix(f"{variable}=")
+        figure, axes = panels(len(models), 2.4, 0.25 * len(sizes) + 0.3, sharex=True, sharey=True)
+        for axis, model in zip(axes, models, strict=True):
+            _dots(
+                axis, rows[rows["model"] == model].set_index("group").reindex(sizes.index), "pool"
             )
-            names = groups["group"].str.removeprefix(f"{variable}=")
-            counts = groups["annotators"]
+            axis.axvline(0, color="0.3", linewidth=0.8, zorder=1)
+            axis.set_title(short(model))
             name_rows(
                 axis,
-                [f"{short(name, 16)} ({n:,.0f})" for name, n in zip(names, counts, strict=True)],
+                [f"{short(name, 16)} ({n:,.0f})" for name, n in zip(names, sizes, strict=True)],
             )
-        figure.supxlabel(f"Brier score, by {short(variable)}", size="medium")
+        figure.supxlabel(f"Brier score less the pool's, by {short(variable)}", size="medium")
         caption = (
-            "Against each group's annotations, with its number of annotators. The line is the "
-            "whole pool's score. A group whose members often disagree is hard for every model."
+            "Each group, with its number of annotators, beside the pool on the same items. "
+            "A group whose members often disagree is hard for every model."
         )
         yield Drawing(f"groups_{variable}", "groups", caption, figure)

@@ -6,12 +6,13 @@ import pandas as pd
 
 from pairflow.base.prose import listed, shown
 from pairflow.data.votes import FEW_ANNOTATORS
-from pairflow.scoring.groups import ranked_groups
+from pairflow.scoring.groups import GAP, ranked_groups
 from pairflow.scoring.scorecard import Scorecard
+from pairflow.weighting.rates import ASSUMES_RANDOM_ITEMS
 
 
 def findings(card: Scorecard) -> list[str]:
-    parts = (_leader, _against_constant, _order, _worst_served, _recalibrating, _labels)
+    parts = (_leader, _left_out, _against_constant, _order, _worst_served, _recalibrating, _labels)
     return [sentence for part in parts for sentence in part(card)]
 
 
@@ -27,14 +28,18 @@ def _interval(low: float, high: float) -> str:
 def _leader(card: Scorecard) -> Iterator[str]:
     best, *others = ranking(card, card.reference)
     row = card.overall(card.reference, "brier").loc[best]
+    gaps = {name: card.gap(name, best, card.reference) for name in others}
+    apart = [name for name in others if pd.isna(gaps[name][0])]
+    others = [name for name in others if name not in apart]
     opening = f"Against the {card.reference}, {best} {'is ahead, with' if others else 'has'}"
     interval = "95% interval " * pd.notna(row["low"]) + _interval(row["low"], row["high"])
     yield f"{opening} a Brier score of {row['value']:.3f} ({interval}). Lower is better."
     if card.sizes["annotators"] == 1:
         yield "One annotator cannot show how much people differ, so there are no intervals."
+    if apart:
+        yield f"It cannot be compared with {listed(apart)}, which answered other items."
     if not others:
         return
-    gaps = {name: card.gap(name, best, card.reference) for name in others}
     lead, low, high = gaps[others[0]]
     if pd.isna(low):
         verdict = "and the data cannot say whether that is chance"
@@ -46,6 +51,16 @@ def _leader(card: Scorecard) -> Iterator[str]:
     if close := [name for name in others[1:] if gaps[name][1] <= 0]:
         sentence += f" It cannot be told apart from {listed(close)}."
     yield sentence
+
+
+def _left_out(card: Scorecard) -> Iterator[str]:
+    counts = card.items.set_index("model")["items"]
+    if len(skipped := (counts[card.constant] - counts).loc[lambda gaps: gaps > 0]):
+        each = listed((f"{name} left out {count:,}" for name, count in skipped.items()), 8)
+        yield (
+            f"Of the {counts[card.constant]:,} items, {each}. Each model's scores are on its own "
+            "items. Two are compared, and ranked, on the items that both answered."
+        )
 
 
 def _against_constant(card: Scorecard) -> Iterator[str]:
@@ -63,6 +78,8 @@ def _order(card: Scorecard) -> Iterator[str]:
     if card.reference == "pool":
         yield "No population was given, so these scores hold for people like this pool's."
         return
+    if card.assumes_random_items:
+        yield ASSUMES_RANDOM_ITEMS
     if card.classes.binary:
         pool, population = (card.overall(name, "bias")["value"] for name in ("pool", "population"))
         best = ranking(card, "population")[0]
@@ -93,20 +110,27 @@ def _order(card: Scorecard) -> Iterator[str]:
 
 
 def _worst_served(card: Scorecard) -> Iterator[str]:
-    overall = card.overall("pool", "brier")["value"]
+    gaps = card.scores[(card.scores["metric"] == GAP) & (card.scores["model"] == card.constant)]
+    gaps = gaps[gaps["annotators"] >= FEW_ANNOTATORS]
+    if len(apart := gaps["group"][gaps["value"].isna()]):
+        yield (
+            f"Whether {listed(apart)} are served worse than others cannot be told, since they "
+            "share too few items with other groups."
+        )
     for name in ranking(card, card.reference):
         if len(groups := ranked_groups(card.scores, name)) < 2:
-            if card.scores["annotators"].count():
+            if card.scores["annotators"].count() and len(gaps) < 2:
                 yield f"No two groups have {FEW_ANNOTATORS} annotators each, so none are ranked."
-            return
-        worst, clear = groups.iloc[0], card.clearly_worse[name]
-        verdict = "That is beyond chance." if worst.name in clear else "That may be chance."
-        if clear and worst.name not in clear:
+                return
+            continue
+        worst, clear = groups.iloc[0], groups.index[groups["is_clear"]]
+        verdict = "That is beyond chance." if worst["is_clear"] else "That may be chance."
+        if len(clear) and not worst["is_clear"]:
             verdict = f"That may be chance, but it is clearly worse for {listed(clear)}."
         yield (
-            f"{name} serves {worst.name} worst: {worst['value']:.3f} "
-            f"({_interval(worst['low'], worst['high'])}), against {overall[name]:.3f} for the "
-            f"whole pool. {verdict}"
+            f"{name} serves {worst.name} worst: on the same items, its Brier score is "
+            f"{shown(worst['value'])} ({_interval(worst['low'], worst['high'])}) above the "
+            f"pool's. {verdict}"
         )
 
 
@@ -130,5 +154,5 @@ def _labels(card: Scorecard) -> Iterator[str]:
         "rate, so probabilities have an advantage."
     )
     if len(accuracy) > 1:
-        sentence += f" By accuracy, {accuracy.idxmax()} is first, with {accuracy.max():.1%}."
+        sentence += f" By accuracy, {accuracy.index[-1]} is first, with {accuracy.iloc[-1]:.1%}."
     yield sentence

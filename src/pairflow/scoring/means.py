@@ -1,0 +1,84 @@
+"""Means of what annotations are worth, such as a rate: the pool's, a population's, each level's."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from pairflow.data.arrays import Vector
+from pairflow.scoring.influence import Influence, of_voters
+from pairflow.scoring.intervals import Annotators, standard_errors
+from pairflow.weighting.comparison import Comparison
+from pairflow.weighting.rates import Ratings
+from pairflow.weighting.weights import effective_size
+
+
+@dataclass(frozen=True)
+class Mean:
+    """Each array has an entry per column of what was averaged."""
+
+    value: Vector
+    se: Vector  # over items and annotators
+    freedom: Vector
+    annotators: float  # how many with equal weights would tell as much
+
+    def reach(self, tail: float = 0.025) -> Vector:
+        return np.asarray(stdtrit(self.freedom, 1 - tail) * self.se)
+
+
+class Means:
+    """`y` has a row per annotation of `ratings`."""
+
+    def __init__(self, ratings: Ratings, y: Vector) -> None:
+        self.ratings, self.y = ratings, y
+        if comparison := ratings.comparison:
+            y = y - comparison.leans(comparison.slopes(y), comparison.mean)
+        self.residuals = y - (comparison.votes if comparison else ratings.weights) @ y
+        self.within = ratings.layout.less_item_means(self.residuals)
+
+    def under(self, weights: Vector, less: Vector | float = 0) -> Mean:
+        """The mean under `weights`, which come from the ratings' comparison, less another mean."""
+        found = self._influence(weights - less)
+        annotators = Annotators(replace(self.ratings, weights=weights))
+        size = effective_size(annotators.by_person @ weights)
+        return Mean(found.values[0], *standard_errors(found, annotators), size)
+
+    def by_annotator(self) -> Vector:
+        """By about how much leaving each annotator out would lower the ratings' own mean."""
+        annotators, found = Annotators(self.ratings), self._influence(self.ratings.weights)
+        rest = np.where(annotators.seen, 1 - annotators.leverage, np.nan)
+        return np.asarray(annotators.by_person @ found.by_annotation / rest[:, None])
+
+    def _influence(self, weights: Vector) -> Influence:
+        layout, weights = self.ratings.layout, weights[:, None]
+        by_item = layout.by_item @ (weights * self.residuals)
+        by_annotation = of_voters(layout, weights * self.within, by_item)
+        return Influence([], weights.T @ self.y, by_item[None], by_annotation)
+
+
+class Levels:
+    """The levels of one variable, each as if it had rated all the pool's items."""
+
+    def __init__(self, pool: Ratings, levels: pd.Series, y: Vector) -> None:
+        self.comparison = Comparison(pool.layout.items, levels.to_frame(), pool.weights)
+        self.names = levels.cat.categories
+        self.means = Means(replace(pool, comparison=self.comparison), y)
+        sums = self.comparison.marks.T @ (pool.weights[:, None] * y)
+        self._own_means = sums / self.comparison.mean.clip(1e-300)[:, None]
+        self.present = list(self.names[self.comparison.mean > 0])
+        self.on_same_items = list(self.names[self.comparison.on_same_items])
+
+    def mean(self, level: str) -> Mean:
+        return self.means.under(self._weights(level))
+
+    def on_own_items(self, level: str) -> Vector:
+        """Its plain mean, which also reflects which items it rated."""
+        return np.asarray(self._own_means[self.names.get_loc(level)])
+
+    def gap(self, level: str) -> Mean:
+        """Its mean less the pool's."""
+        return self.means.under(self._weights(level), self.comparison.votes)
+
+    def _weights(self, level: str) -> Vector:
+        return self.comparison.weights(1.0 * (self.names == level))

@@ -1,0 +1,122 @@
+"""How the levels of annotators differ, told from the same items wherever they share enough."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pairflow.data.arrays import Codes, Mask, Vector
+from pairflow.weighting.weights import effective_size
+
+# Levels are compared within items if this share of their variance lies there, or else if
+# so many items carry the comparison. A few screening items must not decide it.
+ENOUGH_WITHIN, ENOUGH_ITEMS = 0.25, 30
+MOST_BETWEEN = 0.1  # of a level's contrast with the pool, for it to count as on the same items
+ROUNDING = 1e-11
+
+
+def grouping_matrix(codes: Codes, weights: Vector | None = None) -> sparse.csc_array:
+    """`matrix @ values` sums the rows of `values` that share a code."""
+    shape = int(codes.max()) + 1, len(codes)
+    entries = np.ones(len(codes)) if weights is None else weights
+    return sparse.csc_array((entries, codes, np.arange(len(codes) + 1)), shape)
+
+
+class Comparison:
+    """A regression on the annotators' levels, with a fixed effect per item.
+
+    `marks` has a row per annotation, with a 1 in the column of each of its levels. A contrast
+    of levels that too few items show is fitted across items instead, as survey weights do. That
+    is right only if the items were dealt out at random.
+    """
+
+    def __init__(self, items: Codes, strata: pd.DataFrame, votes: Vector) -> None:
+        """`votes` is what each annotation counts for, and sums to 1."""
+        self.items, self.votes, self.marks = items, votes, _marks(strata)
+        self.mean = votes @ self.marks
+        self.by_item = grouping_matrix(items, votes)
+        mass = np.bincount(items, votes)
+        self.item_means = (
+            grouping_matrix(items, votes / _or_one(mass)[items]) @ self.marks
+        ).tocsr()
+        self.products = _products(self.marks, votes)
+        self.covariance = self.products - np.outer(self.mean, self.mean)
+        inside = self.products - _products(self.item_means, mass)
+        # Contrasts of variance 1, uncorrelated both within items and overall.
+        variances, axes = np.linalg.eigh(self.covariance)
+        axes = axes[:, variances > ROUNDING] / np.sqrt(variances[variances > ROUNDING])
+        shares_within, turned = np.linalg.eigh(axes.T @ inside @ axes)
+        contrasts = axes @ turned
+        is_shown = np.array(list(map(self._is_shown, contrasts.T, shares_within)), bool)
+        shown, others = contrasts[:, is_shown], contrasts[:, ~is_shown]
+        self.within = (shown / shares_within[is_shown]) @ shown.T
+        self.between = others @ others.T
+
+    @property
+    def assumes_random_items(self) -> bool:
+        return bool(self.between.any())
+
+    @property
+    def on_same_items(self) -> Mask:
+        """Of one variable: which of its levels are compared with the pool within items."""
+        gaps = np.eye(len(self.mean)) - self.mean
+        whole = 1 / _or_one(self.mean) - 1
+        across = ((gaps @ self.between) * gaps).sum(axis=1)
+        return np.asarray((self.mean > 0) & (across <= MOST_BETWEEN * whole + ROUNDING))
+
+    @cached_property
+    def leverage(self) -> Vector:
+        """On one variable, this is each annotation's part of its level's votes."""
+        inverse = np.linalg.pinv(self.products, ROUNDING, hermitian=True)
+        columns = self.marks.indices.reshape(len(self.votes), -1).T
+        return np.asarray(self.votes * sum(inverse[a, b] for a in columns for b in columns))
+
+    def weights(self, shares: Vector) -> Vector:
+        """w = v + v x̃′(Σ v x̃ x̃′)⁺(P − Σ v x), where x̃ is the marks less their mean on the item.
+
+        Each level's weights sum to its share in P, and each item's to the item's votes.
+        """
+        gap = shares - self.mean
+        across = self.between @ gap
+        moved = self.within_items(gap) + self.marks @ across - self.mean @ across
+        return np.asarray(self.votes * (1 + moved))
+
+    def within_items(self, gaps: Vector) -> Vector:
+        """x̃′(Σ v x̃ x̃′)⁺ gaps."""
+        steps = self.within @ gaps
+        return np.asarray(self.marks @ steps - (self.item_means @ steps)[self.items])
+
+    def slopes(self, y: Vector, across_items: bool = True) -> Vector:
+        """A row per level, and a column per column of `y`."""
+        by_level, by_item = self.marks.T @ (self.votes[:, None] * y), self.by_item @ y
+        found = self.within @ (by_level - self.item_means.T @ by_item)
+        if across_items:
+            found += self.between @ (by_level - np.outer(self.mean, by_item.sum(axis=0)))
+        return np.asarray(found)
+
+    def leans(self, slopes: Vector, shares: Vector) -> Vector:
+        """How far each annotation's levels put it from a population with these `shares`."""
+        return np.asarray(self.marks @ slopes - shares @ slopes)
+
+    def _is_shown(self, contrast: Vector, share_within: float) -> bool:
+        if not ROUNDING**0.5 < share_within < ENOUGH_WITHIN:
+            return share_within >= ENOUGH_WITHIN
+        inside = self.marks @ contrast - (self.item_means @ contrast)[self.items]
+        return effective_size(self.by_item @ inside**2) >= ENOUGH_ITEMS
+
+
+def _marks(strata: pd.DataFrame) -> sparse.csr_array:
+    starts = np.cumsum([0, *(len(levels.cat.categories) for _, levels in strata.items())])
+    codes = np.column_stack([levels.cat.codes for _, levels in strata.items()])
+    columns = (codes + starts[:-1]).astype(np.int32).ravel()
+    rows = np.arange(0, len(columns) + 1, strata.shape[1], dtype=np.int32)
+    return sparse.csr_array((np.ones(len(columns)), columns, rows), (len(strata), starts[-1]))
+
+
+def _products(rows: sparse.csr_array, weights: Vector) -> Vector:
+    return np.asarray((rows.T @ (sparse.diags_array(weights) @ rows)).toarray())
+
+
+def _or_one(totals: Vector) -> Vector:
+    return np.where(totals > 0, totals, 1)
