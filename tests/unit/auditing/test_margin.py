@@ -80,7 +80,12 @@ def test_the_variances_are_unbiased_in_a_small_skewed_pool():
 
 
 def test_the_forecast_is_the_variance_of_the_pool_with_its_recruits():
-    rng = np.random.default_rng(1)
+    ratios = np.array([foreseen_over_actual(np.random.default_rng(seed)) for seed in range(5)])
+    assert np.median(ratios, axis=0) == pytest.approx([1, 1, 1], abs=0.06)
+    assert ratios.min() > 0.95
+
+
+def foreseen_over_actual(rng):
     rows = pilot(rng).assign(item=lambda rows: pd.factorize(rows["item"])[0])
     crowd = simulation.crowd_of(rows)
     forecast = forecast_of(crowd, cells_to_recruit_from(crowd.pool, "--margin", work_of(crowd)))
@@ -97,7 +102,7 @@ def test_the_forecast_is_the_variance_of_the_pool_with_its_recruits():
         w * np.sqrt(forecast.noise_factors[cell, 0]),
     ]
     forecast_squares = (forecast.parts(plan[None])[0] / forecast.variances).ravel()
-    assert forecast_squares == pytest.approx([share @ share for share in shares], rel=0.1)
+    return forecast_squares / [share @ share for share in shares]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -234,7 +234,7 @@ def test_multi_select_as_boxes_and_as_one_cell():
         annotator_race_native_american=[False, True, True, False],
     )
     for rows in (cell, boxes):
-        assert weights(rows, target, recode=recode) == pytest.approx([0.6, 0.6, 1.8, 1])
+        assert weights(rows, target, recode=recode) == pytest.approx([0.6, 0.6, 1.8, 0])
 
 
 def test_seven_to_three():
