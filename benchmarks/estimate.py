@@ -98,14 +98,19 @@ def error():
     publish("estimate-error", pd.DataFrame(results))
 
 
-def simulated(generator, items=300, annotators=100, per_item=5, base=0.0, gap=0.4):
-    """Labels from a logistic model, which is not the one fitted, and each level's true shares."""
+def simulated(generator, items=300, annotators=100, per_item=5, base=0.0, gap=0.4, positive=0.0):
+    """Labels from a logistic model, which is not the one fitted, and each level's true shares.
+
+    With `positive`, that share of the items is mostly positive, and the rest lie about `base`.
+    """
     shares = {"a": 0.3, "b": 0.3, "c": 0.4}
     level = np.concatenate(
         [np.repeat(np.arange(3), 3), generator.choice(3, annotators - 9, p=[0.6, 0.3, 0.1])]
     )
-    logits = base + generator.normal(0, 1.5, (items, 1)) + generator.normal(0, 0.6, (items, 3))
-    logits += [-gap, 0, gap]
+    own = generator.normal(0, 1.5, (items, 1))
+    if positive:
+        own = own / 2 + np.where(generator.random((items, 1)) < positive, 1.5 - base, 0)
+    logits = base + own + generator.normal(0, 0.6, (items, 3)) + [-gap, 0, gap]
     lean, workload = generator.normal(0, 0.6, annotators), generator.gamma(2, size=annotators)
     item = np.repeat(np.arange(items), per_item)
     who = np.argsort(generator.exponential(1 / workload, (items, annotators)))[:, :per_item].ravel()

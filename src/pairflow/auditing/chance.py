@@ -13,6 +13,7 @@ from pairflow.data.draws import seed_of
 from pairflow.estimating.variances import sum_of_squares, totals
 
 ENOUGH_EXTREMES = 10
+ROUNDS = 8  # each at least halves the error of a level's shift
 MOST_ANNOTATIONS = 50_000  # of a larger pool, the test on single items takes so many
 
 Statistic = Callable[[Codes], float]  # of each annotator's level
@@ -43,31 +44,68 @@ def on_average(items: Codes, annotators: Codes, y: Vector, likeness: float) -> S
     return lambda levels: sum_of_squares(levels, weighted, weights)
 
 
-def on_single_items(items: Codes, annotators: Codes, y: Vector) -> Statistic:
-    """The variance between groups within items, less what each item's own variance makes expected.
+def on_single_items(items: Codes, annotators: Codes, y: Vector, weights: Vector) -> Statistic:
+    """How well a label's peers, of its level and item, foretell its gap to the other levels there.
 
-    That expectation follows the levels that rated the item, so quotas per item do not count.
+    They do only if the level has its own view of the item. The `weights` of `undoing_shifts` keep
+    a level's mere rate out of it. No label meets itself, and the sum is divided by its standard
+    error over items, so a level whose labels vary more gains nothing by that.
     """
-    y = _less_means(_less_means(_less_means(y, items), annotators), items)
     sizes = np.bincount(items)
     usable = np.random.default_rng(seed_of("items")).permutation(np.flatnonzero(sizes > 2))
     ends = np.cumsum(sizes[usable])
     rows = np.isin(items, usable[ends - sizes[usable] < MOST_ANNOTATIONS])
     if not rows.any():
         return lambda levels: 0.0
-    items, annotators, y = pd.factorize(items[rows])[0], annotators[rows], y[rows]
-    sizes = np.bincount(items)
-    spread = np.bincount(items, (y**2).sum(axis=1)) / (sizes - 1)
+    items, annotators, weights = pd.factorize(items[rows])[0], annotators[rows], weights[rows]
+    weighted, sizes = weights[:, None] * y[rows], np.bincount(items)[items]
+    item_weights, item_sums = np.bincount(items, weights), totals(items, weighted)
 
-    def statistic(levels: Codes) -> float:
-        width = int(levels.max()) + 1
-        cells, names = pd.factorize(items * width + levels[annotators])
-        between = sum_of_squares(cells, y)
-        groups = np.bincount(names // width)
-        variance = spread**2 @ ((groups - 1) * (sizes - groups) / (sizes - 1))
-        return float((between - spread @ (groups - 1)) / np.sqrt(variance + 1e-12))
+    def statistic(by_annotator: Codes) -> float:
+        levels = by_annotator[annotators]
+        cells = pd.factorize(items * (int(levels.max()) + 1) + levels)[0]
+        counts = np.bincount(cells)[cells]
+        used = np.flatnonzero((counts > 1) & (counts < sizes))
+        if not len(used):
+            return 0.0
+        cell, item, level, own = cells[used], items[used], levels[used], weights[used]
+        cell_weight = np.bincount(cell, own)[cell]
+        parts = np.zeros(len(used))
+        for column, of_items in zip(weighted[used].T, item_sums.T, strict=True):
+            cell_sum = np.bincount(cell, column)[cell]
+            gaps = column * (item_weights[item] - cell_weight) - own * (of_items[item] - cell_sum)
+            gaps /= sizes[used]
+            peers = (cell_sum - column) / (cell_weight - own)
+            # About this centre, an error in a level's shift cancels.
+            mass = np.abs(gaps)
+            centres = np.bincount(level, mass * peers) / (np.bincount(level, mass) + 1e-12)
+            parts += (peers - centres[level]) * gaps
+        by_item = np.bincount(item, parts)
+        return float(by_item.sum() / np.sqrt(by_item @ by_item + 1e-12))
 
     return statistic
+
+
+def undoing_shifts(items: Codes, levels: Codes, labels: Codes) -> Vector:
+    """A weight per annotation, by its level and label, that undoes a level's shift in log odds.
+
+    Take two labels of one item, from different levels. Under these weights, either is as likely
+    to be the one that chose a class, whatever the item. That is Mantel and Haenszel's equation.
+    """
+    cells, names = pd.factorize(items * (width := int(levels.max()) + 1) + levels)
+    item, level = np.divmod(names, width)
+    counts = totals(cells, np.eye(labels.max() + 1)[labels])
+    sizes, by_level = np.bincount(items)[item, None], totals(level, counts)
+    weights = np.ones(by_level.shape)
+    for _ in range(ROUNDS):
+        own = counts * weights[level]
+        others = (totals(item, own)[item] - own) / sizes
+        chose = totals(level, own * (others.sum(axis=1, keepdims=True) - others))
+        passed = totals(level, others * (own.sum(axis=1, keepdims=True) - own))
+        # Four weights make up an odds ratio, and all move at once.
+        weights *= ((passed + 0.5) / (chose + 0.5)) ** 0.25
+        weights /= np.average(weights, axis=1, weights=by_level, keepdims=True)
+    return np.asarray(weights[levels, labels])
 
 
 def _less_means(y: Vector, codes: Codes) -> Vector:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairflow.auditing.chance import on_average, on_single_items, p_value
+from pairflow.auditing.chance import on_average, on_single_items, p_value, undoing_shifts
 from pairflow.auditing.outcomes import outcomes
 from pairflow.auditing.shift import overall_table, shift_table
 from pairflow.base.errors import InputError
@@ -100,11 +100,12 @@ def _gaps(
     # From a model without the groups, so that the statistic is the same however they are dealt.
     plain = variances_of(design_of(items, people, {}), y)
     likeness = np.nan_to_num(plain[ANNOTATOR]) / plain[NOISE] if plain[NOISE] > 0 else 1
+    weights = undoing_shifts(items, levels, crowd.rows["label"].cat.codes.to_numpy()[known])
     return {
         "mean_gap": np.sqrt(2 * variances[Term(GROUPS, variable)]),
         "item_gap": np.sqrt(2 * variances[Term(GROUPS_ON_ITEMS, variable)]),
         "p_average": p_value(on_average(items, people, y, likeness), by_annotator, most_draws),
-        "p_items": p_value(on_single_items(items, people, y), by_annotator, most_draws),
+        "p_items": p_value(on_single_items(items, people, y, weights), by_annotator, most_draws),
     }, variances
 
 

@@ -38,12 +38,18 @@ def variances_of(
     they are those of REML. A term is NaN if the design cannot tell it from the terms before it.
     Setting one variance to 0 moves the others, so only those that may be negative are unbiased.
     An annotation's noise has the variance of the noise over its `precision`.
+
+    Each label's product with itself is left out of all sums but the noise's. Otherwise a small
+    group whose labels merely vary more would seem to differ item by item.
     """
     design = {NOISE: np.arange(len(y))} | design
     precision = np.ones(len(y)) if precision is None else precision
     expected = _expectations(list(design.values()), precision)
     weighted = precision[:, None] * (y - np.average(y, axis=0, weights=precision))
     observed = np.array([sum_of_squares(codes, weighted, precision) for codes in design.values()])
+    own_observed, own_expected = _own_products(list(design.values())[1:], weighted, precision)
+    observed[1:] -= own_observed
+    expected[1:] -= own_expected
     distinct: list[int] = []
     for place in range(len(design)):
         block = expected[np.ix_([*distinct, place], [*distinct, place])]
@@ -83,6 +89,23 @@ def _expectations(terms: list[Codes], precision: Vector) -> Vector:
     expected -= [size @ size / precision.sum() for size in sizes]
     expected[:, 0] = [len(size) - 1 for size in sizes]
     return expected
+
+
+def _own_products(terms: list[Codes], weighted: Vector, precision: Vector) -> tuple[Vector, Vector]:
+    """The part of each term's sum of squares in which a label meets itself, and its expectations.
+
+    Those have a column for the noise, and then one for each term.
+    """
+    sizes = np.array([np.bincount(codes, precision)[codes] for codes in terms])
+    total, parts = precision.sum(), precision**2 / sizes
+    # An effect's variance about the mean, of which it is a part.
+    of_terms = np.outer(parts.sum(axis=1), 1 + sizes @ precision / total**2)
+    of_terms -= 2 / total * parts @ sizes.T
+    of_noise = parts @ (1 / precision - 1 / total)
+    return (
+        parts @ ((weighted**2).sum(axis=1) / precision**2),
+        np.column_stack([of_noise, of_terms]),
+    )
 
 
 def _crossed(first: Codes, second: Codes) -> Codes:

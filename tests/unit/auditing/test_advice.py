@@ -30,11 +30,11 @@ def headline(tables):
 
 def test_a_coin_toss_seldom_reaches_the_headline():
     generator, named = np.random.default_rng(0), 0
-    for _ in range(60):
+    for _ in range(120):
         rows = pool(generator, 0.2, 0.2, items=60, per_item=6, annotators=40)
         rows["coin"] = generator.choice(["heads", "tails"], 40)[rows["annotator"]]
         named += "coin" in headline(audit(rows, by="coin"))
-    assert named <= 6  # 3 are expected, and more than 6 have a chance of 3%
+    assert named <= 10  # 6 are expected, and more than 10 have a chance of 4%
 
 
 def test_quotas_per_item_are_no_difference_between_groups():
@@ -45,7 +45,7 @@ def test_quotas_per_item_are_no_difference_between_groups():
             ..., :2
         ].ravel()
         y = 1.0 * (generator.random(600) < generator.random(100)[items])[:, None]
-        tests = on_average(items, who, y, 0.1), on_single_items(items, who, y)
+        tests = on_average(items, who, y, 0.1), on_single_items(items, who, y, np.ones(600))
         found.append([p_value(test, levels, 200) for test in tests])
     assert ((np.array(found) <= 0.1).mean(axis=0) <= 0.2).all()
     assert np.mean(found, axis=0) == pytest.approx([0.5, 0.5], abs=0.12)
