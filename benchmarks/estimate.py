@@ -126,7 +126,7 @@ def simulated(generator, items=300, annotators=100, per_item=5, base=0.0, gap=0.
 
 
 def covered(generator, **design):
-    """The share of the intervals that hold the truth."""
+    """The share of the intervals that hold the truth, and their mean width."""
     rows, population, truth = simulated(generator, **design)
     found = pairflow.estimate(rows, population, by="group")
     truth = truth.iloc[found["item"].astype(int)].reset_index(drop=True)
@@ -134,23 +134,21 @@ def covered(generator, **design):
     inside = truth["all"].between(found["low"], found["high"])
     return {
         "population": inside.mean(),
+        "positive_items": inside[truth["all"] > 0.5].mean(),
         "extreme_estimates": inside[(found["p_1"] - 0.5).abs().rank(pct=True) > 0.8].mean(),
         "unrated_level": unrated[found["annotations[group=c]"] == 0].mean(),
+        "width": (found["high"] - found["low"]).mean(),
     }
 
 
 def coverage():
     results, generator = [], np.random.default_rng(0)
-    sizes, rates = [(100, 30), (1000, 300)], [(0, 0.4), (-2, 0.4), (-2.5, 1.2)]
-    for (items, annotators), per_item, (base, gap) in product(sizes, [3, 10, 25], rates):
-        design = {
-            "items": items,
-            "annotators": annotators,
-            "per_item": per_item,
-            "base": base,
-            "gap": gap,
-        }
-        draws = pd.DataFrame([covered(generator, **design) for _ in range(50)])
+    sizes = [(100, 30, 50), (1000, 300, 15)]
+    rates = [(0, 0.4, 0), (-2, 0.4, 0), (-2.5, 1.2, 0), (-4, 0.4, 0.07)]
+    names = ["items", "annotators", "per_item", "base", "gap", "positive"]
+    for (*size, pools), per_item, rate in product(sizes, [3, 10, 25], rates):
+        design = dict(zip(names, [*size, per_item, *rate], strict=True))
+        draws = pd.DataFrame([covered(generator, **design) for _ in range(pools)])
         results.append(design | dict(100 * draws.mean()))
     publish("estimate-coverage", pd.DataFrame(results))
 

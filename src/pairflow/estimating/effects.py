@@ -19,7 +19,7 @@ def predict_effects(
 
     Returns, for each term, a row per effect and a column per column of `y`.
     """
-    z = _indicators([np.zeros(len(y), np.int32), *design.values()])
+    z = indicators([np.zeros(len(y), np.int32), *design.values()])
     counts = [int(codes.max()) + 1 for codes in design.values()]
     ridge = np.repeat([0, *(variances[NOISE] / variances[term] for term in design)], [1, *counts])
     shape = len(ridge), len(ridge)
@@ -54,7 +54,7 @@ class ItemUncertainty:
         # Sorted by item, the precision matrix has a small block per item on its diagonal.
         self.order = np.argsort(np.concatenate(items), kind="stable")
         self.items = np.concatenate(items)[self.order]
-        self.z = _indicators([design[term] for term in terms]).tocsc()[:, self.order]
+        self.z = indicators([design[term] for term in terms]).tocsc()[:, self.order]
         self.noise, self.prior = noise, prior[self.order]
 
     def variances(self, weights: Vector) -> Vector:
@@ -76,7 +76,7 @@ def first_of(effects: Codes, values: Codes) -> Codes:
     return found
 
 
-def _indicators(terms: list[Codes]) -> sparse.csr_array:
+def indicators(terms: list[Codes]) -> sparse.csr_array:
     """A row per annotation, with a 1 in the column of each of its effects."""
     starts = np.cumsum([0, *(int(codes.max()) + 1 for codes in terms)])
     columns = (np.column_stack(terms) + starts[:-1].astype(np.int32)).ravel()

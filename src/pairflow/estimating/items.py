@@ -1,14 +1,15 @@
 """Each item's label in a population, by multilevel regression and post-stratification."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from pairflow.base.errors import InputError
 from pairflow.data.arrays import Codes, Vector
 from pairflow.estimating.effects import ItemUncertainty, first_of, predict_effects
+from pairflow.estimating.intervals import share_intervals
+from pairflow.estimating.queues import queue_effects
 from pairflow.estimating.variances import (
     ANNOTATOR,
     GROUPS,
@@ -44,8 +45,12 @@ class ItemModel:
     def __init__(
         self, items: Codes, annotators: Codes, levels: Mapping[str, Codes], y: Vector
     ) -> None:
-        """`y` is one-hot, with a row per annotation."""
+        """`y` has a row per annotation, and its share of each class."""
         design, self.y, self.levels = design_of(items, annotators, levels), y, levels
+        groups = [codes for term, codes in design.items() if term.source == GROUPS]
+        # Left in, the difference between two queues would pass for one between their annotators.
+        self.queues = queue_effects(design[ITEM], groups, y)
+        y = y - self.queues[design[ITEM]]
         expected = _expected_by_levels(design, y)
         # A group whose rate is nearer ½ varies more from item to item, as on the logit scale.
         spread = (expected * (1 - expected)).sum(axis=1)
@@ -74,7 +79,10 @@ class ItemModel:
         )
 
     def estimate(self, weights: Vector) -> Estimate:
-        """For the population that the annotations stand for under these `weights`."""
+        """For the population that the annotations stand for under these `weights`.
+
+        Their sum must be positive. A single one may be negative, and an item's may sum to 0.
+        """
         weights, items = weights / weights.sum(), self.design[ITEM]
         scaled = weights * self.scale
         leans = scaled.sum() * self.effects[ITEM]
@@ -91,11 +99,13 @@ class ItemModel:
             unseen += self.variances[term] * (
                 population @ population - np.bincount(item_of, part**2)
             )
-        leans = np.column_stack([-leans.sum(axis=1), leans])
+        leans = np.column_stack([-leans.sum(axis=1), leans]) + self.queues
         mass = totals(items, weights[:, None])[:, 0]
-        shares = _with_mean(leans, mass, weights @ self.y)
+        rate = np.maximum(weights @ self.y, 0)  # negative weights can take a rare class below 0
+        shares = _with_mean(leans, mass, rate / rate.sum())
         variance = self.uncertainty.variances(np.concatenate(parts)) + unseen
-        return Estimate(shares, *_interval(shares[:, -1], variance + self._of_the_mean(weights)))
+        variance += self._of_the_mean(weights)
+        return Estimate(shares, *share_intervals(shares[:, -1], variance))
 
     def _of_the_mean(self, weights: Vector) -> float:
         """The variance of the weighted rate, which every estimate shares."""
@@ -143,15 +153,3 @@ def _with_mean(leans: Vector, mass: Vector, rate: Vector) -> Vector:
         if np.abs(gap).max() < 1e-10:
             break
     return np.asarray(shares)
-
-
-def _interval(share: Vector, variance: Vector) -> Sequence[Vector]:
-    """From the Beta distribution that has this mean, and on average this variance.
-
-    The model's variance is the same at any share. The Beta's shrinks towards 0 and 1, as it must.
-    """
-    size = np.maximum(np.mean(share * (1 - share)) / variance - 1, 1)
-    # An estimate at the edge was clipped, so give each side at least half an annotation.
-    a, b = np.maximum(size * share, 0.5), np.maximum(size * (1 - share), 0.5)
-    low, high = (special.betaincinv(a, b, tail) for tail in (0.025, 0.975))
-    return np.minimum(low, share), np.maximum(high, share)

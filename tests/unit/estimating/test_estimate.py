@@ -89,11 +89,15 @@ def test_an_items_variance_is_that_of_the_dense_posterior(monkeypatch):
     np.testing.assert_allclose(found, np.diag(sums.T @ posterior @ sums))
 
 
-@pytest.mark.parametrize("design", [{}, {"base": -2.5, "gap": 1.2}], ids=["common", "rare"])
-def test_the_intervals_cover_the_truth_of_another_model(design):
+@pytest.mark.parametrize(
+    ("design", "most"), [({}, 0.97), ({"base": -2.5, "gap": 1.2}, 0.99)], ids=["common", "rare"]
+)
+def test_the_intervals_cover_the_truth_of_another_model(design, most):
+    """With rare positives, reaching those takes more than 95% on the other items."""
     generator = np.random.default_rng(0)
     found = pd.DataFrame([covered(generator, **design) for _ in range(20)]).mean()
-    assert found["population"] == pytest.approx(0.95, abs=0.02)
+    assert 0.93 < found["population"] < most
+    assert 0.93 < found["positive_items"] < 0.99
     assert 0.92 < found["unrated_level"] < 0.995
 
 
