@@ -1,12 +1,13 @@
 """Which way to adjust does best on the dev items, so that nobody chooses on the test items."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from pairflow.data.examples import distributions
 from pairflow.scoring.metrics import brier_by_item
+from pairflow.scoring.summary import RUN_KEYS
 
 COLUMNS = ["dataset", "best", "brier", "gap", "low", "high"]
 
@@ -24,12 +25,7 @@ def choice_table(losses: pd.DataFrame, rivals: Sequence[Sequence[str]]) -> pd.Da
     `losses` has `dataset, replicate, item, weight, brier`.
     """
     rows = []
-    for group in rivals:
-        wide = losses[losses["dataset"].isin(group)]
-        wide = wide.pivot(index=["replicate", "item", "weight"], columns="dataset", values="brier")
-        wide = wide[[name for name in group if name in wide]].dropna()
-        if wide.shape[1] < 2 or wide.empty:
-            continue
+    for wide in _side_by_side(losses, rivals):
         weights = wide.index.get_level_values("weight").to_numpy()
         weights = weights / weights.sum()
         means = pd.Series(weights @ wide.to_numpy(), wide.columns)
@@ -39,6 +35,48 @@ def choice_table(losses: pd.DataFrame, rivals: Sequence[Sequence[str]]) -> pd.Da
             reach = 1.96 * _standard_error(weights * (wide[name] - wide[best] - gap))
             rows.append((name, best, mean, gap, gap - reach, gap + reach))
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def picks_table(
+    losses: pd.DataFrame, rivals: Sequence[Sequence[str]], metrics: pd.DataFrame
+) -> pd.DataFrame:
+    """By replicate and dataset: the `pick` among its rivals, and that one's `test_brier`.
+
+    A replicate picks on its own dev items, since the others' may be its test items.
+    """
+    scores = metrics.query("metric == 'brier' and reference == 'population' and group == 'all'")
+    tested = scores.groupby(["replicate", "dataset"])["value"].mean().to_dict()
+    rows = []
+    for wide in _side_by_side(losses, rivals):
+        weights = wide.index.get_level_values("weight").to_numpy()
+        picks = wide.mul(weights, axis=0).groupby("replicate").sum().idxmin(axis=1)
+        rows += [
+            (replicate, dataset, pick, tested[replicate, pick])
+            for replicate, pick in picks.items()
+            for dataset in wide
+        ]
+    return pd.DataFrame(rows, columns=["replicate", "dataset", "pick", "test_brier"])
+
+
+def with_picks(choices: pd.DataFrame, picks: list[pd.DataFrame]) -> pd.DataFrame:
+    """Adds the replicates that each dataset was `chosen_in`, and their picks' `test_brier`."""
+    if not picks:
+        return choices
+    table = pd.concat(picks).sort_values("replicate")
+    own = table["replicate"].astype("str").where(table["pick"] == table["dataset"])
+    by_dataset = table.assign(chosen_in=own).groupby(RUN_KEYS, dropna=False)
+    found = by_dataset.agg({"chosen_in": lambda own: " ".join(own.dropna()), "test_brier": "mean"})
+    return choices.merge(found.reset_index(), "left", RUN_KEYS).fillna({"chosen_in": ""})
+
+
+def _side_by_side(losses: pd.DataFrame, rivals: Sequence[Sequence[str]]) -> Iterator[pd.DataFrame]:
+    """For each group of rivals, a column per dataset, on the replicates and items that all have."""
+    for group in rivals:
+        wide = losses[losses["dataset"].isin(group)]
+        wide = wide.pivot(index=["replicate", "item", "weight"], columns="dataset", values="brier")
+        wide = wide[[name for name in group if name in wide]].dropna()
+        if wide.shape[1] > 1 and len(wide):
+            yield wide
 
 
 def _standard_error(residuals: pd.Series) -> float:

@@ -50,6 +50,15 @@ def sweep_table(losses: Mapping[str, pd.DataFrame], copies: bool) -> pd.DataFram
     return pd.DataFrame(columns, wide.columns).reset_index(names="model")
 
 
+def best_by_replicate(losses: Mapping[str, pd.DataFrame]) -> dict[int, str]:
+    """The member that each replicate chooses on its own dev items, which it never tests on."""
+    wide = _side_by_side(losses)
+    shares = wide.index.get_level_values("share").to_numpy()
+    totals = wide.mul(shares, axis=0).groupby("replicate").sum()
+    best = totals.sort_index(axis=1).idxmin(axis=1)
+    return dict(zip(best.index.tolist(), best.tolist(), strict=True))
+
+
 def _side_by_side(losses: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """A column per member, on the runs that all have. In a partial study, that may omit members."""
     keys = [*RUN, "item", "reference", "share"]

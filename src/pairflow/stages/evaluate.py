@@ -15,20 +15,19 @@ from pairflow.data.crowd import Crowd, load_crowd
 from pairflow.data.examples import distributions
 from pairflow.data.labels import Classes, calls
 from pairflow.data.tables import load_table
-from pairflow.sampling.ratings import real_references, simulated_references
+from pairflow.sampling.references import references_of
 from pairflow.scoring import fairness
-from pairflow.scoring.choice import choice_table, dev_losses
-from pairflow.scoring.datasets import Runs, study_intervals
+from pairflow.scoring.choice import choice_table, dev_losses, picks_table
+from pairflow.scoring.datasets import study_intervals
 from pairflow.scoring.metrics import scores
+from pairflow.scoring.predictions import Tests, spread, table_of
 from pairflow.scoring.runs import Predicted, read_run
-from pairflow.scoring.summary import RUN_KEYS
 from pairflow.scoring.sweeps import losses_by_item
 from pairflow.settings.options import Grouping
 from pairflow.settings.study import Cell
 
 Run = tuple[str, int, int | None, Path]  # dataset, replicate, seed, folder
 BySeed = dict[int | None, Predicted]
-Tests = dict[str, Runs]  # by dataset
 
 PARTS_OF_A_RUN = 9  # of its path within the study's results: train, seven labels and the key
 
@@ -56,7 +55,7 @@ def evaluate(
     about = dict(zip(["task", "subset", "beta"], cell, strict=True))
     metrics, dev_metrics, by_group, records, losses, seen = [], [], [], [], [], set()
     tests: Tests = {name: {} for name in datasets}
-    references, dev_items = {}, []
+    references, dev_items, tested, tuned_on = {}, [], set(), set()
     for (dataset, replicate), seeds in groupby(runs, key=lambda run: run[:2]):
         keys = about | {"dataset": dataset, "model": model, "replicate": replicate}
         file, folders = table_name(dataset, replicate), {seed: run for *_, seed, run in seeds}
@@ -65,6 +64,8 @@ def evaluate(
             by_seed = _read_runs(folders, record["mixes"].get(file, {}), totals)
         references[dataset, replicate] = of_test = load_table(weighed / "references" / file)
         of_dev = load_table(weighed / "dev" / file)
+        tested |= set(of_test["item"].unique().tolist())
+        tuned_on |= set(of_dev["item"].unique().tolist())
         for seed, predicted in by_seed.items():
             names = keys | {"seed": seed}
             metrics += [names | row for row in _overall(predicted.test, of_test, classes)]
@@ -90,12 +91,8 @@ def evaluate(
             metrics += [keys | row for row in rows]
             by_group.append(pd.DataFrame(keys, table.index).join(table))
     tests = {name: of_dataset for name, of_dataset in tests.items() if of_dataset}
-    if crowd:
-        items = crowd.rows["item"].cat.categories
-        truths = real_references(weighed, references, crowd, record["basis"])
-    else:
-        items = pd.Index(pd.concat(references.values())["item"].unique())
-        truths = simulated_references(references, items)
+    truths, items = references_of(weighed, references, crowd)
+    is_reused = bool(tested & tuned_on)  # then each replicate must choose for itself
     copies = set(copied) >= set(datasets)
     constants = _constants(tests, record["constants"])
     with whole_folder(output) as folder:
@@ -111,11 +108,18 @@ def evaluate(
         if losses and len(table := choice_table(pd.concat(losses), rivals)):
             table = table.assign(**about, model=model).astype({"beta": float})
             table.to_parquet(folder / "choice.parquet")
+            if is_reused:
+                table = picks_table(pd.concat(losses), rivals, pd.DataFrame(metrics))
+                table = table.assign(**about, model=model).astype({"beta": float})
+                table.to_parquet(folder / "picks.parquet")
+        if is_swept and is_reused:
+            table = table_of(tests).assign(**about, model=model, weighed=weighed.name)
+            table.astype({"beta": float}).to_parquet(folder / "predictions.parquet", index=False)
         if dev_items:
             table = pd.concat(dev_items).astype({"seed": "Int64", "beta": float})
             table.to_parquet(folder / "dev_items.parquet", index=False)
         write_json(folder / "runs.json", records)
-        _spread(records, tests).to_parquet(folder / "spread.parquet")
+        spread(records, tests).to_parquet(folder / "spread.parquet")
 
 
 def _read_runs(folders: dict[int | None, Path], shares: dict[str, float], totals: Path) -> BySeed:
@@ -172,17 +176,3 @@ def _by_group(
     ]
     means = pd.concat(by_seed.values()).groupby(fairness.KEYS, sort=False).mean()
     return rows, fairness.with_intervals(means, truths)
-
-
-def _spread(records: list[dict[str, Any]], tests: Tests) -> pd.DataFrame:
-    """By dataset: the variance of its predictions between runs, and its training rows."""
-    by_dataset = pd.DataFrame(records).astype({"beta": float}).groupby(RUN_KEYS, dropna=False)
-    table = by_dataset["training_rows"].mean().reset_index()
-    table.insert(len(RUN_KEYS), "variance", [_variance(tests[name]) for name in table["dataset"]])
-    return table
-
-
-def _variance(runs: Runs) -> float:
-    """Of an item's predicted probability between runs, averaged over the items."""
-    by_item = pd.concat(runs.values()).groupby("item").var().dropna()
-    return float(by_item.sum(axis=1).mean() / 2)

@@ -9,6 +9,7 @@ import pandas as pd
 from pairflow.base.files import read_json, replacing_folder, whole_files, write_json
 from pairflow.formats.spreadsheets import as_csv
 from pairflow.sampling.replicates import original_shares
+from pairflow.scoring.choice import with_picks
 from pairflow.scoring.comparability import require_one_revision, warnings_of_mixed_runs
 from pairflow.scoring.judging import constant_name
 from pairflow.scoring.summary import (
@@ -19,8 +20,8 @@ from pairflow.scoring.summary import (
     differences,
     summary,
 )
-from pairflow.scoring.sweeps import sweep_table
 from pairflow.settings.study import Sweep
+from pairflow.stages.swept import Inputs, swept_tables
 
 FAIRNESS_COLUMNS = [
     *(*RUN_KEYS, "replicate", "variable", "level", "metric", "value", "low", "high"),
@@ -50,13 +51,16 @@ def summarise(
     require_one_revision(runs)
     recorded = [*ingested, *chain(*zip(weighed, examples, strict=True))]
     records = [read_json(folder / "record.json") for folder in recorded]
+    annotated = {} if simulated else dict(zip(tasks, ingested, strict=True))
+    by_key, copies = {folder.name: folder for folder in weighed}, set(copied) >= set(datasets)
+    swept = swept_tables(by_folder, sweeps, Inputs(by_key, annotated, datasets, copies))
 
     def gathered(name: str) -> list[Any]:
         return [row for record in records for row in record.get(name, [])]
 
     def stacked(name: str) -> list[pd.DataFrame]:
         paths = (folder / f"{name}.parquet" for folder in evaluated)
-        return [pd.read_parquet(path) for path in paths if path.exists()]
+        return [pd.read_parquet(path) for path in paths if path.exists()] + swept.get(name, [])
 
     metrics = pd.concat(stacked("metrics"), ignore_index=True)
     published = {
@@ -74,8 +78,8 @@ def summarise(
     if any(run["shift"] for run in runs):
         published["shifts"] = _shifts(runs)
     sweep_of = {member: name for name, sweep in sweeps.items() for member in sweep}
-    if sweep_of.keys() & set(metrics["model"]):
-        published["sweep"] = _sweeps(by_folder, sweeps, set(copied) >= set(datasets))
+    if swept:
+        published["sweep"] = pd.concat(swept["sweep"], ignore_index=True)
     # Members are compared, so they must be as alike as one model's runs.
     by_sweep = [run | {"model": sweep_of.get(run["model"], run["model"])} for run in runs]
     original = pd.concat(
@@ -96,7 +100,7 @@ def summarise(
         files = {path.name: as_csv(promised[path.stem]) for path in tables}
         whole_files(tables[0].parent, files, replacing=[f"{name}.csv" for name in TABLES])
         if choices := stacked("choice"):
-            pd.concat(choices).to_parquet(folder / "choice.parquet")
+            with_picks(pd.concat(choices), stacked("picks")).to_parquet(folder / "choice.parquet")
         original[["task", "p"]].dropna().to_parquet(folder / "original.parquet", index=False)
         write_json(folder / "weights.json", gathered("weights"))
         write_json(folder / "runs.json", runs)
@@ -115,28 +119,6 @@ def _runs(runs: list[dict[str, Any]]) -> pd.DataFrame:
     keys = ["task", "subset", "beta", "model", "dataset", "replicate", "seed", "folder"]
     rows = [{key: run[key] for key in keys} | {"recalibrated": bool(run["shift"])} for run in runs]
     return pd.DataFrame(rows).astype({"beta": float, "seed": "Int64"})
-
-
-def _sweeps(
-    by_folder: dict[Path, list[dict[str, Any]]], sweeps: dict[str, Sweep], copies: bool
-) -> pd.DataFrame:
-    """A comparison per task, subset and sweep, over all βs. The swept values end each row."""
-    files = pd.DataFrame(
-        runs[0] | {"sweep": name, "file": folder / "dev_items.parquet"}
-        for folder, runs in by_folder.items()
-        for name, sweep in sweeps.items()
-        if runs[0]["model"] in sweep
-    )
-    rows = []
-    for (task, subset, name), found in files.groupby(["task", "subset", "sweep"], sort=False):
-        losses = {
-            str(member): pd.concat(map(pd.read_parquet, paths), ignore_index=True)
-            for member, paths in found.groupby("model", sort=False)["file"]
-        }
-        for row in sweep_table(losses, copies).to_dict("records"):
-            names = {"task": task, "subset": subset, "sweep": name}
-            rows.append(names | row | sweeps[str(name)][row["model"]])
-    return pd.DataFrame(rows)
 
 
 def _shifts(runs: list[dict[str, Any]]) -> pd.DataFrame:

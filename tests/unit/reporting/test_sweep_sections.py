@@ -16,7 +16,7 @@ def compared(best, lows, task="rude", seeds=0):
     others = [member for member in SWEEPS["s"] if member != best]
     table = pd.DataFrame({"model": [*others, best], "gap": [0.1, 0.2, 0], "low": [*lows, np.nan]})
     names = {"task": task, "subset": "all", "sweep": "s", "reference": "pool", "best": best}
-    return table.assign(**names, high=table["low"] + 0.4, runs=1, seeds=seeds)
+    return table.assign(**names, high=table["low"] + 0.4, runs=1, seeds=seeds, chosen_in="")
 
 
 @pytest.mark.parametrize(

@@ -122,6 +122,11 @@ def _choice(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
                 f"On the dev items, {best} does best: it is ahead of {listed(beaten)}, but cannot "
                 f"be told apart from {listed(close)}."
             )
+        if pd.notna(score := rows.iloc[0].get("test_brier")):
+            yield (
+                "If each replicate takes the one that does best on its own dev items, the Brier "
+                f"score on the test items is {score:.4f}."
+            )
 
 
 def _groups(tables: dict[str, pd.DataFrame], study: Study) -> Iterator[str]:

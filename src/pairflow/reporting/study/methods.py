@@ -224,10 +224,16 @@ def _describe_sweep(name: str, sweep: Sweep, study: Study) -> str:
     grid = "; ".join(f"{key}: {', '.join(values)}" for key, values in _tried(sweep).items())
     has_population = study.simulation or study.population
     reference = describe_population(study) if has_population else "each dataset's own labels"
+    tried = f"For {name} we tried {len(sweep)} settings ({grid})."
+    lowest = f"the one with the lowest Brier score against {reference}"
+    if study.split.is_random and study.replicates > 1:
+        return (
+            f"{tried} For each task, subset and replicate we chose {lowest} on that replicate's "
+            "development items, and we report the test scores of those choices."
+        )
     return (
-        f"For {name} we tried {len(sweep)} settings ({grid}). For each task and subset we report "
-        f"the one with the lowest Brier score against {reference} on the development items, as "
-        "a mean over all its runs."
+        f"{tried} For each task and subset we report {lowest} on the development items, as a mean "
+        "over all its runs."
     )
 
 

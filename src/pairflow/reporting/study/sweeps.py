@@ -1,4 +1,4 @@
-"""How a sweep's members did on the dev items. The rest of the report shows only the best."""
+"""How a sweep's members did on the dev items. The rest of the report shows only the chosen."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,20 +11,33 @@ from pairflow.reporting.plotting import COLOURS, Drawing, dots, panels, short
 from pairflow.reporting.study.figures import REFERENCES, section
 from pairflow.settings.study import Sweep, spelt
 
-KEYS = ["task", "subset", "model"]
 MOST_SENTENCES = 2
-CHOSEN = "A sweep is shown by the member that did best on the dev items."
+CHOSEN = "A sweep is shown by the member that did best on dev items that it is not tested on."
 
 Sweeps = dict[str, Sweep]
 
 
 def of_the_best(table: pd.DataFrame, compared: pd.DataFrame, sweeps: Sweeps) -> pd.DataFrame:
-    """Less the rows of the members that were not chosen for their task and subset."""
+    """Less the rows of the members that were not chosen for their task and subset.
+
+    Where each replicate chose, the test scores stand under the sweep's name, and no member's are
+    shown. A table without those, such as the runs, keeps the best member's rows under that name.
+    """
     if "model" not in table:
         return table
     members = [member for sweep in sweeps.values() for member in sweep]
-    chosen = pd.MultiIndex.from_frame(compared[["task", "subset", "best"]])
-    return table[~table["model"].isin(members) | pd.MultiIndex.from_frame(table[KEYS]).isin(chosen)]
+    is_shown, models = ~table["model"].isin(members), table["model"]
+    for (task, subset, name), rows in _each(compared):
+        here = (table["task"] == task) & (table["subset"] == subset)
+        if not (here & (table["model"] == name)).any():
+            is_best = here & (table["model"] == rows["best"].iloc[0])
+            is_shown |= is_best
+            models = models.mask(is_best & _is_by_replicate(rows), name)
+    return table.assign(model=models)[is_shown]
+
+
+def _is_by_replicate(rows: pd.DataFrame) -> bool:
+    return bool((rows["chosen_in"] != "").any())
 
 
 def named_by_sweep(table: pd.DataFrame, sweeps: Sweeps) -> pd.DataFrame:
@@ -81,7 +94,14 @@ def _verdict(rows: pd.DataFrame, sweep: Sweep) -> str:
     else:
         lead = f"It cannot be told apart from {which}."
     luck = " With one seed, a lead may be that seed's luck." * int(rows["seeds"].iloc[0] == 1)
-    return f"Of {len(rows)} members, that with {values} does best on the dev items. {lead}{luck}"
+    verdict = f"Of {len(rows)} members, that with {values} does best on the dev items. {lead}{luck}"
+    if not _is_by_replicate(rows):
+        return verdict
+    counts = rows["chosen_in"].str.split().str.len()
+    return (
+        f"{verdict} The test scores are of the member that each replicate chose on its own dev "
+        f"items: {counts[rows['model'] == best].sum()} of {counts.sum()} chose this one."
+    )
 
 
 def _edges(sweep: Sweep, best: str) -> Iterator[str]:

@@ -1,0 +1,112 @@
+"""The part of `summarise` that compares each sweep's members, and scores the ones it chooses.
+
+Where one replicate's dev items are another's test items, no member may be chosen on them all. Each
+replicate then chooses its own, and those runs together are scored under the sweep's name.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from pairflow.base.files import read_json
+from pairflow.base.slugs import table_name
+from pairflow.data.crowd import load_crowd
+from pairflow.data.labels import Classes
+from pairflow.data.tables import load_table
+from pairflow.sampling.references import references_of
+from pairflow.scoring.datasets import study_intervals
+from pairflow.scoring.predictions import spread, tests_of
+from pairflow.scoring.sweeps import best_by_replicate, sweep_table
+from pairflow.settings.study import Sweep
+
+Evaluated = Mapping[Path, list[dict[str, Any]]]  # each folder of `evaluate`, with its runs
+Tables = Iterator[tuple[str, pd.DataFrame]]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What `evaluate` was given."""
+
+    weighed: dict[str, Path]  # by key
+    ingested: dict[str, Path]  # by task; empty in a simulation
+    datasets: list[str]
+    copies: bool
+
+
+def swept_tables(
+    evaluated: Evaluated, sweeps: dict[str, Sweep], inputs: Inputs
+) -> dict[str, list[pd.DataFrame]]:
+    """The parts of `sweep`, and further parts of the tables that `evaluate` writes."""
+    groups: dict[tuple[str, str, str], dict[Path, list[dict[str, Any]]]] = defaultdict(dict)
+    for folder, runs in evaluated.items():
+        for name, sweep in sweeps.items():
+            if runs[0]["model"] in sweep:
+                groups[runs[0]["task"], runs[0]["subset"], name][folder] = runs
+    tables = defaultdict(list)
+    for (task, subset, name), members in groups.items():
+        for kind, table in _compared(members, name, sweeps[name], inputs):
+            named = {"task": task, "subset": subset}
+            tables[kind].append(pd.DataFrame(named, table.index).assign(**dict(table.items())))
+    return dict(tables)
+
+
+def _compared(members: Evaluated, name: str, sweep: Sweep, inputs: Inputs) -> Tables:
+    """One comparison, over all βs. The swept values end each row."""
+    by_member, by_beta = defaultdict(list), defaultdict[Any, dict[str, Path]](dict)
+    for folder, (run, *_) in members.items():
+        by_member[run["model"]].append(pd.read_parquet(folder / "dev_items.parquet"))
+        by_beta[run["beta"]][run["model"]] = folder
+    losses = {member: pd.concat(parts, ignore_index=True) for member, parts in by_member.items()}
+    is_reused = any((folder / "predictions.parquet").exists() for folder in members)
+    chosen = best_by_replicate(losses) if is_reused else {}
+    table, rows = sweep_table(losses, inputs.copies), []
+    for row in table.to_dict("records"):
+        where = " ".join(str(number) for number in chosen if chosen[number] == row["model"])
+        rows.append({"sweep": name} | row | {"chosen_in": where} | sweep[row["model"]])
+    yield "sweep", pd.DataFrame(rows)
+    if chosen:
+        for folders in by_beta.values():
+            for kind, part in _of_the_chosen(folders, chosen, table["best"].iloc[0], inputs):
+                yield kind, part.assign(model=name).reset_index(drop=True)
+
+
+def _of_the_chosen(
+    folders: dict[str, Path], chosen: dict[int, str], best: str, inputs: Inputs
+) -> Tables:
+    """What `evaluate` would write of one β, for a model made of each replicate's chosen runs."""
+
+    def gathered(name: str) -> pd.DataFrame:
+        paths = (folder / f"{name}.parquet" for folder in folders.values())
+        parts = [pd.read_parquet(path) for path in paths if path.exists()]
+        parts = [part[part["replicate"].map(chosen) == part["model"]] for part in parts]
+        return pd.concat(parts) if parts else pd.DataFrame()
+
+    if (predictions := gathered("predictions")).empty:  # in a partial study
+        return
+    first = predictions.iloc[0]
+    runs = [
+        run | {"model": ""}
+        for member, folder in folders.items()
+        for run in read_json(folder / "runs.json")
+        if chosen.get(run["replicate"]) == member
+    ]
+    tests, weighed = tests_of(predictions, inputs.datasets), inputs.weighed[first["weighed"]]
+    tables = {
+        (dataset, replicate): load_table(weighed / "references" / table_name(dataset, replicate))
+        for dataset, of_dataset in tests.items()
+        for replicate in dict.fromkeys(replicate for replicate, _ in of_dataset)
+    }
+    crowd = load_crowd(inputs.ingested[first["task"]]) if inputs.ingested else None
+    classes = Classes(**read_json(weighed / "record.json")["classes"])
+    found = study_intervals(tests, *references_of(weighed, tables, crowd), classes, inputs.copies)
+    yield "intervals", found.assign(beta=first["beta"])
+    yield "spread", spread([run for run in runs if run["dataset"] in tests], tests)
+    for name in ("metrics", "fairness", "picks"):
+        if len(table := gathered(name)):
+            yield name, table
+    if best in folders and (path := folders[best] / "choice.parquet").exists():
+        yield "choice", pd.read_parquet(path)  # it holds no test score
