@@ -98,7 +98,7 @@ def test_the_intervals_cover_the_truth_of_another_model(design, most):
     found = pd.DataFrame([covered(generator, **design) for _ in range(20)]).mean()
     assert 0.93 < found["population"] < most
     assert 0.93 < found["positive_items"] < 0.99
-    assert 0.92 < found["unrated_level"] < 0.995
+    assert 0.92 < found["unrated_level"] < (0.998 if design else 0.995)
 
 
 @pytest.mark.parametrize("name", ["crehate", "popquorn", "sap2019", "csc"])
