@@ -98,14 +98,19 @@ def error():
     publish("estimate-error", pd.DataFrame(results))
 
 
-def simulated(generator, items=300, annotators=100, per_item=5, base=0.0, gap=0.4):
-    """Labels from a logistic model, which is not the one fitted, and each level's true shares."""
+def simulated(generator, items=300, annotators=100, per_item=5, base=0.0, gap=0.4, positive=0.0):
+    """Labels from a logistic model, which is not the one fitted, and each level's true shares.
+
+    With `positive`, that share of the items is mostly positive, and the rest lie about `base`.
+    """
     shares = {"a": 0.3, "b": 0.3, "c": 0.4}
     level = np.concatenate(
         [np.repeat(np.arange(3), 3), generator.choice(3, annotators - 9, p=[0.6, 0.3, 0.1])]
     )
-    logits = base + generator.normal(0, 1.5, (items, 1)) + generator.normal(0, 0.6, (items, 3))
-    logits += [-gap, 0, gap]
+    own = generator.normal(0, 1.5, (items, 1))
+    if positive:
+        own = own / 2 + np.where(generator.random((items, 1)) < positive, 1.5 - base, 0)
+    logits = base + own + generator.normal(0, 0.6, (items, 3)) + [-gap, 0, gap]
     lean, workload = generator.normal(0, 0.6, annotators), generator.gamma(2, size=annotators)
     item = np.repeat(np.arange(items), per_item)
     who = np.argsort(generator.exponential(1 / workload, (items, annotators)))[:, :per_item].ravel()
@@ -121,7 +126,7 @@ def simulated(generator, items=300, annotators=100, per_item=5, base=0.0, gap=0.
 
 
 def covered(generator, **design):
-    """The share of the intervals that hold the truth."""
+    """The share of the intervals that hold the truth, and their mean width."""
     rows, population, truth = simulated(generator, **design)
     found = pairflow.estimate(rows, population, by="group")
     truth = truth.iloc[found["item"].astype(int)].reset_index(drop=True)
@@ -129,23 +134,21 @@ def covered(generator, **design):
     inside = truth["all"].between(found["low"], found["high"])
     return {
         "population": inside.mean(),
+        "positive_items": inside[truth["all"] > 0.5].mean(),
         "extreme_estimates": inside[(found["p_1"] - 0.5).abs().rank(pct=True) > 0.8].mean(),
         "unrated_level": unrated[found["annotations[group=c]"] == 0].mean(),
+        "width": (found["high"] - found["low"]).mean(),
     }
 
 
 def coverage():
     results, generator = [], np.random.default_rng(0)
-    sizes, rates = [(100, 30), (1000, 300)], [(0, 0.4), (-2, 0.4), (-2.5, 1.2)]
-    for (items, annotators), per_item, (base, gap) in product(sizes, [3, 10, 25], rates):
-        design = {
-            "items": items,
-            "annotators": annotators,
-            "per_item": per_item,
-            "base": base,
-            "gap": gap,
-        }
-        draws = pd.DataFrame([covered(generator, **design) for _ in range(50)])
+    sizes = [(100, 30, 50), (1000, 300, 15)]
+    rates = [(0, 0.4, 0), (-2, 0.4, 0), (-2.5, 1.2, 0), (-4, 0.4, 0.07)]
+    names = ["items", "annotators", "per_item", "base", "gap", "positive"]
+    for (*size, pools), per_item, rate in product(sizes, [3, 10, 25], rates):
+        design = dict(zip(names, [*size, per_item, *rate], strict=True))
+        draws = pd.DataFrame([covered(generator, **design) for _ in range(pools)])
         results.append(design | dict(100 * draws.mean()))
     publish("estimate-coverage", pd.DataFrame(results))
 

@@ -74,15 +74,15 @@ def estimates(
         crowd = crowd_of(export, list(dict.fromkeys(variables + named)), reading, notes)
         model = _fitted(crowd, places, ratings.layout.pairs, notes)
 
-    def columns(weights: Vector, rows: Mask | slice) -> pd.DataFrame:
-        found = model.estimate(np.bincount(ratings.layout.pairs, weights).astype(float))
+    def columns(weights: Vector, rows: Mask | slice, rate: Vector | None = None) -> pd.DataFrame:
+        found = model.estimate(np.bincount(ratings.layout.pairs, weights).astype(float), rate)
         table = pd.DataFrame(found.shares, columns=crowd.classes.columns)
         table.insert(0, "annotations", np.bincount(places[rows], minlength=len(table)))
         return table.assign(low=found.low, high=found.high) if crowd.classes.binary else table
 
     first = np.unique(places, return_index=True)[1]
     about = pd.DataFrame({"item": ids, "text": tidy["text"].array[first]}).astype("str")
-    parts = [about, columns(ratings.weights, slice(None))]
+    parts = [about, columns(ratings.weights, slice(None), ratings.rate)]
     for variable in named:
         for level, rows, weights in _within_levels(panel, crowd.groups[variable], notes):
             parts.append(columns(weights, rows).add_suffix(f"[{variable}={level}]"))

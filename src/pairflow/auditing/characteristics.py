@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from pairflow.auditing.chance import on_average, on_single_items, p_value
+from pairflow.auditing.chance import on_average, on_single_items, p_value, undoing_shifts
 from pairflow.auditing.outcomes import outcomes, values_of
 from pairflow.auditing.shift import shift_table, surest
 from pairflow.base.errors import InputError
@@ -132,11 +132,12 @@ def _gaps(
     # From a model without the groups, so that the statistic is the same however they are dealt.
     plain = variances_of(design_of(items, people, {}), y)
     likeness = np.nan_to_num(plain[ANNOTATOR]) / plain[NOISE] if plain[NOISE] > 0 else 1
+    weights = undoing_shifts(items, levels, crowd.rows["label"].cat.codes.to_numpy()[known])
     return {
         "mean_gap": np.sqrt(2 * variances[Term(GROUPS, variable)]),
         "item_gap": np.sqrt(2 * variances[Term(GROUPS_ON_ITEMS, variable)]),
         "p_average": p_value(on_average(items, people, y, likeness), by_annotator, most_draws),
-        "p_items": p_value(on_single_items(items, people, y), by_annotator, most_draws),
+        "p_items": p_value(on_single_items(items, people, y, weights), by_annotator, most_draws),
     }, variances
 
 
