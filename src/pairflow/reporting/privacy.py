@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from pairflow.data.votes import LEAST_SHOWN
+
 Groups = set[tuple[str, str]]  # each a variable and a level
 
 
@@ -11,3 +13,16 @@ def without_groups(table: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     for column in table.columns.intersection(["level", "group_a", "group_b"]):
         keep &= ~table.set_index(["variable", column]).index.isin(groups)
     return table[keep]
+
+
+def without_small_groups(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """A study's tables, less each group that has too few annotators in any replicate."""
+    if (fairness := tables.get("fairness")) is None:
+        return tables
+    few = fairness[(fairness["annotators"] < LEAST_SHOWN) & (fairness["variable"] != "")]
+    small = set(zip(few["variable"], few["level"], strict=True))
+    names = [f"{variable}={level}" for variable, level in small]
+    return {
+        name: table[~table["group"].isin(names)] if "group" in table else table
+        for name, table in (tables | {"fairness": without_groups(fairness, small)}).items()
+    }

@@ -115,6 +115,8 @@ def _sentences(
             + " The split's test items were the same in each."
             * study.split.is_given
         )
+    if not study.simulation:
+        yield _describe_scores(study, bool(study.population))
     yield what_intervals_hold(study, recipes)
     if grouped and study.grouping:
         truth = "majority label" if study.grouping.truth == "majority" else "annotations"
@@ -122,6 +124,17 @@ def _sentences(
             f"Following van Raalte (2024), predictions were also scored against each annotator "
             f"group's {truth}, with 95% bootstrap intervals over test items."
         )
+
+
+def _describe_scores(study: Study, is_weighted: bool) -> str:
+    weight, first = study.source.item_weight, study.source.labels_per_item
+    return (
+        "Scores are means over the test items, "
+        + (f"weighted by {weight}" if weight else "each counted once")
+        + (f", on each item's first {first} labels" if first else "")
+        + "; the population's labels came from a regression with an effect per item" * is_weighted
+        + "."
+    )
 
 
 def describe_split(split: Split) -> str:
