@@ -23,6 +23,7 @@ from pairflow.matching.margins import summed
 from pairflow.matching.strata import count_changers, crossed
 from pairflow.reading.annotations import Annotations
 from pairflow.reading.classes import BINARY, NO_LABEL, NUMBER, classes_of
+from pairflow.reading.demographics import is_demographic
 from pairflow.settings.options import Reading
 
 MAX_LEVELS, MOST_GUESSED_LEVELS = 120, 20
@@ -186,11 +187,17 @@ def known_variables(export: Export) -> list[str]:
 
 
 def _guessed_variables(annotations: Annotations, known: list[str]) -> list[str]:
-    """Columns that have a usual name, or few values that stay the same for each annotator."""
+    """Demographic columns only: an opinion would explain the labels, and be no group to recruit.
+
+    A name outside USUAL, such as `country`, may describe the item. So that column must also have
+    few values, which stay the same for each annotator.
+    """
     people = annotations.tidy["annotator"].cat.codes
     repeated = people.value_counts().loc[lambda counts: counts > 1].index
     found, boxes = [], []
     for name in annotations.rows.columns.difference(annotations.columns.values(), sort=False):
+        if not (is_demographic(name) or is_demographic(_stem(name))):
+            continue
         values = per_value(annotations.rows[name], value_key)
         answers = set(values.cat.categories) - NO_LABEL
         if any(same_characteristic(usual, name) for usual in USUAL.split()):
@@ -200,10 +207,11 @@ def _guessed_variables(annotations: Annotations, known: list[str]) -> list[str]:
             if steady.mean() >= STEADY_SHARE:
                 if answers <= BINARY.keys():
                     boxes.append(name)
-                elif len(answers) > 1:
+                elif len(answers) > 1 and is_demographic(name):
                     found.append(name)
     stems = pd.Series([_stem(name) for name in boxes], boxes, "str")
-    found += [stem if (stems == stem).sum() > 1 else name for name, stem in stems.items()]
+    of_boxes = (stem if (stems == stem).sum() > 1 else name for name, stem in stems.items())
+    found += filter(is_demographic, of_boxes)
     fresh = [name for name in found if not any(same_characteristic(name, other) for other in known)]
     return list(dict.fromkeys(fresh))
 
