@@ -77,7 +77,7 @@ def first_study(
         files = [file for file in files if any(file in part for part in split.files.values())]
     source = {"files": files, **tables, **reading.model_dump(exclude_defaults=True)}
     texts = columns_of("text", columns)
-    source |= {role: columns[role] for role in ("item", "annotator")}
+    source |= {"item": columns["item"], "annotator": columns["annotator"] or reading.annotator}
     source |= {"label": None, "text": texts if len(texts) > 1 else columns["text"]}
     if source["annotator"] == "annotator":  # a wide file has no such column to name
         del source["annotator"]

@@ -23,6 +23,7 @@ from pairflow.reading.given_split import SplitOrigin
 from pairflow.reading.joins import ids_of, join
 from pairflow.reading.label_checks import check_label
 from pairflow.reading.layout import lay_out
+from pairflow.reading.missed_ids import refuse_missed_ids
 from pairflow.reading.preferences import comparisons, needs_a_label
 from pairflow.reading.rejected import accepted
 from pairflow.reading.texts import joined_texts, one_text_each
@@ -76,7 +77,7 @@ def read_annotations(
     origin = ", ".join(map(name_of, sources))
     with errors_headed(f"In {origin}"):
         rows, columns, file_numbers, reading, of_items = lay_out(
-            tables, joined, reading, split, notes
+            tables, sources, joined, reading, split, notes
         )
         del tables
         people, their_file = joined.get("annotator", (None, ""))
@@ -112,6 +113,8 @@ def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) 
     if columns["annotator"]:
         tidy["annotator"] = ids_of(rows[columns["annotator"]])
     else:
+        if not reading.annotator:
+            refuse_missed_ids(rows, tidy["item"], columns)
         notes.warnings.append("No column of annotator ids: each row counts as another annotator.")
         tidy["annotator"] = pd.Categorical(np.arange(len(rows)).astype(str))
     return Annotations(rows, tidy, columns)

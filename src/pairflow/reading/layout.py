@@ -1,5 +1,6 @@
 """Bring the tables into one with a row per annotation, and find the column of each role."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,12 +11,14 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import per_value
-from pairflow.formats.read import stack
+from pairflow.formats.read import Table, stack
 from pairflow.reading import columns as guess
 from pairflow.reading.classes import MAX_CLASSES
 from pairflow.reading.columns import PAIR, Roles, numbered
 from pairflow.reading.given_split import SplitOrigin, known_splits
 from pairflow.reading.joins import join
+from pairflow.reading.missed_ids import NO_IDS
+from pairflow.reading.own_files import item_across_files, named_after_files, refuse_unnamed_people
 from pairflow.reading.platforms import long_tables
 from pairflow.reading.preferences import PROMPTS, columns_under, holds_preferences
 from pairflow.reading.votes import with_a_row_per_vote
@@ -35,6 +38,7 @@ class Layout(NamedTuple):
 
 def lay_out(
     tables: list[pd.DataFrame],
+    sources: Sequence[Table],
     joined: Joined,
     reading: Reading,
     split: SplitOrigin | None,
@@ -42,13 +46,20 @@ def lay_out(
 ) -> Layout:
     """The table of annotators is only looked at: it is joined once rejected work is left out."""
     people = joined["annotator"][0] if "annotator" in joined else None
-    tables, reading = long_tables(tables, reading, notes, people)
+    given = reading
+    if given.annotator_from and given.annotator:
+        raise InputError("--annotator and --annotator-from both say who annotated. Keep one.")
+    tables, reading = long_tables(tables, reading, notes, None if given.annotator_from else people)
+    if given.annotator_from:
+        tables = named_after_files(tables, sources, people, notes)
+        reading = reading.model_copy(update={"annotator": "annotator"})
     rows = stack(tables)
     if "lewidi_split" in rows and rows.groupby("item")["lewidi_split"].nunique().max() > 1:
         notes.remarks.append("Item ids restart in each file, so each now begins with its split.")
         rows["item"] = rows["lewidi_split"] + "-" + rows["item"]
     rows, reading = with_a_row_per_vote(rows, reading, "annotator" in joined, notes)
-    annotator = guess.column_for("annotator", rows, reading, notes)
+    has_no_ids = reading.annotator == NO_IDS and not guess.find_column(rows, NO_IDS)
+    annotator = None if has_no_ids else guess.column_for("annotator", rows, reading, notes)
     if annotator is None and people is not None:
         rows, annotator = from_wide(rows, people, notes), "annotator"
     file_numbers = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
@@ -73,6 +84,10 @@ def lay_out(
     for name in filter(None, roles.values()):
         if len({guess.find_column(table, name) is None for table in tables}) > 1:
             raise InputError(f"Only some of the files have the column {name!r}. Add it to all.")
+    if len(tables) > 1 and not has_no_ids:
+        refuse_unnamed_people(rows, roles, files, sources)
+        if "item" not in joined:
+            roles["item"] = item_across_files(rows, roles, files, bool(given.item), notes)
     return Layout(rows, roles, files, reading, [name for name in rows if name not in own])
 
 
