@@ -11,6 +11,8 @@ from pairflow.formats.flat_records import Record, flattened
 
 # Columns for the reader of Label Studio's shape, which takes them out again.
 EMAIL, UNREAD, CANCELLED = "label_studio.email", "label_studio.unread", "was_cancelled"
+LAST_ACTION = "last_action"
+HELPERS = [EMAIL, UNREAD, CANCELLED, LAST_ACTION]
 ONE_CLASS = {"choices", "rating", "number"}
 OF_A_REGION = {"start", "x", "points"}
 
@@ -35,7 +37,7 @@ def without_helpers(table: pd.DataFrame) -> pd.DataFrame:
     if EMAIL not in table:
         return table
     table = table[table[CANCELLED] == ""] if CANCELLED in table else table
-    return table.drop(columns=[EMAIL, UNREAD, CANCELLED], errors="ignore").reset_index(drop=True)
+    return table.drop(columns=HELPERS, errors="ignore").reset_index(drop=True)
 
 
 def _rows(record: Record) -> Iterable[Record | None]:
@@ -60,10 +62,27 @@ def _label_studio(task: Record) -> Iterator[Record | None]:
             person = {"id": person, "email": email and email[0]}
         row = {"item": task["id"], "annotator": person["id"], **answers, "input": task["data"]}
         row |= {EMAIL: person.get("email"), UNREAD: ",".join(sorted(unread))}
+        if is_rejected(annotation):
+            row[LAST_ACTION] = "rejected"
         if not annotation.get("was_cancelled"):
             yield row
         else:
             yield row | {CANCELLED: "true"} if answers else None
+
+
+def is_rejected(annotation: Record) -> bool:
+    """Whether a reviewer in Label Studio rejected it, and nobody has mended it since."""
+    action = annotation.get(LAST_ACTION) or _latest(annotation.get("history"), "action")
+    if action in (None, "submitted", "imported"):
+        return _latest(annotation.get("reviews"), "accepted") is False
+    return bool(action == "rejected")
+
+
+def _latest(events: object, key: str) -> object:
+    listed = events if isinstance(events, list) else []
+    given = [event for event in listed if isinstance(event, dict) and event.get(key) is not None]
+    given.sort(key=lambda event: (event.get("created_at") or "", str(event.get("id")).zfill(20)))
+    return given[-1][key] if given else None
 
 
 def _lewidi(item: Record) -> Iterator[Record]:

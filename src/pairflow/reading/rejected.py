@@ -1,5 +1,6 @@
 """Leave out, and count, work that a platform marks as rejected or withdrawn."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -8,9 +9,16 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import listed
-from pairflow.formats.cells import per_value, value_key
+from pairflow.formats.cells import column_key, per_value, value_key
 from pairflow.reading.joins import ids_of, matched_ids
-from pairflow.reading.statuses import WITHDRAWN, Marked, marked_rows, matching, rejected_rows
+from pairflow.reading.statuses import (
+    OF_A_REVIEW,
+    WITHDRAWN,
+    Marked,
+    marked_rows,
+    matching,
+    rejected_rows,
+)
 from pairflow.settings.options import Reading
 
 
@@ -25,11 +33,16 @@ def accepted(
     """Which `rows` to keep. The columns `of_items` say nothing of anyone's work."""
     unclear = []
 
+    def has_shared_items() -> bool:
+        return bool(columns["item"]) and not ids_of(rows[columns["item"]]).is_unique
+
     def is_about_work(name: str) -> bool:
         """A status that goes with the item, as a loan's would, is part of what was rated."""
         if name in columns.values():
             return False
         by_item, by_person = (_is_steady(rows, name, columns[r]) for r in ("item", "annotator"))
+        if re.fullmatch(OF_A_REVIEW, column_key(name)) and not by_item and has_shared_items():
+            return True  # a verdict on each annotation
         if by_item == by_person:
             unclear.append(name)
         return by_person and not by_item

@@ -16,12 +16,16 @@ PROLIFIC = {"completioncode", "enteredcode", "totalapprovals", "numapprovals", "
 LABEL_STUDIO = {"completedby", "leadtime", "annotationid", "groundtruth"}
 PRODIGY = {"_input_hash", "_task_hash", "_view_id", "_annotator_id", "_session_id"}
 # A merge of two tables leaves `Status_x` and `Status_y`, or `Status.1`.
-STATUS = r"(prolific|submission|review|approval|annotation|worker)?status[xy1]?"
+OF_A_REVIEW = (
+    "((review(er)?|qa|qc|annotation)(status|state|result|decision|outcome|verdict)|lastaction)"
+    "[xy1]?"
+)
+STATUS = f"(prolific|submission|approval|worker)?status[xy1]?|{OF_A_REVIEW}"
 WITHDRAWN = "returned|rejected|withdrawn"
 UNFINISHED = "timed out|screened out"
 STATUS_WORDS = (
     f"{WITHDRAWN}|{UNFINISHED}|(partially )?approved|awaiting review|active|reserved"
-    "|accepted|submitted|completed?|pending"
+    "|accepted|submitted|completed?|pending|fixed and accepted|updated|(un|not )?reviewed"
 )
 NO_RESPONSE = "previews, tests or spam in Qualtrics"
 ROWS_LOOKED_AT = 1_000
@@ -69,6 +73,7 @@ MARKS = [
     Mark("rejected on MTurk", "assignmentstatus", "rejected"),
     Mark("marked for rejection", "reject", "(?!(0|false|no|na|nan)$).+", _is_review),
     Mark("rejected, skipped or expired on Toloka", "assignment:status", "rejected|skipped|expired"),
+    Mark("rejected in Label Studio's review", "lastaction", "rejected", _is_label_studio),
     Mark("returned or rejected", STATUS, WITHDRAWN, _is_prolific, may_stand_alone=True),
     Mark(
         "timed out or screened out",

@@ -6,19 +6,21 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.formats.cells import column_key, per_value
-from pairflow.formats.json_exports import CANCELLED, EMAIL, UNREAD
+from pairflow.formats.json_exports import EMAIL, HELPERS, LAST_ACTION, UNREAD, is_rejected
 from pairflow.reading.columns import MOST_GUESSED_CLASSES, ROWS_LOOKED_AT, find_column, usual
 from pairflow.reading.joins import ids_of, key_column
 from pairflow.reading.platforms.questions import with_label
 from pairflow.reading.platforms.shape import Shape
-from pairflow.reading.platforms.wrapped import unwrapped
+from pairflow.reading.platforms.wrapped import members, unwrapped
 from pairflow.reading.rejected import kept_rows
 from pairflow.reading.statuses import marked_rows
 from pairflow.settings.options import Reading
 
 PLATFORM = "The Label Studio export"
 ALWAYS_THERE = {"id", "annotationid", "annotator", "leadtime"}
-ABOUT_THE_WORK = ALWAYS_THERE | {"createdat", "updatedat", "agreement", "history", "wascancelled"}
+REVIEWS = ["history", "reviews"]
+ABOUT_THE_WORK = ALWAYS_THERE | {"createdat", "updatedat", "agreement", "wascancelled"}
+ABOUT_THE_WORK |= {"lastaction", *REVIEWS}
 OFTEN = 0.2
 
 
@@ -62,9 +64,9 @@ def of_json(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None
             "regions of images. pairflow reads the choices, ratings and numbers of whole tasks: "
             "export a project that has one."
         )
-    cancelled = list(marked_rows(table.filter([EMAIL, CANCELLED])))
-    table = table[kept_rows(cancelled, table.index, reading, notes)].reset_index(drop=True)
-    table = table.drop(columns=[EMAIL, UNREAD, CANCELLED], errors="ignore")
+    marked = list(marked_rows(table.filter(HELPERS)))
+    table = table[kept_rows(marked, table.index, reading, notes)].reset_index(drop=True)
+    table = table.drop(columns=HELPERS, errors="ignore")
     if not answers:
         return Shape(table)
     return with_label(table, {name: table[name] for name in answers}, PLATFORM, reading, notes)
@@ -74,6 +76,7 @@ def of_table(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | Non
     names, keys = list(table), [column_key(name) for name in table]
     if not set(keys) >= ALWAYS_THERE:
         return None
+    table = _with_last_action(table)
     columns = [name for name in names if column_key(name) not in ABOUT_THE_WORK]
     if reading.label:
         own = find_column(table, reading.label)
@@ -90,6 +93,18 @@ def of_table(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | Non
         if reading.text or usual("text", table)
         else shape.unless_usual(item=find_column(table, "id"))
     )
+
+
+def _with_last_action(table: pd.DataFrame) -> pd.DataFrame:
+    """The flat exports keep an annotation's reviews as JSON in a cell."""
+    if find_column(table, LAST_ACTION) or (cells := table.filter(REVIEWS)).columns.empty:
+        return table
+    rejected = [
+        is_rejected({name: members(cell) for name, cell in row.items()})
+        for row in cells.apply(per_value).to_dict("records")
+    ]
+    actions = ["rejected" if is_so else "" for is_so in rejected]
+    return table.assign(**{LAST_ACTION: actions}) if any(rejected) else table
 
 
 def _answers(table: pd.DataFrame, columns: list[str], notes: Notes) -> list[str]:
