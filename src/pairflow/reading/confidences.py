@@ -7,10 +7,12 @@ labels, such a score is never below 1/k, and it is high for negative labels too.
 import re
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.base.prose import some
 from pairflow.formats.cells import as_text, column_key, per_value, value_key
 from pairflow.reading.classes import NO_LABEL
 
@@ -45,6 +47,27 @@ def check_scores(
             raise InputError(doubt)
         notes.warnings.append(doubt)
         return
+
+
+def agree(first: pd.Series, second: pd.Series) -> bool:
+    """But for rounding, in the rows that have both."""
+    return not ((first - second).abs() > 2 * ROUNDING + 1e-9).any()
+
+
+def refuse_the_largest(scores: pd.Series, chances: pd.DataFrame) -> None:
+    """`chances` has the other columns that run from 0 to 1, whatever their names."""
+    below = chances.loc[:, chances.le(scores + ROUNDING, axis=0).all()]
+    sets = [below, *(pd.concat([column, 1 - column], axis=1) for _, column in chances.items())]
+    for classes in sets:
+        if (
+            np.allclose(classes.sum(axis=1), 1, atol=0.02)
+            and agree(scores, classes.max(axis=1))
+            and not any(agree(scores, column) for _, column in classes.items())
+        ):
+            raise InputError(
+                f"{scores.name!r} is the chance of the likeliest class, by "
+                f"{some(dict.fromkeys(classes))}, and not that of the positive one. {WAY_OUT}."
+            )
 
 
 def labels_named_after(column: str, table: pd.DataFrame) -> list[str]:

@@ -134,6 +134,8 @@ def _values(
     table, classes = judge.table, Classes.of(annotations.tidy["label"])
     column = find_column(table, judge.column or "score")
     if column and classes.binary and not scale:
+        if not judge.column:
+            read.require_one_answer(table, column, annotations)
         beside = table
         if judge.origin == ANNOTATIONS:  # most of their columns are not the model's
             beside = table[[column, *labels_named_after(column, table)]]

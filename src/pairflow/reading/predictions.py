@@ -15,7 +15,7 @@ from pairflow.formats.read import Table, read_table
 from pairflow.reading.annotations import Annotations
 from pairflow.reading.classes import BINARY, NO_LABEL
 from pairflow.reading.columns import USUAL_NAMES, columns_of, find_column
-from pairflow.reading.confidences import check_scores, refuse_lists
+from pairflow.reading.confidences import agree, check_scores, refuse_lists, refuse_the_largest
 from pairflow.reading.joins import ids_of, key_column
 from pairflow.reading.texts import joined_texts
 
@@ -42,6 +42,7 @@ def read_prediction_file(source: Table, annotations: Annotations, notes: Notes) 
                 f"Add a column `score`, the sum of {some(positive)}."
             )
     if Classes.of(annotations.tidy["label"]).binary and (column := find_column(table, "score")):
+        require_one_answer(table, column, annotations)
         require_chances(table, column, items, annotations, notes)
     return PredictionFile(table, usual_columns(table, annotations).assign(item=items))
 
@@ -118,6 +119,26 @@ def of_two_classes(column: pd.Series) -> pd.DataFrame:
     return pd.DataFrame({"p_0": 1 - score, "p_1": score})
 
 
+def require_one_answer(table: pd.DataFrame, column: str, annotations: Annotations) -> None:
+    """`column` and the columns `p_<class>` both claim to hold the chance of the positive class."""
+    by_label = label_columns(table, "p", annotations)
+    by_class = {name: code for code in (0, 1) if (name := find_column(table, f"p_{code}"))}
+    readings = []
+    for codes in filter(None, [by_label, by_class]):
+        shares = table[list(codes)].apply(lambda cells: as_numbers(cells)[0])
+        positive, total = shares @ pd.Series(codes), shares.sum(axis=1, skipna=False)
+        readings += [positive] if 1 in codes.values() else []
+        readings += [1 - (total - positive)] if 0 in codes.values() else []
+        readings += [positive / total] if len(codes) > 1 else []
+    scores = as_numbers(table[column])[0]
+    if readings and not any(agree(scores, reading) for reading in readings):
+        raise InputError(
+            f"{column!r} contradicts {some(by_label or by_class)} on the chance of the positive "
+            "class. It may be the confidence in the likeliest class. Remove the one or the other; "
+            "`pairflow score` can also choose with --score."
+        )
+
+
 def require_chances(
     table: pd.DataFrame, column: str, items: pd.Series, annotations: Annotations, notes: Notes
 ) -> None:
@@ -129,8 +150,20 @@ def require_chances(
         as_numbers(table[name])[0][scores.index], scores
     ):
         return
+    refuse_the_largest(scores.rename(column), _chances_in(table.drop(columns=column), scores.index))
     words, labels = spellings(annotations)
     check_scores(table.loc[scores.index], scores.rename(column), items, words | labels, notes)
+
+
+def _chances_in(table: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
+    """The columns that run from 0 to 1 in `rows`. The first few rows spare a pass over texts."""
+
+    def are_chances(cells: pd.Series) -> bool:
+        return bool(as_numbers(cells)[0].between(0, 1).all())
+
+    names = [name for name in table if are_chances(table[name][rows[:10]])]
+    found = pd.DataFrame({name: as_numbers(table[name][rows])[0] for name in names}, rows)
+    return found.loc[:, ~found.isin([0, 1]).all()]  # those are labels
 
 
 def label_columns(table: pd.DataFrame, prefix: str, annotations: Annotations) -> dict[str, int]:
