@@ -1,7 +1,7 @@
 """From a population's table to the margins that annotations are weighed to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -15,12 +15,15 @@ from pairflow.census.key import key_of
 from pairflow.census.partition import partition
 from pairflow.census.paths import LABEL
 from pairflow.census.reader import Chosen, read_counts
-from pairflow.census.spellings import TOTAL, band, in_whole_numbers
+from pairflow.census.spellings import TOTAL, band
 from pairflow.census.table import Counts, fits, levels_in
 from pairflow.census.totals import without_totals
+from pairflow.data.crowd import MISSING
 from pairflow.formats.cells import column_key, value_key
 from pairflow.formats.read import Table, name_of
+from pairflow.matching.ages import is_age
 from pairflow.matching.characteristics import levels_of, same_characteristic
+from pairflow.matching.children import refuse_hidden_children, warn_of_children
 from pairflow.matching.levels import MISSING_CODES, Levels
 from pairflow.matching.margins import Margin, reconciled, summed
 from pairflow.matching.merging import (
@@ -36,7 +39,6 @@ from pairflow.settings.options import Weighting
 from pairflow.settings.populations import named_population
 from pairflow.settings.validation import unknown
 
-ADULT = 18
 FIRST_ROWS = 5_000
 NO_ANSWER = (MISSING_CODES - {"none"}) | {".", "refused", "don't know"}
 
@@ -74,6 +76,9 @@ def margins_of(
         chosen = chosen or [(source, source.all_variables()) for source in sources]
         weighed = {column for _, names in chosen for column in names}
         margins = [source.margin(names, weighed, said) for source, names in chosen]
+        if all(len(margin) == 1 for margin in margins):
+            for (source, names), margin in zip(chosen, margins, strict=True):
+                source.refuse_one_level(names, margin.index[0])
     used = {column_key(name) for source in sources for name in source.names.values()}
     used |= {column_key(name) for margin in margins for name in margin.index.names}
     if idle := [recode.variable for key, recode in recodes.items() if key not in used]:
@@ -160,11 +165,52 @@ class _Source:
         cells = cells.astype("str")
         shares = summed((numbers / numbers.sum()).set_axis(pd.MultiIndex.from_frame(cells)))
         for column, variable in names.items():
+            _require_levels_apart(column, levels_in(counts.cells[column]), levels_in(cells[column]))
             changes[column] = self._changes(list(shares.index.unique(column)), column, variable)
-        _warn_of_children(counts, changes, names, notes)
+        self._check_children(counts.cells.loc[cells.index], changes, names, notes)
         if any((changes := {column: changes[column] for column in cells}).values()):
             shares = merged(shares, changes, names, notes)
         return summed(shares, list(names)).rename_axis(list(names.values()))
+
+    def refuse_one_level(self, names: dict[str, str], cell: tuple[str, ...]) -> None:
+        """For a population of one `cell`, which may hide every difference among the annotators."""
+        for (column, variable), level in zip(names.items(), cell, strict=True):
+            if len(answers := self._as_answered(column, variable)) > 1:
+                known = Levels([level]), self._recode(column, variable), self.missing_values
+                if set(levels_of(variable, self.rows, *known, Notes())) <= {level, MISSING}:
+                    raise InputError(
+                        f"Its {variable} has the one level {level!r}, which holds the annotators' "
+                        f"{some(answers)} alike, so every weight would be the same. Give it finer "
+                        "levels, or choose other variables with --on."
+                    )
+
+    def _check_children(
+        self,
+        cells: pd.DataFrame,
+        changes: dict[str, dict[str, str]],
+        names: dict[str, str],
+        notes: Notes,
+    ) -> None:
+        """Unless --where says which ages are meant."""
+        for column in (name for name in cells if name not in self.table.where):
+            if plain_name(column) != "age" and not is_age(names.get(column, column)):
+                continue
+            levels, of_age = levels_in(cells[column]), changes.get(column, {})
+            if column in names:
+                refuse_hidden_children(
+                    column, levels, of_age, self._as_answered(column, names[column])
+                )
+            else:
+                warn_of_children(levels, of_age, notes)
+
+    def _recode(self, column: str, variable: str) -> Recode | None:
+        return self.recodes.get(column) or self.all_recodes.get(column_key(variable))
+
+    def _as_answered(self, column: str, variable: str) -> list[str]:
+        """The annotators' answers, before a recode merges them."""
+        recode = self._recode(column, variable)
+        answers = self._answers(variable, recode and replace(recode, levels={}), self.rows)
+        return [answer for answer in answers if answer != MISSING]
 
     def _changes_if_summed(
         self, levels: list[str], column: str, weighed: set[str]
@@ -176,7 +222,7 @@ class _Source:
         return {old: new for old, new in changes.items() if new or band(value_key(old))}
 
     def _changes(self, levels: list[str], column: str, variable: str) -> dict[str, str]:
-        recode = self.recodes.get(column) or self.all_recodes.get(column_key(variable))
+        recode = self._recode(column, variable)
         changes = recoded(levels, recode)
         changes = declined(set(levels) - changes.keys(), self.missing_values) | changes
         rest = [level for level in levels if level not in changes]
@@ -233,23 +279,12 @@ def _chosen(name: str, sources: list[_Source]) -> tuple[_Source, dict[str, str]]
     raise InputError(f"--on: {unknown('variable', name, known)}")
 
 
-def _warn_of_children(
-    counts: Counts, changes: dict[str, dict[str, str]], used: dict[str, str], notes: Notes
-) -> None:
-    """Where age is weighed on, nobody stands for them, unless a recode hides them in a band."""
-    for column in (name for name in counts.cells if plain_name(name) == "age"):
-        is_child = fits(counts.cells[column], _is_childhood)
-        ages = counts.cells[column].cat.categories
-        are_codes = all(age.isdigit() and int(age) < ADULT for age in ages)
-        if not are_codes and any(
-            changes.get(column, {}).get(level, "" if column in used else level)
-            for level in levels_in(counts.cells[column][is_child])
-        ):
-            notes.warnings.append(
-                "The population has people under 18. To leave them out, add --where age=18+."
-            )
-
-
-def _is_childhood(key: str) -> bool:
-    ends = band(key)
-    return bool(ends and in_whole_numbers(ends)[1] < ADULT)
+def _require_levels_apart(column: str, given: list[str], kept: list[str]) -> None:
+    """A band within another is left out, which may leave nothing to weigh."""
+    if len(kept) == 1 and len({band(value_key(level)) for level in given} - {None}) > 1:
+        inner = [level for level in given if level not in kept]
+        raise InputError(
+            f"{kept[0]!r} of {column!r} overlaps {some(inner)}, so only one level is left, and "
+            "there is nothing to weigh. Give bands that do not overlap, or choose other variables "
+            "with --on."
+        )

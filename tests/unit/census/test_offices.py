@@ -356,7 +356,7 @@ def test_the_same_shares_in_every_layout(layout):
     table, where = LAYOUTS[layout]
     assert female_and_younger(table, where=[*where, "age=18+"]) == pytest.approx(ADULTS)
     with_children = [sum(WOMEN) / sum(BOTH), sum(BOTH[:2]) / sum(BOTH)]
-    assert female_and_younger(table, where=where) == pytest.approx(with_children)
+    assert female_and_younger(table, where=[*where, "age=*"]) == pytest.approx(with_children)
 
 
 @pytest.mark.parametrize("layout", [name for name, (_, where) in LAYOUTS.items() if where])

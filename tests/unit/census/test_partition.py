@@ -198,7 +198,8 @@ def test_children_can_be_dropped(way):
 def test_children_do_not_pass_unseen():
     with pytest.raises(InputError, match="Nobody .* 'under 18'.*--where age=18\\+"):
         aligned(CHILDREN)
-    assert "The population has people under 18" in said(aligned(CHILDREN, recode=TWO_AGES))
+    table = by_sex("age", {"under 18": (90, 110), "18-44": (210, 190), "45+": (230, 170)})
+    assert "The population has people under 18" in said(aligned(table, ["sex"]))
 
 
 def test_a_part_of_the_total_is_said_to_be_one():
