@@ -9,7 +9,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import some
+from pairflow.base.prose import counted, some
 from pairflow.formats.cells import per_value
 from pairflow.formats.read import Table
 from pairflow.reading.columns import Roles, columns_of, find_column, free_name
@@ -138,4 +138,9 @@ def item_across_files(
         notes.warnings.append(f"{fact}. To match them by their texts, leave out --item.")
         return item
     notes.remarks.append(f"{fact}, so each distinct text is one item.")
+    if alone := (files.groupby(joined_texts(rows, texts)).nunique() == 1).sum():
+        notes.warnings.append(
+            f"Found {counted(alone, 'text')} in one file only. A text that another file spells "
+            "differently counts as two items."
+        )
     return texts[0]

@@ -126,7 +126,8 @@ def require_one_answer(table: pd.DataFrame, column: str, annotations: Annotation
     readings = []
     for codes in filter(None, [by_label, by_class]):
         shares = table[list(codes)].apply(lambda cells: as_numbers(cells)[0])
-        positive, total = shares @ pd.Series(codes), shares.sum(axis=1, skipna=False)
+        positive = shares.mul(codes).sum(axis=1, skipna=False)
+        total = shares.sum(axis=1, skipna=False)
         readings += [positive] if 1 in codes.values() else []
         readings += [1 - (total - positive)] if 0 in codes.values() else []
         readings += [positive / total] if len(codes) > 1 else []

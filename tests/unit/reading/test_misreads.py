@@ -86,6 +86,8 @@ def test_projects_of_one_server_are_matched_by_their_texts():
     tables = [table.assign(annotator=n) for n, table in zip(NAMES, OWN_TABLES, strict=True)]
     export = read_export(tables, None, Reading(label="tone"), Weighting(), Notes())
     assert export.annotations.tidy["item"].nunique() == 10
+    tables[2] = tables[2].replace({"Made-up remark 0": "Made up remark 0"})
+    assert "1 text in one file only" in read(*tables, label="tone")[1].warnings[0]
     assert "leave out --item" in read(*tables, label="tone", item="id")[1].warnings[0]
 
 
@@ -258,9 +260,14 @@ def test_the_latest_review_counts(form, kind):
     content = {
         "JSON": json.dumps([{"id": 1, "data": {"text": "t"}, "annotations": annotations}]),
         "JSON-MIN": json.dumps(flat),
-        "CSV": pd.DataFrame(flat),
+        "CSV": pd.DataFrame(flat).rename(columns={key: key.title()}),
     }
     assert votes(save("export", content[kind])) == [("t", "2", "calm")]
+
+
+def test_reviews_that_are_no_longer_json_are_refused():
+    with pytest.raises(InputError, match="'history' that are not valid JSON"):
+        read(OWN_TABLES[0].assign(history=str(events("action", "rejected"))), label="tone")
 
 
 @pytest.mark.parametrize("name", ["review_status", "QA result", "last_action"])

@@ -1,5 +1,7 @@
 """Label Studio's exports: the full JSON, and the CSV and JSON-MIN that mix answers with data."""
 
+import re
+
 import pandas as pd
 
 from pairflow.base.errors import InputError
@@ -97,14 +99,24 @@ def of_table(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | Non
 
 def _with_last_action(table: pd.DataFrame) -> pd.DataFrame:
     """The flat exports keep an annotation's reviews as JSON in a cell."""
-    if find_column(table, LAST_ACTION) or (cells := table.filter(REVIEWS)).columns.empty:
+    cells = {key: per_value(table[name]) for key in REVIEWS if (name := find_column(table, key))}
+    if not cells or find_column(table, LAST_ACTION):
         return table
     rejected = [
-        is_rejected({name: members(cell) for name, cell in row.items()})
-        for row in cells.apply(per_value).to_dict("records")
+        is_rejected({key: _events(key, cell) for key, cell in row.items()})
+        for row in pd.DataFrame(cells).to_dict("records")
     ]
     actions = ["rejected" if is_so else "" for is_so in rejected]
     return table.assign(**{LAST_ACTION: actions}) if any(rejected) else table
+
+
+def _events(name: str, cell: str) -> list[object]:
+    if (events := members(cell)) == [cell] and re.search(r"""["'](action|accepted)["']:""", cell):
+        raise InputError(
+            f"{PLATFORM} has reviews in {name!r} that are not valid JSON, so rejected work cannot "
+            "be told. Give the file as it was exported, or remove that column."
+        )
+    return events
 
 
 def _answers(table: pd.DataFrame, columns: list[str], notes: Notes) -> list[str]:
