@@ -40,6 +40,7 @@ from pairflow.settings.options import (
 )
 from pairflow.settings.validation import as_columns
 from pairflow.weighting.adjusting import adjust_pool
+from pairflow.weighting.diagnostics import require_enough_people
 from pairflow.weighting.labelling import label, with_class_columns
 
 
@@ -152,6 +153,7 @@ def _training_set(
     tidy = annotations.tidy
     with against(population):
         adjusted = adjust_pool(tidy, pool, _draws(annotations), weighting, how, notes)
+        require_enough_people(pool, adjusted.mass)
     copies = adjusted.copies
     if dropped := np.count_nonzero(copies == 0):
         lost = tidy["item"].nunique() - tidy["item"][copies > 0].nunique()

@@ -39,14 +39,18 @@ UNORDERED = re.compile(
 
 
 def groups_of(
-    export: Export, by: Sequence[str] | None, reading: Reading, notes: Notes
+    export: Export,
+    by: Sequence[str] | None,
+    reading: Reading,
+    notes: Notes,
+    also: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """With `by` None: the population's variables, the recoded ones, and those that are guessed."""
+    """With `by` None: the population's variables, the recoded ones, the guessed ones and `also`."""
     annotations, reader = export.annotations, _Reader(export, reading, notes)
     names = list(by) if by is not None else known_variables(export)
     groups = {name: reader.levels(name) for name in names}
     if by is None:
-        for name in _guessed_variables(annotations, names):
+        for name in dict.fromkeys([*_guessed_variables(annotations, names), *also]):
             try:
                 groups[name] = reader.levels(name)
             except InputError as error:
@@ -57,9 +61,15 @@ def groups_of(
     return levels
 
 
-def crowd_of(export: Export, by: Sequence[str] | None, reading: Reading, notes: Notes) -> Crowd:
+def crowd_of(
+    export: Export,
+    by: Sequence[str] | None,
+    reading: Reading,
+    notes: Notes,
+    also: Sequence[str] = (),
+) -> Crowd:
     annotations, reader = export.annotations, _Reader(export, reading, notes)
-    groups = groups_of(export, by, reading, notes)
+    groups = groups_of(export, by, reading, notes, also)
     numbers = {name: values for name in groups if (values := reader.numbers(name)) is not None}
     as_written = Reading(order=reading.order)
     given = classes_of(annotations.rows[annotations.columns["label"]], as_written, Notes())

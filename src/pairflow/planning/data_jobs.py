@@ -157,7 +157,7 @@ class DataJobs:
         source, split, subsets = self.study.source, self.study.split, self.study.subsets
         origin = {"column": split.column, "files": split.of_files(source.files)}
         reading = source.model_dump(include=set(Reading.model_fields))
-        return self.job(
+        job = self.job(
             "ingest",
             [task],
             origins,
@@ -175,7 +175,11 @@ class DataJobs:
             # The shipped studies divide such sources anew on purpose.
             warns_of_ignored_split=not source.is_named_download,
             subsets={name: subset.where for name, subset in subsets.items() if subset.where},
+            source_groups=source.groups,
         )
+        if source.annotator_from:  # the annotators go by the files' names
+            job.extra_key_parts = source.files
+        return job
 
     def _sharers(self, name: str) -> list[str]:
         """The datasets whose runs serve this one. A new run goes under the first one's name.

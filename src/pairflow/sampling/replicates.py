@@ -19,6 +19,7 @@ from pairflow.matching.levels import Levels
 from pairflow.settings.options import Weighting
 from pairflow.settings.study import Dataset
 from pairflow.settings.validation import unknown
+from pairflow.weighting.diagnostics import require_enough_people
 from pairflow.weighting.rates import Panel, Ratings
 from pairflow.weighting.weights import weights_of
 
@@ -143,6 +144,8 @@ def observed(
         {"population": shares_by_item(rated_totals(whole, [name], True))} if pool.targets else {}
         for name in ("test", "dev")
     )
+    if pool.targets and all(crowd.pool.targets.values()):
+        require_enough_people(whole.pool, weights_of(whole.pool, Weighting()))
     return Replicate(rows["item"].dtype, sample_of, test, dev, rows[["row", "split"]])
 
 

@@ -20,7 +20,7 @@ class Reading(Strict):
     item: str | None = None
     """The column of item ids. Guessed if left out."""
     annotator: str | None = None
-    """The column of annotator ids. Guessed if left out."""
+    """The column of annotator ids. Guessed if left out; `none` if there are no ids."""
     annotator_from: Literal["file"] | None = None
     """With `file`, each file is one annotator's work."""
     label: str | None = None

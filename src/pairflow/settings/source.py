@@ -53,6 +53,8 @@ class Source(Reading):
     """A table that renames and merges levels."""
     labels: dict[str, str] = {}
     """The column of each task, where the two differ in name."""
+    groups: list[str] = []
+    """Columns to group by beside the demographic ones, where the study names no `groups`."""
     credit: str = ""
     """Shown in the report and the model cards."""
 

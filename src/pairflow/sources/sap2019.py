@@ -17,5 +17,6 @@ SAP2019 = Source(
     labels={"offensiveness": "offensive2anyoneYN"},
     positive=["1"],  # "maybe", 0.5, counts as negative
     missing_values=["100"],  # the age of those who declined
+    groups=["condition"],  # of the experiment
     credit="Ratings by Sap et al. 2019.",
 )

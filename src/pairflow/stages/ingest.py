@@ -12,7 +12,7 @@ from pairflow.base.files import sha256, whole_folder, write_json
 from pairflow.base.notes import Notes
 from pairflow.data.crowd import save_crowd
 from pairflow.data.pool import Pool
-from pairflow.matching.export import Export, naming, read_export
+from pairflow.matching.export import Export, check_labels_per_item, naming, read_export
 from pairflow.matching.groups import crowd_of
 from pairflow.matching.population import Population, margins_of
 from pairflow.matching.strata import stratify
@@ -41,6 +41,7 @@ def ingest(
     asks_to_draw_dev: bool,
     warns_of_ignored_split: bool,
     subsets: dict[str, dict[str, list[str]]],
+    source_groups: list[str],
 ) -> None:
     """Each of `files` holds `annotations`, `annotators`, `items`, a `recode` or the `population`.
 
@@ -59,6 +60,7 @@ def ingest(
     export = read_export(sources, population, reading, weighting, notes, given_split, **paths)
     with naming(sources):
         require_trainable(export.annotations, needs_two_classes)
+        check_labels_per_item(export, reading)
         if given_split:
             require_usable_split(export.annotations, sources, asks_to_draw_dev, notes)
         else:
@@ -68,7 +70,7 @@ def ingest(
             name: chosen_items(export.annotations, where, f"subsets.{name}.where")
             for name, where in subsets.items()
         }
-        crowd = crowd_of(export, by, reading, notes)
+        crowd = crowd_of(export, by, reading, notes, source_groups)
         if weighting.on and not population:
             crowd = replace(crowd, pool=_own_population(export, weighting.on, reading, notes))
         if other_variables:

@@ -4,6 +4,7 @@ Items count once unless the user weighs them, an annotator's repeats of an item 
 levels are compared on the same items. Training has other weights, those of `weights.py`.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -153,11 +154,14 @@ class Panel:
         return Ratings(ratings.layout, labels, comparison.weights(shares), comparison, shares)
 
     def as_population_on(self, scored: Mask, allowed: Mask | None = None) -> Ratings:
-        """On the items of the rows `scored`. If those lack a level, all `allowed` rows help out."""
-        try:
-            return self.as_population(scored)
-        except InputError:
-            return replace(self.as_population(allowed), scored=np.bincount(self.items, scored) > 0)
+        """On the items of the rows `scored`. If those cannot compare the levels, `allowed` help."""
+        own = None
+        with suppress(InputError):
+            own = self.as_population(scored)
+        if own and not own.assumes_random_items:
+            return own
+        wider = replace(self.as_population(allowed), scored=np.bincount(self.items, scored) > 0)
+        return own if own and wider.assumes_random_items else wider
 
 
 def _on_logit_scale(leans: Vector, pool: Ratings, is_ordered: bool) -> Vector:

@@ -109,14 +109,33 @@ def test_annotators_are_joined_by_their_files_names(paths, listed):
     assert found == pytest.approx([1.5] * 10 + [0.75] * 20)
 
 
+def planned():
+    return DataJobs(load_settings({"study": "study.yaml"}, ROOT / "config")).ingest["tone"]
+
+
+def ingested():
+    job = planned()
+    flags = ["--output", str(job.output), "--downloaded", "--generated"]
+    run_stage("ingest", flags, json.loads(job.order()))
+    return load_crowd(job.output)
+
+
 def test_a_study_of_a_file_per_annotator():
     files = [shutil.copy(path, ".") for path in OWN_FILES]
     assert command("init", *files, "--label", "tone", "--annotator-from", "file") == 0
-    job = DataJobs(load_settings({"study": "study.yaml"}, ROOT / "config")).ingest["tone"]
-    flags = ["--output", str(job.output), "--downloaded", "--generated"]
-    run_stage("ingest", flags, json.loads(job.order()))
-    rows = load_crowd(job.output).rows
+    rows, key = ingested().rows, planned().key
     assert (rows["annotator"].nunique(), rows["item"].nunique(), len(rows)) == (3, 10, 30)
+    Path("cy.csv").rename("di.csv")
+    save("study.yaml", Path("study.yaml").read_text().replace("cy.csv", "di.csv"))
+    assert planned().key != key
+
+
+def test_a_source_names_groups_that_are_not_demographic():
+    rows = pd.DataFrame(OWN_VOTES, columns=["text", "annotator", "tone"])
+    file = save("rows.csv", rows.assign(arm=rows["annotator"] == "bo", sex=list("ffm") * 10))
+    study = {"source": {"files": file, "groups": ["arm"]}, "tasks": "tone", "datasets": {"a": {}}}
+    save("study.yaml", yaml.safe_dump(study))
+    assert list(ingested().groups) == ["sex", "arm"]
 
 
 def test_files_that_are_no_ones_own_are_stacked():
