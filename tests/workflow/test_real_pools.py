@@ -1,11 +1,13 @@
 """Studies on real annotators: a population takes the place of the simulation."""
 
+import base64
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from support.aligning import command, margins, save
+from support.aligning import command, margins, save, score
 from support.project import Project
 from support.released import unpack
 
@@ -14,7 +16,7 @@ from pairflow.data.tables import load_table
 AGES = {"18-29": 0.1, "30-44": 0.2, "45-64": 0.3, "65+": 0.4}
 
 
-def test_a_study_from_init_weighs_by_the_training_items(fresh, annotations, monkeypatch):
+def test_a_study_from_init_scores_its_models_as_score_does(fresh, annotations, monkeypatch):
     monkeypatch.chdir(fresh.folder)
     population = save("ages.csv", margins(age=AGES))
     assert command("init", "annotations.csv", "--label", "rude", "--population", population) == 0
@@ -26,14 +28,18 @@ def test_a_study_from_init_weighs_by_the_training_items(fresh, annotations, monk
 
     (path,) = project.results.glob("split/**/*.parquet")
     rows = annotations.astype({"item": str}).merge(load_table(path))
-    weights = pd.Series(AGES) / rows.query("split == 'train'")["age"].value_counts(normalize=True)
-    test = rows.assign(weight=rows["age"].map(weights)).query("split == 'test'")
-    bias = project.table("metrics").query("metric == 'bias'").set_index(["dataset", "reference"])
+    test, metrics = rows.query("split == 'test'"), project.table("metrics").query("group == 'all'")
+    intervals, keys = project.table("intervals").query("baseline.isna()"), ["reference", "metric"]
     for dataset in ("unadjusted", "fewer", "adjusted"):
         (path,) = project.results.glob(f"train/**/{dataset}/**/predictions.parquet")
         errors = test["item"].map(pd.read_parquet(path).set_index("item")["p_1"]) - test["rude"]
-        expected = {"population": np.average(errors, weights=test["weight"]), "pool": errors.mean()}
-        assert bias.loc[dataset, "value"].to_dict() == pytest.approx(expected)
+        expected = score(test, population, {"m": path}, label="rude", by=[])["scores"]
+        expected = expected.query("model == 'm'").set_index(keys)
+        assert expected["value"]["pool", "bias"] == pytest.approx(errors.mean())
+        own = metrics.query("dataset == @dataset").set_index(keys).loc[expected.index]
+        np.testing.assert_allclose(own["value"], expected["value"], atol=1e-9)
+        own = intervals.query("dataset == @dataset and model == 'linear'").set_index(keys)
+        np.testing.assert_allclose(own["high"][expected.index], expected["high"], atol=1e-4)
     assert project.table("summary")["beta"].isna().all()
     assert len(project.table("summary").query("group == 'all'")) == 5 * 2 * 9
     assert "Effective annotators" in (project.results / "report.html").read_text()
@@ -45,12 +51,37 @@ def test_a_study_from_init_weighs_by_the_training_items(fresh, annotations, monk
     women = scored.query("gender == 'female' and rude == 1")
     fairness = project.table("fairness").query("dataset == 'adjusted' and level == 'female'")
     tpr = fairness.set_index("metric").loc["tpr"]
-    assert tpr["low"] < tpr["value"] == pytest.approx(women["prediction"].mean())
+    votes = 1 / scored.query("gender == 'female'").groupby("item")["rude"].transform("size")
+    hits = np.average(women["prediction"], weights=votes[women.index])
+    assert tpr["low"] < tpr["value"] == pytest.approx(hits)
     assert (project.results / "figures/fairness_rude_all_gender.png").exists()
 
     save("ages.csv", margins(age=dict.fromkeys(AGES, 0.25)))
     trained = project.snakemake("keep", "-c2", "--config", "study=study.yaml").trained
     assert trained == {f"none/linear/{name}/none" for name in ("fewer", "adjusted", "softened")}
+
+
+def test_missing_levels_leave_only_adjusted_datasets_and_keep_finds_its_old_run(fresh, annotations):
+    """The report shows nothing of the two annotators whose gender is rare."""
+    people = annotations["annotator"].unique()
+    rows = annotations.assign(age=annotations["age"].mask(annotations["annotator"].isin(people[:20])))
+    rows.loc[rows["annotator"].isin(rows["annotator"].value_counts().index[:2]), "gender"] = "rare"
+    save(fresh.folder / "annotations.csv", rows)
+    fresh.set("simulation", None)
+    fresh.set("groups", ["gender"])
+    fresh.set("datasets", {"plain": {}, "mixed": {"adjust": "mix"}})
+    fresh.set("population", {"file": "us-adults", "on": ["age"], "missing": "keep"})
+    assert len(fresh.tabulate("models=linear").trained) == 2
+    kept = fresh.table("metrics")
+    fresh.set("population.missing", "zero")
+    assert fresh.run("models=linear").trained == {"none/linear/mixed/none"}
+    page = (fresh.results / "report.html").read_text()
+    embedded = b"".join(map(base64.b64decode, re.findall(r'text/csv;base64,([^"]*)', page)))
+    assert "gender=rare" in set(fresh.table("metrics")["group"])
+    assert b"gender=female" in embedded and not re.search(rb"gender(=rare|,rare,[a-z])", embedded)
+    fresh.set("population.missing", "keep")
+    assert fresh.tabulate("models=linear").trained == set()
+    pd.testing.assert_frame_equal(fresh.table("metrics"), kept)
 
 
 def test_a_study_with_no_population_is_scored_against_its_pool(fresh):
