@@ -9,8 +9,9 @@ from functools import cache
 gc.set_threshold(100_000)  # building the DAG makes many objects, and little garbage
 sys.path.insert(0, str(HOME / "src"))
 
+from pairflow.base.disk import disk_fault
 from pairflow.base.errors import CHANGED_MEANWHILE, MISTAKE, InputError
-from pairflow.planning import orders, published
+from pairflow.planning import orders
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.resources import memory_mb, minutes
 from pairflow.planning.run_jobs import Plan
@@ -21,8 +22,10 @@ from pairflow.planning.settings import load_settings
 def one_message():
     try:
         yield
-    except InputError as error:
-        print(f"{MISTAKE}{error}", file=sys.stderr)
+    except (InputError, OSError) as error:
+        if not (message := disk_fault(error) if isinstance(error, OSError) else error):
+            raise
+        print(f"{MISTAKE}{message}", file=sys.stderr)
         sys.exit(2)
 
 
@@ -54,7 +57,7 @@ SCRIPTS = HOME / "workflow" / "scripts"
 
 # A forced run may end differently, as on a GPU, so what is made from these follows their age.
 FOLLOWED_BY_AGE = {"train", "fit", "evaluate", "summarise"}
-# These also write files under names with no key, which may have been deleted.
+# These also copy files to names with no key: see pairflow.base.publishing.
 PUBLISHING = {"summarise", "report", "keep", "partial"}
 STAGE_OF_COMMAND = {}
 FORCED_MODELS = set()  # those whose batches a flag forces
@@ -79,7 +82,7 @@ def plan_when(checked):
 
 
 def plan():
-    return plan_when(DATA.check.output.exists())
+    return plan_when(DATA.check.is_done())
 
 
 def planned(stage_name, wildcards):
@@ -107,21 +110,34 @@ def output_of(*makers, read_by):
             return []
         job = planned(read_by, wildcards)
         needs = [need for need in job.needs if need.stage in makers]
-        at_hand = [need for need in needs if need.output.exists()]
+        if is_remote_job():
+            return [ancient(str(need.output)) for need in needs]
+        at_hand = [need for need in needs if need.is_done()]
         # If the job will not run, omit deleted inputs so that they are not rebuilt.
         if len(at_hand) < len(needs) and read_by not in PUBLISHING and stays_done(job):
             needs = at_hand
-        return [
-            str(need.output) if need.stage in FOLLOWED_BY_AGE else ancient(str(need.output))
-            for need in needs
-        ]
+        redo_damaged(needs)
+        return list(map(as_input, needs))
 
     return paths
 
 
+def as_input(job):
+    """If an `ancient` input is made again, Snakemake drops the jobs that read it, due or not."""
+    is_followed = job.stage in FOLLOWED_BY_AGE or job.is_damaged()
+    return str(job.output) if is_followed else ancient(str(job.output))
+
+
+def redo_damaged(jobs):
+    """Snakemake takes any folder that exists for a result."""
+    for job in jobs:
+        if job.is_damaged():
+            force(job.output)
+
+
 def stays_done(job):
     """Whether Snakemake has no reason to run the job again."""
-    if not job.output.exists() or is_named_by_a_flag(job):
+    if not job.is_done() or is_named_by_a_flag(job):
         return False
     followed = [need for need in job.needs if need.stage in FOLLOWED_BY_AGE]
     made = modified_at(job.output)
@@ -135,11 +151,11 @@ def until_checked(stage_name):
     """Have Snakemake look at a job's inputs again once the keys of the runs are known."""
 
     def nothing(wildcards):
-        if is_remote_job() or DATA.check.output.exists():
+        if is_remote_job() or DATA.check.is_done():
             return []
         if is_training_forced():  # which runs are meant, only `check` can tell
             force(DATA.check.output)
-        if is_training_forced() or not planned(stage_name, wildcards).output.exists():
+        if is_training_forced() or not planned(stage_name, wildcards).is_done():
             checkpoints.check.get()
         return []
 

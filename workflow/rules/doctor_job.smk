@@ -7,7 +7,7 @@ HAS_NEURAL_RUNS = any(isinstance(recipe, NeuralRecipe) for recipe in SETTINGS.re
 
 
 def inputs_of_doctor(wildcards):
-    if not DATA.check.output.exists():
+    if not DATA.check.is_done():
         checkpoints.check.get()
     return [ancient(str(path)) for path in node_job.NodeJob(plan()).inputs]
 

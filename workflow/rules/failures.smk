@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 
+from pairflow.base.disk import fault_in_writing_to
 from pairflow.planning import attempts
 from pairflow.planning.failures import diagnose, tail
 
@@ -77,7 +78,8 @@ def forget_attempt(job):
 def on_job_failure(job, has_retries):
     """Returns whether to try the job again."""
     ending = slurm_executor() and slurm_executor().endings.pop(job, None)
-    failure = diagnose(tail(Path(log_of(job))), ending)
+    log = Path(log_of(job))
+    failure = diagnose(tail(log), ending, fault_in_writing_to(log.parent))
     shortage = stage_of(job), tuple(job.wildcards), failure.mended_by
     # The same time again takes a run further from its checkpoint. The same memory does not.
     is_futile = failure.mended_by == "memory" and shortage not in ESTIMATED
@@ -105,6 +107,7 @@ def where_to_look(job):
 
 def on_error():
     hand_over()
+    return_users_files()
     for job in filter(stage_of, running_jobs()):  # stopped by Ctrl-C
         forget_attempt(job)
     by_cause = {}
@@ -118,5 +121,5 @@ def on_error():
             "\nThe same command tries these again and keeps all finished runs. "
             "The target `partial` draws tables and figures from those."
         )
-    if (RESULTS / "tables").exists() and not plan().summarise.output.exists():
+    if (RESULTS / "tables").exists() and not plan().summarise.is_done():
         logger.error(f"The tables and the report in {RESULTS} are still those of earlier settings.")

@@ -1,7 +1,5 @@
 # What Snakemake's own flags mean where outputs are keyed, and runs are trained in batches.
 
-from pairflow.base.files import remove_folder
-
 CLEARED = set()  # forced jobs that have started: a retry keeps what the first try finished
 
 
@@ -32,7 +30,7 @@ def is_training_forced():
 
 def outputs_once_checked(job):
     """What takes the place of a job whose key was pending. None if the job stands."""
-    if stage_of(job) and job.wildcards.get("key") == "pending" and DATA.check.output.exists():
+    if stage_of(job) and job.wildcards.get("key") == "pending" and DATA.check.is_done():
         return awaited_outputs().get((stage_of(job), *job.wildcards[:-1]), [])
     return None
 
@@ -48,18 +46,20 @@ def clear_forced_runs(job):
     if stage_of(job) in ("train", "fit") and is_forced(job) and job not in CLEARED:
         CLEARED.add(job)
         forced = planned(stage_of(job), job.wildcards)
+        if forced.is_damaged():  # forced by `redo_damaged`, and not by a flag
+            return
         evaluations = [
             evaluation
             for evaluation in plan().evaluations.values()
             if any(need.output == forced.output for need in evaluation.waits_for)
         ]
-        for stale in [plan().summarise, *evaluations, forced, *runs_in_batch(job)]:
-            remove_folder(stale.output)
+        make_way([plan().summarise, *evaluations, forced, *runs_in_batch(job)])
 
 
 def refuse_to_touch_what_is_missing():
     jobs = filter(stage_of, jobs_to_run()) if only_touches() else []
-    if missing := {stage_of(job) for job in jobs if not all(map(os.path.exists, job.output))}:
+    steps = [planned(stage_of(job), job.wildcards) for job in jobs]
+    if missing := {step.stage for step in steps if not step.is_done()}:
         with one_message():
             raise InputError(
                 "--touch cannot pass earlier results off as those of the present settings, since "

@@ -29,12 +29,16 @@ def on_start():
 
 def before_job(job):
     clear_forced_runs(job)
+    if stage_of(job):
+        damaged = [run for run in runs_in_batch(job) if run.is_damaged()]
+        make_way([planned(stage_of(job), job.wildcards), *damaged])
     if stage_of(job) and submits_jobs() and not is_local(job):
         orders.send(RESULTS, (stage_of(job), *job.wildcards), planned(stage_of(job), job.wildcards))
 
 
 def on_success():
     hand_over()
+    return_users_files()
     finished = set(map(stage_of, finished_jobs()))
     if finished - {None, "partial"}:  # so this is the study's only controller
         orders.discard(RESULTS)
@@ -43,7 +47,11 @@ def on_success():
             logger.warning(f"Warning: {warning}")
     if "keep" in finished:
         logger.warning(f"The kept models are in {RESULTS / 'models'}")
-    elif "summarise" in finished and not KEEPS_MODELS and (RESULTS / "models").exists():
+    elif (
+        "summarise" in finished
+        and not KEEPS_MODELS
+        and any(RESULTS.glob("models/*/*/*/pairflow.json"))
+    ):
         logger.warning(f"Warning: {RESULTS / 'models'} holds the models of earlier settings.")
     for name, folder in [("report", RESULTS), ("partial", RESULTS / "partial")]:
         if name in finished:
@@ -73,9 +81,10 @@ def attach():
     # only rerun good work.
     ignore_records(is_exempt=stage_of)
     # Outputs appear whole, and `claim` is a lock that no kill leaves behind.
-    ignore_interruptions(is_exempt=stage_of)
+    ignore_interruptions(is_exempt=lambda job: stage_of(job) or is_public_name(job))
     heed_flags()
     if not is_remote_job():
+        redo_damaged([DATA.check, plan().summarise, plan().report, plan().keep, plan().partial])
         before_each_job(before_job)
         warn_of_an_unused_image()
     add_handler("onstart", on_start)

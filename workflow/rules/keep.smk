@@ -6,9 +6,7 @@ rule keep:
         runs=output_of("train", "fit", read_by="keep"),
         checked=until_checked("keep"),
     output:
-        marker=directory(plan().keep.output),
-        models=directory(RESULTS / "models"),
-        each=[directory(RESULTS / "models" / place) for place in plan().places_of_kept_models],
+        directory(plan().keep.output),
     log:
         RESULTS / "logs/keep.log",
     localrule: True
@@ -17,5 +15,5 @@ rule keep:
     params:
         stage=stage("keep"),
     shell:
-        "{params.stage} --output {output.marker:q} --models {output.models:q}"
+        "{params.stage} --output {output:q}"
         " --evaluated {input.evaluated:q} --weighed {input.weighed:q} &> {log:q}"

@@ -14,6 +14,7 @@ def runs(**labels):
         if fitted := plan().fitted(chosen):
             force(fitted.output)
             checkpoints.fitted.get(key=fitted.key)
+        redo_damaged(chosen)
         return [str(run.output) for run in chosen]
 
     return folders

@@ -7,8 +7,11 @@ rule summarise:
         weighed=output_of("weigh", read_by="summarise"),
         examples=output_of("examples", read_by="summarise"),
     output:
-        summary=directory(plan().summarise.output),
-        tables=[report(path, category="Tables") for path in published.tables(SETTINGS)],
+        report(
+            directory(plan().summarise.output),
+            patterns=["public/tables/{table}.csv"],
+            category="Tables",
+        ),
     log:
         RESULTS / "logs/summarise.log",
     localrule: True
@@ -17,7 +20,7 @@ rule summarise:
     params:
         stage=stage("summarise"),
     shell:
-        "{params.stage} --output {output.summary:q} --tables {output.tables:q}"
+        "{params.stage} --output {output:q}"
         " --evaluated {input.evaluated:q} --ingested {input.ingested:q}"
         " --simulated {input.simulated:q} --weighed {input.weighed:q}"
         " --examples {input.examples:q} &> {log:q}"

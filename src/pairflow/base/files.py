@@ -11,6 +11,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+MANIFEST = ".written.json"  # in a whole folder: the size of each file that it was made with
+
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
@@ -30,7 +32,7 @@ def whole_file(path: Path) -> Iterator[Path]:
             _flush(written)
         if earlier:
             _copy_access(earlier, scratch)
-        if path.is_dir():
+        if scratch.is_dir():
             remove_folder(path)
         scratch.replace(path)
     finally:
@@ -44,6 +46,8 @@ def whole_folder(path: Path) -> Iterator[Path]:
     with whole_file(path) as scratch:
         scratch.mkdir()
         yield scratch
+        sizes = {name: (scratch / name).stat().st_size for name in files_in(scratch)}
+        (scratch / MANIFEST).write_text(json.dumps(sizes), encoding="utf-8")
 
 
 def whole_files(folder: Path, files: Mapping[str, bytes], replacing: Iterable[str]) -> None:
@@ -56,15 +60,10 @@ def whole_files(folder: Path, files: Mapping[str, bytes], replacing: Iterable[st
                 (folder / name).unlink(missing_ok=True)
 
 
-@contextmanager
-def replacing_folder(path: Path) -> Iterator[Path]:
-    """Like `whole_folder`, for a job that also writes files under names that carry no key.
-
-    Removes the job's earlier folders first, or they would mark overwritten files as up to date.
-    """
-    remove_folder(path.parent)
-    with whole_folder(path) as scratch:
-        yield scratch
+def files_in(folder: Path) -> list[str]:
+    """The names of all files and links, at any depth. No link is followed."""
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
 
 
 def remove_folder(path: Path) -> None:

@@ -20,8 +20,19 @@ MAY_REPEAT = {"--config", "--profile"}
 def run(study: str, flags: Sequence[str]) -> NoReturn:
     for path in filter(Path.is_file, _config_files(flags)):
         within_limits(path)  # Snakemake reads these itself, with no limits
+    if not any(flag.startswith(("-d", "--directory")) for flag in flags):
+        _require_writable(Path.cwd())
     command = [sys.executable, "-m", "snakemake", *snakemake_arguments(study, flags)]
     os.execv(sys.executable, command)
+
+
+def _require_writable(folder: Path) -> None:
+    records = folder / ".snakemake"
+    if not os.access(place := records if records.exists() else folder, os.W_OK):
+        raise InputError(
+            f"Cannot write to {place}, and Snakemake keeps its records there. "
+            "Change its permissions, or start the study from another folder."
+        )
 
 
 def _config_files(flags: Sequence[str]) -> Iterator[Path]:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from pairflow.base.errors import InputError
 from pairflow.base.files import remove_folder
+from pairflow.base.set_aside import remove_empty_parents
 from pairflow.operating.amounts import counted
-from pairflow.operating.history import as_flags, folder_of_choices, starts
+from pairflow.operating.history import as_flags, damaged_starts, folder_of_choices, starts
 from pairflow.operating.idle import while_idle
 from pairflow.operating.in_use import InUse
 from pairflow.operating.ownership import require_own_results
@@ -29,6 +30,12 @@ def find_unused(settings: Settings) -> Unused:
     require_own_results(settings)
     results, unused = settings.results, Unused()
     if not results.is_dir():
+        return unused
+    if damaged := damaged_starts(results):
+        unused.notes.append(
+            f"Kept: everything, since {damaged[0]} is damaged, and may have named runs that are "
+            "in use. Delete it, and give `clean` any --config that added runs to the study."
+        )
         return unused
     if not (history := starts(results)):
         unused.notes.append(
@@ -94,7 +101,7 @@ def delete_unused(settings: Settings) -> Unused:
                     f"Cannot delete {entry.path}: {error.strerror}. Mend that, and clean again."
                 ) from None
             forget(results, str(entry.output.relative_to(results)))
-            _remove_empty_parents(entry.path, results)
+            remove_empty_parents(entry.path, results)
     return unused
 
 
@@ -104,9 +111,3 @@ def _is_run(within_results: Path) -> bool:
 
 def _vouches(results: Path, entry: Stored) -> bool:
     return entry.path.relative_to(results).parts[0] in ("evaluate", "check")
-
-
-def _remove_empty_parents(path: Path, results: Path) -> None:
-    with suppress(OSError):
-        for parent in path.relative_to(results).parents[:-1]:
-            (results / parent).rmdir()

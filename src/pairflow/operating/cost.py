@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from pairflow.planning import published
 from pairflow.planning.job import Job
 from pairflow.planning.resources import BILSTM_BYTES, TYPICAL, minutes, sized_for
 from pairflow.planning.run_jobs import Plan
@@ -31,24 +30,24 @@ class Cost:
 def jobs_to_do(plan: Plan) -> list[Job]:
     """As in the workflow, a missing output is made only if something to be made needs it."""
     keeps_models = not set(plan.study.keep_models).isdisjoint(plan.study.models)
-    settings = plan.settings
-    pages = [settings.results / "report.html", *published.audit_files(settings)]
-    promised = {
-        plan.summarise: published.tables(settings),
-        plan.report: [*pages, *published.figures(settings), *published.paper_files(settings)],
-        plan.keep: [settings.results / "models" / one for one in plan.places_of_kept_models],
-    }
-    promised[plan.report] += promised[plan.summarise]  # it follows the tables' age
     waiting = [plan.summarise, plan.report, *[plan.keep] * keeps_models]
     seen, found = set(), []
     while waiting:
         job = waiting.pop()
         if job.output not in seen:
             seen.add(job.output)
-            if not all(path.exists() for path in [job.output, *promised.get(job, [])]):
+            if _is_due(job):
                 found.append(job)
                 waiting += job.needs + [plan.data.check] * (job.stage == "evaluate")
     return found
+
+
+def _is_due(job: Job) -> bool:
+    """A job that publishes also follows its damaged inputs, and the report follows the tables."""
+    followed = job.needs if job.published_in else []
+    return not job.is_done() or any(
+        _is_due(need) if need.published_in else need.is_damaged() for need in followed
+    )
 
 
 def requested_minutes(plan: Plan, job: Job) -> int:

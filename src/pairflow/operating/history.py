@@ -6,12 +6,14 @@ They let `status` say what has changed since, and tell `clean` what --config has
 import json
 import shlex
 import time
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from pairflow.base.code_hashes import templates_hash
-from pairflow.base.files import hash_text, read_json, write_json
+from pairflow.base.files import hash_text, write_json
+from pairflow.base.note_files import NOTE_NAME, read_note
 from pairflow.planning.job import Given, Job
 from pairflow.planning.ledger import certified_hash
 from pairflow.planning.run_jobs import Plan
@@ -47,8 +49,16 @@ def record_start(plan: Plan) -> None:
 
 def starts(results: Path) -> list[Start]:
     """The latest comes first."""
-    found = [Start(**read_json(note)) for note in (results / FOLDER).glob("*/[!.]*.json")]
+    found = [Start(**note) for note in map(read_note, _notes(results)) if note]
     return sorted(found, key=lambda start: -start.time)
+
+
+def damaged_starts(results: Path) -> list[Path]:
+    return sorted(note for note in _notes(results) if not read_note(note))
+
+
+def _notes(results: Path) -> Iterator[Path]:
+    return (results / FOLDER).glob(f"*/{NOTE_NAME}")
 
 
 def folder_of_choices(results: Path, choices: dict[str, Any]) -> Path:

@@ -9,7 +9,7 @@ from pairflow.operating.activity import local_processes
 from pairflow.planning.attempts import FOLDER, attempts
 from pairflow.planning.lock import claim
 from pairflow.planning.queue import NoAnswer
-from pairflow.planning.slurm import JOB_NAME_FILE, jobs_left
+from pairflow.planning.slurm import jobs_left, noted_job_name
 
 
 @contextmanager
@@ -19,8 +19,8 @@ def while_idle(results: Path) -> Iterator[None]:
         notes = [note for note in attempts(results).values() if not note.failure]
         names = {note.slurm_name for note in notes if note.slurm_name}
         expects_jobs = bool(names)
-        if (results / JOB_NAME_FILE).exists():
-            names.add((results / JOB_NAME_FILE).read_text())
+        if noted := noted_job_name(results):
+            names.add(noted)
         for name in sorted(names):
             _require_ended(name, expects_jobs, results)
         if ids := local_processes(results, notes).values():

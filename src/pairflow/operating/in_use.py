@@ -66,7 +66,7 @@ class InUse:
         files = [file.path for job in plan.data.ingest.values() for file in job.arguments["files"]]
         inputs = [*files, *plan.data.encoders.values()]
         self.given |= {one.output for one in inputs if isinstance(one, Given)}
-        if not (check := plan.data.check).output.exists():  # its keys may rest on any other check
+        if not (check := plan.data.check).is_done():  # its keys may rest on any other check
             self.outputs |= set(check.folder.glob("*"))
         return adds_a_run
 

@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 from pairflow.base.errors import InputError
-from pairflow.base.files import read_json, write_json
+from pairflow.base.files import write_json
 from pairflow.base.home import HOME, STUDY_NOTE
+from pairflow.base.note_files import read_note
 from pairflow.planning.settings import Settings
 
 STUDIES = HOME / "config" / "studies"
@@ -25,9 +26,9 @@ def own_results(settings: Settings) -> None:
 
 def require_own_results(settings: Settings) -> None:
     """Results with no note, or whose study file is gone, go to the first file that asks."""
-    if not (note := settings.results / STUDY_NOTE).exists():
+    note, file = settings.results / STUDY_NOTE, _study_file(settings)
+    if not (places := read_note(note)):
         return
-    places, file = read_json(note), _study_file(settings)
     noted = [
         *([STUDIES / places["shipped"]] if places["shipped"] else []),
         Path(os.path.normpath(settings.results.resolve() / places["from_results"])),

@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from pairflow.base.files import read_json
+from pairflow.base.note_files import read_note
 from pairflow.base.slugs import slug
 from pairflow.operating.changes import (
     changes_to_examples,
@@ -117,7 +117,7 @@ class Reasons:
         """By task: when `ingest` read a file, with its name and checksum."""
         found = defaultdict(list)
         for path in self.plan.settings.results.glob("ingest/*/[!.]*/record.json"):
-            for name, checksum in read_json(path)["checksums"]:
+            for name, checksum in (read_note(path) or {}).get("checksums", []):
                 found[path.parts[-3]].append((path.stat().st_mtime, (name, checksum)))
         return found
 

@@ -107,7 +107,7 @@ def study_status(settings: Settings) -> Status:
 
 
 def _with_state(shown: Run, run: Job, states: dict[Path, JobState]) -> Run:
-    if run.output.exists():
+    if run.is_done():
         shown.state, shown.folder = "finished", run.output.absolute()
     elif state := states.get(run.output):
         shown.state, shown.cause = state.state, state.cause
@@ -117,7 +117,7 @@ def _with_state(shown: Run, run: Job, states: dict[Path, JobState]) -> Run:
 
 def _runs_to_train(plan: Plan, jobs: list[Job]) -> dict[Job, list[Job]]:
     unfinished = {
-        job: [run for run in plan.batches.get(job, [job]) if not run.output.exists()]
+        job: [run for run in plan.batches.get(job, [job]) if not run.is_done()]
         for job in jobs
         if job.workload
     }

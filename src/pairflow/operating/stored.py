@@ -8,29 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from pairflow.base.files import read_json
+from pairflow.base.written import KEY, users_files
 
-KEY = "[0-9a-f]{16}"
-TABLES = r".*\.(parquet|json)"
-RUN = r"(dev_)?predictions\.parquet|run\.json|curve\.csv|model/.*"
-ANYTHING, NOTHING = ".*", ""
-# Where each kind of output lies, less its key, and what it holds. Each * is one label.
+BATCH = "train/*/*/*/*"
+# Where each kind of output lies, less its key. Each * is one label.
 # The tables, the report and the kept models are not here: they replace their earlier selves.
-LAYOUT = {
-    "download/data/*": ANYTHING,
-    "download/encoders/*": ANYTHING,
-    "download/generated": r"synthetic\.csv",
-    "ingest/*": TABLES,
-    "audit/*": r"audit/.*|body\.html",
-    "split/*": TABLES,
-    "simulate/*/*": TABLES,
-    "weigh/*/*/*": TABLES,
-    "examples/*/*/*": TABLES,
-    "check": TABLES,
-    "train/*/*/*/*/*/*/*": RUN,
-    "train/*/*/*/*": NOTHING,
-    "batches/*/*/*/*/*": NOTHING,
-    "evaluate/*/*/*/*": TABLES,
-}
+LAYOUT = [
+    *("download/data/*", "download/encoders/*", "download/generated"),
+    *("ingest/*", "audit/*", "split/*", "simulate/*/*", "weigh/*/*/*", "examples/*/*/*", "check"),
+    *("train/*/*/*/*/*/*/*", BATCH, "batches/*/*/*/*/*", "evaluate/*/*/*/*"),
+]
 _PLACES = {place: place.replace("*", "[^/]+") for place in LAYOUT}
 _OUTPUT = re.compile("|".join(f"({place})/{KEY}" for place in _PLACES.values()))
 _LOG = re.compile(f"logs/((?:{'|'.join(_PLACES.values())})/{KEY})\\.log")
@@ -66,24 +53,14 @@ def stored(results: Path) -> Iterator[Stored]:
                 elif found := _CHECKPOINT.fullmatch(name):
                     yield Stored("checkpoint", path, results / found[1] / found[2])
             elif (found := _OUTPUT.fullmatch(name)) and not _is_a_label(path, found):
-                holds = list(LAYOUT.values())[(found.lastindex or 1) - 1]
-                yield Stored("output" if _holds_only(path, holds) else "foreign", path, path)
+                yield Stored("foreign" if users_files(path) else "output", path, path)
             else:
                 waiting.append(f"{name}/")
 
 
 def _is_a_label(folder: Path, found: re.Match[str]) -> bool:
     """A dataset may have a name that looks like the key of the batch beside it."""
-    return list(LAYOUT)[(found.lastindex or 1) - 1] == "train/*/*/*/*" and any(folder.glob("*/"))
-
-
-def _holds_only(folder: Path, pattern: str) -> bool:
-    for path in folder.rglob("*"):
-        name = str(path.relative_to(folder))
-        is_ours = name == ".snakemake_timestamp" or path.is_dir() or re.fullmatch(pattern, name)
-        if path.is_symlink() or not is_ours:
-            return False
-    return True
+    return LAYOUT[(found.lastindex or 1) - 1] == BATCH and any(folder.glob("*/"))
 
 
 def byte_count(path: Path) -> int:

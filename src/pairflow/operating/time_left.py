@@ -78,7 +78,7 @@ def _timed_runs(plan: Plan, models: set[str]) -> dict[str, dict[Job, float]]:
     finished: dict[str, dict[Path, Job]] = defaultdict(dict)
     for (_, model), runs in plan.runs.items():
         if model in models:
-            finished[model] |= {run.output: run for run in runs.values() if run.output.exists()}
+            finished[model] |= {run.output: run for run in runs.values() if run.is_done()}
     timed: dict[str, dict[Job, float]] = {model: {} for model in models}
     for model, by_output in finished.items():
         for run in list(by_output.values())[:: len(by_output) // MOST_RECORDS + 1]:

@@ -5,11 +5,11 @@ They let another process see what is under way, and what failed and why. No resu
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from pairflow.base.files import hash_text, read_json, whole_file
+from pairflow.base.files import hash_text, whole_file
+from pairflow.base.note_files import NOTE_NAME, read_note
 
 FOLDER = ".attempts"
 
@@ -40,12 +40,8 @@ def forget(results: Path, output: str) -> None:
 
 def attempts(results: Path) -> dict[Path, Attempt]:
     """By the job's output. One with no failure may be that of a controller that was killed."""
-    found = {}
-    for note in (results / FOLDER).glob("[!.]*.json"):
-        with suppress(FileNotFoundError):  # the job has just succeeded
-            attempt = Attempt(**read_json(note))
-            found[results / attempt.output] = attempt
-    return found
+    notes = filter(None, map(read_note, (results / FOLDER).glob(NOTE_NAME)))
+    return {results / note["output"]: Attempt(**note) for note in notes}
 
 
 def _note(results: Path, output: str) -> Path:

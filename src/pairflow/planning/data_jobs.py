@@ -1,5 +1,6 @@
 """The jobs that take a study from its source to checked training examples."""
 
+import glob
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import product
@@ -35,7 +36,7 @@ class CellJobs(NamedTuple):
     examples: Job
 
     def are_done(self) -> bool:
-        return all(job.output.exists() for job in self)
+        return all(job.is_done() for job in self)
 
 
 class DataJobs:
@@ -137,6 +138,7 @@ class DataJobs:
             self.settings.results / "download" / "data",
             (slug(source),),
             modules=(),
+            vital=[glob.escape(file.name) for file in files],
             unhashed_arguments={"source": source, "files": files, "mirror": self.settings.mirror},
             # Where there is a checksum, it makes no difference where the bytes come from.
             extra_key_parts=[(file.name, file.sha256 or file.url) for file in files],
@@ -151,6 +153,7 @@ class DataJobs:
             (slug(name),),
             modules=(),  # a second download could bring a later commit, and so retrain
             arguments={"name": name, "revision": revision},
+            vital=["config.json", "*.safetensors", "*"],
         )
 
     def _ingest(self, task: str, files: list[SourceFile], origins: list[Job]) -> Job:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from pairflow.base.disk import FULL
 from pairflow.base.errors import MISTAKE
 
 TAIL_BYTES = 100_000
@@ -12,6 +13,7 @@ TAIL_BYTES = 100_000
 OUT_OF_MEMORY = re.compile(
     r"oom[-_]kill|Exceeded \w+ memory limit|(?<!OutOf)MemoryError|can't allocate memory"
 )
+NO_ROOM = re.compile("No space left on device|Disk quota exceeded")
 # What srun says when a job has its node, and Slurm does not let it start its work.
 NEVER_BEGAN = re.compile("Unable to (confirm allocation|create step)")
 # Faults of one node or of one moment.
@@ -53,13 +55,18 @@ def tail(log: Path) -> str:
         return ""
 
 
-def diagnose(log: str, ending: Ending | None) -> Failure:
-    """`log` is the end of the stage's own log. A local job has no `ending`."""
+def diagnose(log: str, ending: Ending | None, disk_fault: str | None = None) -> Failure:
+    """`log` is the end of the stage's own log. A local job has no `ending`.
+
+    `disk_fault` says why the log's folder takes no file now. The job could then leave no word.
+    """
     state, slurms = (ending.state, ending.text) if ending else ("FAILED", "")
     if state == "REFUSED":
         return Failure(f"Slurm refused the job. Check `slurm:` in the settings. It said: {slurms}")
     if MISTAKE in log:
         return Failure(log.rpartition(MISTAKE)[2])
+    if disk_fault:
+        return Failure(disk_fault)
     if state == "TIMEOUT":
         advice = "If that is short, raise slurm.max_minutes or choose another partition."
         return Failure(f"The job reached its time limit. {advice}", "time")
@@ -71,6 +78,8 @@ def diagnose(log: str, ending: Ending | None) -> Failure:
         return Failure(f"The job ran out of memory. {advice}", "memory")
     if state in STOPPED_BY:
         return Failure(STOPPED_BY[state], "luck")
+    if NO_ROOM.search(crash):  # as a library words it, in an error of its own
+        return Failure(FULL)
     if crash:
         return Failure(_exception(crash), "luck" if PASSING.search(crash) else None)
     if mistake := re.search(f"^{MISTAKE}(.*)", slurms, re.MULTILINE):

@@ -1,6 +1,6 @@
 """A job is one call of a stage, with a key that hashes all that its result depends on.
 
-The key ends the path of the job's output. So an output that exists is the right one, whatever
+The key ends the path of the job's output. So an output that is whole is the right one, whatever
 became of the records of the workflow engine, and an outdated one is never looked at.
 """
 
@@ -15,8 +15,12 @@ from pydantic import BaseModel
 
 from pairflow.base.code_hashes import code_hash, templates_hash
 from pairflow.base.files import hash_text
+from pairflow.base.publishing import is_published
+from pairflow.base.written import is_whole
 from pairflow.planning.ledger import certified_hash
 from pairflow.planning.resources import Workload
+
+MARKERS = {"fit", "fitted"}  # stages whose outputs hold nothing
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,9 @@ class Job:
     waits_for: Sequence["Job"] = ()  # neither hashed nor handed to the stage
     pending: bool = False  # the key cannot be known before the data is prepared
     workload: Workload = field(default_factory=list)
+    vital: Sequence[str] = ()  # patterns for the files that it needs; by default, all that it wrote
+    published_in: Path | None = None  # the results, if it has files for public names there
+    _was_whole: bool = field(default=False, init=False)  # many jobs ask about each input
 
     @cached_property
     def key(self) -> str:
@@ -62,6 +69,20 @@ class Job:
     def needs(self) -> list["Job"]:
         return [*self.inputs, *self.unhashed_inputs, *self.waits_for]
 
+    def is_done(self) -> bool:
+        if not self.output.exists():
+            return False
+        if self.stage in MARKERS:
+            return True
+        if self.published_in and not is_published(self.stage, self.output, self.published_in):
+            return False
+        self._was_whole = self._was_whole or is_whole(self.output, self.vital)
+        return self._was_whole
+
+    def is_damaged(self) -> bool:
+        """Whether its folder is there, and would pass for a result that it no longer holds."""
+        return self.output.exists() and not self.is_done()
+
     def order(self) -> str:
         """What `stages.runner` reads, to do the job in another process."""
         given: dict[str, str] = {}
@@ -77,6 +98,7 @@ class Job:
             "code_hash": code_hash(*self.modules),
             "templates_hash": templates_hash(),
             "given": given,
+            "published_in": self.published_in,
             "paths": [self, *self.inputs, *self.unhashed_inputs],
             "arguments": json.loads(arguments),
         }

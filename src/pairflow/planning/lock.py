@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import IO
 
+from pairflow.base.disk import disk_fault
 from pairflow.base.errors import InputError
 
 
@@ -14,8 +15,11 @@ def claim(results: Path) -> IO[str]:
 
     Unlike Snakemake's lock, this one ends with its process, however that dies.
     """
-    results.mkdir(parents=True, exist_ok=True)
-    lock = (results / ".lock").open("w")
+    try:
+        results.mkdir(parents=True, exist_ok=True)
+        lock = (results / ".lock").open("w")
+    except OSError as error:
+        raise InputError(disk_fault(error) or f"Cannot use {results}: {error.strerror}.") from None
     try:
         fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except (BlockingIOError, PermissionError):

@@ -5,13 +5,14 @@ there would be lost to any edit of the study or its data, even one that leaves i
 """
 
 import json
-import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pairflow.base.files import hash_text, read_json, write_json
+from pairflow.base.note_files import NOTE_NAME
 from pairflow.planning.job import Job
 from pairflow.planning.resources import Workload
 from pairflow.settings.recipes import RECIPES
@@ -65,7 +66,10 @@ def received(results: Path, name: Sequence[str], device: str) -> SentJob | None:
 
 
 def discard(results: Path) -> None:
-    shutil.rmtree(results / FOLDER, ignore_errors=True)
+    with suppress(OSError):
+        for note in list((results / FOLDER).glob(NOTE_NAME)):
+            note.unlink()
+        (results / FOLDER).rmdir()
 
 
 def _note(results: Path, name: Sequence[str]) -> Path:

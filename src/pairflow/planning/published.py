@@ -1,4 +1,4 @@
-"""The files that a study promises, under names that carry no key. The rules declare them."""
+"""The files that a study promises, by their public names within its results."""
 
 from itertools import product
 from pathlib import Path
@@ -26,16 +26,25 @@ FIGURES = ["rate", "bias", "mcb"]
 FIGURES_OF_TWO_CLASSES = ["acb", "f1"]
 
 
-def tables(settings: Settings) -> list[Path]:
+def table_names(settings: Settings) -> list[str]:
     study = settings.study
     has_groups = not study.simulation and not (study.groups and study.groups.by == [])
     has_shifts = any(dataset.recalibrate for dataset in study.datasets.values())
     names = TABLES + ["fairness"] * has_groups + ["shifts"] * has_shifts
-    names += ["sweep"] * bool(settings.compared)
-    return [settings.results / f"tables/{name}.csv" for name in names]
+    return names + ["sweep"] * bool(settings.compared)
 
 
-def figures(settings: Settings) -> list[Path]:
+def tables(settings: Settings) -> list[str]:
+    return [f"tables/{name}.csv" for name in table_names(settings)]
+
+
+def of_the_report(settings: Settings) -> list[str]:
+    """A folder's name ends in a slash."""
+    paper = ["paper/table.tex", "paper/references.bib"]
+    return ["report.html", *paper, "figures/", *_figures(settings), *_audits(settings)]
+
+
+def _figures(settings: Settings) -> list[str]:
     study = settings.study
     two_classes = bool(study.simulation or study.source.positive)
     kinds = FIGURES + FIGURES_OF_TWO_CLASSES * two_classes
@@ -43,20 +52,18 @@ def figures(settings: Settings) -> list[Path]:
     swept = product(["sweep"], study.tasks, study.subsets, settings.compared)
     names |= {"_".join(map(slug, parts)) for parts in swept}
     return [
-        settings.results / f"figures/{name}.{suffix}"
+        f"figures/{name}.{suffix}"
         for name in sorted(names) + ["label_distribution"] * two_classes
         for suffix in ("png", "pdf")
     ]
 
 
-def paper_files(settings: Settings) -> list[Path]:
-    return [settings.results / "paper" / name for name in ("table.tex", "references.bib")]
-
-
-def audit_files(settings: Settings) -> list[Path]:
-    tasks = settings.study.tasks if settings.study.grouping else []
+def _audits(settings: Settings) -> list[str]:
+    if not settings.study.grouping:
+        return []
     names = ["audit.html", *(f"{table}.csv" for table in AUDIT_TABLES)]
-    return [settings.results / "audits" / slug(task) / name for task in tasks for name in names]
+    tasks = map(slug, settings.study.tasks)
+    return ["audits/", *(f"audits/{task}/{name}" for task in tasks for name in names)]
 
 
 def kept_model(cell: Cell, model: str, run: RunName) -> Path:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pairflow.base.code_hashes import templates_hash
 from pairflow.base.errors import InputError
-from pairflow.base.files import read_json
+from pairflow.base.note_files import read_note
 from pairflow.base.slugs import slug, table_name
 from pairflow.planning import published
 from pairflow.planning.data_jobs import DataJobs
@@ -23,6 +23,8 @@ from pairflow.settings.study import Cell, RunName
 from pairflow.settings.validation import as_list, unknown
 
 RUN_LABELS = ("task", "subset", "beta", "model", "dataset", "replicate", "seed")
+FILES_OF_A_RUN = ("run.json", "predictions.parquet", "dev_predictions.parquet")
+FILES_OF_A_MODEL = ("model/*.safetensors", "model/*")
 
 
 def _distinct(runs: Iterable[Job]) -> list[Job]:
@@ -49,7 +51,7 @@ class Plan:
         self.facts: dict[str, Any] = {}
         checks = data.check.folder.glob("[!.]*/facts.json")
         for path in sorted(checks, key=lambda path: path.parent == data.check.output):
-            self.facts |= read_json(path)
+            self.facts |= read_note(path) or {}
         self.step_times = step_times(self.settings)
         self._owners = owners(self.settings)
         pairs = list(product(data.cells, dict.fromkeys(self._owners.values())))
@@ -67,9 +69,9 @@ class Plan:
                     self.batches |= self._neural_batches(cell, model, size)
         self._batch_of = {run.output: job for job, runs in self.batches.items() for run in runs}
         self.evaluations = {pair: self._evaluate(*pair) for pair in self.runs}
-        self.summarise = self._summarise()
-        self.report = self._report()
-        self.keep = self._keep()
+        self.summarise = self._publishing(self._summarise())
+        self.report = self._publishing(self._report())
+        self.keep = self._publishing(self._keep())
 
     @cached_property
     def jobs(self) -> dict[tuple[str, ...], Job]:
@@ -131,9 +133,15 @@ class Plan:
         job = Job("fitted", self.settings.results / "fitted", (), (), batches)
         return self.jobs.setdefault((job.stage, job.key), job)
 
-    @property
-    def places_of_kept_models(self) -> list[Path]:
-        return [place for runs in self._kept_models.values() for place in runs]
+    def publishers(self) -> dict[str, Job]:
+        """By each public name that a user's rule may ask for. A folder's name ends in a slash."""
+        kept = [f"models/{place}/" for runs in self._kept_models.values() for place in runs]
+        return {
+            **dict.fromkeys(published.tables(self.settings), self.summarise),
+            **dict.fromkeys(published.of_the_report(self.settings), self.report),
+            **dict.fromkeys(["models/", *kept] * bool(kept), self.keep),
+            "partial/report.html": self.partial,
+        }
 
     @cached_property
     def partial(self) -> Job:
@@ -144,7 +152,7 @@ class Plan:
         cells = {cell: jobs for cell, jobs in self.data.cells.items() if jobs.are_done()}
         evaluations = []
         for (cell, model), runs in self.runs.items():
-            finished = [(*name, run) for name, run in runs.items() if run.output.exists()]
+            finished = [(*name, run) for name, run in runs.items() if run.is_done()]
             if finished and cell in cells:
                 evaluations.append(
                     self.evaluations[cell, model].arguments
@@ -160,7 +168,10 @@ class Plan:
             **self._datasets(),
             about=self._about() | {"planned_runs": sum(map(len, self.runs.values()))},
         )
-        return replace(job, labels=(".key",), extra_key_parts=templates_hash())
+        return self._publishing(replace(job, labels=(".key",), extra_key_parts=templates_hash()))
+
+    def _publishing(self, job: Job) -> Job:
+        return replace(job, published_in=self.settings.results)
 
     def _labelled_runs(self) -> Iterator[tuple[tuple[Any, ...], Job]]:
         for (cell, model), runs in self.runs.items():
@@ -212,13 +223,14 @@ class Plan:
             },
             extra_key_parts=fields_in_key(recipe),
             waits_for=[self.data.check],
+            vital=FILES_OF_A_RUN + FILES_OF_A_MODEL * (model in self.study.keep_models),
             pending=any(key not in self.facts for key in keys),
             workload=[(recipe, facts | {"step_time": self.step_times.get(model)})],
         )
-        return run if run.pending or run.output.exists() else stand_in(run, places)
+        return run if run.pending or run.is_done() else stand_in(run, places)
 
     def _is_due(self, run: Job) -> bool:
-        return self.is_forced(run) or not run.output.exists()
+        return self.is_forced(run) or not run.is_done()
 
     def _fit(self, cell: Cell, model: str) -> Job:
         """One job does a cheap model's runs, since start-up costs more than a run."""
@@ -241,7 +253,7 @@ class Plan:
             str(run.output): (names[run.output], run.arguments | run.unhashed_arguments)
             for run in runs
         }
-        due = [run for run in runs if model in self.forced or not run.output.exists()]
+        due = [run for run in runs if model in self.forced or not run.is_done()]
         job = replace(
             runs[0],
             stage="fit",
@@ -256,7 +268,7 @@ class Plan:
         # If a run was deleted after its batch was marked as done, the batch needs a new marker.
         while not job.pending and job.output.exists():
             successor = replace(job, extra_key_parts=job.key)
-            if not successor.output.exists() and all(run.output.exists() for run in runs):
+            if not successor.output.exists() and all(run.is_done() for run in runs):
                 break
             job = successor
         return job
@@ -308,6 +320,7 @@ class Plan:
             "summarise",
             [],
             [*self.evaluations.values(), *prepared],
+            tables=published.table_names(self.settings),
             tasks=self.study.tasks,
             sweeps=self.settings.compared,
             **self._datasets(),

@@ -55,11 +55,17 @@ def note_job_name(results: Path, name: str) -> None:
         scratch.write_text(name)
 
 
+def noted_job_name(results: Path) -> str:
+    """Empty if there is none."""
+    with suppress(FileNotFoundError):
+        return (results / JOB_NAME_FILE).read_text()
+    return ""
+
+
 def forget_job_name(results: Path, name: str) -> None:
     """Another name stays: `doctor` and `partial` run beside the controller that noted it."""
-    with suppress(FileNotFoundError):
-        if (results / JOB_NAME_FILE).read_text() == name:
-            (results / JOB_NAME_FILE).unlink()
+    if noted_job_name(results) == name:
+        (results / JOB_NAME_FILE).unlink(missing_ok=True)
 
 
 def has_colleagues_jobs(results: Path) -> bool:
@@ -76,9 +82,8 @@ def outlast_earlier_jobs(results: Path) -> bool:
 
     Even if none is left, the last may have ended a moment ago, after the caller made its plan.
     """
-    if not (results / JOB_NAME_FILE).exists():
+    if not (name := noted_job_name(results)):
         return False
-    name = (results / JOB_NAME_FILE).read_text()
     if left := jobs_left(name, results):
         print(
             f"Jobs from an earlier start are still in the queue: {left}. Waiting for them, so that "

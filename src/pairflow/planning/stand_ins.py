@@ -62,7 +62,7 @@ def stand_in(run: Job, places: Iterable[tuple[str, ...]]) -> Job:
         for keep in dict.fromkeys([run.arguments["keep"], True])
         for fields in _spellings(run.unhashed_arguments["recipe"])
     )
-    return next((other for other in alike if other.output.exists()), run)
+    return next((other for other in alike if other.is_done()), run)
 
 
 def _members(settings: Settings) -> set[str]:

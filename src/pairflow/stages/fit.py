@@ -1,12 +1,12 @@
 """Several runs of one model in one job."""
 
-import errno
 import gc
 import logging
 import sys
 from pathlib import Path
 from typing import Any
 
+from pairflow.base.disk import disk_fault
 from pairflow.base.errors import InputError
 from pairflow.base.prose import listed
 from pairflow.settings.study import RunName
@@ -39,7 +39,7 @@ def fit(
             log.error("failed %s: %s", folder, error)
             failed.setdefault(str(error), []).append(name)
         except Exception as error:
-            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            if disk_fault(error):
                 raise
             log.exception("failed %s", folder)
             first_line = str(error).strip().partition("\n")[0]

@@ -1,15 +1,12 @@
-"""Publish the kept models under plain names, each with its description and its model card."""
+"""Lay out the kept models under plain names, each with its description and its model card."""
 
-import os
-import shutil
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from pairflow.base.errors import InputError
-from pairflow.base.files import read_json, replacing_folder, whole_folder, write_json
+from pairflow.base.files import read_json, whole_folder, write_json
+from pairflow.base.publishing import PUBLIC, copy_written
 from pairflow.base.slugs import table_name
 from pairflow.models.manifest import DESCRIPTION, Kept
 from pairflow.models.output_bias import add_to_output_bias
@@ -21,23 +18,19 @@ from pairflow.settings.study import About
 
 def keep(
     output: Path,
-    models: Path,
     evaluated: list[Path],
     weighed: list[Path],
     runs: list[list[tuple[Path, Path]]],
     about: About,
 ) -> None:
     """For each of `evaluated`, `runs` has each run's place within `models`, and its folder."""
-    with replacing_folder(output), whole_folder(models) as written:
+    with whole_folder(output) as written:
         for scores, weights, places in zip(evaluated, weighed, runs, strict=True):
             weighing = read_json(weights / "record.json")
             metrics = pd.read_parquet(scores / "metrics.parquet")
             for record, (place, run) in zip(read_json(scores / "runs.json"), places, strict=True):
-                if not (run / "model").is_dir():
-                    raise InputError(
-                        f"The model of {run} is gone. Delete that folder, and start again."
-                    )
-                folder = shutil.copytree(run / "model", written / place, copy_function=_link)
+                folder = written / PUBLIC / "models" / place
+                copy_written(run, "model", folder)
                 shift = list(record["shift"].values())
                 is_transformer = isinstance(about.recipes[record["model"]], TransformerRecipe)
                 is_in_weights = bool(shift) and is_transformer and add_to_output_bias(folder, shift)
@@ -47,16 +40,6 @@ def keep(
                 write_json(folder / DESCRIPTION, kept.model_dump(mode="json", exclude=unused))
                 card = _card(kept, record, weighing, metrics, about)
                 (folder / "README.md").write_text(card, encoding="utf-8")
-
-
-def _link(source: str, target: str) -> None:
-    """Hard-link weights to save space; read-only, since a write would change the run's too."""
-    if source.endswith(".safetensors"):
-        with suppress(OSError):
-            os.link(source, target)
-            Path(target).chmod(0o444)
-    if not Path(target).exists():
-        shutil.copyfile(source, target)
 
 
 def _shares(run: dict[str, Any], weighing: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Tables, figures and a report from the runs that are finished, marked as partial."""
 
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -8,6 +9,7 @@ from pydantic import validate_call
 
 from pairflow.base.errors import InputError
 from pairflow.base.files import read_json, whole_folder
+from pairflow.base.publishing import PUBLIC
 from pairflow.scoring.summary import TABLES
 from pairflow.settings.study import About
 from pairflow.stages.evaluate import evaluate
@@ -17,7 +19,6 @@ from pairflow.stages.summarise import summarise
 
 def partial(
     output: Path,
-    folder: Path,
     evaluations: list[dict[str, Any]],
     prepared: dict[str, list[Path]],
     tasks: list[str],
@@ -25,17 +26,16 @@ def partial(
     copied: list[str],
     about: About,
 ) -> None:
-    """`output` is a marker within `folder`, which identifies the runs that the report covers."""
     if not evaluations:
         raise InputError(
             "No run with these settings is finished yet. Give the same --config as the study had."
         )
-    with TemporaryDirectory() as name, whole_folder(folder) as written:
+    with TemporaryDirectory() as name, whole_folder(output) as written:
         scratch = Path(name)
         evaluated = [scratch / str(number) for number in range(len(evaluations))]
         for path, arguments in zip(evaluated, evaluations, strict=True):
             validate_call(evaluate)(path, **arguments)
-        summary = scratch / "summarise" / "partial"
+        summary = scratch / "summary"
         runs = [run for path in evaluated for run in read_json(path / "runs.json")]
         optional = {
             "fairness": any((path / "fairness.parquet").exists() for path in evaluated),
@@ -43,10 +43,9 @@ def partial(
             "sweep": any(arguments["is_swept"] for arguments in evaluations),
         }
         names = [name for name in TABLES if optional.get(name, True)]
-        tables = [written / "tables" / f"{name}.csv" for name in names]
         summarise(
             summary,
-            tables,
+            names,
             evaluated,
             **prepared,
             tasks=tasks,
@@ -54,8 +53,8 @@ def partial(
             copied=copied,
             sweeps=about.sweeps,
         )
-        marker = scratch / "report" / "partial"
-        report(marker, written / "report.html", written / "figures", summary, [], about, 1)
-        for table in tables:
-            table.rename(table.with_suffix(".partial.csv"))
-        (written / output.relative_to(folder)).mkdir(parents=True)
+        report(scratch / "report", summary, [], about, 1)
+        folder = shutil.copytree(scratch / "report" / PUBLIC, written / PUBLIC / "partial")
+        (folder / "tables").mkdir()
+        for table in (summary / PUBLIC / "tables").iterdir():
+            shutil.copyfile(table, folder / "tables" / f"{table.stem}.partial.csv")

@@ -1,6 +1,5 @@
 """Write the figures, the audits, the files for a paper, and one page that holds them."""
 
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,14 +7,8 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from pairflow.base.files import (
-    read_json,
-    remove_folder,
-    replacing_folder,
-    whole_file,
-    whole_files,
-    whole_folder,
-)
+from pairflow.base.files import read_json, whole_folder
+from pairflow.base.publishing import PUBLIC, copy_written
 from pairflow.base.slugs import slug
 from pairflow.base.version import version
 from pairflow.reporting.fonts import small_font
@@ -48,16 +41,8 @@ from pairflow.settings.study import About
 MOST_EMBEDDED_ROWS = 100_000
 
 
-def report(
-    output: Path,
-    page: Path,
-    figures: Path,
-    summary: Path,
-    audited: list[Path],
-    about: About,
-    threads: int,
-) -> None:
-    """`output` is only the completion marker. `audited` has a folder per task, or is empty."""
+def report(output: Path, summary: Path, audited: list[Path], about: About, threads: int) -> None:
+    """`audited` has a folder per task, or is empty."""
     audits = list(zip(about.study.tasks, audited, strict=bool(audited)))
     paths = {name: summary / f"{name}.parquet" for name in TABLES}
     tables = {name: pd.read_parquet(path) for name, path in paths.items() if path.exists()}
@@ -74,7 +59,9 @@ def report(
         shown = {name: of_the_best(table, compared, sweeps) for name, table in shown.items()}
 
     sections: dict[str, list[dict[str, Any]]] = {}
-    with replacing_folder(output), whole_folder(figures) as pictures, styled(), small_font():
+    with whole_folder(output) as written, styled(), small_font():
+        public = written / PUBLIC
+        (pictures := public / "figures").mkdir(parents=True)
         original = pd.read_parquet(summary / "original.parquet")
         drawn = {name: named_by_sweep(table, sweeps) for name, table in shown.items()}
         drawings = list(_drawings(drawn, original, styles_of(about.datasets)))
@@ -123,10 +110,12 @@ def report(
             citations=[citation.text for citation in cited],
             paper=paper,
         )
-        _publish(audits, page.with_name("audits"))
-        whole_files(page.with_name("paper"), paper, replacing=[])
-        with whole_file(page) as scratch:
-            scratch.write_text(html, encoding="utf-8")
+        (public / "report.html").write_text(html, encoding="utf-8")
+        (public / "paper").mkdir()
+        for name, content in paper.items():
+            (public / "paper" / name).write_bytes(content)
+        for task, folder in audits:
+            copy_written(folder, "audit", public / "audits" / slug(task))
 
 
 def _drawings(
@@ -154,15 +143,6 @@ def _drawings(
             yield curve_drawing(at_largest_beta(neural), styles)
     if len(original):
         yield label_distribution(original)
-
-
-def _publish(audits: list[tuple[str, Path]], folder: Path) -> None:
-    if not audits:
-        remove_folder(folder)
-        return
-    with whole_folder(folder) as scratch:
-        for task, audited in audits:
-            shutil.copytree(audited / "audit", scratch / slug(task))
 
 
 def _weights(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -4,7 +4,6 @@ The rule gives the paths. The order, which the planner wrote, holds all other ar
 """
 
 import argparse
-import errno
 import logging
 import re
 import sys
@@ -17,8 +16,10 @@ from typing import Any, get_type_hints
 from pydantic import validate_call
 
 from pairflow.base.code_hashes import code_hash, covered_modules, templates_hash
+from pairflow.base.disk import disk_fault
 from pairflow.base.errors import CHANGED_MEANWHILE, MISTAKE, InputError
 from pairflow.base.files import remove_folder, sha256
+from pairflow.base.publishing import publish
 from pairflow.base.revisions import encoder_revision
 from pairflow.base.warm_start import Request
 from pairflow.settings.options import Adjustment, Grouping, Weighting
@@ -47,10 +48,9 @@ def run(request: Request) -> int:
         print(f"{MISTAKE}{_with_keys_for_flags(str(error))}", file=sys.stderr)
         return 2
     except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        if not (fault := disk_fault(error)):
             raise
-        advice = "The disk or your quota is full. Free some space, and start again."
-        print(f"{MISTAKE}{advice}", file=sys.stderr)
+        print(f"{MISTAKE}{fault}", file=sys.stderr)
         return 1
     return 0
 
@@ -75,6 +75,8 @@ def run_stage(name: str, flags: Sequence[str], order: dict[str, Any]) -> None:
     paths = _paths(stage, flags, order["arguments"])
     with _unchanged(order["given"], Path(paths["output"])):
         validate_call(stage)(**paths, **order["arguments"])
+    if results := order["published_in"]:
+        publish(name, Path(paths["output"]), Path(results))
 
 
 @contextmanager

@@ -6,19 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from pairflow.base.files import read_json, replacing_folder, whole_files, write_json
+from pairflow.base.files import read_json, whole_folder, write_json
+from pairflow.base.publishing import PUBLIC
 from pairflow.formats.spreadsheets import as_csv
 from pairflow.sampling.replicates import original_shares
 from pairflow.scoring.comparability import require_one_revision, warnings_of_mixed_runs
 from pairflow.scoring.judging import constant_name
-from pairflow.scoring.summary import (
-    INTERVAL_KEYS,
-    RUN_KEYS,
-    TABLES,
-    comparison,
-    differences,
-    summary,
-)
+from pairflow.scoring.summary import INTERVAL_KEYS, RUN_KEYS, comparison, differences, summary
 from pairflow.scoring.sweeps import sweep_table
 from pairflow.settings.study import Sweep
 
@@ -30,7 +24,7 @@ FAIRNESS_COLUMNS = [
 
 def summarise(
     output: Path,
-    tables: list[Path],
+    tables: list[str],
     evaluated: list[Path],
     ingested: list[Path],
     simulated: list[Path],
@@ -41,7 +35,7 @@ def summarise(
     copied: list[str],
     sweeps: dict[str, Sweep],
 ) -> None:
-    """Write `tables` as CSV for people, and all that the report needs into `output`.
+    """Write the `tables` that are named as CSV for people, and all that the report needs.
 
     `ingested` and `simulated` have a folder per task; `weighed` and `examples`, one per cell.
     """
@@ -88,13 +82,14 @@ def summarise(
         for run in runs
         for text in run["warnings"]
     ]
-    with replacing_folder(output) as folder:
+    with whole_folder(output) as folder:
         for name, table in published.items():
             table.to_parquet(folder / f"{name}.parquet")
-        # The rule promises fairness.csv before groups are guessed. With none, write it empty.
+        # The plan promises fairness.csv before groups are guessed. With none, write it empty.
         promised = {"fairness": pd.DataFrame(columns=FAIRNESS_COLUMNS)} | published
-        files = {path.name: as_csv(promised[path.stem]) for path in tables}
-        whole_files(tables[0].parent, files, replacing=[f"{name}.csv" for name in TABLES])
+        (for_people := folder / PUBLIC / "tables").mkdir(parents=True)
+        for name in tables:
+            (for_people / f"{name}.csv").write_bytes(as_csv(promised[name]))
         if choices := stacked("choice"):
             pd.concat(choices).to_parquet(folder / "choice.parquet")
         original[["task", "p"]].dropna().to_parquet(folder / "original.parquet", index=False)

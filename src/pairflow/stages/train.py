@@ -1,8 +1,9 @@
 """One run: fit a model to a dataset's examples, and predict its dev and test items."""
 
 import logging
-import shutil
+import re
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Literal
@@ -23,6 +24,7 @@ from pairflow.settings.recipes import Recipe, TransformerRecipe
 log = logging.getLogger(__name__)
 
 FORMAT_VERSION = 1
+CHECKPOINT = re.compile(r"([0-9a-f]{16}|\.[0-9a-f]{8}\.unfinished)\.(safetensors|damaged)")
 
 
 @validate_call
@@ -88,8 +90,17 @@ def train(
         if fit.curve:
             pd.DataFrame(fit.curve).to_csv(folder / "curve.csv", index=False)
         write_json(folder / "run.json", record)
-    shutil.rmtree(checkpoints, ignore_errors=True)  # also those left by other settings
+    _remove_checkpoints(checkpoints)
     log.info("finished %s", output)
+
+
+def _remove_checkpoints(folder: Path) -> None:
+    """Also those left by other settings. The folder stays if it holds anything else."""
+    with suppress(OSError):
+        for path in list(folder.iterdir()):
+            if CHECKPOINT.fullmatch(path.name):
+                path.unlink()
+        folder.rmdir()
 
 
 def _predictions(model: Model, asked: pd.DataFrame, strata: list[str]) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import pytest
 from support.project import ROOT
+from support.results import fill
 
 from pairflow.base.files import write_json
 from pairflow.planning.data_jobs import DataJobs
@@ -30,7 +31,7 @@ def plan_with(tmp_path):
 
 def finish(*jobs):
     for job in jobs:
-        job.output.mkdir(parents=True)
+        fill(job.output)
 
 
 def outputs(jobs):

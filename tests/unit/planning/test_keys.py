@@ -10,6 +10,7 @@ import pytest
 from golden.cases import CASES
 from golden.certify import disagreements
 from support.project import ROOT
+from support.results import fill
 
 from pairflow.base import code_hashes
 from pairflow.base.files import read_json, write_json
@@ -160,13 +161,13 @@ def test_a_batch_that_lost_a_run_gets_a_new_marker_and_planning_deletes_nothing(
 
     runs = [run.output for run in Plan(data, "any").select_runs()]
     for folder in [*runs, first := batch()]:
-        folder.mkdir(parents=True)
+        fill(folder)
     assert batch() == first
-    runs[0].rmdir()
+    (runs[0] / "predictions.parquet").unlink()
     assert (second := batch()) != first
     assert first.exists() and not second.exists()
     for folder in (runs[0], second):
-        folder.mkdir()
+        fill(folder)
     assert batch() == second
 
 
@@ -201,5 +202,5 @@ def test_a_run_still_serves_when_its_dataset_is_renamed_or_removed(tmp_path):
     data = checked_data(tmp_path, models="minilm", datasets="adjusted", seeds=1)
     (run,) = Plan(data, "any").select_runs()
     stored = run.output.parents[3] / "old_name/1/1" / run.key
-    stored.mkdir(parents=True)
+    fill(stored)
     assert Plan(data, "any").select_runs()[0].output == stored

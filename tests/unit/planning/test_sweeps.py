@@ -5,6 +5,7 @@ import shutil
 import pytest
 import yaml
 from support.project import ROOT
+from support.results import fill
 
 from pairflow.base.errors import InputError
 from pairflow.base.files import write_json
@@ -40,7 +41,7 @@ def plan(load):
 
 def finish(plan):
     for run in plan.select_runs():
-        run.output.mkdir(parents=True, exist_ok=True)
+        fill(run.output)
 
 
 def unfinished(plan):

@@ -36,7 +36,7 @@ def storage_findings(plan: Plan) -> Iterator[Finding]:
 
 def _room_finding(plan: Plan) -> Finding:
     results = plan.settings.results
-    due = [run for run in plan.select_runs() if not run.output.exists()]
+    due = [run for run in plan.select_runs() if not run.is_done()]
     cost, free = cost_of(plan, jobs_to_do(plan), due), shutil.disk_usage(results).free
     text = f"{results} has {size(free)} free. The study needs {size(cost.disk_bytes)} more"
     passing = cost.checkpoint_bytes

@@ -1,0 +1,117 @@
+"""Copy a job's files from its keyed folder to their public names, such as `tables/metrics.csv`.
+
+Those names lie among the user's own files. So a note lists each file that was placed, with a
+fingerprint, and only a file that still matches it is ever replaced or removed.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from pairflow.base.files import MANIFEST, files_in, remove_folder, whole_file, write_json
+from pairflow.base.note_files import read_note
+from pairflow.base.set_aside import remove_empty_parents, set_aside
+from pairflow.base.written import KEY, users_files
+
+PUBLIC = "public"  # within a job's output: the files to publish, laid out as in the results
+END_BYTES = 2**24  # a fingerprint reads this much at each end, since models take gigabytes
+
+Fingerprints = dict[str, list[str]]  # by a file's name: all the contents that pairflow gave it
+
+
+def publish(stage: str, output: Path, results: Path) -> None:
+    """The files take the place of those that this stage published before."""
+    source, note = output / PUBLIC, _note(stage, results)
+    new = {name: [_fingerprint(source / name)] for name in files_in(source)}
+    old: Fingerprints = (read_note(note) or {}).get("files", {})
+    # A kill may leave files of both kinds, and the next job must know them all.
+    both = {name: old.get(name, []) + new.get(name, []) for name in old | new}
+    write_json(note, {"key": None, "files": both})
+
+    moved = set_aside(_in_the_way({name: both[name] for name in new}, results), results)
+    with ExitStack() as stack:  # no file is replaced until all are written
+        for name in new:
+            scratch = stack.enter_context(whole_file(results / name))
+            _copy_or_link(source / name, scratch)
+            if (earlier := moved.get(results / name)) and earlier.is_file():
+                _copy_permissions(earlier, scratch)
+    for name in old.keys() - new.keys():
+        if not (path := results / name).is_symlink() and _is_ours(path, old[name]):
+            path.unlink()
+            remove_empty_parents(path, results)
+    write_json(note, {"key": output.name, "files": new})
+    _remove_earlier_outputs(output)
+
+
+def is_published(stage: str, output: Path, results: Path) -> bool:
+    """Whether the public files are this output's, and none was deleted."""
+    note = read_note(_note(stage, results))
+    if not note or note["key"] != output.name:
+        return False
+    return all((results / name).is_file() for name in note["files"])
+
+
+def copy_written(output: Path, part: str, target: Path) -> None:
+    """Copy a subfolder of another job's output, less what the user has put there."""
+    written = read_note(output / MANIFEST)
+    target.mkdir(parents=True)
+    for name in files_in(output / part):
+        if written is None or f"{part}/{name}" in written:
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            _copy_or_link(output / part / name, target / name)
+
+
+def _copy_or_link(source: Path, target: Path) -> None:
+    """Hard-link weights to save space; read-only, since a write would change the run's too."""
+    if source.suffix == ".safetensors":
+        target.unlink(missing_ok=True)
+        with suppress(OSError):
+            os.link(source, target)
+            target.chmod(0o444)
+        if target.exists():
+            return
+    shutil.copyfile(source, target)
+
+
+def _note(stage: str, results: Path) -> Path:
+    return results / ".published" / f"{stage}.json"
+
+
+def _fingerprint(path: Path) -> str:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        content = hashlib.sha256(file.read(END_BYTES))
+        file.seek(max(END_BYTES, size - END_BYTES))
+        content.update(file.read())
+    return f"{size}-{content.hexdigest()[:16]}"
+
+
+def _is_ours(path: Path, fingerprints: Iterable[str]) -> bool:
+    """A link counts as what it leads to, so a published file may be moved and linked to."""
+    return path.is_file() and _fingerprint(path) in fingerprints
+
+
+def _in_the_way(files: Fingerprints, results: Path) -> Iterator[Path]:
+    """What stands at a file's name and is not ours, or at a folder's name and is no folder."""
+    folders = {results / parent for name in files for parent in Path(name).parents[:-1]}
+    taken = [path for path in folders if not path.is_dir()]
+    taken += [results / name for name in files if not _is_ours(results / name, files[name])]
+    return filter(os.path.lexists, taken)
+
+
+def _copy_permissions(earlier: Path, scratch: Path) -> None:
+    if scratch.stat().st_nlink == 1:  # linked weights share theirs with the run
+        with suppress(OSError):
+            shutil.copymode(earlier, scratch)
+            os.chown(scratch, -1, earlier.stat().st_gid)
+
+
+def _remove_earlier_outputs(output: Path) -> None:
+    for path in list(output.parent.iterdir()):
+        is_earlier = path != output and re.fullmatch(KEY, path.name) and not path.is_symlink()
+        if is_earlier and path.is_dir() and not users_files(path):
+            remove_folder(path)

@@ -1,0 +1,52 @@
+"""A user's file that stands in pairflow's way is moved, and never deleted."""
+
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pairflow.base.files import remove_folder
+from pairflow.base.written import users_files
+
+FOLDER = "set-aside"
+
+
+def set_aside(paths: Iterable[Path], results: Path) -> dict[Path, Path]:
+    """Returns the new place of each. It keeps its path, under a folder that is named by the day."""
+    folder = results / FOLDER / f"{time.strftime('%Y-%m-%d')}-{uuid.uuid4().hex[:6]}"
+    moved = {path: folder / path.relative_to(results) for path in paths}
+    for path, place in moved.items():
+        _move(path, place)
+    return moved
+
+
+def vacate(output: Path, results: Path) -> dict[Path, Path]:
+    """Remove a keyed folder that is to be made again. Returns what was set aside."""
+    is_folder = output.is_dir() and not output.is_symlink()
+    users = users_files(output) if is_folder else [output] * os.path.lexists(output)
+    moved = set_aside(users, results)
+    remove_folder(output)
+    return moved
+
+
+def put_back(moved: Mapping[Path, Path], results: Path) -> None:
+    """Whatever finds its name taken stays aside."""
+    for path, place in moved.items():
+        with suppress(OSError):
+            if not os.path.lexists(path):
+                _move(place, path)
+                remove_empty_parents(place, results)
+
+
+def remove_empty_parents(path: Path, results: Path) -> None:
+    with suppress(OSError):
+        for parent in path.relative_to(results).parents[:-1]:
+            (results / parent).rmdir()
+
+
+def _move(path: Path, place: Path) -> None:
+    place.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(path, place)
