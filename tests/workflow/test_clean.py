@@ -145,7 +145,13 @@ def test_a_users_own_files_and_links_are_spared(finished, tmp_path):
     finished.set("models", ["linear"])
     tiny = finished.results / CELL / "tiny"
     (annotated,) = tiny.glob("skewed/1/1/*")
-    notes = [annotated / "notes.txt", tiny / "notes.txt", finished.results / "mine" / ("0" * 16)]
+    (scored,) = finished.results.glob("evaluate/rude/all/0.3/tiny/*")
+    notes = [
+        annotated / "notes.txt",
+        scored / "mine.json",
+        tiny / "notes.txt",
+        finished.results / "mine" / ("0" * 16),
+    ]
     for path in notes:
         path.parent.mkdir(exist_ok=True)
         path.write_text("mine")

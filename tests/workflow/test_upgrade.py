@@ -6,6 +6,7 @@ import re
 import shutil
 
 import pytest
+from support.looking import said
 from support.project import VERSION, Project
 from support.released import assert_same_table, unpack
 
@@ -47,11 +48,15 @@ def test_no_run_is_redone_and_the_tables_and_models_agree(stored, tmp_path):
     stored.snakemake("check", "-c2", "--config", STUDY)
     assert not {"train", "fit"} & stored.snakemake("-n", "--config", STUDY).listed.keys()
 
+    (mine := stored.results / "figures/mine.png").write_text("mine")
     outcome = stored.run(STUDY)
+    assert mine.read_text() == "mine"
     assert outcome.trained == set()
     assert outcome.done == {"evaluate": 3, "audit": 1, "summarise": 1, "report": 1, "keep": 1}
     assert_holds_what_it_held(stored.results, old, tables=6 + 8, models=9)
     assert stored.snakemake("-n", "--config", STUDY).listed == {}
+    assert "of your own" not in said(stored.folder, "clean", "small.yaml", "--yes")
+    assert len(list(stored.results.glob("weigh/*/*/*/*"))) == 1
 
 
 def test_batches_and_a_sweep_are_kept_and_a_killed_run_is_resumed(tmp_path):

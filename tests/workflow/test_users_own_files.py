@@ -3,6 +3,8 @@
 import os
 import random
 import shutil
+import subprocess
+import sys
 
 import pytest
 from support.looking import by_run, said, status_of
@@ -133,3 +135,13 @@ def test_empty_notes_stop_no_start_and_let_clean_delete_nothing(finished):
     assert finished.tabulate().trained == set()
     text = said(finished.folder, "clean", "small.yaml", "--yes")
     assert f"{start.name} is damaged" in text and len(finished.records()) == 4
+
+
+def test_a_read_only_folder_is_named(finished):
+    (finished.results / "tables").chmod(0o555)
+    command = [sys.executable, "-m", "snakemake", "summarise", "-c1", "--config", "models=linear"]
+    if os.geteuid() == 0:  # who could write anywhere
+        command = ["setpriv", "--bounding-set=-dac_override", *command]
+    text = subprocess.run(command, cwd=finished.folder, capture_output=True, text=True).stderr
+    assert "results/small/tables: Permission denied. Change the permissions" in text
+    assert set(finished.table("metrics")["model"]) == {"linear", "tiny"}

@@ -59,7 +59,8 @@ def note_attempt(job, failure=None):
 
 
 def on_job_start(job):
-    Path(log_of(job)).unlink(missing_ok=True)  # or an earlier failure would pass for this one's
+    with one_message():  # an earlier failure must not pass for this one's
+        Path(log_of(job)).unlink(missing_ok=True)
     if sent_to_slurm(job):
         del slurm_executor().submitted[job]
     UNDER_WAY[job] = time.time()

@@ -15,8 +15,10 @@ def disk_fault(error: BaseException) -> str | None:
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return FULL
     if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS) and error.filename:
+        path = Path(error.filename)
+        place = path.parent if path.name.startswith(".") else path  # users see no hidden file
         return (
-            f"Cannot use {error.filename}: {error.strerror}. Change the permissions there, or "
+            f"Cannot use {place}: {error.strerror}. Change the permissions there, or "
             "choose another folder with `--config results=FOLDER`."
         )
     return None

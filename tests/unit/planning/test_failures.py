@@ -1,11 +1,15 @@
+import errno
 import subprocess
 import sys
+import tempfile
 import time
+from unittest.mock import Mock
 
 import pytest
 
+from pairflow.base.disk import FULL, fault_in_writing_to
 from pairflow.planning.batch_script import batch_script, state_in_log
-from pairflow.planning.failures import Ending, diagnose
+from pairflow.planning.failures import Ending, Failure, diagnose
 from pairflow.planning.queue import seconds_of
 
 
@@ -106,3 +110,14 @@ def test_a_requeued_job_that_had_finished_does_nothing(tmp_path):
 )
 def test_slurms_times(printed, seconds):
     assert seconds_of(printed) == seconds
+
+
+def test_a_job_that_could_write_no_log_to_a_full_disk_is_not_short_of_memory(tmp_path, monkeypatch):
+    assert "memory" in diagnose("", None, fault_in_writing_to(tmp_path)).cause
+    monkeypatch.setattr(tempfile, "TemporaryFile", Mock(side_effect=OSError(errno.EDQUOT, "")))
+    assert diagnose("", None, fault_in_writing_to(tmp_path)) == Failure(FULL)
+
+
+def test_a_librarys_own_error_for_a_full_disk():
+    log = "Traceback (most recent call last):\nSafetensorError: I/O error: Disk quota exceeded"
+    assert diagnose(log, Ending("FAILED", "")) == Failure(FULL)
