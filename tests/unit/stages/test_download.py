@@ -49,7 +49,7 @@ def server(tmp_path, monkeypatch):
 
 def fetch(server, tmp_path, mirror=None):
     downloading.download(tmp_path / "out", "mine", Source(**server.source).files, mirror)
-    return {path.name: path.read_bytes() for path in (tmp_path / "out").iterdir()}
+    return {path.name: path.read_bytes() for path in (tmp_path / "out").glob("[!.]*")}
 
 
 def test_a_cut_connection_is_tried_again(server, tmp_path):
