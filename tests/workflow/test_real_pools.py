@@ -64,7 +64,9 @@ def test_a_study_from_init_scores_its_models_as_score_does(fresh, annotations, m
 def test_missing_levels_leave_only_adjusted_datasets_and_keep_finds_its_old_run(fresh, annotations):
     """The report shows nothing of the two annotators whose gender is rare."""
     people = annotations["annotator"].unique()
-    rows = annotations.assign(age=annotations["age"].mask(annotations["annotator"].isin(people[:20])))
+    rows = annotations.assign(
+        age=annotations["age"].mask(annotations["annotator"].isin(people[:20]))
+    )
     rows.loc[rows["annotator"].isin(rows["annotator"].value_counts().index[:2]), "gender"] = "rare"
     save(fresh.folder / "annotations.csv", rows)
     fresh.set("simulation", None)

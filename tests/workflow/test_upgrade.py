@@ -6,8 +6,10 @@ import re
 import shutil
 
 import pytest
+import yaml
+from support.looking import said
 from support.project import VERSION, Project
-from support.released import assert_same_table, unpack
+from support.released import assert_same_table, assert_table_holds, unpack
 
 STUDY = "study=small.yaml"
 # Of the examples' digests in the first replicate, at β = 0.3, as the release computed them.
@@ -32,11 +34,14 @@ def stored(tmp_path):
 def assert_holds_what_it_held(results, old, tables, models):
     assert len(paths := [*old.glob("tables/*.csv"), *old.glob("audits/*/*.csv")]) == tables
     for table in paths:
-        assert_same_table(results / table.relative_to(old), table, 1e-8)
+        assert_table_holds(results / table.relative_to(old), table, 1e-8)
     # tests/unit/cli/test_released_commands.py predicts with these very files.
     files = [path for path in old.glob("models/*/*/*/*") if path.name != "README.md"]
     assert len({path.parent for path in files}) == models
     for path in files:
+        if path.parent.name.startswith("recalibrated"):  # its shift follows the new rate
+            assert (results / path.relative_to(old)).exists()
+            continue
         assert (results / path.relative_to(old)).read_bytes() == path.read_bytes(), path
 
 
@@ -47,11 +52,15 @@ def test_no_run_is_redone_and_the_tables_and_models_agree(stored, tmp_path):
     stored.snakemake("check", "-c2", "--config", STUDY)
     assert not {"train", "fit"} & stored.snakemake("-n", "--config", STUDY).listed.keys()
 
+    (mine := stored.results / "figures/mine.png").write_text("mine")
     outcome = stored.run(STUDY)
+    assert mine.read_text() == "mine"
     assert outcome.trained == set()
     assert outcome.done == {"evaluate": 3, "audit": 1, "summarise": 1, "report": 1, "keep": 1}
     assert_holds_what_it_held(stored.results, old, tables=6 + 8, models=9)
     assert stored.snakemake("-n", "--config", STUDY).listed == {}
+    assert "of your own" not in said(stored.folder, "clean", "small.yaml", "--yes")
+    assert len(list(stored.results.glob("weigh/*/*/*/*"))) == 1
 
 
 def test_batches_and_a_sweep_are_kept_and_a_killed_run_is_resumed(tmp_path):
@@ -99,6 +108,10 @@ def test_a_shipped_study_has_the_examples_that_it_had(study, tmp_path, request):
     if study != "demo":
         settings.append(f"mirror={request.getfixturevalue('mirror')}")
     project = Project.clone(tmp_path, study)
+    file = tmp_path / f"config/studies/{study}.yaml"
+    if isinstance((content := yaml.safe_load(file.read_text())).get("population"), dict):
+        content["population"]["missing"] = "keep"  # as the release weighed
+        file.write_text(yaml.safe_dump(content, sort_keys=False))
     project.snakemake("check", "-c2", "--config", *settings)
     digests = sorted(
         f"{'/'.join(path.parts[-5:-2])}/{name} {facts['content']}"

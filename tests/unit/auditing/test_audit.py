@@ -171,7 +171,9 @@ def test_a_file_in_the_shape_of_mhs():
         "groups"
     ].set_index("level")
     own = rows.query("annotator_age >= 40 and annotator_gender == 'female' and hatespeech != 1")
-    assert groups["own_items"]["40+:women"] == pytest.approx(own["hatespeech"].mean() / 2, abs=0.003)
+    assert groups["own_items"]["40+:women"] == pytest.approx(
+        own["hatespeech"].mean() / 2, abs=0.003
+    )
 
 
 def test_the_files_have_their_public_columns_and_users_text_stays_text():

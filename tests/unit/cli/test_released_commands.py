@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 from support.aligning import command
-from support.released import RELEASED, assert_same_table, unpack
+from support.released import RELEASED, assert_same_table, assert_table_holds, unpack
 
 LINES = (RELEASED / "commands.txt").read_text().splitlines()
 
@@ -31,6 +31,6 @@ def test_a_command_line_of_the_release(line, tmp_path, monkeypatch):
     elif name == "audit":
         assert len(tables := list(old.iterdir())) == 10
         for table in tables:
-            assert_same_table(new / table.name, table, 1e-6)
+            assert_table_holds(new / table.name, table, 1e-6)
     else:
         assert_same_table(new, old, 0 if name == "adjust" else 1e-6)
