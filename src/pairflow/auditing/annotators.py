@@ -84,5 +84,5 @@ def without(panel: Panel, people: Codes, outcome: Outcome) -> Without:
     rate, shift = float(panel.as_pool(rest).rate @ y), np.nan
     if panel.pool.targets:
         with suppress(InputError):
-            shift = panel.as_population(rest).rate @ y - rate
+            shift = float(panel.as_population(rest).rate @ y) - rate
     return Without(len(people), rate, shift)

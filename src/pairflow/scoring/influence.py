@@ -67,6 +67,7 @@ def influence_of_ratings(
     """To first order, with the levels compared and weighed anew without each item or annotation."""
     found = influence_of_items(q, called, ratings.totals, classes)
     layout, comparison, weights = ratings.layout, ratings.comparison, ratings.weights[:, None]
+    shares = np.asarray(ratings.shares)
     gradients = _gradients(q, called, ratings, classes)
     first = next(gradients)
     worth, on_slopes = first[layout.items], np.zeros((len(weights), len(found.metrics)))
@@ -76,12 +77,12 @@ def influence_of_ratings(
         worth += gain * labels
         if comparison:  # a label also moves the leans that are taken out of all the labels
             exposure = comparison.marks.T @ (weights * gain)
-            exposure -= np.outer(ratings.shares, weights.T @ gain)
+            exposure -= np.outer(shares, weights.T @ gain)
             surprise = comparison.votes[:, None] * layout.less_item_means(labels)
             on_slopes -= comparison.within_items(exposure) * surprise
     by_item = found.by_item[0]
-    if comparison and ratings.shares is not None:
-        leans = comparison.leans(comparison.slopes(worth), ratings.shares)
+    if comparison:
+        leans = comparison.leans(comparison.slopes(worth), shares)
         worth -= leans
         by_item = by_item + layout.by_item @ (on_slopes - weights * leans)
     within = weights * layout.less_item_means(worth) + on_slopes

@@ -31,7 +31,7 @@ class Annotators:
         self.by_person, self.by_pair = draws[0].layout.by_person, draws[0].layout.by_pair
         shares = np.mean([self.by_person @ draw.scored_weights for draw in draws], axis=0)
         leverage = np.mean([self.by_person @ _leverage(draw) for draw in draws], axis=0)
-        self.count = np.count_nonzero(shares)
+        self.count = int(np.count_nonzero(shares))
         # People pull the mean of their level towards themselves, which hides their lean (CR2).
         # One who alone stands for a level hides all of it, and is taken to vary as others do.
         seen = leverage < 1 - 1e-6

@@ -36,15 +36,15 @@ class Comparison:
         self.items, self.votes, self.marks = items, votes, _marks(strata)
         self.mean = votes @ self.marks
         self.by_item = grouping_matrix(items, votes)
-        mass = np.bincount(items, votes)
+        mass = np.bincount(items, votes).astype(float)
         self.item_means = (
             grouping_matrix(items, votes / _or_one(mass)[items]) @ self.marks
         ).tocsr()
         self.products = _products(self.marks, votes)
-        self.covariance = self.products - np.outer(self.mean, self.mean)
-        inside = self.products - _products(self.item_means, mass)
+        covariance = self.products - np.outer(self.mean, self.mean)
+        inside = np.subtract(self.products, _products(self.item_means, mass))
         # Contrasts of variance 1, uncorrelated both within items and overall.
-        variances, axes = np.linalg.eigh(self.covariance)
+        variances, axes = np.linalg.eigh(covariance)
         axes = axes[:, variances > ROUNDING] / np.sqrt(variances[variances > ROUNDING])
         shares_within, turned = np.linalg.eigh(axes.T @ inside @ axes)
         contrasts = axes @ turned

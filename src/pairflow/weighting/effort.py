@@ -47,7 +47,8 @@ def _always_follows_a_sign(counts: Vector, stopped: Mask, went_on: Mask, planned
     """Whether just the items that went on hold some label, or a dispute, in any order of rows."""
     held = counts > 0
     disputed = held.sum(axis=1) > 1
-    signs = [held[:, ~held[stopped].any(axis=0)].any(axis=1), disputed & (planned > 1)]
+    is_flag = ~held[stopped].any(axis=0)
+    signs = np.array([held[:, is_flag].any(axis=1), disputed & (planned > 1)])
     return any(sign[went_on].all() and not sign[stopped].any() for sign in signs)
 
 

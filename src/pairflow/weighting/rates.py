@@ -182,5 +182,5 @@ def _on_logit_scale(leans: Vector, pool: Ratings, is_ordered: bool) -> Vector:
     usual = votes @ (within**2 * p * (1 - p))
     leans = leans * (p * (1 - p) * told + ROUNDING**2) / (usual + ROUNDING**2)
     if is_ordered:
-        return np.diff(leans, prepend=0)
+        return np.asarray(np.diff(leans, prepend=0))
     return np.asarray(leans - leans.sum(axis=1, keepdims=True) * p / p.sum(axis=1, keepdims=True))
