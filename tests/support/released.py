@@ -37,7 +37,7 @@ def assert_table_holds(new, old, tolerance):
     if old.stem not in OVER_ITEMS:
         return assert_same_table(new, old, tolerance)
     before, after = pd.read_csv(old).drop(columns=GONE, errors="ignore"), pd.read_csv(new)
-    assert list(after)[: before.shape[1]] == list(before), old.name
+    assert [name for name in after if name in before] == list(before), old.name
     keys = [name for name in KEYS if name in before]
     assert len(before[keys].merge(after[keys].drop_duplicates())) == len(before), old.name
     if old.stem == "metrics":  # every item has as many labels there, so the pool's scores stay

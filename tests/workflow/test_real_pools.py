@@ -13,7 +13,7 @@ from support.released import unpack
 
 from pairflow.data.tables import load_table
 
-AGES = {"18-29": 0.1, "30-44": 0.2, "45-64": 0.3, "65+": 0.4}
+AGES = {"18-29": 0.1, "30-44": 0.3, "45-64": 0.4, "65+": 0.2}
 
 
 def test_a_study_from_init_scores_its_models_as_score_does(fresh, annotations, monkeypatch):
