@@ -36,7 +36,7 @@ def require_population_for(settings: Sequence[str], population: Table | None) ->
 def require_free_folder(out: Path, files: Sequence[str], inputs: Sequence[Table | None]) -> None:
     """Refuse an `out` in which writing `files` would destroy an input, or other results.
 
-    The last of `files` is the page, which shows that the others are this command's too.
+    The last of `files` is the page, which names in quotes each table that was written with it.
     """
     if out.exists() and not out.is_dir():
         raise InputError(f"--out {out} is a file. Name a folder.")
@@ -48,7 +48,12 @@ def require_free_folder(out: Path, files: Sequence[str], inputs: Sequence[Table 
         if any(map(path.samefile, given)):
             raise InputError(f"{path} is one of the inputs. Choose another --out.")
     is_of_a_study = any((folder / STUDY_NOTE).exists() for folder in out.resolve().parents)
-    if taken and (files[-1] not in taken or is_of_a_study):
+    if files[-1] in taken and not is_of_a_study:
+        page = (out / files[-1]).read_bytes()
+        taken = [
+            name for name in taken if name.endswith(".csv") and f'"{name}"'.encode() not in page
+        ]
+    if taken:
         raise InputError(
             f"{out} holds {some(taken)}, which this command would replace and did not write. "
             "Choose another --out."

@@ -17,7 +17,7 @@ from pairflow.data.crowd import MISSING, Crowd
 from pairflow.data.labels import totals_of_codes
 from pairflow.estimating.items import ItemModel
 from pairflow.formats.read import Table
-from pairflow.matching.export import check_labels_per_item, naming, read_export
+from pairflow.matching.export import Export, check_labels_per_item, naming, read_export
 from pairflow.matching.groups import crowd_of, known_variables
 from pairflow.reading.annotations import require_labels
 from pairflow.settings.options import Reading, Weighting, sort_options
@@ -64,8 +64,9 @@ def estimates(
     require_population_for(weighing_asked(weighting), population)
     export = read_export(sources, population, reading, weighting, notes, **tables)
     require_labels(export.annotations, "an estimate")
-    tidy, named = export.annotations.tidy, list(dict.fromkeys(as_list(by or [])))
     check_labels_per_item(export, reading)
+    export = _as_estimated(export)
+    tidy, named = export.annotations.tidy, list(dict.fromkeys(as_list(by or [])))
     panel = Panel.of(tidy, export.pool)
     ratings = population_of(population, panel, weighting, notes)
     variables = known_variables(export) if export.margins else []
@@ -87,6 +88,17 @@ def estimates(
         for level, rows, weights in _within_levels(panel, crowd.groups[variable], notes):
             parts.append(columns(weights, rows).add_suffix(f"[{variable}={level}]"))
     return pd.concat(parts, axis=1)
+
+
+def _as_estimated(export: Export) -> Export:
+    """Less the labels after an item's first. An item's weight must not move the others' shares.
+
+    An item of weight 0 is estimated too, but stays out of the rate.
+    """
+    is_counted, items = export.pool.counts_for > 0, export.annotations.tidy["item"].cat.codes
+    keep = is_counted | (np.bincount(items, is_counted) == 0)[items]
+    pool = replace(export.pool, item_weights=1.0 * is_counted, by_labels=False).where(keep)
+    return replace(export, annotations=export.annotations.where(pd.Series(keep)), pool=pool)
 
 
 def _within_levels(

@@ -8,9 +8,8 @@ from pairflow.base.notes import Notes
 from pairflow.formats.read import Table
 from pairflow.matching.export import against
 from pairflow.settings.options import Weighting
-from pairflow.weighting.diagnostics import require_enough_people
+from pairflow.weighting.diagnostics import require_people_for_rate
 from pairflow.weighting.rates import ASSUMES_RANDOM_ITEMS, Panel, Ratings
-from pairflow.weighting.weights import weights_of
 
 
 def weighing_asked(weighting: Weighting) -> list[str]:
@@ -27,14 +26,14 @@ def weighing(
     if population is None:
         yield
         return
-    warn_of_thin_levels(panel.pool, notes)
+    warn_of_thin_levels(panel, notes)
     if weighting.trim or weighting.basis != "annotations":
         notes.remarks.append(
             "--trim and --basis shape only the weights for training. Rates and scores meet the "
             "population's shares in full."
         )
     with against(population):
-        require_enough_people(panel.pool, weights_of(panel.pool, Weighting()))
+        require_people_for_rate(panel)
         yield
 
 

@@ -44,7 +44,10 @@ def annotators_table(crowd: Crowd, ratings: Ratings, outcome: Outcome) -> pd.Dat
         }
     )
     table = table[table["annotations"] > 0]
-    return table.sort_values("influence", key=np.abs, ascending=False, kind="stable")
+    # Someone who alone stands for a level has none, since the rate does not exist without them.
+    return table.sort_values(
+        "influence", key=np.abs, ascending=False, kind="stable", na_position="first"
+    )
 
 
 def _following(layout: Layout, y: Vector) -> tuple[Vector, Mask]:
@@ -75,7 +78,7 @@ def _following(layout: Layout, y: Vector) -> tuple[Vector, Mask]:
 
 def behind_the_shift(table: pd.DataFrame, shift: float) -> Codes:
     """The few annotators who pull furthest in its direction."""
-    pulls = table["influence"] * np.sign(shift)
+    pulls = table["influence"].mul(np.sign(shift)).fillna(np.inf)
     return np.asarray(pulls.nlargest(MOST_INFLUENTIAL).index)
 
 

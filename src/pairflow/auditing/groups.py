@@ -10,9 +10,10 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import listed
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.crowd import MISSING, Crowd
-from pairflow.data.pool import Pool, most_frequent
+from pairflow.data.pool import most_frequent
 from pairflow.data.votes import FEW_ANNOTATORS, Votes
 from pairflow.scoring.means import Levels
+from pairflow.weighting.diagnostics import LEAST_EFFECTIVE_PEOPLE, effective_people
 from pairflow.weighting.rates import Panel
 
 Groups = dict[str, dict[str, Votes]]  # by variable and level
@@ -25,6 +26,7 @@ RATE_COLUMNS = [
     "high",
     "on_same_items",
     "own_items",
+    "annotators",
 ]
 
 
@@ -53,6 +55,7 @@ def groups_table(crowd: Crowd, votes: Groups, rates: pd.DataFrame) -> pd.DataFra
     first = ["variable", "level", "annotators", "annotations", "share", "target_share"]
     last = ["items_covered", "top_annotator_share", "few_annotators"]
     positive = rates[: len(rates) * crowd.classes.binary].rename(columns={"value": "positive_rate"})
+    positive = positive.drop(columns="annotators")
     table = pd.DataFrame(rows, columns=first + last).merge(positive, "left", ["variable", "level"])
     compared = rates.groupby(["variable", "level"])["on_same_items"].any()
     table["on_same_items"] = table.set_index(["variable", "level"]).index.isin(
@@ -69,17 +72,23 @@ def annotators_per_level(levels: pd.Series, annotators: Codes) -> pd.Series:
     return usual.iloc[np.unique(annotators[counted], return_index=True)[1]].value_counts()
 
 
-def thin_levels(pool: Pool) -> list[str]:
+def thin_levels(panel: Panel) -> list[str]:
+    """Those with few annotators, or with one or two who did nearly all that counts."""
+    pool, votes = panel.pool, panel.as_pool().weights
     return [
         f"{name} {level}"
         for name, levels in pool.strata.items()
         for level, count in annotators_per_level(levels, pool.annotators).items()
-        if pool.targets[name].get(level) and count < FEW_ANNOTATORS
+        if pool.targets[name].get(level)
+        and (
+            count < FEW_ANNOTATORS
+            or effective_people(pool, votes * (levels == level).to_numpy()) < LEAST_EFFECTIVE_PEOPLE
+        )
     ]
 
 
-def warn_of_thin_levels(pool: Pool, notes: Notes) -> None:
-    if thin := thin_levels(pool):
+def warn_of_thin_levels(panel: Panel, notes: Notes) -> None:
+    if thin := thin_levels(panel):
         notes.warnings.append(
             f"Fewer than {FEW_ANNOTATORS} annotators stand for {listed(thin)}, so the population's "
             "rate rests on their habits. Merge levels with --recode, or recruit more."
@@ -104,6 +113,7 @@ def rates_table(crowd: Crowd, panel: Panel) -> pd.DataFrame:
                     {"variable": variable, "level": level, "outcome": outcome.name}
                     | with_ends(mean, place, outcome)
                     | {"on_same_items": is_compared, "own_items": own[place]}
+                    | {"annotators": people[level]}
                     for place, outcome in enumerate(shown)
                 ]
     numbers = dict.fromkeys(["value", "low", "high", "own_items"], float)

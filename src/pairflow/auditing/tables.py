@@ -65,7 +65,7 @@ def audit_of(
     panel, shown = Panel.of(crowd.rows, crowd.pool), outcomes(crowd.classes)
     weights = np.zeros(panel.items.max() + 1)
     np.maximum.at(weights, panel.items, panel.pool.counts_for)
-    voted = crowd.where(weights[panel.items] > 0).without_repeats()
+    voted = crowd.where(crowd.pool.counts_for > 0).without_repeats()
     votes = {name: votes_by_level(voted.rows, levels) for name, levels in voted.groups.items()}
     rates, points = rates_table(crowd, panel), trend_points(crowd, grouping.min_annotations)
     tables = {
@@ -111,7 +111,7 @@ def _add_rates(audit: Audit, crowd: Crowd, panel: Panel) -> None:
         tables["shift"] = shift_table(panel, references["pool"], population, shown)
         shift = surest(tables["shift"])
         outcome = shown[shift.name]
-        audit.thin = thin_levels(crowd.pool)
+        audit.thin = thin_levels(panel)
         audit.assumes_random_items = population.assumes_random_items
     if not audit.has_ids:
         return

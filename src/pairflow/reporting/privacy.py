@@ -7,6 +7,11 @@ from pairflow.data.votes import LEAST_SHOWN
 Groups = set[tuple[str, str]]  # each a variable and a level
 
 
+def small_groups(table: pd.DataFrame) -> Groups:
+    few = table[(table["annotators"] < LEAST_SHOWN) & (table["variable"] != "")]
+    return set(zip(few["variable"], few["level"], strict=True))
+
+
 def without_groups(table: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     """Less the rows that are about any of them."""
     keep = pd.Series(True, table.index)
@@ -19,8 +24,7 @@ def without_small_groups(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFr
     """A study's tables, less each group that has too few annotators in any replicate."""
     if (fairness := tables.get("fairness")) is None:
         return tables
-    few = fairness[(fairness["annotators"] < LEAST_SHOWN) & (fairness["variable"] != "")]
-    small = set(zip(few["variable"], few["level"], strict=True))
+    small = small_groups(fairness)
     names = [f"{variable}={level}" for variable, level in small]
     return {
         name: table[~table["group"].isin(names)] if "group" in table else table

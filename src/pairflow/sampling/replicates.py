@@ -19,7 +19,7 @@ from pairflow.matching.levels import Levels
 from pairflow.settings.options import Weighting
 from pairflow.settings.study import Dataset
 from pairflow.settings.validation import unknown
-from pairflow.weighting.diagnostics import require_enough_people
+from pairflow.weighting.diagnostics import require_people_for_rate
 from pairflow.weighting.rates import Panel, Ratings
 from pairflow.weighting.weights import weights_of
 
@@ -145,7 +145,7 @@ def observed(
         for name in ("test", "dev")
     )
     if pool.targets and all(crowd.pool.targets.values()):
-        require_enough_people(whole.pool, weights_of(whole.pool, Weighting()))
+        require_people_for_rate(Panel.of(rows, whole.pool))
     return Replicate(rows["item"].dtype, sample_of, test, dev, rows[["row", "split"]])
 
 

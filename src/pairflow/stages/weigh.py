@@ -36,6 +36,7 @@ from pairflow.settings.options import Weighting
 from pairflow.settings.study import Cell, Dataset, Subset
 from pairflow.weighting.adjusting import adjust_pool
 from pairflow.weighting.labelling import with_class_columns
+from pairflow.weighting.rates import Panel
 
 FEW_TEST_ITEMS = 100
 MAX_HEADS = 64
@@ -104,7 +105,7 @@ def weigh(
                             for variable, target in weighable.pool.targets.items()
                         }
                         if crowd:
-                            warn_of_thin_levels(weighable.pool, notes)
+                            warn_of_thin_levels(Panel.of(weighable.rows, weighable.pool), notes)
                 except InputError as error:
                     raise InputError(
                         f"In the training items of dataset {name!r}, {where}: {error}"

@@ -20,6 +20,7 @@ def post_stratify(target: Vector, pool: Vector) -> Vector:
     return np.divide(target, pool, out=np.ones_like(pool), where=pool > 0)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # margins that cannot hold drive weights to extremes
 def rake(margins: list[Margin], shares: Vector, rounds: int = MAX_ROUNDS) -> tuple[Vector, Vector]:
     """Post-stratify on each margin in turn, until all hold.
 

@@ -92,11 +92,12 @@ def test_every_command_has_the_same_rate():
     scores = score(rows, HALVES, {"judge": judge}, **options)["scores"]
     bias = scores.query("model == 'judge' and reference == 'population' and metric == 'bias'")
     shares = pairflow.estimate(rows, HALVES, **options)["p_1"]
+    unweighted = rates(audit(rows, HALVES, labels_per_item=5))["population"]
+    assert shares.mean() == pytest.approx(unweighted)
     assert [
         0.5 - bias["value"].item(),
         pairflow.recalibrate(rows, HALVES, judge, **options)["score"][0],
-        np.average(shares, weights=1 + np.arange(400) % 3),
-    ] == pytest.approx([rate] * 3)
+    ] == pytest.approx([rate] * 2)
 
 
 @pytest.mark.parametrize(
@@ -189,16 +190,20 @@ def test_missing_levels_leave_no_bias_behind():
     assert np.average(rows["label"], weights=weighted["weight"]) == pytest.approx(0.4, abs=0.03)
 
 
-def test_one_person_cannot_stand_for_half_the_population():
+@pytest.mark.parametrize("screening_items", [0, 3])
+def test_one_person_cannot_stand_for_half_the_population(screening_items):
     raters = dealt(300, 5, range(80))
-    raters[:10] = [np.append(people, 80) for people in raters[:10]]
+    raters[:20] = [np.append(people, 80) for people in raters[:20]]
+    raters += [np.arange(88)] * screening_items
     rows, judge = labelled(raters, lambda _, is_old: 0.2 + 0.8 * is_old), predicted([0.2] * 300)
-    for command in (pairflow.adjust, pairflow.estimate):
+    for command in [pairflow.estimate] + [pairflow.adjust] * (not screening_items):
         with pytest.raises(InputError, match="word of 1 annotator. Recruit more, merge"):
             command(rows, HALVES)
     with pytest.raises(InputError, match="word of 1 annotator"):
         pairflow.recalibrate(rows, HALVES, judge)
-    assert "adjust nothing yet" in said(audit(rows, HALVES))
+    tables = audit(rows, HALVES)
+    assert "adjust nothing yet" in said(tables)
+    assert tables["annotators"]["annotator"][0] == "80"
 
 
 @pytest.mark.parametrize("are_random", [True, False])
@@ -238,6 +243,11 @@ def test_a_page_shows_no_id_and_no_result_of_one_or_two_people():
     audit(rows, by="gender", predictions=judge, out="audit")
     score(rows, None, judge, by="gender", out="score")
     assert "few" in Path("audit/rates.csv").read_text()
+    audit(rows, by="gender", out="audit")  # it knows annotators.csv for its own
+    audit(rows, by="gender", predictions=judge, out="audit")
+    Path("audit/margin.csv").write_text("mine")
+    with pytest.raises(InputError, match="'margin.csv', which this command would replace"):
+        audit(rows, by="gender", out="audit")
     for name in ("audit", "score"):
         files = re.findall(
             r'download="(\w+).csv" href="data:text/csv;base64,([^"]*)',

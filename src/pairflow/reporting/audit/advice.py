@@ -82,8 +82,7 @@ def beyond_chance(audit: Audit) -> Iterator[str]:
 
 def _on_other_items(audit: Audit) -> Iterator[str]:
     rates = audit.tables["rates"]
-    people = audit.tables["groups"][["variable", "level", "annotators"]]
-    rates = rates[rates["level"] != MISSING].merge(people)
+    rates = rates[rates["level"] != MISSING]
     for variable, rows in rates.groupby("variable", sort=False):
         rows = rows[rows["outcome"] == rows["outcome"].iloc[0]]
         apart = rows[~rows["on_same_items"]]

@@ -11,7 +11,7 @@ from pairflow.formats.spreadsheets import as_csv
 from pairflow.reporting.audit.figures import pictures
 from pairflow.reporting.audit.findings import findings, signs_in_words
 from pairflow.reporting.plotting import by_section, styled
-from pairflow.reporting.privacy import without_groups
+from pairflow.reporting.privacy import small_groups, without_groups
 from pairflow.reporting.rendering import render
 
 PAGE = "audit.html"
@@ -46,12 +46,13 @@ def body(audit: Audit) -> str:
 def _for_others(audit: Audit) -> Audit:
     """The page is sent on, so it holds no id, and no result that could point at a person."""
     groups = audit.tables["groups"]
-    is_small = groups["annotators"] < LEAST_SHOWN
-    small = set(zip(groups["variable"][is_small], groups["level"][is_small], strict=True))
+    small = small_groups(groups) | small_groups(audit.tables["rates"])
+    is_small = groups.set_index(["variable", "level"]).index.isin(small)
     tables = {name: table for name, table in audit.tables.items() if name != "annotators"}
-    for name in ("rates", "differences", "agreement", "fairness"):
-        if name in tables:
-            tables[name] = without_groups(tables[name], small)
+    for name in ("rates", "differences", "agreement"):
+        tables[name] = without_groups(tables[name], small)
+    if (fairness := tables.get("fairness")) is not None:  # fewer rated the predicted items
+        tables["fairness"] = without_groups(fairness, small | small_groups(fairness))
     results = groups[["positive_rate", "low", "high", "own_items"]]
     tables["groups"] = groups.assign(**results[~is_small].reindex(groups.index))
     points = {key: of[of["annotators"] >= LEAST_SHOWN] for key, of in audit.points.items()}
@@ -61,5 +62,7 @@ def _for_others(audit: Audit) -> Audit:
 def write_audit(folder: Path, audit: Audit, content: str, title: str) -> None:
     """Remove an earlier audit's files, so that old and new cannot mix. Other files stay."""
     files = {f"{name}.csv": as_csv(table) for name, table in audit.tables.items()}
-    files[PAGE] = render("audit", title=title, body=content, warnings=audit.warnings).encode()
+    files[PAGE] = render(
+        "audit", title=title, body=content, warnings=audit.warnings, files=list(files)
+    ).encode()
     whole_files(folder, files, replacing=FILES)
