@@ -75,7 +75,7 @@ def full_target(levels: pd.Series, mass: Vector, target: dict[str, float]) -> pd
             f"{beside and f', such as {beside!r}'}; or drop it from the population with --where, "
             "as --where age=18+ drops children."
         )
-    wanted = pd.Series(target) / sum(target.values())
+    wanted = pd.Series(target, dtype=float) / sum(target.values())
     return (wanted * pool[wanted.index].sum()).reindex(pool.index).fillna(pool)
 
 

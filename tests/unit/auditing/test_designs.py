@@ -69,6 +69,14 @@ def test_the_weights_are_those_of_a_regression_with_an_effect_per_item():
     assert pd.Series(w).groupby(rows["a"]).sum().to_dict() == pytest.approx(targets["a"])
 
 
+def test_a_pool_that_is_its_own_population_keeps_its_shares():
+    rows = labelled(dealt(50, 4), lambda _, is_old: 0.2 + 0.5 * is_old)
+    pool = Pool(rows[["age"]].astype("category"), {"age": {}}, rows["annotator"].to_numpy())
+    panel = Panel(rows["item"].to_numpy(), rows["label"].to_numpy(), designs.classes_of(2), pool)
+    assert panel.as_population().weights == pytest.approx(panel.as_pool().weights)
+    assert panel.as_population().rate == pytest.approx(panel.as_pool().rate, abs=0.01)
+
+
 def test_screening_items_count_once_or_not_at_all():
     raters = dealt(1000, 3) + [np.arange(100)] * 10
     rows = labelled(raters, lambda item, _: np.where(item < 1000, 0.05, 0.95))
