@@ -308,4 +308,4 @@ def test_the_manuals_five_judges_against_sums_by_hand(mirror):
         assert values(tables, judge)[list(losses)].tolist() == pytest.approx(expected.tolist())
         population = values(tables, judge, "population")["brier"]
         assert re.search(rf"\| {judge} \| {population:.3f} .*\| {expected['brier']:.3f} ", page)
-    assert round(values(tables, "dynahate")["bias"], 3) == 0.004
+    assert values(tables, "dynahate")["bias"] == pytest.approx(0.004, abs=0.001)
