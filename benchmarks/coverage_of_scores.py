@@ -161,7 +161,7 @@ def coverage(simulate, annotators, labels_per_item, simulations):
 
 
 if __name__ == "__main__":
-    simulations = int(sys.argv[1]) if sys.argv[1:] else 2000
+    simulations = int(sys.argv[1]) if sys.argv[1:] else 300
     rows = [
         (simulate.__name__, *what, f"{annotators} annotators, {labels} labels", 100 * share)
         for simulate, annotators, labels in product([in_score, in_study], [30, 300], [3, 20])

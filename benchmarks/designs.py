@@ -156,7 +156,7 @@ def summary(design, classes, trials):
 
 
 if __name__ == "__main__":
-    trials = int(sys.argv[1]) if sys.argv[1:] else 1000
+    trials = int(sys.argv[1]) if sys.argv[1:] else 600
     tables = {
         (name, classes): summary(design, classes, trials)
         for (name, design), classes in product(DESIGNS.items(), CUTS)

@@ -136,5 +136,5 @@ def summary(case, trials):
 
 
 if __name__ == "__main__":
-    table = pd.DataFrame({name: summary(case, 1000) for name, case in CASES.items()})
+    table = pd.DataFrame({name: summary(case, 200) for name, case in CASES.items()})
     print(table.T.to_string(float_format="{:.1f}".format))
