@@ -97,7 +97,7 @@ def _as_estimated(export: Export) -> Export:
     """
     is_counted, items = export.pool.counts_for > 0, export.annotations.tidy["item"].cat.codes
     keep = is_counted | (np.bincount(items, is_counted) == 0)[items]
-    pool = replace(export.pool, item_weights=1.0 * is_counted, by_labels=False).where(keep)
+    pool = replace(export.pool, item_weights=is_counted.astype(float), by_labels=False).where(keep)
     return replace(export, annotations=export.annotations.where(pd.Series(keep)), pool=pool)
 
 
