@@ -40,7 +40,7 @@ from pairflow.settings.options import (
 )
 from pairflow.settings.validation import as_columns
 from pairflow.weighting.adjusting import adjust_pool
-from pairflow.weighting.diagnostics import require_enough_people
+from pairflow.weighting.few_people import require_enough_people
 from pairflow.weighting.labelling import label, with_class_columns
 
 

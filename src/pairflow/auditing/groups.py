@@ -6,14 +6,11 @@ import numpy as np
 import pandas as pd
 
 from pairflow.auditing.outcomes import class_shares, outcomes, values_of, with_ends
-from pairflow.base.notes import Notes
-from pairflow.base.prose import listed
-from pairflow.data.arrays import Codes, Vector
+from pairflow.data.arrays import Vector
 from pairflow.data.crowd import MISSING, Crowd
-from pairflow.data.pool import most_frequent
 from pairflow.data.votes import FEW_ANNOTATORS, Votes
 from pairflow.scoring.means import Levels
-from pairflow.weighting.diagnostics import LEAST_EFFECTIVE_PEOPLE, effective_people
+from pairflow.weighting.few_people import annotators_per_level
 from pairflow.weighting.rates import Panel
 
 Groups = dict[str, dict[str, Votes]]  # by variable and level
@@ -62,37 +59,6 @@ def groups_table(crowd: Crowd, votes: Groups, rates: pd.DataFrame) -> pd.DataFra
         compared.index[compared]
     )
     return table[[*first, "positive_rate", "low", "high", *last, "on_same_items", "own_items"]]
-
-
-def annotators_per_level(levels: pd.Series, annotators: Codes) -> pd.Series:
-    """Each annotator counts once: in the level that they gave most often, if they gave any."""
-    gave_one = np.bincount(annotators, levels != MISSING) > 0
-    counted = ((levels != MISSING) | ~gave_one[annotators]).to_numpy()
-    usual = most_frequent(levels[counted], annotators[counted])
-    return usual.iloc[np.unique(annotators[counted], return_index=True)[1]].value_counts()
-
-
-def thin_levels(panel: Panel) -> list[str]:
-    """Those with few annotators, or with one or two who did nearly all that counts."""
-    pool, votes = panel.pool, panel.as_pool().weights
-    return [
-        f"{name} {level}"
-        for name, levels in pool.strata.items()
-        for level, count in annotators_per_level(levels, pool.annotators).items()
-        if pool.targets[name].get(level)
-        and (
-            count < FEW_ANNOTATORS
-            or effective_people(pool, votes * (levels == level).to_numpy()) < LEAST_EFFECTIVE_PEOPLE
-        )
-    ]
-
-
-def warn_of_thin_levels(panel: Panel, notes: Notes) -> None:
-    if thin := thin_levels(panel):
-        notes.warnings.append(
-            f"Fewer than {FEW_ANNOTATORS} annotators stand for {listed(thin)}, so the population's "
-            "rate rests on their habits. Merge levels with --recode, or recruit more."
-        )
 
 
 def rates_table(crowd: Crowd, panel: Panel) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from pairflow.auditing.agreement import agreement_table
 from pairflow.auditing.annotators import Without, annotators_table, behind_the_shift, without
 from pairflow.auditing.characteristics import characteristics_table, variance_table
 from pairflow.auditing.differences import differences_table
-from pairflow.auditing.groups import groups_table, per_item, rates_table, thin_levels, workloads
+from pairflow.auditing.groups import groups_table, per_item, rates_table, workloads
 from pairflow.auditing.margin import margin_tables
 from pairflow.auditing.outcomes import outcomes
 from pairflow.auditing.recruit import recruiting_table
@@ -31,7 +31,7 @@ from pairflow.scoring.judging import (
     with_constant,
 )
 from pairflow.settings.options import Grouping, Weighting
-from pairflow.weighting.diagnostics import LEAST_CROWD
+from pairflow.weighting.few_people import LEAST_CROWD, thin_levels
 from pairflow.weighting.rates import Panel
 
 

@@ -19,7 +19,7 @@ from pairflow.matching.levels import Levels
 from pairflow.settings.options import Weighting
 from pairflow.settings.study import Dataset
 from pairflow.settings.validation import unknown
-from pairflow.weighting.diagnostics import require_people_for_rate
+from pairflow.weighting.few_people import require_people_for_rate
 from pairflow.weighting.rates import Panel, Ratings
 from pairflow.weighting.weights import weights_of
 

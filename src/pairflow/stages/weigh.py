@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairflow.auditing.groups import warn_of_thin_levels
 from pairflow.base.errors import InputError
 from pairflow.base.files import whole_folder, write_json
 from pairflow.base.notes import Notes
@@ -35,6 +34,7 @@ from pairflow.sampling.replicates import (
 from pairflow.settings.options import Weighting
 from pairflow.settings.study import Cell, Dataset, Subset
 from pairflow.weighting.adjusting import adjust_pool
+from pairflow.weighting.few_people import warn_of_thin_levels
 from pairflow.weighting.labelling import with_class_columns
 from pairflow.weighting.rates import Panel
 

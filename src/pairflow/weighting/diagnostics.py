@@ -1,26 +1,19 @@
 """What a set of weights achieved, and what it cost."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import counted
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.pool import Pool, shares_by
 from pairflow.settings.options import Weighting
-from pairflow.weighting.rates import Panel
-from pairflow.weighting.weights import effective_size, full_target, weights_of
+from pairflow.weighting.weights import effective_size, full_target
 
 NOTABLE_MISS = 0.001
 NOTABLE_DESIGN_EFFECT = 2
 TOP_ANNOTATORS = 5
-# In a crowd, a level of one or two people may not gain this share of all weight by this factor.
-LEAST_CROWD, MOST_GAIN, MOST_FACTOR = 12, 0.2, 4
-LEAST_EFFECTIVE_PEOPLE = 2.5
 
 
 def diagnose(
@@ -95,38 +88,3 @@ def _warn_of_miss(shares: pd.DataFrame, basis: str, notes: Notes) -> None:
             f"{worst['variable']} {worst['level']!r} has {worst['achieved_share']:.1%} {basis}, "
             f"not {worst['target_share']:.1%}."
         )
-
-
-def require_enough_people(pool: Pool, weights: Vector, work: Vector | None = None) -> None:
-    """Refuse weights under which a few people's habits would pass for the population's view.
-
-    `work` is what each annotation counted for before.
-    """
-    if len(pd.unique(pool.annotators)) < LEAST_CROWD:
-        return
-    for name, levels in pool.strata.items():
-        before = shares_by(levels, np.ones(len(weights)) if work is None else work)
-        share = shares_by(levels, weights)
-        for level in share.index[(share - before >= MOST_GAIN) & (share > MOST_FACTOR * before)]:
-            size = effective_people(pool, weights * (levels == level).to_numpy())
-            if size < LEAST_EFFECTIVE_PEOPLE:
-                raise InputError(
-                    f"{name} {level!r} would get {share[level]:.0%} of the weight, on "
-                    f"{before[level]:.1%} of the work and the word of "
-                    f"{counted(round(size), 'annotator')}. Recruit more, merge {level!r} into "
-                    "another level with --recode, drop it from the population with --where, or "
-                    f"leave {name} out of --on."
-                )
-
-
-def require_people_for_rate(panel: Panel) -> None:
-    """There, labels on screening items count for next to nothing."""
-    votes = panel.base_votes(panel.as_pool())
-    weights = weights_of(replace(panel.pool, base=votes), Weighting())
-    require_enough_people(panel.pool, weights, votes)
-
-
-def effective_people(pool: Pool, weights: Vector) -> float:
-    return (
-        effective_size(np.bincount(pool.annotators, weights).astype(float)) if weights.any() else 0
-    )

@@ -13,7 +13,7 @@ from pairflow.data.labels import totals_of_codes
 from pairflow.weighting.rates import Panel
 
 USUAL_SHARE = 0.1  # of the items must stop at a number of labels, for it to be the plan's
-LEAST_ITEMS = 10
+LEAST_ITEMS, NOTABLE_GROWTH = 10, 1.2
 NOTABLE_BIAS, SURE_ERRORS = 0.005, 4
 
 
@@ -27,6 +27,8 @@ def require_even_effort(panel: Panel) -> None:
     planned = int(np.argmax(np.bincount(sizes) >= USUAL_SHARE * len(sizes)))
     stopped, went_on = sizes == planned, sizes > planned
     if min(stopped.sum(), went_on.sum()) < LEAST_ITEMS:
+        return
+    if sizes[went_on].mean() < NOTABLE_GROWTH * planned:  # as when a "don't know" is replaced
         return
     is_first = rows.groupby("item").cumcount().to_numpy() < planned
     people = rows["who"].to_numpy()

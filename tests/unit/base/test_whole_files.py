@@ -54,9 +54,8 @@ def test_a_kill_at_each_step(kind):
 @pytest.mark.parametrize(("command", "out"), [("adjust", "out/a.csv"), ("audit", "out")])
 def test_a_write_that_runs_out_of_room(annotations, command, out):
     Path("out").mkdir()
-    earlier = [
-        Path(save(f"out/{name}", "earlier")) for name in ("a.csv", "audit.html", "groups.csv")
-    ]
+    content = 'An earlier page, with "groups.csv"'
+    earlier = [Path(save(f"out/{name}", content)) for name in ("a.csv", "audit.html", "groups.csv")]
     population = save("people.csv", margins(gender={"female": 0.5, "male": 0.5}))
     arguments = [
         command,
@@ -73,5 +72,5 @@ def test_a_write_that_runs_out_of_room(annotations, command, out):
     assert outcome.returncode == 2
     assert "Cannot write" in outcome.stderr
     assert {path: path.read_text() for path in Path("out").iterdir()} == dict.fromkeys(
-        earlier, "earlier"
+        earlier, content
     )

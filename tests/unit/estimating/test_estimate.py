@@ -121,9 +121,8 @@ def test_the_estimates_follow_the_population_and_have_its_rate(pool):
         population = margins(group=dict(zip("abc", shares, strict=True)))
         found = pairflow.estimate(rows, population)
         assert list(found) == ["item", "text", "annotations", "p_0", "p_1", "low", "high"]
-        weights = pairflow.adjust(rows, population, method="weight")["weight"]
-        by_row = found.set_index("item")["p_1"][rows["item"].astype(str)]
-        assert weights @ by_row.to_numpy() == pytest.approx(weights @ rows["label"])
+        rate = pairflow.audit(rows, population, by=[])["overall"]["value"].iloc[-1]
+        assert found["p_1"].mean() == pytest.approx(rate)
         squared[name] = {level: (found["p_1"] - truth[level]).var() for level in "ab"}
     assert squared["a"]["a"] < squared["b"]["a"] and squared["b"]["b"] < squared["a"]["b"]
 

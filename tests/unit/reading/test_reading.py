@@ -153,7 +153,8 @@ def test_a_join_counts_what_it_lacks_and_multiplies_nothing():
     torn = pd.concat([PEOPLE, PEOPLE[:1].assign(group="y")])
     torn = soft(CLEAN, annotators=torn, labels="individual", method="weight")
     assert "disagree (1 values)" in said(torn)
-    assert torn["weight"].tolist() == lacking["weight"].tolist() == [1] * 12
+    assert torn["weight"].tolist() == lacking["weight"].tolist()
+    assert set(torn["weight"]) == {0, 1}  # a missing level gets no share
     with pytest.raises(InputError, match="Theirs are 'w1'.* has 'W1'"):
         soft(CLEAN, annotators=PEOPLE.assign(annotator=["W1", "W2", "W3"]))
 

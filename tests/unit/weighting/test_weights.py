@@ -77,9 +77,7 @@ def test_a_level_that_the_population_lacks():
     target = margins(group={"Man": 0.5, "Woman": 0.5})
     with pytest.raises(InputError, match="nearest to 'Non-binary' is '(Wom|M)an'.*--unmatched"):
         adjust(rows, target)
-    assert weights(rows, target, unmatched="keep") == pytest.approx([2 / 3] * 6 + [2, 2, 0, 0])
-    assert weights(rows, HALVES, missing="keep") == pytest.approx([2 / 3] * 6 + [2, 2, 1, 1])
-    assert adjust(rows, HALVES)["group"].value_counts().to_dict() == {"x": 6, "y": 6}
+    assert weights(rows, target, unmatched="keep") == pytest.approx([2 / 3] * 6 + [2, 2, 1, 1])
     assert weights(rows, target, unmatched="drop") == pytest.approx([2 / 3] * 6 + [2, 2])
 
 
@@ -98,7 +96,9 @@ def test_the_missing_get_no_share_unless_kept(code):
     rows = pool_of([*"xxxxxxyy", code, code])
     with pytest.warns(UserWarning, match="2 annotations have no group"):
         found = pairflow.adjust(rows, HALVES, method="weight")["weight"].tolist()
-    assert found == pytest.approx([2 / 3] * 6 + [2, 2, 1, 1])
+    assert found == pytest.approx([2 / 3] * 6 + [2, 2, 0, 0])
+    assert weights(rows, HALVES, missing="keep") == pytest.approx([2 / 3] * 6 + [2, 2, 1, 1])
+    assert adjust(rows, HALVES)["group"].value_counts().to_dict() == {"x": 6, "y": 6}
     assert len(weights(rows, HALVES, missing="drop")) == 8
     with pytest.raises(InputError, match="--missing keep"):
         adjust(rows, HALVES, missing="error")

@@ -1,0 +1,87 @@
+"""Levels for which too few people stand: a warning, or if they would decide a rate, a refusal."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import counted, listed
+from pairflow.data.arrays import Codes, Vector
+from pairflow.data.crowd import MISSING
+from pairflow.data.pool import Pool, most_frequent, shares_by
+from pairflow.data.votes import FEW_ANNOTATORS
+from pairflow.settings.options import Weighting
+from pairflow.weighting.rates import Panel
+from pairflow.weighting.weights import effective_size, weights_of
+
+# In a crowd, a level of one or two people may not gain this share of all weight by this factor.
+LEAST_CROWD, MOST_GAIN, MOST_FACTOR = 12, 0.2, 4
+LEAST_EFFECTIVE_PEOPLE = 2.5
+
+
+def annotators_per_level(levels: pd.Series, annotators: Codes) -> pd.Series:
+    """Each annotator counts once: in the level that they gave most often, if they gave any."""
+    gave_one = np.bincount(annotators, levels != MISSING) > 0
+    counted = ((levels != MISSING) | ~gave_one[annotators]).to_numpy()
+    usual = most_frequent(levels[counted], annotators[counted])
+    return usual.iloc[np.unique(annotators[counted], return_index=True)[1]].value_counts()
+
+
+def thin_levels(panel: Panel) -> list[str]:
+    """Those with few annotators, or with one or two who did nearly all that counts."""
+    pool, votes = panel.pool, panel.as_pool().weights
+    return [
+        f"{name} {level}"
+        for name, levels in pool.strata.items()
+        for level, count in annotators_per_level(levels, pool.annotators).items()
+        if pool.targets[name].get(level)
+        and (
+            count < FEW_ANNOTATORS
+            or effective_people(pool, votes * (levels == level).to_numpy()) < LEAST_EFFECTIVE_PEOPLE
+        )
+    ]
+
+
+def warn_of_thin_levels(panel: Panel, notes: Notes) -> None:
+    if thin := thin_levels(panel):
+        notes.warnings.append(
+            f"Fewer than {FEW_ANNOTATORS} annotators stand for {listed(thin)}, so the population's "
+            "rate rests on their habits. Merge levels with --recode, or recruit more."
+        )
+
+
+def require_enough_people(pool: Pool, weights: Vector, work: Vector | None = None) -> None:
+    """Refuse weights under which a few people's habits would pass for the population's view.
+
+    `work` is what each annotation counted for before.
+    """
+    if len(pd.unique(pool.annotators)) < LEAST_CROWD:
+        return
+    for name, levels in pool.strata.items():
+        before = shares_by(levels, np.ones(len(weights)) if work is None else work)
+        share = shares_by(levels, weights)
+        for level in share.index[(share - before >= MOST_GAIN) & (share > MOST_FACTOR * before)]:
+            size = effective_people(pool, weights * (levels == level).to_numpy())
+            if size < LEAST_EFFECTIVE_PEOPLE:
+                raise InputError(
+                    f"{name} {level!r} would get {share[level]:.0%} of the weight, on "
+                    f"{before[level]:.1%} of the work and the word of "
+                    f"{counted(round(size), 'annotator')}. Recruit more, merge {level!r} into "
+                    "another level with --recode, drop it from the population with --where, or "
+                    f"leave {name} out of --on."
+                )
+
+
+def require_people_for_rate(panel: Panel) -> None:
+    """There, labels on screening items count for next to nothing."""
+    votes = panel.base_votes(panel.as_pool())
+    weights = weights_of(replace(panel.pool, base=votes), Weighting())
+    require_enough_people(panel.pool, weights, votes)
+
+
+def effective_people(pool: Pool, weights: Vector) -> float:
+    return (
+        effective_size(np.bincount(pool.annotators, weights).astype(float)) if weights.any() else 0
+    )
