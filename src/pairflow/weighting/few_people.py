@@ -16,7 +16,7 @@ from pairflow.settings.options import Weighting
 from pairflow.weighting.rates import Panel
 from pairflow.weighting.weights import effective_size, weights_of
 
-# In a crowd, a level of one or two people may not gain this share of all weight by this factor.
+# In a crowd, one or two people may not each gain this share of all weight, by this factor.
 LEAST_CROWD, MOST_GAIN, MOST_FACTOR = 12, 0.2, 4
 LEAST_EFFECTIVE_PEOPLE = 2.5
 
@@ -64,7 +64,7 @@ def require_enough_people(pool: Pool, weights: Vector, work: Vector | None = Non
         share = shares_by(levels, weights)
         for level in share.index[(share - before >= MOST_GAIN) & (share > MOST_FACTOR * before)]:
             size = effective_people(pool, weights * (levels == level).to_numpy())
-            if size < LEAST_EFFECTIVE_PEOPLE:
+            if size < LEAST_EFFECTIVE_PEOPLE and share[level] - before[level] >= size * MOST_GAIN:
                 raise InputError(
                     f"{name} {level!r} would get {share[level]:.0%} of the weight, on "
                     f"{before[level]:.1%} of the work and the word of "
