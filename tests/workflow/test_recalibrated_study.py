@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers
 from scipy.special import logit
-from support.aligning import command, margins, save
+from support.aligning import command, margins, save, score
 from support.project import Project
 
 AGES = {"18-29": 0.1, "30-44": 0.2, "45-64": 0.3, "65+": 0.4}
@@ -43,9 +43,10 @@ def predicted(study, model, dataset, rows, folder):
     return pd.read_csv(folder / "out.csv")["score"].to_numpy()
 
 
-def weights_of(rows, annotations, name, shares):
-    pool = annotations.query("item <= 100")[name].value_counts(normalize=True)
-    return rows[name].map(pd.Series(shares) / pool).to_numpy()
+def bias_of(rows, name, shares):
+    found = score(rows, margins(**{name: shares}), label="rude", score="kept", by=name)["scores"]
+    bias = found.query("model == 'kept' and reference == 'population' and metric == 'bias'")
+    return bias["value"].item()
 
 
 def test_a_recalibrated_dataset_shares_the_run_of_the_plain_one(study):
@@ -67,17 +68,11 @@ def test_a_kept_model_has_the_dev_rate_and_the_tables_scores(
     study, annotations, model, dataset, on, tmp_path
 ):
     rows = annotations.query("item > 100").reset_index(drop=True)
-    errors, dev = (
-        predicted(study, model, dataset, rows, tmp_path) - rows["rude"],
-        rows["item"] <= 130,
-    )
-    assert np.average(
-        errors[dev], weights=weights_of(rows[dev], annotations, *on)
-    ) == pytest.approx(0, abs=1e-6)
+    rows["kept"] = predicted(study, model, dataset, rows, tmp_path)
+    assert bias_of(rows.query("item <= 130"), *on) == pytest.approx(0, abs=1e-6)
     scores = study.table("metrics").set_index(["model", "dataset", "reference", "metric"])["value"]
-    bias = np.average(errors[~dev], weights=weights_of(rows[~dev], annotations, "age", AGES))
     assert scores.sort_index()[model, dataset, "population", "bias"].item() == pytest.approx(
-        bias, abs=1e-6
+        bias_of(rows.query("item > 130"), "age", AGES), abs=1e-6
     )
 
 

@@ -158,7 +158,7 @@ def test_a_training_items_label_retrains_the_models_that_saw_it(finished):
 
 def test_upstream_code_that_gives_the_same_examples(finished, reference):
     add_statement(finished, "weighting/weights.py")
-    assert finished.tabulate().done == {"evaluate": 2} | PREPARED | TABLES
+    assert finished.tabulate().done == EVERYTHING_BUT_RUNS
     assert finished.table("metrics").equals(reference.table("metrics"))
 
 

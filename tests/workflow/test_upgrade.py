@@ -6,7 +6,6 @@ import re
 import shutil
 
 import pytest
-import yaml
 from support.looking import said
 from support.project import VERSION, Project
 from support.released import assert_same_table, assert_table_holds, unpack
@@ -82,13 +81,13 @@ def test_batches_and_a_sweep_are_kept_and_a_killed_run_is_resumed(tmp_path):
 
 
 def test_an_edit_of_the_loop_retrains_the_networks_alone(stored):
-    before = stored.table("metrics").query("dataset == 'soft' and group == 'all'")
+    before = stored.table("metrics").query("dataset == 'soft'")
     stored.edit("src/pairflow/models/neural/loop.py", "fused=True", "betas=(0.5, 0.9), fused=True")
     outcome = stored.tabulate(STUDY, "datasets=soft")
     assert outcome.trained == {"none/tiny/soft/1", "none/bilstm/soft/1"}
-    after = stored.table("metrics").query("group == 'all'")
+    rows = "metric == 'brier' and group == 'all' and reference == 'pool'"
     old, new = (
-        t.query("metric == 'brier'").groupby("model")["value"].sum() for t in (before, after)
+        t.query(rows).groupby("model")["value"].sum() for t in (before, stored.table("metrics"))
     )
     assert ((new - old).abs() > 1e-6).to_dict() == {"bilstm": True, "linear": False, "tiny": True}
 
@@ -109,9 +108,9 @@ def test_a_shipped_study_has_the_examples_that_it_had(study, tmp_path, request):
         settings.append(f"mirror={request.getfixturevalue('mirror')}")
     project = Project.clone(tmp_path, study)
     file = tmp_path / f"config/studies/{study}.yaml"
-    if isinstance((content := yaml.safe_load(file.read_text())).get("population"), dict):
-        content["population"]["missing"] = "keep"  # as the release weighed
-        file.write_text(yaml.safe_dump(content, sort_keys=False))
+    # As the release weighed. The population is a mapping on one line, or a block.
+    text = file.read_text().replace("population: {", "population: {missing: keep, ")
+    file.write_text(text.replace("population:\n", "population:\n  missing: keep\n"))
     project.snakemake("check", "-c2", "--config", *settings)
     digests = sorted(
         f"{'/'.join(path.parts[-5:-2])}/{name} {facts['content']}"
