@@ -175,8 +175,11 @@ def _one_column(
     classes = Classes.of(annotations.tidy["label"])
     numbers, cells = read.as_numbers(column)
     if not scale:
-        used = set(per_value(column, value_key).cat.categories) - NO_LABEL
-        is_labels = any(used <= words.keys() for words in read.spellings(annotations))
+        used = per_value(column).cat.categories
+        is_labels = any(
+            all(key in words or key in NO_LABEL for key in map(value_key, used))
+            for words in read.spellings(annotations)
+        )
         if is_labels or not numbers.count():
             notes.remarks.append("Read as labels.")
             return read.as_calls(column, annotations)

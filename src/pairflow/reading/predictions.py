@@ -92,7 +92,7 @@ def predictions_in(
     rated, classes = _rated(annotations), Classes.of(annotations.tidy["label"])
     found = file.values.drop_duplicates()
     if strangers_are_expected:
-        found = found[found["item"].isin(rated)]
+        found = found[rated.get_indexer(found["item"]) >= 0]
     if (twice := found["item"][found["item"].duplicated()]).size:
         raise InputError(f"Item {twice.iloc[0][:60]!r} has two different predictions. Keep one.")
     found = found.set_index("item").sort_index()
@@ -100,7 +100,7 @@ def predictions_in(
         notes.warnings.append(f"{blank:,} items have a blank prediction, and were left out.")
     if strangers := len(found.index.difference(rated)):
         notes.warnings.append(f"{strangers:,} predicted items have no annotation.")
-    found = found[found.index.isin(rated)].dropna()
+    found = found[rated.get_indexer(found.index) >= 0].dropna()
     if found.empty:
         raise InputError("Every annotated item's prediction is blank. Fill them in.")
     notes.remarks.append(f"{len(found):,} of the {len(rated):,} items have a prediction.")
@@ -206,7 +206,8 @@ def of_each_class(table: pd.DataFrame, wanted: list[str], classes: Classes) -> p
 
 def as_numbers(column: pd.Series) -> tuple[pd.Series, pd.Series]:
     """The numbers, NaN where a cell holds none; and the text of the cells that are not blank."""
-    cells = per_value(column, lambda cell: cell.strip().lower().replace(",", ".")).astype("str")
+    texts = column if column.dtype == "str" else per_value(column).astype("str")
+    cells = texts.fillna("").str.strip().str.lower().str.replace(",", ".")
     numbers = pd.to_numeric(cells.str.removesuffix("%"), errors="coerce")
     return numbers / np.where(cells.str.endswith("%"), 100, 1), cells[~cells.isin(NO_LABEL)]
 

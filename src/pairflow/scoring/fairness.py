@@ -84,7 +84,7 @@ def estimates(
     `called` is one-hot. The draws depend on the number of items alone, so runs share them.
     """
     blocks = [_sums_by_item(truth, called, q) for truth in truths]
-    by_item = sparse.vstack(blocks, format="csr")
+    by_item = sparse.vstack(blocks, format="csr").tocsc()  # reads each draw in order
     del blocks
     generator, size = np.random.default_rng(seed_of("fairness")), len(called)
     totals = [by_item @ np.ones((size, 1))]
