@@ -59,6 +59,7 @@ def test_a_modules_prefix_is_refused(lab):
     assert "set `results` in place of a `prefix`" in outcome.text
 
 
+@pytest.mark.slow
 def test_a_rules_resources_can_be_changed_in_a_module(finished):
     (finished.folder / "Lab.smk").write_text(
         'module pairflow:\n    snakefile: "Snakefile"\n    config: config\n'
@@ -73,6 +74,7 @@ def test_a_rules_resources_can_be_changed_in_a_module(finished):
     assert "wildcards:" in listed and "threads: 2" not in listed
 
 
+@pytest.mark.slow
 def test_a_rule_in_a_clone_gets_the_current_runs_and_follows_them(finished):
     with (finished.folder / "Snakefile").open("a") as file:
         file.write(LIST_RUNS)

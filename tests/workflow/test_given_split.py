@@ -44,6 +44,7 @@ def test_no_test_item_reaches_training(flags, datasets, mirror, tmp_path, monkey
     assert "own split" in (project.results / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_replicates_of_a_given_split_get_intervals_over_items_and_annotators(
     mirror, tmp_path, monkeypatch
 ):

@@ -79,6 +79,7 @@ def test_a_beta_added(finished, reference):
     pd.testing.assert_frame_equal(old, reference.table("metrics"))
 
 
+@pytest.mark.slow
 def test_a_dataset_added(finished):
     finished.set("datasets.wide", {"pool": {"A": 9, "B": 6}})
     assert finished.snakemake("-n").listed["train"] == 1
@@ -162,7 +163,7 @@ def test_upstream_code_that_gives_the_same_examples(finished, reference):
     assert finished.table("metrics").equals(reference.table("metrics"))
 
 
-@pytest.mark.parametrize("model", ["tiny", "linear"])
+@pytest.mark.parametrize("model", [pytest.param("tiny", marks=pytest.mark.slow), "linear"])
 def test_a_deleted_run_is_made_again_when_a_table_needs_it(finished, reference, model):
     shutil.rmtree(finished.results / "train/rude/all/0.3" / model / "skewed")
     for name in ("evaluate", "tables", "figures"):

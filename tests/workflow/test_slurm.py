@@ -138,6 +138,7 @@ def test_the_job_of_a_killed_controller_is_waited_for_and_kept(one_run_short, cl
     pd.testing.assert_frame_equal(project.table("metrics"), reference.table("metrics"), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_device_cpu_serves_a_cluster_with_no_gpu_partition(finished, cluster):
     finished.environment |= cluster.environment
     finished.edit("config/config.yaml", "gpu_partition: gpu", "gpu_partition: absent")
