@@ -31,7 +31,7 @@ def whole_file(path: Path) -> Iterator[Path]:
         for written in [scratch, *scratch.rglob("*")]:
             _flush(written)
         if earlier:
-            _copy_access(earlier, scratch)
+            copy_access(earlier, scratch)
         if scratch.is_dir():
             remove_folder(path)
         scratch.replace(path)
@@ -72,7 +72,7 @@ def remove_folder(path: Path) -> None:
         shutil.rmtree(path.rename(_hidden(path)))
 
 
-def _copy_access(earlier: os.stat_result, path: Path) -> None:
+def copy_access(earlier: os.stat_result, path: Path) -> None:
     mode = stat.S_IMODE(earlier.st_mode)
     try:
         os.chown(path, -1, earlier.st_gid)

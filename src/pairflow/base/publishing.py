@@ -12,7 +12,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from pairflow.base.files import MANIFEST, files_in, remove_folder, whole_file, write_json
+from pairflow.base.files import (
+    MANIFEST,
+    copy_access,
+    files_in,
+    remove_folder,
+    whole_file,
+    write_json,
+)
 from pairflow.base.note_files import read_note
 from pairflow.base.set_aside import remove_empty_parents, set_aside
 from pairflow.base.written import KEY, users_files
@@ -37,8 +44,10 @@ def publish(stage: str, output: Path, results: Path) -> None:
         for name in new:
             scratch = stack.enter_context(whole_file(results / name))
             _copy_or_link(source / name, scratch)
-            if (earlier := moved.get(results / name)) and earlier.is_file():
-                _copy_permissions(earlier, scratch)
+            earlier = moved.get(results / name)
+            # Linked weights share their permissions with the run.
+            if earlier and earlier.is_file() and scratch.stat().st_nlink == 1:
+                copy_access(earlier.stat(), scratch)
     for name in old.keys() - new.keys():
         if not (path := results / name).is_symlink() and _is_ours(path, old[name]):
             path.unlink()
@@ -101,13 +110,6 @@ def _in_the_way(files: Fingerprints, results: Path) -> Iterator[Path]:
     taken = [path for path in folders if not path.is_dir()]
     taken += [results / name for name in files if not _is_ours(results / name, files[name])]
     return filter(os.path.lexists, taken)
-
-
-def _copy_permissions(earlier: Path, scratch: Path) -> None:
-    if scratch.stat().st_nlink == 1:  # linked weights share theirs with the run
-        with suppress(OSError):
-            shutil.copymode(earlier, scratch)
-            os.chown(scratch, -1, earlier.stat().st_gid)
 
 
 def _remove_earlier_outputs(output: Path) -> None:

@@ -74,6 +74,16 @@ def test_whatever_else_stands_at_a_name_is_set_aside():
     )
 
 
+def test_a_groups_rights_do_not_pass_to_another_group(monkeypatch):
+    def not_a_member(*arguments):
+        raise PermissionError
+
+    write(RESULTS / "a.csv", "mine").chmod(0o640)
+    monkeypatch.setattr("os.chown", not_a_member)
+    published({"a.csv": "new"})
+    assert (RESULTS / "a.csv").stat().st_mode & 0o777 == 0o600
+
+
 def test_what_was_moved_and_linked_to_is_written_through_the_link():
     published({"report.html": "1", "figures/a.png": "1"})
     for name in ("report.html", "figures"):
