@@ -15,10 +15,11 @@ from measuring import in_turns, measure_command, measure_python, publish, releas
 
 from pairflow.api.adjust import align
 from pairflow.base.notes import Notes
-from pairflow.matching.population import margins_of, read_population
-from pairflow.matching.strata import stratify
-from pairflow.reading.annotations import read_annotations
-from pairflow.settings.options import Reading, Weighting
+from pairflow.inputs.annotations.reader import read_annotations
+from pairflow.inputs.matching.population import margins_of, read_population
+from pairflow.inputs.matching.strata import stratify
+from pairflow.settings.options import Weighting
+from pairflow.settings.reading import Reading
 from pairflow.weighting.weights import weights_of
 
 ROWS, PER_ITEM, PER_ANNOTATOR = 1_300_000, 10, 50

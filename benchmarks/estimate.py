@@ -20,8 +20,8 @@ from scipy.special import expit
 
 import pairflow
 from pairflow.base.notes import Notes
-from pairflow.reading.annotations import read_annotations
-from pairflow.settings.options import Reading
+from pairflow.inputs.annotations.reader import read_annotations
+from pairflow.settings.reading import Reading
 from pairflow.sources import SOURCES
 
 DRAWS = 20

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from pairflow.base.notes import Notes
-from pairflow.reading.annotations import read_annotations
-from pairflow.settings.options import Reading
+from pairflow.inputs.annotations.reader import read_annotations
+from pairflow.settings.reading import Reading
 
 EXPORTS = Path(__file__).parents[1] / "exports"
 

@@ -16,8 +16,8 @@ import transformers
 from support.aligning import command, margins, save
 from support.project import Project
 
-from pairflow.formats import delimited as grids
-from pairflow.formats import read as tables
+from pairflow.inputs.tables import delimited as grids
+from pairflow.inputs.tables import read as tables
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 

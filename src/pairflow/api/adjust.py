@@ -18,26 +18,24 @@ from pairflow.data.arrays import Codes, Vector
 from pairflow.data.draws import per_annotation
 from pairflow.data.examples import distributions
 from pairflow.data.labels import Classes
-from pairflow.formats.cells import column_key
-from pairflow.formats.json_cells import as_frame
-from pairflow.formats.read import Table
-from pairflow.matching.characteristics import columns_of_variable
-from pairflow.matching.export import Export, against, read_export
-from pairflow.reading.annotations import Annotations, require_labels, warn_of_one_class
-from pairflow.reading.classes import NUMBER
-from pairflow.reading.columns import find_column, free_name, require_column
-from pairflow.reading.given_split import ANY_SPLIT
-from pairflow.reading.joins import ids_of
-from pairflow.reading.split_checks import describe_split, split_fault, warn_of_shared_texts
-from pairflow.reading.split_names import NO_SPLIT
-from pairflow.settings.options import (
-    Adjustment,
-    Method,
-    Reading,
-    ReadingOfLabels,
-    Weighting,
-    sort_options,
+from pairflow.inputs.annotations.classes import NUMBER
+from pairflow.inputs.annotations.columns import find_column, free_name, require_column
+from pairflow.inputs.annotations.given_split import ANY_SPLIT
+from pairflow.inputs.annotations.joins import ids_of
+from pairflow.inputs.annotations.reader import Annotations, require_labels, warn_of_one_class
+from pairflow.inputs.annotations.split_checks import (
+    describe_split,
+    split_fault,
+    warn_of_shared_texts,
 )
+from pairflow.inputs.annotations.split_names import NO_SPLIT
+from pairflow.inputs.matching.characteristics import columns_of_variable
+from pairflow.inputs.matching.export import Export, against, read_export
+from pairflow.inputs.tables.cells import column_key
+from pairflow.inputs.tables.json_cells import as_frame
+from pairflow.inputs.tables.read import Table
+from pairflow.settings.options import Adjustment, Method, Weighting, sort_options
+from pairflow.settings.reading import Reading, ReadingOfLabels
 from pairflow.settings.validation import as_columns
 from pairflow.weighting.adjusting import adjust_pool
 from pairflow.weighting.few_people import require_enough_people

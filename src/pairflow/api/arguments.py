@@ -10,7 +10,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.home import STUDY_NOTE
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
-from pairflow.formats.read import Table
+from pairflow.inputs.tables.read import Table
 from pairflow.settings.validation import as_columns
 
 

@@ -19,14 +19,15 @@ from pairflow.auditing.tables import Audit, audit_of
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.crowd import MISSING
-from pairflow.formats.read import Table
-from pairflow.matching.export import Export, check_labels_per_item, naming, read_export
-from pairflow.matching.groups import crowd_of, known_variables
-from pairflow.reading.annotations import require_labels, warn_of_one_class
-from pairflow.reading.predictions import read_predictions
+from pairflow.inputs.annotations.reader import require_labels, warn_of_one_class
+from pairflow.inputs.matching.export import Export, check_labels_per_item, naming, read_export
+from pairflow.inputs.matching.groups import crowd_of, known_variables
+from pairflow.inputs.predictions.reader import read_predictions
+from pairflow.inputs.tables.read import Table
 from pairflow.reporting.audit.findings import findings
 from pairflow.reporting.audit.page import FILES, body, write_audit
-from pairflow.settings.options import Grouping, Reading, Weighting, sort_options
+from pairflow.settings.options import Grouping, Weighting, sort_options
+from pairflow.settings.reading import Reading
 
 
 def audit(

@@ -16,11 +16,12 @@ from pairflow.data.arrays import Codes, Mask, Vector
 from pairflow.data.crowd import MISSING, Crowd
 from pairflow.data.labels import totals_of_codes
 from pairflow.estimating.items import ItemModel
-from pairflow.formats.read import Table
-from pairflow.matching.export import Export, check_labels_per_item, naming, read_export
-from pairflow.matching.groups import crowd_of, known_variables
-from pairflow.reading.annotations import require_labels
-from pairflow.settings.options import Reading, Weighting, sort_options
+from pairflow.inputs.annotations.reader import require_labels
+from pairflow.inputs.matching.export import Export, check_labels_per_item, naming, read_export
+from pairflow.inputs.matching.groups import crowd_of, known_variables
+from pairflow.inputs.tables.read import Table
+from pairflow.settings.options import Weighting, sort_options
+from pairflow.settings.reading import Reading
 from pairflow.settings.validation import as_list
 from pairflow.weighting.comparison import Comparison
 from pairflow.weighting.rates import ASSUMES_RANDOM_ITEMS, Panel

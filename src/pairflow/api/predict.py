@@ -16,15 +16,16 @@ from pairflow.data.arrays import Vector
 from pairflow.data.crowd import MISSING
 from pairflow.data.heads import mix_heads
 from pairflow.data.labels import Classes
-from pairflow.formats.read import read_pieces
-from pairflow.formats.write import write_pieces
-from pairflow.matching.export import naming, read_export
+from pairflow.inputs.annotations.columns import find_column, free_name, known_names
+from pairflow.inputs.annotations.texts import joined_texts
+from pairflow.inputs.matching.export import naming, read_export
+from pairflow.inputs.predictions.texts_to_score import columns_to_score
+from pairflow.inputs.tables.read import read_pieces
+from pairflow.inputs.tables.write import write_pieces
 from pairflow.models.base import Context, Model, model_for
 from pairflow.models.manifest import Kept, read_kept
-from pairflow.reading.columns import find_column, free_name, known_names
-from pairflow.reading.texts import joined_texts
-from pairflow.reading.texts_to_score import columns_to_score
-from pairflow.settings.options import Reading, Weighting
+from pairflow.settings.options import Weighting
+from pairflow.settings.reading import Reading
 from pairflow.settings.recipes import NeuralRecipe
 from pairflow.weighting.weights import weights_of
 

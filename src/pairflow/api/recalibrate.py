@@ -15,14 +15,15 @@ from pairflow.base.prose import some
 from pairflow.data.arrays import Vector
 from pairflow.data.heads import shifted
 from pairflow.data.labels import Classes
-from pairflow.formats.json_cells import as_frame
-from pairflow.formats.read import Table
-from pairflow.matching.export import check_labels_per_item, naming, read_export
-from pairflow.reading.annotations import require_labels
-from pairflow.reading.columns import find_column, free_name
-from pairflow.reading.predictions import PredictionFile, predictions_in, read_prediction_file
+from pairflow.inputs.annotations.columns import find_column, free_name
+from pairflow.inputs.annotations.reader import require_labels
+from pairflow.inputs.matching.export import check_labels_per_item, naming, read_export
+from pairflow.inputs.predictions.reader import PredictionFile, predictions_in, read_prediction_file
+from pairflow.inputs.tables.json_cells import as_frame
+from pairflow.inputs.tables.read import Table
 from pairflow.scoring.recalibration import fit_shift, weighted_rate
-from pairflow.settings.options import Reading, Weighting, sort_options
+from pairflow.settings.options import Weighting, sort_options
+from pairflow.settings.reading import Reading
 from pairflow.weighting.rates import Panel
 
 FEW_ITEMS = 100

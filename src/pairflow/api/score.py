@@ -20,17 +20,18 @@ from pairflow.api.weighing import weighing, weighing_asked
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.labels import Classes, Predictions
-from pairflow.formats.read import Table
-from pairflow.matching.export import check_labels_per_item, naming, read_export
-from pairflow.matching.groups import groups_of
-from pairflow.reading.annotations import require_labels
-from pairflow.reading.judges import named_files, read_judges
-from pairflow.reading.scales import GivenScales, parse_scales
+from pairflow.inputs.annotations.reader import require_labels
+from pairflow.inputs.matching.export import check_labels_per_item, naming, read_export
+from pairflow.inputs.matching.groups import groups_of
+from pairflow.inputs.predictions.judges import named_files, read_judges
+from pairflow.inputs.predictions.scales import GivenScales, parse_scales
+from pairflow.inputs.tables.read import Table
 from pairflow.reporting.score.findings import findings
 from pairflow.reporting.score.page import FILES, write_scorecard
 from pairflow.scoring.judging import Model, references_of
 from pairflow.scoring.scorecard import Scorecard, scorecard_of
-from pairflow.settings.options import Reading, Weighting, sort_options
+from pairflow.settings.options import Weighting, sort_options
+from pairflow.settings.reading import Reading
 from pairflow.settings.validation import as_list
 from pairflow.weighting.rates import Panel
 

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from pairflow.base.errors import InputError
-from pairflow.reading.texts import without_spaces
+from pairflow.inputs.annotations.texts import without_spaces
 
 OF_THE_ITEM = ["item", "text", "split"]
 Diagnostics = dict[str, Any]

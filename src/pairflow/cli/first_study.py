@@ -7,12 +7,13 @@ from typing import Any
 
 from pairflow.api.arguments import label_names
 from pairflow.base.notes import Notes
-from pairflow.matching.export import Export, naming, read_export
-from pairflow.reading.annotations import require_trainable
-from pairflow.reading.columns import columns_of
-from pairflow.reading.given_split import ANY_SPLIT, notice_split
-from pairflow.reading.split_proposal import propose_split
-from pairflow.settings.options import Reading, Weighting, sort_options
+from pairflow.inputs.annotations.columns import columns_of
+from pairflow.inputs.annotations.given_split import ANY_SPLIT, notice_split
+from pairflow.inputs.annotations.reader import require_trainable
+from pairflow.inputs.annotations.split_proposal import propose_split
+from pairflow.inputs.matching.export import Export, naming, read_export
+from pairflow.settings.options import Weighting, sort_options
+from pairflow.settings.reading import Reading
 from pairflow.settings.study import Split
 from pairflow.weighting.weights import weights_of
 

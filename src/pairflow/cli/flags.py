@@ -4,13 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
-from pairflow.settings.options import (
-    Adjustment,
-    Grouping,
-    Method,
-    Reading,
-    Weighting,
-)
+from pairflow.settings.options import Adjustment, Grouping, Method, Weighting
+from pairflow.settings.reading import Reading
 from pairflow.settings.recipes import Precision
 from pairflow.settings.validation import Strict, as_list
 

@@ -13,8 +13,9 @@ from pairflow.base.revisions import encoder_revision
 from pairflow.base.slugs import slug, table_name
 from pairflow.planning.job import Given, Job
 from pairflow.planning.settings import Settings
-from pairflow.settings.options import Reading, Weighting
+from pairflow.settings.options import Weighting
 from pairflow.settings.populations import named_population
+from pairflow.settings.reading import Reading
 from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe
 from pairflow.settings.source import Download
 from pairflow.settings.study import Cell, Dataset

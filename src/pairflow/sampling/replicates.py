@@ -15,7 +15,7 @@ from pairflow.data.draws import per_annotation, uniform
 from pairflow.data.labels import Classes, class_totals
 from pairflow.data.pool import Pool, cells_of, most_frequent, shares_by
 from pairflow.data.tables import load_table
-from pairflow.matching.levels import Levels
+from pairflow.inputs.matching.levels import Levels
 from pairflow.settings.options import Weighting
 from pairflow.settings.study import Dataset
 from pairflow.settings.validation import unknown

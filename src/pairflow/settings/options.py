@@ -1,4 +1,4 @@
-"""How annotations are read, weighed and adjusted: the same for flags, arguments and study files.
+"""How annotations are weighed and adjusted: the same for flags, arguments and study files.
 
 The text under a setting is its flag's help, and its line in the manual.
 """
@@ -9,72 +9,9 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_v
 
 from pairflow.base.errors import InputError
 from pairflow.settings.row_choice import RowChoice
-from pairflow.settings.validation import Names, Strict, as_columns, as_list, parse, unknown
+from pairflow.settings.validation import Names, Strict, as_list, parse, unknown
 
 MAX_RECRUITS = 100_000
-
-
-class Reading(Strict):
-    """A column that is not named is guessed."""
-
-    item: str | None = None
-    """The column of item ids. Guessed if left out."""
-    annotator: str | None = None
-    """The column of annotator ids. Guessed if left out; `none` if there are no ids."""
-    annotator_from: Literal["file"] | None = None
-    """With `file`, each file is one annotator's work."""
-    label: str | None = None
-    """The column of labels. Guessed if left out. `adjust` and `init` take several."""
-    text: str | list[str] | None = None
-    """The column of texts. Guessed if left out. Several are joined by line breaks."""
-    positive: Names = []
-    """The labels that count as positive. With none, each label is a class."""
-    negative: Names = []
-    """If given, labels that are neither positive nor negative are left out."""
-    order: Names = []
-    """The classes, lowest first; or `none`, for numbers that are mere codes."""
-    missing_values: Names = []
-    """More codes for a missing characteristic."""
-    duplicates: Literal["keep", "first", "error"] = "keep"
-    """What to do with an annotator's repeats of an item."""
-    keep_rejected: bool = False
-    """Keep work that the platform marks as rejected or withdrawn."""
-    item_weight: str | None = None
-    """What an item counts for in rates and scores: a column, or `labels` for its number of them."""
-    labels_per_item: PositiveInt | None = None
-    """Rates and scores use only each item's first K labels, in the order of the rows."""
-
-    @field_validator("text", mode="before")
-    @classmethod
-    def _one_or_several(cls, given: object) -> object:
-        names = as_columns(given)
-        return names if len(names) > 1 else next(iter(names), None)
-
-    @field_validator("label", mode="before")
-    @classmethod
-    def _only_one(cls, given: object) -> object:
-        if len(names := as_columns(given)) > 1:
-            raise ValueError(
-                f"this takes one column of labels, not {', '.join(map(repr, names))}. Run it once "
-                "for each. Only `adjust`, `init` and a study's `tasks` take several."
-            )
-        return next(iter(names), None)
-
-    @property
-    def texts(self) -> list[str]:
-        return as_columns(self.text)
-
-    @model_validator(mode="after")
-    def _two_sides(self) -> Self:
-        if self.negative and not self.positive:
-            raise ValueError("`negative` needs `positive`.")
-        return self
-
-
-class ReadingOfLabels(Reading):
-    """Keeps the rows that have `label` or any of the others."""
-
-    other_labels: list[str]
 
 
 class Weighting(Strict):

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from pairflow.settings.options import Reading
+from pairflow.settings.reading import Reading
 from pairflow.settings.validation import Strict, parse
 
 

@@ -12,15 +12,16 @@ from pairflow.base.files import sha256, whole_folder, write_json
 from pairflow.base.notes import Notes
 from pairflow.data.crowd import save_crowd
 from pairflow.data.pool import Pool
-from pairflow.matching.export import Export, check_labels_per_item, naming, read_export
-from pairflow.matching.groups import crowd_of
-from pairflow.matching.population import Population, margins_of
-from pairflow.matching.strata import stratify
-from pairflow.reading.annotations import require_trainable
-from pairflow.reading.given_split import SplitOrigin
-from pairflow.reading.split_checks import ignored_split, require_usable_split
-from pairflow.reading.subsets import chosen_items
-from pairflow.settings.options import Reading, Weighting
+from pairflow.inputs.annotations.given_split import SplitOrigin
+from pairflow.inputs.annotations.reader import require_trainable
+from pairflow.inputs.annotations.split_checks import ignored_split, require_usable_split
+from pairflow.inputs.annotations.subsets import chosen_items
+from pairflow.inputs.matching.export import Export, check_labels_per_item, naming, read_export
+from pairflow.inputs.matching.groups import crowd_of
+from pairflow.inputs.matching.population import Population, margins_of
+from pairflow.inputs.matching.strata import stratify
+from pairflow.settings.options import Weighting
+from pairflow.settings.reading import Reading
 
 log = logging.getLogger(__name__)
 

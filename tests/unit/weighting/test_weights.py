@@ -6,7 +6,7 @@ from support.project import ROOT
 
 import pairflow
 from pairflow import InputError
-from pairflow.matching.levels import Levels
+from pairflow.inputs.matching.levels import Levels
 
 EXPECTED = ROOT / "tests/expected"
 HALVES = margins(group={"x": 0.5, "y": 0.5})

@@ -1,0 +1,1 @@
+"""From users' files to annotations, populations and predictions."""

@@ -1,0 +1,136 @@
+"""Find the split that came with the data, in a column or as a file per split."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.inputs.annotations.columns import find_column, require_column
+from pairflow.inputs.annotations.split_names import NO_SPLIT, split_of_value, splits_of_files
+from pairflow.inputs.tables.cells import column_key, per_value
+from pairflow.inputs.tables.read import Table
+
+LEWIDI_SPLIT = "lewidi_split"
+OTHER_USUAL_NAMES = {"set", "subset", "dataset", "partition", "part", "fold"}
+
+
+@dataclass(frozen=True)
+class SplitOrigin:
+    """Where the data states its split. With neither field, it is to be looked for."""
+
+    column: str | None = None
+    files: tuple[str, ...] = ()  # the split of each file of annotations
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self.column or self.files)
+
+    def __str__(self) -> str:
+        return f"the column {self.column!r}" if self.column else "the files"
+
+
+ANY_SPLIT = SplitOrigin()
+
+
+def notice_split(
+    rows: pd.DataFrame, sources: Sequence[Table], roles: Iterable[str | None], notes: Notes
+) -> SplitOrigin | None:
+    """A column goes before the files' names. `roles` are the columns that hold something else."""
+    taken = set(roles)
+    columns = [name for name in rows if name not in taken and _holds_splits(rows[name])]
+    columns.sort(key=lambda name: (column_key(name) != "split", not _has_usual_name(name)))
+    if len(columns) > 1:
+        notes.warnings.append(
+            f"The split could be in any of {some(columns)}, and was taken from the first. "
+            "For another, name that column 'split'."
+        )
+    if columns:
+        return SplitOrigin(column=columns[0])
+    files = splits_of_files(sources)
+    return SplitOrigin(files=files) if files else None
+
+
+def _has_usual_name(column: str) -> bool:
+    return "split" in column_key(column) or column_key(column) in OTHER_USUAL_NAMES
+
+
+def _holds_splits(column: pd.Series) -> bool:
+    """The more plainly a column is named as the split, the less its values need to show it."""
+    is_usual = _has_usual_name(column.name)
+    if not is_usual and split_of_value(str(column.iloc[0])) == NO_SPLIT:
+        return False  # without reading every text
+    found = set(per_value(column, split_of_value).cat.categories)
+    if "split" in column_key(column.name):  # `train` beside `holdout` must not pass unseen
+        return len(found) > 1
+    return len(found - {NO_SPLIT}) > 1 and (is_usual or NO_SPLIT not in found)
+
+
+def column_named(rows: pd.DataFrame, name: str, setting: str) -> str:
+    """LeWiDi's files call `split` what the reader calls `lewidi_split`."""
+    if column_key(name) == "split" and LEWIDI_SPLIT in rows and not find_column(rows, name):
+        return LEWIDI_SPLIT
+    return require_column(rows, name, setting)
+
+
+def splits_of_rows(origin: SplitOrigin, rows: pd.DataFrame, file_numbers: pd.Series) -> pd.Series:
+    if origin.column:
+        return per_value(rows[origin.column], split_of_value)
+    return pd.Series(pd.Categorical(origin.files).take(file_numbers), rows.index)
+
+
+def known_splits(
+    origin: SplitOrigin | None, rows: pd.DataFrame, file_numbers: pd.Series
+) -> pd.Series | None:
+    """Each row's split, if `origin` says where it is and `rows` have it."""
+    if origin and origin.column:
+        column = find_column(rows, origin.column)
+        return splits_of_rows(SplitOrigin(column), rows, file_numbers) if column else None
+    return splits_of_rows(origin, rows, file_numbers) if origin and origin.files else None
+
+
+def warn_if_names_disagree(
+    splits: pd.Series, sources: Sequence[Table], file_numbers: pd.Series, notes: Notes
+) -> None:
+    tests = [number for number, name in enumerate(splits_of_files(sources)) if name == "test"]
+    if misplaced := (file_numbers.isin(tests) & splits.isin(["train", "dev"])).sum():
+        notes.warnings.append(
+            f"{misplaced:,} rows of a file that is named as the test set were not taken as test "
+            "rows. Check the split."
+        )
+
+
+def with_distinct_ids(
+    tidy: pd.DataFrame, origin: SplitOrigin, has_item_table: bool, notes: Notes
+) -> pd.DataFrame:
+    """Where ids restart in each split, they get the split as a prefix."""
+    items = tidy[["item", "given_split", "text"]].drop_duplicates()
+    has_texts = (items["text"] != "").any()
+    by_id = items.groupby("item").nunique()
+    shared = by_id[by_id["given_split"] > 1]
+    if has_texts:
+        restart = (shared["text"] > 1).sum() > len(shared) / 2
+    else:
+        outside_largest = len(items) - items["given_split"].value_counts().max()
+        most_are_shared = len(items) - len(by_id) > outside_largest / 2
+        restart = most_are_shared and bool(origin.files) and not has_item_table
+    if not restart:
+        return tidy
+    if has_item_table:
+        raise InputError(
+            "Item ids restart in each split, so a row of the items' table could mean several "
+            "items. Give each item an id of its own, or move that table's columns into the files."
+        )
+    notes.remarks.append("Item ids restart in each split, so each is told apart by its split.")
+    if not has_texts:
+        notes.warnings.append(
+            "An id in two of the files was taken for two items, and there are no texts to check "
+            "that by. If it is one item, give the annotations as one file."
+        )
+    return tidy.assign(item=_prefixed(tidy["item"], tidy["given_split"]))
+
+
+def _prefixed(ids: pd.Series, splits: pd.Series) -> pd.Series:
+    return per_value(splits.astype("str") + "-" + per_value(ids).astype("str"))

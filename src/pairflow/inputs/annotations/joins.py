@@ -1,0 +1,132 @@
+"""Join a table of annotators or of items to the annotations."""
+
+import re
+from os.path import commonprefix
+from typing import NamedTuple
+
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, usual
+from pairflow.inputs.annotations.statuses import rejected_rows
+from pairflow.inputs.tables.cells import column_key, per_value
+from pairflow.inputs.tables.json_cells import is_structured
+
+WHOLE_FLOAT = re.compile(r"-?\d+\.0")
+
+
+def ids_of(column: pd.Series) -> pd.Series:
+    """`007` and `7` are two ids. `7.0`, as pandas writes a 7 beside a blank, is `7`."""
+
+    def plain(text: str) -> str:
+        return text[:-2] if WHOLE_FLOAT.fullmatch(text := text.strip()) else text
+
+    return per_value(column, plain)
+
+
+def key_column(table: pd.DataFrame, role: str, name: str, ids: pd.Index) -> str | None:
+    """The column of `table` that holds the most of `ids`, if any holds one."""
+    tiers = [
+        [column for column in table if column_key(column) in keys]
+        for keys in ({column_key(name)}, USUAL_NAMES[role], {"id"})
+    ]
+    if not ids.str.fullmatch(r"\d{1,6}").all():  # small numbers would match an age by chance
+        tiers.append(list(table))
+    for tier in tiers:
+        values = {column: ids_of(table[column]) for column in tier}
+        found = {
+            column: ids.isin(column_ids.cat.categories).sum()
+            for column, column_ids in values.items()
+        }
+        if best := [column for column in tier if 0 < found[column] == max(found.values())]:
+            if not all(values[column].equals(values[best[0]]) for column in best):
+                raise InputError(f"The {role} ids could be in {some(best)}. Name one {name!r}.")
+            return str(best[0])
+    return None
+
+
+class Match(NamedTuple):
+    key: str  # the table's column of ids
+    ids: pd.Series  # that column, spelt as in the annotations
+    prefix: str = ""  # which the ids have in only one of the two
+
+
+def matched_ids(table: pd.DataFrame, role: str, name: str, wanted: pd.Index) -> Match | None:
+    if key := key_column(table, role, name, wanted):
+        return Match(key, ids_of(table[key]).astype("str"))
+    if role != "annotator":  # the items `test-1` and `1` may well be two
+        return None
+    # A column `id` beside one of annotators merely numbers the rows.
+    names = [find_column(table, name), *usual(role, table), find_column(table, "id")]
+    key = next(filter(None, names), None)
+    return _but_for_a_prefix(key, ids_of(table[key]).astype("str"), wanted) if key else None
+
+
+def _but_for_a_prefix(key: str, ids: pd.Series, wanted: pd.Index) -> Match | None:
+    """`Ann0` is `0`, if one prefix makes most of the annotations' ids match."""
+    options = [Match(key, prefix + ids, prefix) for prefix in _prefixes(wanted)]
+    options += [Match(key, ids.str.removeprefix(prefix), prefix) for prefix in _prefixes(ids)]
+    found = [wanted.isin(option.ids).sum() for option in options]
+    return options[found.index(max(found))] if max(found, default=0) > len(wanted) / 2 else None
+
+
+def _prefixes(ids: pd.Index | pd.Series) -> list[str]:
+    """What all ids begin with. It never ends in a digit: `11` is not `1`."""
+    shared = commonprefix([text for text in ids if text])
+    return [shared[: end + 1] for end, last in enumerate(shared) if not last.isdigit()]
+
+
+def join(
+    rows: pd.DataFrame, column: str, table: pd.DataFrame, role: str, origin: str, notes: Notes
+) -> pd.DataFrame:
+    """`rows`, with the columns of `table` for the id in `column`. No row is added or lost."""
+    ids = ids_of(rows[column])
+    wanted = ids.cat.categories
+    if (match := matched_ids(table, role, column, wanted)) is None:
+        of_ids = (name for name in table if column_key(name) in {"id", *USUAL_NAMES[role]})
+        likely = find_column(table, column) or next(of_ids, table.columns[0])
+        raise InputError(
+            f"No {role} of the annotations is in {origin}. Theirs are {some(wanted)}; its column "
+            f"{likely!r} has {some(table[likely])}. Put the same ids in a column named {column!r}."
+        )
+    key, keys, prefix = match
+    aside = f", leaving aside the prefix {prefix!r} that only one side's ids have" * bool(prefix)
+    notes.remarks.append(f"Joined {origin} on its column {key!r}{aside}.")
+    if both := [name for name in table if name != key and find_column(rows, name)]:
+        notes.warnings.append(
+            f"{some(both)} of {origin} went unused: the annotations have their own."
+        )
+    used = keys.isin(wanted)
+    if role == "annotator":  # someone who returned the study and then took it counts by the latter
+        rejected = rejected_rows(table, of_annotators=True)
+        used &= ~(rejected & keys.isin(keys[~rejected]))
+    facts = table.drop(columns=[key, *both]).set_axis(keys)[used.to_numpy()]
+    facts = _one_row_each(facts, role, origin, notes)
+    if absent := len(wanted.difference(facts.index)):
+        notes.warnings.append(f"{absent:,} of the {len(wanted):,} {role}s are not in {origin}.")
+    # Whole numbers beside a missing row would otherwise become floats.
+    whole = {
+        name: facts[name].convert_dtypes() for name in facts.select_dtypes(["integer", "bool"])
+    }
+    facts = facts.assign(**whole).reindex(wanted)
+    return rows.join(facts.take(ids.cat.codes).set_axis(rows.index))
+
+
+def _one_row_each(facts: pd.DataFrame, role: str, origin: str, notes: Notes) -> pd.DataFrame:
+    if facts.index.is_unique or facts.columns.empty:
+        return facts[~facts.index.duplicated()]
+    texts = facts.apply(per_value).astype("str")
+    by_id = texts.where(texts != "").groupby(level=0)
+    disagree = by_id.nunique() > 1
+    notes.warnings.append(
+        f"{facts.index[facts.index.duplicated()].nunique():,} {role}s are in {origin} more than "
+        f"once. Where their rows disagree ({disagree.sum(axis=None):,} values), a value is missing."
+    )
+    merged = by_id.first()
+    for name in facts:
+        if is_structured(facts[name]):  # the value itself, and not its text
+            given = facts[name][(texts[name] != "").to_numpy()]
+            merged[name] = given[~given.index.duplicated()].astype(object)
+    return merged.mask(disagree)

@@ -1,0 +1,130 @@
+"""Bring the tables into one with a row per annotation, and find the column of each role."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.inputs.annotations import columns as guess
+from pairflow.inputs.annotations.classes import MAX_CLASSES
+from pairflow.inputs.annotations.columns import PAIR, Roles, numbered
+from pairflow.inputs.annotations.given_split import SplitOrigin, known_splits
+from pairflow.inputs.annotations.joins import join
+from pairflow.inputs.annotations.missed_ids import NO_IDS
+from pairflow.inputs.annotations.own_files import (
+    item_across_files,
+    named_after_files,
+    refuse_unnamed_people,
+)
+from pairflow.inputs.annotations.preferences import PROMPTS, columns_under, holds_preferences
+from pairflow.inputs.annotations.votes import with_a_row_per_vote
+from pairflow.inputs.annotations.wide import from_wide
+from pairflow.inputs.platforms import long_tables
+from pairflow.inputs.tables.cells import per_value
+from pairflow.inputs.tables.read import Table, stack
+from pairflow.settings.reading import Reading
+
+Joined = dict[str, tuple[pd.DataFrame, str]]  # by role, a table to join and its name
+
+
+class Layout(NamedTuple):
+    rows: pd.DataFrame
+    roles: Roles
+    file_numbers: pd.Series  # of each row
+    reading: Reading  # with the columns that the tables' shape gives
+    of_items: list[str]  # the columns that came from the table of items
+
+
+def lay_out(
+    tables: list[pd.DataFrame],
+    sources: Sequence[Table],
+    joined: Joined,
+    reading: Reading,
+    split: SplitOrigin | None,
+    notes: Notes,
+) -> Layout:
+    """The table of annotators is only looked at: it is joined once rejected work is left out."""
+    people = joined["annotator"][0] if "annotator" in joined else None
+    given = reading
+    if given.annotator_from and given.annotator:
+        raise InputError("--annotator and --annotator-from both say who annotated. Keep one.")
+    tables, reading = long_tables(tables, reading, notes, None if given.annotator_from else people)
+    if given.annotator_from:
+        tables = named_after_files(tables, sources, people, notes)
+        reading = reading.model_copy(update={"annotator": "annotator"})
+    rows = stack(tables)
+    if "lewidi_split" in rows and rows.groupby("item")["lewidi_split"].nunique().max() > 1:
+        notes.remarks.append("Item ids restart in each file, so each now begins with its split.")
+        rows["item"] = rows["lewidi_split"] + "-" + rows["item"]
+    rows, reading = with_a_row_per_vote(rows, reading, "annotator" in joined, notes)
+    has_no_ids = reading.annotator == NO_IDS and not guess.find_column(rows, NO_IDS)
+    annotator = None if has_no_ids else guess.column_for("annotator", rows, reading, notes)
+    if annotator is None and people is not None:
+        rows, annotator = from_wide(rows, people, notes), "annotator"
+    file_numbers = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+    if not rows.index.equals(pd.RangeIndex(len(file_numbers))):
+        file_numbers, rows = file_numbers[rows.index], rows.reset_index(drop=True)
+    files = pd.Series(file_numbers, copy=False)
+
+    item, own = guess.column_for("item", rows, reading, notes), set(rows)
+    if "item" in joined:
+        item = item or guess.require_column(rows, "id", "--item")
+        rows = join(rows, item, joined["item"][0], "item", joined["item"][1], notes)
+    roles = {"item": item, "annotator": annotator}
+    if holds_preferences(rows) and not _has_labels(rows, roles, reading):
+        roles |= _roles_of_preferences(rows, reading, notes)
+    else:
+        texts = guess.text_columns(rows, reading, notes)
+        if item is None:
+            splits = known_splits(split, rows, files)
+            roles["item"] = guess.item_without_a_usual_name(rows, texts, splits, notes)
+        roles |= numbered("label", _label_columns(rows, roles, reading, notes))
+        roles |= numbered("text", texts)
+    for name in filter(None, roles.values()):
+        if len({guess.find_column(table, name) is None for table in tables}) > 1:
+            raise InputError(f"Only some of the files have the column {name!r}. Add it to all.")
+    if len(tables) > 1 and not has_no_ids:
+        refuse_unnamed_people(rows, roles, files, sources)
+        if "item" not in joined:
+            roles["item"] = item_across_files(rows, roles, files, bool(given.item), notes)
+    return Layout(rows, roles, files, reading, [name for name in rows if name not in own])
+
+
+def _label_columns(rows: pd.DataFrame, ids: Roles, reading: Reading, notes: Notes) -> list[str]:
+    label = guess.column_for("label", rows, reading, notes)
+    label = label or guess.label_without_a_usual_name(rows, [*filter(None, ids.values())], notes)
+    others = [guess.require_column(rows, name, "--label") for name in guess.other_labels(reading)]
+    return [label, *others]
+
+
+def _has_labels(rows: pd.DataFrame, ids: Roles, reading: Reading) -> bool:
+    """Whether rows of preferences are also annotations of the usual kind, with items and labels."""
+    if reading.label:
+        return True
+    with suppress(InputError):  # of two columns that fit a role, preferences need neither
+        label = guess.column_for("label", rows, reading, Notes())
+        if not label and (item := ids["item"]) and _shows_one_pair(rows, item):
+            label = guess.label_without_a_usual_name(rows, [*filter(None, ids.values())], Notes())
+        if label and (ids["item"] or guess.text_columns(rows, reading, Notes())):
+            return bool(1 < per_value(rows[label]).nunique() <= MAX_CLASSES)
+    return False
+
+
+def _shows_one_pair(rows: pd.DataFrame, item: str) -> bool:
+    """Whether an item's annotators all have the same `chosen`, which is then not their choice."""
+    top = rows.head(guess.ROWS_LOOKED_AT)[[item, *columns_under(rows, {"chosen"})]]
+    return bool(top.apply(per_value).drop_duplicates()[item].is_unique)
+
+
+def _roles_of_preferences(rows: pd.DataFrame, reading: Reading, notes: Notes) -> Roles:
+    named = guess.text_columns(rows, reading, notes) if reading.texts else []
+    roles = {"label": None} | numbered("text", named or columns_under(rows, PROMPTS))
+    for side in PAIR:
+        roles |= numbered(side, columns_under(rows, {side}))
+    notes.remarks.append(f"Read preferences, in {some(filter(None, roles.values()))}.")
+    return roles

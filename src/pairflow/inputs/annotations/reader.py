@@ -1,0 +1,253 @@
+"""From exports to one row per annotation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.places import errors_headed
+from pairflow.base.prose import some
+from pairflow.data.labels import Classes
+from pairflow.inputs.annotations import given_split
+from pairflow.inputs.annotations.classes import LISTS_OF_LABELS, NO_LABEL, classes_of
+from pairflow.inputs.annotations.columns import Roles, columns_of, known_names
+from pairflow.inputs.annotations.given_split import SplitOrigin
+from pairflow.inputs.annotations.joins import ids_of, join
+from pairflow.inputs.annotations.label_checks import check_label
+from pairflow.inputs.annotations.layout import lay_out
+from pairflow.inputs.annotations.missed_ids import refuse_missed_ids
+from pairflow.inputs.annotations.preferences import comparisons, needs_a_label
+from pairflow.inputs.annotations.rejected import accepted
+from pairflow.inputs.annotations.texts import joined_texts, one_text_each
+from pairflow.inputs.tables.cells import per_value, value_key
+from pairflow.inputs.tables.read import Table, name_of, read_table
+from pairflow.settings.reading import Reading
+
+ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
+NO_ID = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#REF!", "#VALUE!", "#DIV/0!"]
+
+
+@dataclass(frozen=True)
+class Annotations:
+    rows: pd.DataFrame  # as they were given, with the joined tables' columns
+    tidy: pd.DataFrame  # the same rows, as the categories `item, annotator, label, text`
+    columns: Roles  # which column of `rows` each of those came from
+    # If set, `tidy` also has `given_split`. Under the name `split`, adjusting would go by it.
+    split_origin: SplitOrigin | None = None
+    personal: Sequence[str] = ()  # the columns of `rows` that came from the table of annotators
+
+    @property
+    def are_preferences(self) -> bool:
+        return self.columns["label"] is None
+
+    def where(self, keep: pd.Series) -> Self:
+        if keep.all():
+            return self
+        rows, tidy = (table[keep].reset_index(drop=True) for table in (self.rows, self.tidy))
+        return replace(self, rows=rows, tidy=tidy)
+
+
+def read_annotations(
+    sources: Sequence[Table],
+    reading: Reading,
+    notes: Notes,
+    annotators: Table | None = None,
+    items: Table | None = None,
+    split: SplitOrigin | None = None,
+) -> Annotations:
+    """With `split`, each row's given split is read too. `ANY_SPLIT` looks for one."""
+    if not sources:
+        raise InputError("There are no annotations. Give a DataFrame, or the paths of files.")
+    paths = [Path(source).resolve() for source in sources if isinstance(source, Path | str)]
+    if len(set(paths)) < len(paths):
+        raise InputError("A file is named twice, and would count twice. Name each once.")
+    known = known_names(reading)
+    tables = [read_table(source, known, notes, for_adapters=True) for source in sources]
+    joined = {
+        role: (read_table(source, known, notes), name_of(source))
+        for role, source in [("annotator", annotators), ("item", items)]
+        if source is not None
+    }
+    origin = ", ".join(map(name_of, sources))
+    with errors_headed(f"In {origin}"):
+        rows, columns, file_numbers, reading, of_items = lay_out(
+            tables, sources, joined, reading, split, notes
+        )
+        del tables
+        people, their_file = joined.get("annotator", (None, ""))
+        if not (keep := accepted(rows, columns, of_items, people, reading, notes)).all():
+            rows = rows[keep].reset_index(drop=True)
+            file_numbers = file_numbers[keep].reset_index(drop=True)
+        own = rows.columns
+        if people is not None and (person := columns["annotator"]):
+            rows = join(rows, person, people, "annotator", their_file, notes)
+        personal = [name for name in rows if name not in own]
+        annotations = replace(_tidied(rows, columns, reading, notes), personal=personal)
+        if split:
+            annotations = _with_split(annotations, split, sources, file_numbers, notes)
+        annotations = _labelled(annotations, notes)
+        if found := annotations.split_origin:
+            tidy = given_split.with_distinct_ids(annotations.tidy, found, "item" in joined, notes)
+            annotations = replace(annotations, tidy=tidy)
+        annotations = _checked(annotations, reading.label is None, notes)
+        return _settle_repeats(annotations, reading, notes)
+
+
+def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) -> Annotations:
+    if columns["label"] is None:
+        for flag in (flag for flag in LISTS_OF_LABELS if getattr(reading, flag)):
+            raise needs_a_label(f"--{flag}")
+        tidy = comparisons(rows, columns, notes)
+    else:
+        tidy = pd.DataFrame({"text": joined_texts(rows, columns_of("text", columns))})
+        tidy["item"] = (
+            tidy["text"] if columns["item"] == columns["text"] else ids_of(rows[columns["item"]])
+        )
+        tidy["label"] = _labels(rows, columns, reading, notes)
+    if columns["annotator"]:
+        tidy["annotator"] = ids_of(rows[columns["annotator"]])
+    else:
+        if not reading.annotator:
+            refuse_missed_ids(rows, tidy["item"], columns)
+        notes.warnings.append("No column of annotator ids: each row counts as another annotator.")
+        tidy["annotator"] = pd.Categorical(np.arange(len(rows)).astype(str))
+    return Annotations(rows, tidy, columns)
+
+
+def _labels(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) -> pd.Series:
+    """Of several labels the first, which is `""` in a row that has only others."""
+    each = {name: classes_of(rows[name], reading, notes) for name in columns_of("label", columns)}
+    first, *others = each.values()
+    if not others:
+        return first
+    has_any = pd.DataFrame(each).notna().any(axis=1)
+    for name, labels in each.items():
+        if blank := (has_any & labels.isna()).sum():
+            notes.warnings.append(
+                f"{blank:,} rows have no {name!r}, and were kept for their other labels. The rest "
+                f"may miss the population's shares: to meet them, give --label {name} alone."
+            )
+    return first.cat.add_categories("").mask(has_any & first.isna(), "")
+
+
+def _with_split(
+    annotations: Annotations,
+    wanted: SplitOrigin,
+    sources: Sequence[Table],
+    file_numbers: pd.Series,
+    notes: Notes,
+) -> Annotations:
+    rows, origin = annotations.rows, wanted
+    if wanted.column:
+        origin = SplitOrigin(given_split.column_named(rows, wanted.column, "split.column"))
+    elif not wanted.files:
+        noticed = given_split.notice_split(rows, sources, annotations.columns.values(), notes)
+        if noticed is None:
+            return annotations
+        origin = noticed
+    splits = given_split.splits_of_rows(origin, rows, file_numbers)
+    if origin.column:
+        given_split.warn_if_names_disagree(splits, sources, file_numbers, notes)
+    tidy = annotations.tidy.assign(given_split=splits)
+    return replace(annotations, tidy=tidy, split_origin=origin)
+
+
+def _labelled(annotations: Annotations, notes: Notes) -> Annotations:
+    labels = annotations.tidy["label"]
+    if blank := labels.isna().sum():
+        notes.remarks.append(f"Left out {blank:,} of {len(labels):,} rows, which have no label.")
+    annotations = annotations.where(labels.notna())
+    _check_ids(annotations, notes)
+    return annotations
+
+
+def _check_ids(annotations: Annotations, notes: Notes) -> None:
+    for role in ("item", "annotator"):
+        ids, column = annotations.tidy[role], annotations.columns[role]
+        if blank := (ids == "").sum():
+            raise InputError(f"{blank:,} labelled rows have no {role} in {column!r}. Fill them in.")
+        if (rounded := ids.cat.categories[ids.cat.categories.str.fullmatch(ROUNDED_ID)]).size:
+            raise InputError(
+                f"Ids in {column!r}, such as {rounded[0]!r}, were rounded as numbers, so that "
+                "different ones may have become one. Export them again as text."
+            )
+        if column != annotations.columns["text"] and (count := _with_odd_ids(ids)):
+            notes.warnings.append(
+                f"{count:,} rows have an id in {column!r} that marks a missing value "
+                "or is another id in other characters, such as full-width ones. Each counts as an "
+                f"{role} of its own: mend those cells."
+            )
+
+
+def _with_odd_ids(rows: pd.Series) -> int:
+    ids = rows.cat.categories
+    usual = {text: normalize("NFKC", text) for text in ids[~ids.str.isascii()]}
+    odd = [*ids[ids.isin(NO_ID)], *(text for text, to in usual.items() if text != to and to in ids)]
+    return int(rows.isin(odd).sum()) if odd else 0
+
+
+def _checked(annotations: Annotations, is_guess: bool, notes: Notes) -> Annotations:
+    rows, tidy, columns = annotations.rows, annotations.tidy, annotations.columns
+    if annotations.are_preferences:
+        return annotations
+    if texts := columns_of("text", columns):
+        tidy = one_text_each(tidy, rows, texts, notes)
+    for name in columns_of("label", columns):
+        check_label(rows, tidy, columns, name, is_guess, notes)
+    return replace(annotations, tidy=tidy)
+
+
+def _settle_repeats(annotations: Annotations, reading: Reading, notes: Notes) -> Annotations:
+    keys = annotations.tidy[["item", "annotator"]]
+    if len(names := columns_of("label", annotations.columns)) > 1:  # may have a row for each
+        blanks = (per_value(annotations.rows[name], value_key).isin(NO_LABEL) for name in names)
+        keys = keys.assign(**{f"lacks {number}": blank for number, blank in enumerate(blanks)})
+    repeated = keys.duplicated()
+    if not repeated.any():
+        return annotations
+    fact = f"{repeated.sum():,} rows repeat an annotator's earlier annotation of the same item"
+    if reading.duplicates == "error":
+        item = annotations.tidy["item"][repeated].iloc[0]
+        raise InputError(f"{fact}, such as {item[:60]!r}. Choose --duplicates keep or first.")
+    if reading.duplicates == "keep":
+        notes.warnings.append(f"{fact}. They were kept; --duplicates first drops them.")
+        return annotations
+    notes.remarks.append(f"{fact}. They were left out.")
+    return annotations.where(~repeated)
+
+
+def require_labels(annotations: Annotations, what: str) -> None:
+    if annotations.are_preferences:
+        raise needs_a_label(what)
+
+
+def warn_of_one_class(annotations: Annotations, notes: Notes) -> None:
+    """For the commands that can do without two."""
+    for name in columns_of("label", annotations.columns):
+        labels = annotations.tidy["label"]
+        if name != annotations.columns["label"]:
+            labels = per_value(annotations.rows[name], value_key)
+        if len(set(labels.unique()) - NO_LABEL) < 2 and labels.size > 1:
+            notes.warnings.append(
+                f"Every label in {name!r} is the same. Check --label and --positive."
+            )
+
+
+def require_trainable(annotations: Annotations, needs_two_classes: bool = False) -> None:
+    require_labels(annotations, "a study")
+    labels, column = annotations.tidy["label"], annotations.columns["label"]
+    if labels.nunique() < 2:
+        raise InputError(f"Every label in {column!r} is the same. Check --label and --positive.")
+    if needs_two_classes and not Classes.of(labels).binary:
+        raise InputError(
+            f"A simulation, and a subset by `p`, need a positive and a negative class. {column!r} "
+            f"holds {some(labels.cat.categories, 10)}. List the positive ones with --positive."
+        )
+    if (annotations.tidy["text"] == "").all():
+        raise InputError("There are no texts to train on. Name them with --text, or join --items.")

@@ -1,0 +1,56 @@
+"""Cells that hold a list."""
+
+import json
+import re
+from contextlib import suppress
+
+import pandas as pd
+
+from pairflow.inputs.platforms.wrapped import encoded, members
+from pairflow.inputs.tables.cells import as_text, per_value
+
+ROWS_LOOKED_AT = 500
+
+
+def as_lists(cells: list[str]) -> list[list[str]]:
+    """Of lists as JSON, Python or NumPy write them, or with commas, semicolons or bars."""
+    cells = [cell.strip() for cell in cells]
+    if any(cell.startswith("[") for cell in cells):
+        return list(map(_in_brackets, cells))
+    return [[part.strip() for part in re.split("[,;|]", cell)] if cell else [] for cell in cells]
+
+
+def _in_brackets(cell: str) -> list[str]:
+    if not cell.startswith("["):  # the text of a list of one is its only member
+        return [cell] if cell else []
+    with suppress(ValueError, RecursionError):
+        return list(map(as_text, json.loads(cell)))
+    parts = re.findall(r"""'([^']*)'|"([^"]*)"|([^\s,\[\]]+)""", cell)
+    return [single or double or ("" if bare == "None" else bare) for single, double, bare in parts]
+
+
+def lists_in(column: pd.Series) -> list[list[str]] | None:
+    cells = [as_text(cell) for cell in column]
+    if all(re.fullmatch(r"-?\d+(,\d+)?|", cell) for cell in cells):
+        return None  # numbers with a decimal comma
+    lists = as_lists(cells)
+    several = [cell for cell, parts in zip(cells, lists, strict=True) if len(parts) > 1]
+    in_brackets = several and all(cell.startswith("[") and cell.endswith("]") for cell in several)
+    return lists if in_brackets or 2 * len(several) >= len(cells) else None
+
+
+def objects_in(cell: str) -> list[dict[str, object]]:
+    return [member for member in members(cell) if isinstance(member, dict)]
+
+
+def with_a_list_per_key(rows: pd.DataFrame, name: str) -> pd.DataFrame:
+    """`name` holds lists of objects. Each of their keys gets a column of lists, `name.key`."""
+    cells = per_value(rows[name])
+    objects = [objects_in(cell) for cell in cells.cat.categories]
+    keys = dict.fromkeys(key for row in objects for member in row for key in member)
+    lists = {
+        f"{name}.{key}": [json.dumps([encoded(one.get(key)) for one in row]) for row in objects]
+        for key in keys
+    }
+    made = pd.DataFrame(lists, dtype="str").take(cells.cat.codes).set_axis(rows.index)
+    return rows.drop(columns=name).assign(**made)

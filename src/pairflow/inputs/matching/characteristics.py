@@ -1,0 +1,167 @@
+"""Find an annotator characteristic among the columns, and give each annotation its level."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.data.crowd import MISSING, MULTIPLE
+from pairflow.inputs.annotations.classes import BINARY, NO_LABEL
+from pairflow.inputs.annotations.columns import PEOPLE
+from pairflow.inputs.matching.ages import check_ages, is_age
+from pairflow.inputs.matching.levels import MISSING_CODES, Levels, choices_in
+from pairflow.inputs.matching.recodes import Recode
+from pairflow.inputs.tables.cells import column_key, per_value, value_key
+
+PREFIXES = ["", *PEOPLE.split(), "annotators"]
+OTHER_NAMES = {"sex": ["gender"], "gender": ["sex"], "race": ["ethnicitysimplified", "ethnicity"]}
+
+
+def same_characteristic(first: str, second: str) -> bool:
+    """Whether two names mean the same, as `sex` and `annotator_gender` do."""
+    pairs = [(column_key(first), column_key(second)), (column_key(second), column_key(first))]
+    return any(
+        other == prefix + word
+        for name, other in pairs
+        for word in [name, *OTHER_NAMES.get(name, [])]
+        for prefix in PREFIXES
+    )
+
+
+def levels_of(
+    variable: str,
+    rows: pd.DataFrame,
+    levels: Levels,
+    recode: Recode | None,
+    missing_values: Sequence[str],
+    notes: Notes,
+) -> pd.Series:
+    """Per row: one of `levels`, MISSING, or else the value itself, in one spelling."""
+    values, are_boxes = _values(variable, rows, recode, notes)
+    recoded = recode.levels if recode else {}
+    sources, declined = Levels(recoded), set(map(value_key, missing_values))
+    strays: dict[str, str] = {}
+
+    def single(value: str) -> str | None:
+        if value_key(value) in declined:
+            return MISSING
+        if (source := sources.find(value)) is not None:
+            value = recoded[source]
+            return levels.find(value) or (stray(value) if value else MISSING)
+        return levels.find(value) or (MISSING if value_key(value) in MISSING_CODES else None)
+
+    def stray(value: str) -> str:
+        return strays.setdefault(value_key(value), value)
+
+    def level(value: str) -> str:
+        if found := single(value):
+            return found
+        # In free text a comma may be part of one answer, so split only if every part is known.
+        chosen = {
+            single(choice) or (stray(choice) if are_boxes else None) for choice in choices_in(value)
+        }
+        chosen.discard(MISSING)
+        if not chosen or None in chosen:
+            return stray(value)
+        return str(chosen.pop()) if len(chosen) == 1 else single(MULTIPLE) or stray(MULTIPLE)
+
+    counts = values.value_counts(sort=False)
+    matched = {value: level(value) for value in counts.index}
+    if any(map(is_age, [variable, *(recode.columns if recode else [])])):
+        bands = {
+            value: sources.find(value) or levels.find(value)
+            for value, found in matched.items()
+            if found != MISSING and sources.named(value) is None and levels.named(value) is None
+        }
+        check_ages(variable, bands, notes)
+    changes = {
+        value: found
+        for value, found in matched.items()
+        if found != MISSING and value_key(found) != value_key(value)
+    }
+    # A code for "declined", such as 99, would otherwise pass unseen into the top band.
+    if (numbers := pd.to_numeric(pd.Series(list(changes)), errors="coerce").dropna()).size > 1:
+        notes.remarks.append(
+            f"{variable}: the numbers run from {numbers.min():g} to {numbers.max():g}."
+        )
+    if changes:
+        value, found = next(iter(changes.items()))
+        notes.remarks.append(
+            f"{variable}: recoded {counts[list(changes)].sum():,} rows, "
+            f"such as {value[:60]!r} to {found!r}."
+        )
+    return pd.Series(pd.Categorical(list(matched.values())).take(values.cat.codes), rows.index)
+
+
+def columns_of_variable(variable: str, rows: pd.DataFrame, recode: Recode | None) -> list[str]:
+    """The one column that a variable is read from, or its boxes."""
+    names = recode.columns if recode else [variable]
+    found = {tuple(columns) for name in set(names) if (columns := _columns(name, rows))}
+    if len(found) > 1:
+        raise InputError(f"The recode of {variable!r} reads more than one column. Keep to one.")
+    if not found:
+        raise InputError(
+            f"The annotations have no column {names[0]!r}, only {some(rows, 60)}. Join a table "
+            "that has it with --annotators, name its column in a --recode file, or choose the "
+            "population's other variables with --on."
+        )
+    return list(found.pop())
+
+
+def _values(
+    variable: str, rows: pd.DataFrame, recode: Recode | None, notes: Notes
+) -> tuple[pd.Series, bool]:
+    """Each row's answer, and whether it was read from boxes."""
+    columns = columns_of_variable(variable, rows, recode)
+    if len(columns) > 1:
+        notes.remarks.append(f"{variable}: read the boxes {some(columns)}.")
+        return _ticked(rows[columns]), True
+    if column_key(columns[0]) != column_key(variable):
+        notes.remarks.append(f"{variable}: read the column {columns[0]!r}.")
+    return per_value(rows[columns[0]]), False
+
+
+def _columns(name: str, rows: pd.DataFrame) -> list[str]:
+    """The one column of a characteristic, or the boxes of a multi-select: `race_asian`, …"""
+    by_key: dict[str, list[str]] = {}
+    for column in rows:
+        by_key.setdefault(column_key(column), []).append(column)
+    if name in rows:  # Q11 is not Q1_1
+        by_key[column_key(name)] = [name]
+    words = [column_key(name), *OTHER_NAMES.get(column_key(name), [])]
+    for word in words:
+        keys = [prefix + word for prefix in PREFIXES]
+        if plain := [column for key in keys for column in by_key.get(key, [])]:
+            # A bare `sex` beside `annotator_gender` may be that of the text's author.
+            own_keys = [prefix + other for other in words for prefix in PREFIXES[1:]]
+            theirs = [column for key in own_keys for column in by_key.get(key, [])]
+            if len(plain) > 1 or (theirs and plain[0] not in theirs):
+                raise InputError(
+                    f"{name!r} could be in {some(dict.fromkeys(plain + theirs))}. "
+                    "Rename or delete the column that is not the annotator's."
+                )
+            return plain
+        boxes = [
+            column
+            for column in rows
+            if any(column_key(column[: cut.start()]) in keys for cut in re.finditer("[_.]", column))
+            and set(per_value(rows[column], value_key).cat.categories) <= NO_LABEL | BINARY.keys()
+        ]
+        if len(boxes) > 1:
+            return boxes
+    return []
+
+
+def _ticked(boxes: pd.DataFrame) -> pd.Series:
+    """The ticked boxes of each row, as a multi-select cell would list them."""
+    words = [re.split("[_.]", column) for column in boxes]
+    shared = next(n for n, group in enumerate(zip(*words, strict=False)) if len(set(group)) > 1)
+    names = np.array([" ".join(parts[shared:]) for parts in words])
+    ticks = boxes.apply(lambda box: per_value(box, lambda v: BINARY.get(value_key(v), "0")) == "1")
+    patterns = ticks.groupby(list(ticks), sort=False).ngroup()
+    cells = [";".join(names[row]) for row in ticks[~patterns.duplicated()].to_numpy()]
+    return pd.Series(pd.Categorical(cells).take(patterns), boxes.index)

@@ -1,0 +1,41 @@
+"""What each item counts for in rates and scores, and which of its labels they use."""
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.data.arrays import Vector
+from pairflow.inputs.annotations.columns import require_column
+from pairflow.inputs.annotations.reader import Annotations
+from pairflow.inputs.tables.amounts import amounts_in
+from pairflow.inputs.tables.cells import per_value
+from pairflow.settings.reading import Reading
+
+BY_LABELS = "labels"
+
+
+def item_weights_of(annotations: Annotations, reading: Reading) -> Vector:
+    """For each annotation, its item's weight; or 0 if it comes after the item's first labels."""
+    tidy, weights = annotations.tidy, np.ones(len(annotations.tidy))
+    if reading.item_weight and reading.item_weight != BY_LABELS:
+        weights = _from_column(annotations, reading.item_weight)
+    if reading.labels_per_item:
+        voters = tidy.groupby(["item", "annotator"], sort=False).ngroup()  # repeats are one
+        places = voters.groupby(tidy["item"]).rank(method="dense")
+        weights = weights * (places <= reading.labels_per_item).to_numpy()
+    return weights
+
+
+def _from_column(annotations: Annotations, name: str) -> Vector:
+    rows, items = annotations.rows, annotations.tidy["item"]
+    cells = per_value(rows[require_column(rows, name, "--item-weight")])
+    numbers = amounts_in(cells.cat.categories.to_series(), f"the items' weights in {name!r}")
+    weights = pd.Series(numbers.to_numpy()[cells.cat.codes], items.index)
+    if (differs := weights != weights.groupby(items).transform("first")).any():
+        raise InputError(
+            f"Item {items[differs].iloc[0][:60]!r} has two weights in {name!r}. Give each item "
+            "one, or name annotators' weights with --base-weight."
+        )
+    if not weights.any():
+        raise InputError(f"Every item's weight in {name!r} is 0. Give some of them more.")
+    return np.asarray(weights)

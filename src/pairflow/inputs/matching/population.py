@@ -1,0 +1,290 @@
+"""From a population's table to the margins that annotations are weighed to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.places import errors_headed
+from pairflow.base.prose import some
+from pairflow.data.crowd import MISSING
+from pairflow.inputs.matching.ages import is_age
+from pairflow.inputs.matching.characteristics import levels_of, same_characteristic
+from pairflow.inputs.matching.children import refuse_hidden_children, warn_of_children
+from pairflow.inputs.matching.levels import MISSING_CODES, Levels
+from pairflow.inputs.matching.margins import Margin, reconciled, summed
+from pairflow.inputs.matching.merging import (
+    codes_among_ages,
+    declined,
+    into_bands,
+    merged,
+    recode_of,
+    recoded,
+)
+from pairflow.inputs.matching.recodes import Recode
+from pairflow.inputs.populations.columns import plain_name, role_of
+from pairflow.inputs.populations.grid import read_grids
+from pairflow.inputs.populations.key import key_of
+from pairflow.inputs.populations.partition import partition
+from pairflow.inputs.populations.paths import LABEL
+from pairflow.inputs.populations.reader import Chosen, read_counts
+from pairflow.inputs.populations.spellings import TOTAL, band
+from pairflow.inputs.populations.table import Counts, fits, levels_in
+from pairflow.inputs.populations.totals import without_totals
+from pairflow.inputs.tables.cells import column_key, value_key
+from pairflow.inputs.tables.read import Table, name_of
+from pairflow.settings.options import Weighting
+from pairflow.settings.populations import named_population
+from pairflow.settings.validation import unknown
+
+FIRST_ROWS = 5_000
+NO_ANSWER = (MISSING_CODES - {"none"}) | {".", "refused", "don't know"}
+
+
+@dataclass(frozen=True)
+class Population:
+    name: str
+    tables: list[Chosen]
+
+
+def read_population(source: Table, weighting: Weighting, notes: Notes) -> Population:
+    name, where = name_of(source), weighting.where
+    if isinstance(source, str) and (named := named_population(source)):
+        source, where = named.path, where | named.where
+        notes.remarks.append(f"{name}: {named.credit}.")
+    grids = read_grids(source, notes)
+    with errors_headed(f"In the population {name}"):
+        return Population(name, read_counts(grids, weighting.amount, where, notes))
+
+
+def margins_of(
+    population: Population,
+    on: Sequence[str],
+    rows: pd.DataFrame,
+    recodes: Mapping[str, Recode],
+    missing_values: Sequence[str],
+    notes: Notes,
+) -> list[Margin]:
+    """The margins that `on` names, or all, in levels that fit the annotations' `rows`."""
+    taken = {column_key(name) for table in population.tables for name in table.counts.cells}
+    sources = [_Source(table, rows, recodes, taken, missing_values) for table in population.tables]
+    said = Notes()
+    with errors_headed(f"In the population {population.name}"):
+        chosen = [_chosen(name, sources) for name in dict.fromkeys(on)]
+        chosen = chosen or [(source, source.all_variables()) for source in sources]
+        weighed = {column for _, names in chosen for column in names}
+        margins = [source.margin(names, weighed, said) for source, names in chosen]
+        if all(len(margin) == 1 for margin in margins):
+            for (source, names), margin in zip(chosen, margins, strict=True):
+                source.refuse_one_level(names, margin.index[0])
+    used = {column_key(name) for source in sources for name in source.names.values()}
+    used |= {column_key(name) for margin in margins for name in margin.index.names}
+    if idle := [recode.variable for key, recode in recodes.items() if key not in used]:
+        notes.remarks.append(f"The recodes of {some(idle)} fit no variable of the population.")
+    notes.remarks += dict.fromkeys(said.remarks)  # margins of one table say some things alike
+    notes.warnings += dict.fromkeys(said.warnings)
+    return reconciled(margins, notes)
+
+
+class _Source:
+    """One table of the population, with the variable that each of its columns stands for."""
+
+    def __init__(
+        self,
+        table: Chosen,
+        rows: pd.DataFrame,
+        recodes: Mapping[str, Recode],
+        taken: set[str],
+        missing_values: Sequence[str],
+    ) -> None:
+        self.table, self.rows, self.missing_values = table, rows, missing_values
+        self.first_rows, self.all_recodes = rows.head(FIRST_ROWS), recodes
+        self.names: dict[str, str] = {}
+        self.recodes: dict[str, Recode] = {}
+        for column, cells in table.counts.cells.items():
+            own = {column_key(column), column_key(plain_name(column))}
+            free = {key: recode for key, recode in recodes.items() if key not in taken - own}
+            levels = levels_in(cells[~fits(cells, TOTAL.fullmatch)])
+            plain = plain_name(column)
+            spellings = [column] if plain == column or self._is_in_pool(column) else [column, plain]
+            found = [recode for name in spellings if (recode := recode_of(name, levels, free))]
+            if found:
+                self.recodes[column] = found[0]
+            self.names[column] = found[0].variable if found else spellings[-1]
+
+    def column_of(self, given: str) -> str | None:
+        """The column that a name in --on means."""
+        names = self.names
+        found = [column for column in names if column_key(names[column]) == column_key(given)]
+        for column, name in names.items():  # a recode may have renamed it
+            others = self.recodes[column].columns if column in self.recodes else []
+            spellings = [name, column, plain_name(column), *others]
+            found += [column] * any(same_characteristic(given, other) for other in spellings)
+        return found[0] if found else None
+
+    def all_variables(self) -> dict[str, str]:
+        """Those that tell rows apart, and any other of a plain table that the annotations have."""
+        counts, found = self.table.counts, dict[str, str]()
+        if counts.is_sample:
+            raise InputError(
+                f"It is a survey sample. Choose from {some(self.names, 30)} with --on."
+            )
+        shared = [
+            column
+            for column, name in self.names.items()
+            if (counts.is_plain or len(counts.cells[column].cat.categories) > 1)
+            and self._is_in_pool(name, self.recodes.get(column))
+            and (
+                counts.is_plain or role_of(counts.cells[column], False) in (None, "area", "country")
+            )
+        ]
+        key = list(self.names) if self.table.is_listed else key_of(counts.cells, shared)
+        for column in key:
+            is_variable = self.table.is_listed or not role_of(counts.cells[column], counts.is_plain)
+            if (is_variable or column in shared) and self.names[column] not in found.values():
+                found[column] = self.names[column]
+        if not found:
+            raise InputError(f"Choose its variables with --on, from {some(self.names, 30)}.")
+        return found
+
+    def margin(self, names: dict[str, str], weighed: set[str], notes: Notes) -> Margin:
+        """`names` has the columns to weigh on, each with its variable; `weighed`, any margin's."""
+        counts, where, is_listed = self.table
+        if counts.is_sample:
+            counts = self._answered(list(names), notes)
+        summed_over = [column for column in counts.cells if column not in names]
+        changes = {
+            column: self._changes_if_summed(levels_in(counts.cells[column]), column, weighed)
+            for column in ([] if counts.is_sample else summed_over)
+        }
+        for column in (column for column in changes if "" in changes[column].values()):
+            counts = without_totals(counts, column)
+        cells, numbers = partition(counts, list(counts.cells if is_listed else names), where, notes)
+        cells = cells.astype("str")
+        shares = summed((numbers / numbers.sum()).set_axis(pd.MultiIndex.from_frame(cells)))
+        for column, variable in names.items():
+            _require_levels_apart(column, levels_in(counts.cells[column]), levels_in(cells[column]))
+            changes[column] = self._changes(list(shares.index.unique(column)), column, variable)
+        self._check_children(counts.cells.loc[cells.index], changes, names, notes)
+        if any((changes := {column: changes[column] for column in cells}).values()):
+            shares = merged(shares, changes, names, notes)
+        return summed(shares, list(names)).rename_axis(list(names.values()))
+
+    def refuse_one_level(self, names: dict[str, str], cell: tuple[str, ...]) -> None:
+        """For a population of one `cell`, which may hide every difference among the annotators."""
+        for (column, variable), level in zip(names.items(), cell, strict=True):
+            if len(answers := self._as_answered(column, variable)) > 1:
+                known = Levels([level]), self._recode(column, variable), self.missing_values
+                if set(levels_of(variable, self.rows, *known, Notes())) <= {level, MISSING}:
+                    raise InputError(
+                        f"Its {variable} has the one level {level!r}, which holds the annotators' "
+                        f"{some(answers)} alike, so every weight would be the same. Give it finer "
+                        "levels, or choose other variables with --on."
+                    )
+
+    def _check_children(
+        self,
+        cells: pd.DataFrame,
+        changes: dict[str, dict[str, str]],
+        names: dict[str, str],
+        notes: Notes,
+    ) -> None:
+        """Unless --where says which ages are meant."""
+        for column in (name for name in cells if name not in self.table.where):
+            if plain_name(column) != "age" and not is_age(names.get(column, column)):
+                continue
+            levels, of_age = levels_in(cells[column]), changes.get(column, {})
+            if column in names:
+                refuse_hidden_children(
+                    column, levels, of_age, self._as_answered(column, names[column])
+                )
+            else:
+                warn_of_children(levels, of_age, notes)
+
+    def _recode(self, column: str, variable: str) -> Recode | None:
+        return self.recodes.get(column) or self.all_recodes.get(column_key(variable))
+
+    def _as_answered(self, column: str, variable: str) -> list[str]:
+        """The annotators' answers, before a recode merges them."""
+        recode = self._recode(column, variable)
+        answers = self._answers(variable, recode and replace(recode, levels={}), self.rows)
+        return [answer for answer in answers if answer != MISSING]
+
+    def _changes_if_summed(
+        self, levels: list[str], column: str, weighed: set[str]
+    ) -> dict[str, str]:
+        """If no margin has the column, only its bands may be dropped, as children are."""
+        changes = recoded(levels, self.recodes.get(column))
+        if column in weighed:
+            return declined(set(levels) - changes.keys(), self.missing_values) | changes
+        return {old: new for old, new in changes.items() if new or band(value_key(old))}
+
+    def _changes(self, levels: list[str], column: str, variable: str) -> dict[str, str]:
+        recode = self._recode(column, variable)
+        changes = recoded(levels, recode)
+        changes = declined(set(levels) - changes.keys(), self.missing_values) | changes
+        rest = [level for level in levels if level not in changes]
+        # The first rows tell whether it is worth a pass over all.
+        if into_bands(rest, self._answers(variable, recode, self.first_rows)):
+            changes |= into_bands(rest, self._answers(variable, recode, self.rows))
+        if plain_name(column) == "age":
+            changes |= codes_among_ages(changes, recode, self.missing_values)
+        return {level: changes[level] for level in levels if level in changes}
+
+    def _is_in_pool(self, variable: str, recode: Recode | None = None) -> bool:
+        return bool(self._answers(variable, recode, self.first_rows))
+
+    def _answers(self, variable: str, recode: Recode | None, rows: pd.DataFrame) -> list[str]:
+        """The annotators' levels. Empty, if the annotations lack that variable."""
+        try:
+            found = levels_of(variable, rows, Levels([]), recode, self.missing_values, Notes())
+        except InputError:
+            return []
+        return list(found.cat.categories)
+
+    def _answered(self, columns: list[str], notes: Notes) -> Counts:
+        counts = self.table.counts
+        codes = NO_ANSWER | set(map(value_key, self.missing_values))
+        blanks = [fits(counts.cells[column], codes.__contains__) for column in columns]
+        if (is_blank := pd.concat(blanks, axis=1).any(axis=1)).any():
+            notes.warnings.append(
+                f"Left out {is_blank.sum():,} of the population's {len(is_blank):,} respondents, "
+                f"who have no {' or '.join(columns)}."
+            )
+        return counts.rows(~is_blank)
+
+
+def _chosen(name: str, sources: list[_Source]) -> tuple[_Source, dict[str, str]]:
+    """The smallest table that has the variables of `name`, and their columns in it."""
+    parts = [part.strip() for part in name.split(":")]
+    exact = {column_key(name) for source in sources for name in source.names.values()}
+    for source in sorted(sources, key=lambda source: len(source.names)):
+        columns = [source.column_of(part) for part in parts]
+        names = {column: source.names[column] for column in columns if column}
+        if columns.count(None) == 1 and LABEL in source.names and LABEL not in names:
+            # The US Census does not name the variable whose categories its rows are.
+            columns[place := columns.index(None)] = LABEL
+            names = {str(column): names.get(str(column), parts[place]) for column in columns}
+        found = set(map(column_key, names.values()))
+        if all(columns) and all(key in found for key in exact & set(map(column_key, parts))):
+            return source, names
+    known = [
+        ":".join(source.names.values())
+        if source.table.is_listed
+        else ", ".join(source.names.values())
+        for source in sources
+    ]
+    raise InputError(f"--on: {unknown('variable', name, known)}")
+
+
+def _require_levels_apart(column: str, given: list[str], kept: list[str]) -> None:
+    """A band within another is left out, which may leave nothing to weigh."""
+    if len(kept) == 1 and len({band(value_key(level)) for level in given} - {None}) > 1:
+        inner = [level for level in given if level not in kept]
+        raise InputError(
+            f"{kept[0]!r} of {column!r} overlaps {some(inner)}, so only one level is left, and "
+            "there is nothing to weigh. Give bands that do not overlap, or choose other variables "
+            "with --on."
+        )

@@ -1,0 +1,132 @@
+"""Place each annotation in a level of each of the population's margins."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.data.arrays import Vector
+from pairflow.data.crowd import MISSING
+from pairflow.data.pool import Pool, cells_of
+from pairflow.inputs.annotations.columns import require_column
+from pairflow.inputs.annotations.reader import Annotations
+from pairflow.inputs.matching.characteristics import levels_of
+from pairflow.inputs.matching.levels import Levels
+from pairflow.inputs.matching.margins import Margin
+from pairflow.inputs.matching.recodes import Recode
+from pairflow.inputs.tables.amounts import amounts_in
+from pairflow.inputs.tables.cells import column_key, per_value
+from pairflow.settings.options import Weighting
+
+
+def stratify(
+    annotations: Annotations,
+    margins: Sequence[Margin],
+    recodes: Mapping[str, Recode],
+    missing_values: Sequence[str],
+    weighting: Weighting,
+    notes: Notes,
+    item_weights: Vector | None = None,
+) -> tuple[Annotations, Pool]:
+    """The annotations that are kept, and their pool."""
+    strata, targets = pd.DataFrame(index=annotations.rows.index), {}
+    keep = pd.Series(True, strata.index)
+    for margin in margins:
+        name = ":".join(margin.index.names)
+        parts = [
+            levels_of(
+                variable,
+                annotations.rows,
+                Levels(margin.index.unique(variable)),
+                recodes.get(column_key(variable)),
+                missing_values,
+                notes,
+            )
+            for variable in margin.index.names
+        ]
+        strata[name] = crossed(parts)
+        targets[name] = {":".join(cell): float(share) for cell, share in margin.items()}
+        if weighting.missing == "zero" and (strata[name] == MISSING).any():
+            targets[name][MISSING] = 0.0
+        if dropped := _levels_to_drop(strata[name], targets[name], weighting, notes):
+            keep &= ~strata[name].isin(dropped)
+    if not keep.any():
+        raise InputError("No annotation is left to weigh. Match more levels with --recode.")
+    annotations, strata = annotations.where(keep), strata[keep].reset_index(drop=True)
+    people = annotations.tidy["annotator"].cat.codes.to_numpy()
+    count_changers(strata, people, notes)
+    base = _base_weights(annotations.rows, weighting.base_weight)
+    item_weights = None if item_weights is None else item_weights[keep]
+    return annotations, Pool(strata, targets, people, base, item_weights=item_weights)
+
+
+def crossed(parts: list[pd.Series]) -> pd.Series:
+    if len(parts) == 1:
+        return parts[0]
+    cells, first = cells_of(pd.concat(parts, axis=1, ignore_index=True))
+    combinations = zip(*(part.iloc[first] for part in parts), strict=True)
+    names = [MISSING if MISSING in levels else ":".join(levels) for levels in combinations]
+    return pd.Series(pd.Categorical(names).take(cells), parts[0].index)
+
+
+def _levels_to_drop(
+    levels: pd.Series, target: Mapping[str, float], weighting: Weighting, notes: Notes
+) -> list[str]:
+    counts, name = levels.value_counts(), levels.name
+    strays = [level for level in counts.index if level not in target and level != MISSING]
+    dropped: list[str] = []
+    for found, flag in [(strays, "unmatched"), ([MISSING] * (MISSING in counts.index), "missing")]:
+        if not found:
+            continue
+        fact = f"{counts[found].sum():,} annotations have " + (
+            f"no {name}"
+            if flag == "missing"
+            else f"a level of {name} that the population lacks: {some(found, 10)}"
+        )
+        if (choice := getattr(weighting, flag)) == "error":
+            nearest = difflib.get_close_matches(found[0], target, n=1, cutoff=0)[0]
+            hint = (
+                f" The nearest to {found[0][:60]!r} is {nearest!r}, of {some(target, 20)}. "
+                "Merge them with --recode, or"
+            )
+            raise InputError(
+                f"{fact}.{hint if flag == 'unmatched' else ' Fill it in, or'} choose "
+                f"--{flag} keep (they hold their share of the pool) or --{flag} drop."
+            )
+        if choice == "drop":
+            dropped += found
+            notes.warnings.append(f"{fact}. They were left out.")
+        elif choice == "zero":
+            notes.warnings.append(
+                f"{fact}. They get no share of the population, and no weight in training."
+            )
+        else:
+            notes.warnings.append(f"{fact}. They hold their share, and the targets shrink to fit.")
+    return dropped
+
+
+def count_changers(strata: pd.DataFrame, people: np.ndarray, notes: Notes) -> None:
+    for name, levels in strata.items():
+        codes = levels.cat.codes.to_numpy()
+        last = np.zeros(people.max() + 1, codes.dtype)
+        last[people] = codes
+        if changers := len(pd.unique(people[last[people] != codes])):
+            notes.warnings.append(
+                f"{changers:,} annotators have more than one {name}. Each row keeps its own; "
+                "in counts of annotators, the most frequent stands."
+            )
+
+
+def _base_weights(rows: pd.DataFrame, name: str | None) -> np.ndarray | None:
+    if name is None:
+        return None
+    cells = per_value(rows[require_column(rows, name, "--base-weight")])
+    what = f"the base weights in {name!r}"
+    numbers = amounts_in(cells.cat.categories.to_series(), what).to_numpy()
+    if not numbers.all():
+        raise InputError(f"Some of {what} are 0. Leave those rows out.")
+    return np.asarray(numbers[cells.cat.codes])

@@ -1,0 +1,91 @@
+"""The annotation platforms' own shapes, each brought into the one long table."""
+
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.inputs.annotations.columns import find_column, other_labels
+from pairflow.inputs.platforms import (
+    argilla,
+    boxes,
+    label_studio,
+    mturk,
+    potato,
+    prodigy,
+    qualtrics,
+    toloka,
+    unread,
+)
+from pairflow.inputs.platforms.shape import Shape
+from pairflow.inputs.tables.cells import column_key
+from pairflow.settings.reading import Reading, ReadingOfLabels
+
+# Each gives None for a table that is not of its shape. The first that gives more is used.
+ADAPTERS = [
+    label_studio.of_json,
+    label_studio.of_table,
+    argilla.adapt,
+    prodigy.adapt,
+    potato.adapt,
+    qualtrics.adapt,
+    mturk.adapt,
+    toloka.adapt,
+    boxes.adapt,
+]
+
+
+def long_tables(
+    tables: list[pd.DataFrame],
+    reading: Reading,
+    notes: Notes,
+    annotators: pd.DataFrame | None = None,
+) -> tuple[list[pd.DataFrame], Reading]:
+    """Each table with a row per annotation, and `reading` with the columns that its shape gives."""
+    tables = label_studio.with_ids_of(annotators, tables, notes)
+    if not (others := other_labels(reading)):
+        return _for_one_label(tables, reading, notes)
+    # An adapter takes one label, and a table as it was exported. Each further one adds its column.
+    settings, each = reading.model_dump(exclude={"other_labels"}), []
+    for name in [reading.label, *others]:
+        fresh = [table.copy(deep=False) for table in tables]
+        of_one = Reading.model_validate(settings | {"label": name})
+        each.append(_for_one_label(fresh, of_one, said := Notes()))
+        notes.remarks += [line for line in said.remarks if line not in notes.remarks]
+        notes.warnings += [line for line in said.warnings if line not in notes.warnings]
+    labels = [str(shaped.label) for _, shaped in each]
+    versions = zip(*(long for long, _ in each), strict=True)
+    tables = [_with_every_label(of_file, labels) for of_file in versions]
+    return tables, ReadingOfLabels(**dict(each[0][1]), other_labels=labels[1:])
+
+
+def _with_every_label(versions: tuple[pd.DataFrame, ...], labels: list[str]) -> pd.DataFrame:
+    """`versions` has one export as it is shaped for each of `labels`."""
+    table = versions[0]
+    shared = [name for name in table if column_key(name) not in map(column_key, labels)]
+    for label, other in zip(labels[1:], versions[1:], strict=True):
+        if column := find_column(other, label):
+            if not all(table[name].equals(other[name]) for name in shared if name in other):
+                raise InputError(f"{label!r} has other items than {labels[0]!r}. Give each alone.")
+            table = table.assign(**{column: other[column]})
+    return table
+
+
+def _for_one_label(
+    tables: list[pd.DataFrame], reading: Reading, notes: Notes
+) -> tuple[list[pd.DataFrame], Reading]:
+    shapes = [_shape_of(table, reading, notes) for table in tables]
+    roles: dict[str, str] = {}
+    for shape in reversed(shapes):
+        roles |= {role: name for role, name in shape.hints.items() if not getattr(reading, role)}
+        roles |= shape.named
+    if roles:
+        reading = Reading.model_validate(reading.model_dump() | roles)
+    return [shape.rows for shape in shapes], reading
+
+
+def _shape_of(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape:
+    for adapt in ADAPTERS:
+        if shape := adapt(table, reading, notes):
+            return shape
+    unread.refuse_by_name(table, reading)
+    return Shape(table)

@@ -1,0 +1,57 @@
+"""Prodigy's exports: chosen options are in `accept`, and a binary task's verdict in `answer`."""
+
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.inputs.annotations.columns import free_name, usual
+from pairflow.inputs.annotations.statuses import is_prodigy, matching
+from pairflow.inputs.platforms.questions import Questions, with_label
+from pairflow.inputs.platforms.shape import Shape
+from pairflow.inputs.platforms.wrapped import unwrapped
+from pairflow.inputs.tables.cells import per_value
+from pairflow.settings.reading import Reading
+
+PLATFORM = "The Prodigy export"
+
+
+def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
+    if (
+        not is_prodigy(table.columns)
+        or not matching(table["answer"], "accept|reject|ignore|").all()
+    ):
+        return None
+    if _has(table, "accept"):
+        questions = {"accept": table["accept"]}
+    elif _has(table, "spans") and not _has(table, "label") and not reading.label:
+        raise InputError(
+            f"{PLATFORM} has spans of text or regions of images, and pairflow reads one class per "
+            "annotation. To read whether each task was accepted, add --label answer."
+        )
+    else:
+        questions = _verdicts(table, reading, notes)
+    shape = with_label(table, questions, PLATFORM, reading, notes)
+    has_text = reading.text or usual("text", table) or "id" in table
+    return shape.unless_usual(annotator="_session_id", item=None if has_text else "_input_hash")
+
+
+def _has(table: pd.DataFrame, name: str) -> bool:
+    return name in table and bool((per_value(table[name], unwrapped) != "").any())
+
+
+def _verdicts(table: pd.DataFrame, reading: Reading, notes: Notes) -> Questions:
+    """Each `label` that was put to the annotators is a question of its own."""
+    if "label" not in table or len(names := set(asked := per_value(table["label"])) - {""}) < 2:
+        return {"answer": table["answer"]}
+    if reading.label == "answer":
+        notes.warnings.append(
+            f"'answer' mixes the verdicts on {some(sorted(names))}. Name one with --label."
+        )
+    verdicts = per_value(table["answer"]).astype("str")
+    return {
+        free_name(table, name, "answer.") if name in table else name: verdicts.where(
+            asked == name, ""
+        )
+        for name in sorted(names)
+    }

@@ -1,0 +1,145 @@
+"""Choose the question that holds the labels, and give it a column with one class per row."""
+
+import re
+from collections.abc import Iterable
+
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, guessed
+from pairflow.inputs.annotations.statuses import rejected_rows
+from pairflow.inputs.platforms.shape import Shape
+from pairflow.inputs.platforms.wrapped import SEVERAL, encoded, members, structure_of, unwrapped
+from pairflow.inputs.tables.cells import column_key, per_value, value_key
+from pairflow.settings.reading import Reading
+
+PLATFORMS_PART = re.compile(
+    r"^(answer|labels|label_annotations|responses)\.|\.(label|responses)$", re.IGNORECASE
+)
+FREE_TEXT = re.compile(r"(worker|general|additional)?(comment|feedback|note|remark|explanation)s?")
+Questions = dict[str, pd.Series]  # by name, each row's answer; several answers are a JSON list
+
+
+def short_key(name: str) -> str:
+    """`rude` also names `Answer.rude` and `rude.responses`."""
+    return column_key(PLATFORMS_PART.sub("", name, count=1).removesuffix(".label"))
+
+
+def question_named(label: str, names: Iterable[str]) -> str | None:
+    names = list(names)
+    exact = (name for name in names if column_key(name) == column_key(label))
+    return next(exact, next((name for name in names if short_key(name) == short_key(label)), None))
+
+
+def with_label(
+    table: pd.DataFrame, questions: Questions, platform: str, reading: Reading, notes: Notes
+) -> Shape:
+    """`--label` may name a question, one of its options, or any other column."""
+    own = find_column(table, reading.label) if reading.label else None
+    if own and own not in questions and not _is_ticked_or_blank(table[own]):
+        return Shape(table)
+    if not reading.label:
+        name = guessed("label", _only_question(questions, platform, reading), notes)
+    elif named := question_named(reading.label, questions):
+        name = named
+    else:
+        return _of_an_option(table, questions, reading.label, notes)
+    answers = _one_class_each(table, questions[name], name, platform, reading)
+    if name in table and (answers.astype("str") == per_value(table[name]).astype("str")).all():
+        return Shape(table, {"label": name})
+    return Shape(_with_columns(table, questions).assign(**{name: answers}), {"label": name})
+
+
+def _only_question(questions: Questions, platform: str, reading: Reading) -> str:
+    names, taken = list(questions), {column_key(reading.item), column_key(reading.annotator)}
+    for narrower in (
+        lambda name: column_key(name) not in taken,
+        lambda name: short_key(name) in USUAL_NAMES["label"],
+        lambda name: not FREE_TEXT.fullmatch(short_key(name)),
+    ):
+        names = list(filter(narrower, names)) or names
+    if len(names) > 1:
+        raise InputError(
+            f"{platform} could have the label in any of {some(names, 20)}. Name it with --label."
+        )
+    return names[0]
+
+
+def _with_columns(table: pd.DataFrame, questions: Questions) -> pd.DataFrame:
+    made = {name: answers.astype("str") for name, answers in questions.items() if name not in table}
+    return pd.concat([table, pd.DataFrame(made, table.index)], axis=1)
+
+
+def _one_class_each(
+    table: pd.DataFrame, answers: pd.Series, name: str, platform: str, reading: Reading
+) -> pd.Series:
+    answers = per_value(answers, unwrapped)
+    nested = answers.isin([text for text in answers.cat.categories if structure_of(text)])
+    if not nested.any():
+        return answers.astype("str")
+    counted = nested if reading.keep_rejected else nested & ~rejected_rows(table)
+    if counted.any():
+        example = answers[counted].iloc[0]
+        way_out = "Name a question with one answer in --label."
+        if (structure := structure_of(example)) == SEVERAL:
+            option = f"{name}.{encoded(members(example)[0])}"
+            way_out = f"To read whether one option was chosen, name it, as in --label {option!r}."
+        raise InputError(
+            f"{platform} has {structure} in {counted.sum():,} rows of {name!r}, such as "
+            f"{example[:60]!r}, and pairflow reads one class per annotation. {way_out}"
+        )
+    return answers.astype("str").mask(nested, "")
+
+
+def _is_ticked_or_blank(column: pd.Series) -> bool:
+    values = set(per_value(column, value_key).cat.categories)
+    return "" in values and len(values) <= 2
+
+
+def _of_an_option(table: pd.DataFrame, questions: Questions, label: str, notes: Notes) -> Shape:
+    """`rude.yes` is whether `yes` is among the answers to `rude`."""
+    for name, given in questions.items():
+        if not short_key(label).startswith(short_key(name)):
+            continue
+        answers = per_value(given, unwrapped)
+        chosen = {text: list(map(encoded, members(text))) for text in answers.cat.categories}
+        for option in {option for options in chosen.values() for option in options}:
+            spellings = [f"{name}.{option}", f"{name}:::{option}", f"{name}:::scale_{option}"]
+            spellings += [f"{name}.{option}.on", f"{PLATFORMS_PART.sub('', name, 1)}.{option}"]
+            if spelling := question_named(label, spellings):
+                column = find_column(table, label) or spelling
+                ticks = _ticks(answers, chosen, option, name, notes)
+                return Shape(table.assign(**{column: ticks}), {"label": column})
+    # Any error then lists the questions too.
+    return Shape(table if find_column(table, label) else _with_columns(table, questions))
+
+
+def _ticks(
+    answers: pd.Series, chosen: dict[str, list[str]], option: str, name: str, notes: Notes
+) -> pd.Series:
+    notes.remarks.append(f"The label is whether {option!r} was chosen in {name!r}.")
+    # Where several options may be chosen, choosing none is an answer too.
+    takes_several = any(len(options) > 1 for options in chosen.values())
+    if empty := (answers == "").sum():
+        fate = "count as no" if takes_several else "have no label"
+        notes.warnings.append(f"{empty:,} rows chose no option of {name!r}, and {fate}.")
+    ticks = {
+        text: "yes" if option in options else "no" if options or takes_several else ""
+        for text, options in chosen.items()
+    }
+    return per_value(answers, ticks.__getitem__).astype("str")
+
+
+def refuse_joined_answers(answers: pd.Series, separator: str, platform: str) -> None:
+    """`a|b` beside `a` is two answers, not a class of its own."""
+    values = set(per_value(answers).cat.categories) - {""}
+    for value in sorted(values):
+        parts = value.split(separator)
+        if len(parts) > 1 and values & set(parts) and all(part == part.strip() for part in parts):
+            raise InputError(
+                f"{platform} has {SEVERAL} in {answers.name!r}, such as {value[:60]!r}, and "
+                "pairflow reads one class per annotation. Give each option a column of its own, "
+                "or list the answers that count as positive with --positive."
+            )

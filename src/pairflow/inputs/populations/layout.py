@@ -1,0 +1,143 @@
+"""From a table as it is laid out, long or wide, to a row per amount."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.inputs.annotations.columns import require_column
+from pairflow.inputs.populations.body import AMOUNT, NO_AMOUNT, Body
+from pairflow.inputs.populations.columns import plain_name
+from pairflow.inputs.populations.measures import PLAIN_AMOUNTS, WEIGHTS, is_share
+from pairflow.inputs.populations.offices import in_plain_words
+from pairflow.inputs.populations.paths import LABEL, Path
+from pairflow.inputs.populations.spellings import STATISTIC
+from pairflow.inputs.populations.stubs import described
+from pairflow.inputs.populations.table import Counts, distinct, fits, matches, side_by_side
+from pairflow.inputs.populations.wide import (
+    divides_everyone,
+    is_total,
+    is_usual_amount,
+    require_no_strays,
+    wide_columns,
+)
+from pairflow.inputs.tables.cells import column_key, per_value
+from pairflow.inputs.tables.limits import MAX_ROWS, require_within
+
+RESPONDENT = re.compile(r"(case|resp|respondent|person|record)?(id|no)|idno|serial(no)?|respondent")
+MOST_COLUMNS_OF_A_TABLE = 5  # if it has weights and totals; more make it a survey
+
+
+def laid_out(body: Body, amount: str | None, notes: Notes) -> Counts:
+    names = distinct(" ".join(parts) or f"column {n + 1}" for n, parts in enumerate(body.headers))
+    rows = body.rows.set_axis(names, axis=1)
+    paths = {name: _path(parts) for name, parts in zip(names, body.headers, strict=True)}
+    paths = {name: path for name, path in paths.items() if not _is_error(path)}
+    numeric = {name: path for name, path in paths.items() if _is_numeric(rows[name])}
+    wide = wide_columns(numeric)
+    measures = (
+        [require_column(rows, amount, "--amount")] if amount else _measures(rows, numeric, wide)
+    )
+    is_plain = column_key(measures[0]) in PLAIN_AMOUNTS
+    if not is_plain and _is_sample(rows, measures, bool(amount)):
+        cells = rows.drop(columns=measures).apply(per_value)
+        return in_plain_words(Counts(cells, rows[measures], is_sample=True), names)
+
+    is_wide = not amount and measures == list(wide.index)
+    figures = {*measures, *(name for name in names if column_key(name) in PLAIN_AMOUNTS)}
+    if is_wide:
+        require_no_strays(wide, numeric)
+        figures |= {name for name in names[names.index(measures[0]) :] if _has_no_words(rows[name])}
+    elif not is_plain:
+        figures |= {
+            name for name, path in numeric.items() if is_usual_amount(path) or is_total(path)
+        }
+        figures |= set(wide.index)
+    stubs = {name: path for name, path in paths.items() if name not in figures}
+    counts = described(rows, stubs, measures, is_plain, notes)
+    counts = _without_statistics(
+        in_plain_words(_melted(counts, wide) if is_wide else counts, names)
+    )
+    if counts.cells.empty:
+        raise InputError(f"It needs a column per variable, beside {some(measures)}.")
+    return counts
+
+
+def _measures(rows: pd.DataFrame, numeric: dict[str, Path], wide: pd.DataFrame) -> list[str]:
+    """The columns of amounts: either all of `wide`, or rivals of which one will be used."""
+    plain = [name for key in PLAIN_AMOUNTS for name in rows if column_key(name) == key]
+    weights = [name for name in numeric if WEIGHTS.fullmatch(column_key(name))]
+    if weights and (not plain or _has_respondents(rows)):
+        return weights
+    others = {name: path for name, path in numeric.items() if wide.empty or len(path) < 2}
+    usual = sorted((name for name, path in others.items() if is_usual_amount(path)), key=is_share)
+    usual = usual or [name for name, path in others.items() if is_total(path)]
+    found = plain or (list(wide.index) if divides_everyone(wide) or not usual else usual)
+    if found != list(wide.index):
+        rivals = [name for name in numeric if name in usual + weights or is_share(name)]
+        found = list(dict.fromkeys(found + rivals * bool(found)))
+    if not found:
+        raise InputError(
+            "It needs a column of amounts, such as share or count. Name the one that holds them "
+            f"with --amount: there are {some(numeric or rows, 20)}."
+        )
+    return found
+
+
+def _path(header: list[str]) -> Path:
+    return tuple(part for name in header for part in re.split("!!|: |; measures: ", name))
+
+
+def _is_error(path: Path) -> bool:
+    return any(re.search("margin of error|annotation of", part.lower()) for part in path)
+
+
+def _is_numeric(cells: pd.Series) -> bool:
+    numbers = matches(cells, AMOUNT.pattern)
+    words = ~numbers & ~matches(cells, f"(?:{NO_AMOUNT.pattern})?")
+    return bool(numbers.sum() > words.sum())
+
+
+def _has_no_words(cells: pd.Series) -> bool:
+    return not matches(cells, ".*[a-z]{4}.*").any()
+
+
+def _has_respondents(rows: pd.DataFrame) -> bool:
+    return any(RESPONDENT.fullmatch(column_key(name)) and rows[name].is_unique for name in rows)
+
+
+def _is_sample(rows: pd.DataFrame, measures: list[str], is_named: bool) -> bool:
+    is_weight = bool(WEIGHTS.fullmatch(column_key(measures[0])))
+    if not (is_weight or is_named):
+        return False
+    cells = rows.drop(columns=measures)
+    has_totals = any(matches(of, "(?:total|insgesamt).*").any() for _, of in cells.items())
+    if is_weight:
+        return (
+            not has_totals or _has_respondents(rows) or len(rows.columns) > MOST_COLUMNS_OF_A_TABLE
+        )
+    return not has_totals and (_has_respondents(rows) or bool(cells.duplicated().any()))
+
+
+def _melted(counts: Counts, wide: pd.DataFrame) -> Counts:
+    height, width = counts.amounts.shape
+    require_within(height * width, MAX_ROWS, "amounts")
+    of_rows = counts.cells.take(np.repeat(np.arange(height), width)).reset_index(drop=True)
+    of_columns = wide.replace({"column": {"Total": "all"}}).apply(per_value)
+    of_columns = of_columns.take(np.tile(np.arange(width), height)).reset_index(drop=True)
+    amounts = pd.api.types.union_categoricals([of.array for _, of in counts.amounts.items()])
+    by_row = amounts.take(np.arange(height * width).reshape(width, height).T.ravel())
+    return replace(
+        counts, cells=side_by_side(of_rows, of_columns), amounts=pd.DataFrame({"amount": by_row})
+    )
+
+
+def _without_statistics(counts: Counts) -> Counts:
+    """Less the medians and ratios that offices put among the ages."""
+    for name in (name for name in counts.cells if plain_name(name) in ("age", LABEL)):
+        counts = counts.rows(~fits(counts.cells[name], STATISTIC.fullmatch))
+    return counts

@@ -1,0 +1,97 @@
+"""Bands that overlap, such as `65 to 74`, `75 and over` and `65 and over`."""
+
+from bisect import bisect_left, bisect_right
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.prose import some
+from pairflow.inputs.populations.columns import plain_name
+from pairflow.inputs.populations.measures import rounding_error
+from pairflow.inputs.populations.spellings import Band, band
+from pairflow.inputs.populations.where import flag
+from pairflow.inputs.tables.cells import value_key
+
+Span = tuple[int, int]  # a band's start and the next one's, as places among all starts
+
+
+def overlapping(column: pd.Series, numbers: pd.Series, cells: pd.Series, step: float) -> pd.Series:
+    """The rows to leave out, so that in each of `cells` the finest bands count everybody once."""
+    bands = {level: ends for level in column.unique() if (ends := band(value_key(level)))}
+    bands = {level: (max(low, 0), high) for level, (low, high) in bands.items() if low <= high}
+    if plain_name(str(column.name)) != "age":  # `0`, for none, may stand beside `0-10`
+        bands = {level: ends for level, ends in bands.items() if ends != (0, 0)}
+    spans = sorted(_spans(bands).values())
+    is_spare = pd.Series(False, column.index)
+    if all(first[1] <= second[0] for first, second in pairwise(spans)):
+        return is_spare
+    for _, rows in column[column.isin(bands)].groupby(cells):
+        amounts = numbers[rows.index].groupby(rows, observed=True).sum(min_count=1)
+        spare = _spare(
+            {level: bands[level] for level in amounts.index}, amounts, step, str(column.name)
+        )
+        is_spare[rows.index] = rows.isin(spare)
+    return is_spare
+
+
+def _spans(bands: dict[str, Band]) -> dict[str, Span]:
+    starts = sorted({low for low, _ in bands.values()})
+    single = {low for low, high in bands.values() if low == high}
+    # `18-30` and `30-45` only touch.
+    return {
+        level: (
+            bisect_left(starts, low),
+            (bisect_right if high in single or low == high else bisect_left)(starts, high),
+        )
+        for level, (low, high) in bands.items()
+    }
+
+
+def _spare(bands: dict[str, Band], amounts: pd.Series, step: float, name: str) -> list[str]:
+    spans = _spans(bands)
+    if (kept := _finest(spans, amounts)) is None:
+        ordered = sorted(spans, key=spans.__getitem__)
+        pair = next(pair for pair in pairwise(ordered) if spans[pair[0]][1] > spans[pair[1]][0])
+        raise _refusal(name, pair[1], [pair[0]])
+    spare = [level for level in spans if level not in kept]
+    edges = {edge for level in kept for edge in spans[level]}
+    for level in spare:
+        (start, stop), whole = spans[level], amounts[level]
+        met = [other for other in kept if spans[other][0] < stop and start < spans[other][1]]
+        is_their_span = {start, stop} <= edges
+        is_off = abs(amounts[met].sum() - whole) > rounding_error(whole, len(met), step)
+        if is_their_span and not is_off:
+            continue
+        reaches_further = bands[level][1] >= bands[met[-1]][1] + 1 > bands[met[-1]][1]
+        if (
+            (is_their_span and len(met) > 1)
+            or reaches_further
+            or (is_off and whole > amounts[met].sum())
+        ):
+            raise _refusal(name, level, met)
+    return spare
+
+
+def _refusal(name: str, level: str, others: list[str]) -> InputError:
+    return InputError(
+        f"{level!r} of {name!r} overlaps {some(others)}, and is not their sum. Leave out the one "
+        f"or the others, as {flag(name, level, is_excluded=True)} does."
+    )
+
+
+def _finest(spans: dict[str, Span], amounts: pd.Series) -> list[str] | None:
+    """The most bands that run from the first start to the end, if possible all with an amount."""
+
+    def worth(levels: list[str]) -> tuple[int, int, float]:
+        values = [known[level] for level in levels]
+        return -int(np.isnan(values).sum()), len(levels), float(np.nansum(values))
+
+    known = amounts.to_dict()
+    best: dict[int, list[str]] = {0: []}
+    for level, (start, stop) in sorted(spans.items(), key=lambda entry: entry[1]):
+        if start in best:
+            path = [*best[start], level]
+            best[stop] = max(best.get(stop, path), path, key=worth)
+    return best.get(max(stop for _, stop in spans.values()))

@@ -1,0 +1,203 @@
+"""The rows that count each member of a population once."""
+
+import re
+
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import counted, some
+from pairflow.inputs.populations.columns import plain_name, role_of
+from pairflow.inputs.populations.key import key_of
+from pairflow.inputs.populations.measures import (
+    check_rivals,
+    is_whole,
+    makes_a_whole,
+    numbers_of,
+    step_of,
+)
+from pairflow.inputs.populations.mixtures import require_one_of_each
+from pairflow.inputs.populations.nesting import (
+    are_parents_or_parts,
+    called_subtotals,
+    require_areas_apart,
+    require_no_sums,
+    require_parts_of,
+    warn_of_doubtful_levels,
+)
+from pairflow.inputs.populations.overlaps import overlapping
+from pairflow.inputs.populations.paths import LABEL
+from pairflow.inputs.populations.spellings import PART_OF_ANOTHER, UNKNOWN, band
+from pairflow.inputs.populations.subtotals import by_level
+from pairflow.inputs.populations.table import Counts, cell_numbers, fits, levels_in
+from pairflow.inputs.populations.totals import counted_once, named_totals, with_unnamed_totals
+from pairflow.inputs.populations.where import ALL, Where
+
+
+def partition(
+    counts: Counts, used: list[str], where: Where, notes: Notes
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Those rows' cells, in the columns that tell them apart, and their amounts.
+
+    `used` has the columns that are weighed on. The others will be summed over.
+    """
+    what = repr(":".join(used))
+    key = list(used) if counts.is_sample else key_of(counts.cells, used)
+    cells = counts.cells[key]
+    totals = (
+        pd.DataFrame(False, cells.index, key)
+        if counts.is_sample
+        else named_totals(counts.cells, key)
+    )
+    if not counts.is_plain:  # before its amounts, which may differ in form from unit to unit
+        require_one_of_each(counts, key, used, where)
+    numbers, are_shares = numbers_of(counts, what)
+    step = step_of(numbers)
+    is_one_whole = are_shares and makes_a_whole(numbers[~totals.any(axis=1)].sum())
+    if counts.is_plain and not is_one_whole:
+        require_one_of_each(counts, key, used, where)
+    if may_hide_sums := not (counts.is_sample or is_one_whole):
+        totals = with_unnamed_totals(totals, cells, used, numbers, step)
+    keep = pd.Series(True, cells.index)
+    if unused := [name for name in key if name not in used]:
+        keep = counted_once(cells, totals[unused], numbers, step)
+    for name in key:
+        rows = keep & ~totals[name]
+        column, others = cells[name][rows], cell_numbers(cells[rows].drop(columns=name))
+        is_part = ~_are_spare(column, numbers[rows], others, step)
+        subtotals = called_subtotals(levels_in(column[is_part]))
+        if may_hide_sums and is_part.any():
+            amounts = by_level(column[is_part], numbers[rows][is_part], others[is_part])
+            require_parts_of([] if name in used else subtotals, amounts, name, step)
+            is_vouched_for = name in used or where.get(name, [ALL]) != [ALL]
+            amounts = amounts.drop(subtotals)
+            if not (plain_name(name) == "age" and fits(column, band).all()):
+                require_no_sums(amounts, name, step, is_vouched_for)
+            if name not in used and role_of(column, counts.is_plain) in ("area", "country"):
+                require_areas_apart(amounts, name, step, is_vouched_for)
+            elif not (is_vouched_for or name in where or totals[name].any() or amounts.empty):
+                warn_of_doubtful_levels(amounts, name, step, notes)
+        keep[column.index] = is_part & ~column.isin(subtotals)
+
+    _compare_with_totals(cells[keep][used], totals[keep][used], numbers[keep], notes)
+    keep &= ~totals[used].any(axis=1)
+    _require_filled(counts, used, numbers, keep, what)
+    check_rivals(counts, numbers[keep], what, notes)
+    if not counts.is_sample:
+        _check_repeats(cells[keep], counts.is_plain, notes)
+    if are_shares:
+        is_a_part = any(not role_of(counts.cells[name.rstrip("!")], False) for name in where)
+        _require_whole(counts.amounts[numbers.name], numbers[keep].sum(), what, is_a_part)
+    elif not numbers[keep].any():
+        raise InputError(f"The amounts of {what} sum to 0. Check --amount and --where.")
+    elif not (counts.is_plain or counts.is_sample):
+        _require_counts(cells[keep], numbers[keep])
+    notes.remarks.append(_summary(counts, key, used, numbers, keep))
+    return cells[keep], numbers[keep]
+
+
+def _are_spare(column: pd.Series, numbers: pd.Series, others: pd.Series, step: float) -> pd.Series:
+    is_spare = overlapping(column, numbers, others, step) | fits(column, PART_OF_ANOTHER.fullmatch)
+    if column.name == LABEL:
+        is_spare |= are_parents_or_parts(column, numbers, others, step)
+    return is_spare | (fits(column, UNKNOWN.fullmatch) & numbers.isna())
+
+
+def _compare_with_totals(
+    cells: pd.DataFrame, totals: pd.DataFrame, numbers: pd.Series, notes: Notes
+) -> None:
+    is_part = ~totals.any(axis=1)
+    for name in cells.columns[totals.any()]:
+        is_whole_row = totals[name] & (totals.sum(axis=1) == 1)
+        cell = cell_numbers(cells.drop(columns=name))
+        # A cell may have its total under several names.
+        wholes = numbers[is_whole_row].groupby([cell, cells[name]], observed=True).sum()
+        wholes = wholes.groupby(level=0).max().loc[lambda whole: whole > 0]
+        parts = numbers[is_part].groupby(cell).sum().reindex(wholes.index)
+        if parts.isna().any():
+            apart = " ".join(f"--on {variable!r}" for variable in cells)
+            raise InputError(
+                f"Some of its rows give only a total over {name!r}, and not its levels. Add them"
+                + (
+                    f", or weigh on each variable apart: {apart}."
+                    if len(cells.columns) > 1
+                    else "."
+                )
+            )
+        covered = parts.sum() / wholes.sum() if len(wholes) else 1
+        if covered > 1 and not is_whole(covered, 1):
+            raise InputError(
+                f"The levels of {name!r} add up to {covered:.0%} of their total, so some people "
+                "count twice. Choose levels that do not overlap with --where."
+            )
+        if not is_whole(covered, 1) and numbers[is_part].notna().all():
+            notes.warnings.append(
+                f"The population's levels of {name} cover {covered:.0%} of its total. "
+                "The shares are of those."
+            )
+
+
+def _require_filled(
+    counts: Counts, used: list[str], numbers: pd.Series, keep: pd.Series, what: str
+) -> None:
+    if not keep.any():
+        raise InputError(f"It has only totals of {what}. Check --on and --where.")
+    if (counts.cells[used][keep] == "").any(axis=None):
+        raise InputError(f"A row of {what} has no level. Fill it in, or delete the row.")
+    if (unknown := keep & numbers.isna()).any():
+        row = unknown.idxmax()
+        raise InputError(
+            f"In {what}, the amount {counts.amounts[numbers.name][row]!r} of "
+            f"{some(counts.cells[used].loc[row])} is not a number of 0 or more. "
+            "Fill it in, or choose other rows with --where."
+        )
+
+
+def _check_repeats(cells: pd.DataFrame, is_plain: bool, notes: Notes) -> None:
+    if not (repeats := cells.duplicated()).any():
+        return
+    fact = f"{counted(repeats.sum(), 'row')} of the population repeat a cell"
+    if not is_plain:
+        raise InputError(
+            f"{fact}, such as {some(cells[repeats].iloc[0])}, and no column tells them apart. Keep "
+            "one table in the file. If the rows are respondents, name their weights with --amount."
+        )
+    notes.warnings.append(f"{fact}, and were added up.")
+
+
+def _require_whole(written: pd.Series, total: float, what: str, is_chosen: bool) -> None:
+    wholes = [100] if fits(written, re.compile("%").search).any() else [1, 100]
+    if not (any(is_whole(total, whole) for whole in wholes) or (is_chosen and 0 < total < 100)):
+        raise InputError(
+            f"The shares of {what} sum to {total:g}. Make them sum to 1 or 100, "
+            "or name the column `count`."
+        )
+
+
+def _require_counts(cells: pd.DataFrame, numbers: pd.Series) -> None:
+    for name in cells if len(cells.columns) > 1 else []:
+        for groups in (cells[[name]], cells.drop(columns=name)):
+            sums = numbers.groupby(cell_numbers(groups)).sum()
+            if len(sums) > 1 and all(is_whole(total, 100) for total in sums):
+                raise InputError(
+                    f"Its amounts sum to 100 within each {':'.join(groups)}, so they do not say "
+                    "how large those are. Give counts, or choose one with --where."
+                )
+
+
+def _summary(
+    counts: Counts, key: list[str], used: list[str], numbers: pd.Series, keep: pd.Series
+) -> str:
+    total = f"{numbers[keep].sum():,.3f}".rstrip("0").removesuffix(".")
+    rows = counted(keep.sum(), "respondent" if counts.is_sample else "row")
+    column = "" if numbers.name == "amount" else f" in {numbers.name!r}"
+    text = f"The population by {':'.join(map(plain_name, used))} is {total}{column}, from {rows}"
+    for name in (name for name in key if name not in used):
+        levels = levels_in(counts.cells[name][keep])
+        which = (
+            some(levels) if len(levels) <= 3 else f"{len(levels):,} levels, from {some(levels, 2)}"
+        )
+        text += f"; {plain_name(name)}: {which}"
+    if left_out := (~keep).sum():
+        text += f". Left out {counted(left_out, 'row')} of totals, or of what they hold"
+    return text + "."

@@ -1,0 +1,67 @@
+"""A population's table once its layout is undone: a row per amount."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pairflow.inputs.tables.cells import value_key
+
+
+@dataclass(frozen=True)
+class Counts:
+    cells: pd.DataFrame  # categories of text, in a column for all that describes an amount
+    amounts: pd.DataFrame  # as they were written; several columns, if several have a usual name
+    # In pairflow's own layout, with `count` or `share`. Its author chose each row and column.
+    is_plain: bool = False
+    is_sample: bool = False  # a row per respondent, with a survey weight
+
+    def rows(self, keep: pd.Series) -> Self:
+        cells = {name: of[keep].cat.remove_unused_categories() for name, of in self.cells.items()}
+        amounts = self.amounts[keep]
+        return replace(self, cells=pd.DataFrame(cells, amounts.index), amounts=amounts)
+
+
+def levels_in(column: pd.Series) -> list[str]:
+    """In the order of their first rows."""
+    return list(column.unique())
+
+
+def fits(column: pd.Series, test: Callable[[str], object]) -> pd.Series:
+    """Whether the `value_key` of each row's cell passes `test`."""
+    passes = np.array([bool(test(value_key(level))) for level in column.cat.categories], bool)
+    return pd.Series(passes[column.cat.codes], column.index)
+
+
+def matches(column: pd.Series, pattern: str) -> pd.Series:
+    """Whether each row's whole cell fits `pattern`. Unlike `fits`, fast on a million amounts."""
+    passes = column.cat.categories.str.strip().str.fullmatch(pattern, case=False)
+    return pd.Series(np.asarray(passes, bool)[column.cat.codes], column.index)
+
+
+def cell_numbers(cells: pd.DataFrame) -> pd.Series:
+    """Rows that agree in all columns get the same number."""
+    if cells.columns.empty:
+        return pd.Series(0, cells.index)
+    return cells.groupby(list(cells), observed=True, sort=False).ngroup()
+
+
+def determines(column: pd.Series, other: pd.Series) -> bool:
+    return bool((other.cat.codes.groupby(column.cat.codes).nunique() == 1).all())
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """A second `Sex` becomes `Sex 2`."""
+    found: dict[str, str] = {}
+    for name in names:
+        free, number = name, 1
+        while free.casefold() in found:
+            free = f"{name} {(number := number + 1)}"
+        found[free.casefold()] = free
+    return list(found.values())
+
+
+def side_by_side(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([left, right], axis=1).set_axis(distinct([*left, *right]), axis=1)

@@ -1,0 +1,142 @@
+"""Rows of totals: find them, and count each person once."""
+
+import re
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.prose import some
+from pairflow.inputs.populations.columns import plain_name
+from pairflow.inputs.populations.measures import numbers_of, rounding_error, step_of
+from pairflow.inputs.populations.spellings import (
+    LIKELY_TOTAL,
+    PERHAPS_TOTAL,
+    SUBTOTAL,
+    TOTAL,
+    band,
+    is_wide_band,
+)
+from pairflow.inputs.populations.subtotals import CERTAIN, by_level, sum_of_the_rest
+from pairflow.inputs.populations.table import Counts, cell_numbers, determines, fits
+from pairflow.inputs.populations.where import flag
+from pairflow.inputs.tables.cells import value_key
+
+
+def named_totals(cells: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    """For each row and each column of `key`, whether the row is a total over that column."""
+    named = {name: _are_called_total(column) for name, column in cells.items()}
+    totals = pd.DataFrame({name: named.pop(name) for name in key}, cells.index)
+    for other, is_total in named.items():  # as where only the label beside a code says so
+        if is_total.any() and not is_total.all():
+            for name in (name for name in key if determines(cells[name], cells[other])):
+                totals[name] |= is_total
+    return totals | ((cells[key] == "") & totals.any(axis=1).to_numpy()[:, None])
+
+
+def with_unnamed_totals(
+    totals: pd.DataFrame, cells: pd.DataFrame, used: list[str], numbers: pd.Series, step: float
+) -> pd.DataFrame:
+    totals = totals.copy()
+    for name in cells:
+        rest = ~totals[name]
+        others = cell_numbers(cells[rest].drop(columns=name))
+        amounts = by_level(cells[name][rest], numbers[rest], others)
+        # Where the column is weighed on, a level that nobody is in will be refused anyway.
+        is_summed = name not in used
+        levels = amounts.index if rest.all() and (is_summed or plain_name(name) == "sex") else []
+        found = [level for level in levels if _holds_the_rest(name, level, amounts, step)]
+        totals[name] |= cells[name].isin(found or _equals_the_rest(name, amounts, step, is_summed))
+    return totals
+
+
+def _are_called_total(column: pd.Series) -> pd.Series:
+    is_total = fits(column, TOTAL.fullmatch)
+    if plain_name(str(column.name)) == "age":
+        is_total |= fits(column, "999".__eq__)
+    return is_total
+
+
+def without_totals(counts: Counts, name: str) -> Counts:
+    """Less the totals over one column, which a choice among its levels would make wrong."""
+    if counts.is_sample:
+        return counts
+    column = counts.cells[name]
+    is_total = named_totals(counts.cells, [name])[name] | fits(column, LIKELY_TOTAL.fullmatch)
+    is_total |= fits(column, lambda key: PERHAPS_TOTAL.fullmatch(key) and plain_name(name) == "age")
+    if not is_total.any():
+        numbers, _ = numbers_of(counts, repr(name))
+        amounts = by_level(column, numbers, cell_numbers(counts.cells[[]]))
+        is_total = column.isin(_equals_the_rest(name, amounts, step_of(numbers), True))
+    return counts if is_total.all() else counts.rows(~is_total)
+
+
+def _equals_the_rest(name: str, amounts: pd.DataFrame, step: float, is_summed: bool) -> list[str]:
+    if len(amounts) < 3 or not (hit := sum_of_the_rest(amounts, step)):
+        return []
+    key = value_key(hit.level)
+    is_code = re.fullmatch(r"0+|99|-[19]|\d{3,}" if plain_name(name) == "age" else "9{3,}", key)
+    sounds_total = LIKELY_TOTAL.fullmatch(key) or (is_summed and PERHAPS_TOTAL.fullmatch(key))
+    # A wide band can be the sum of the others without being their total.
+    is_total = (is_code or sounds_total or hit.chance < CERTAIN) and not is_wide_band(key)
+    return [hit.level] if is_total else []
+
+
+def _holds_the_rest(name: str, level: str, amounts: pd.DataFrame, step: float) -> bool:
+    key = value_key(level)
+    is_likely = LIKELY_TOTAL.fullmatch(key) or SUBTOTAL.fullmatch(key)
+    if not (is_likely or not key or (key == "persons" and plain_name(name) == "sex")) or band(key):
+        return False
+    own = amounts.loc[level][amounts.loc[level] > 0]
+    others = [other for other in amounts.index if not SUBTOTAL.fullmatch(value_key(other))]
+    rest = amounts.loc[others, own.index].drop(level, errors="ignore").sum()
+    error = rounding_error(own, len(amounts), step)
+    holds = bool(rest.any() and (own + error >= rest).all())
+    if holds and not key and (own - error > rest)[rest > 0].any():
+        raise InputError(
+            f"The rows with a blank {name!r} may be totals, or a level of their own. "
+            "Write Total there, or the level's name."
+        )
+    return holds
+
+
+def counted_once(
+    cells: pd.DataFrame, totals: pd.DataFrame, numbers: pd.Series, step: float
+) -> pd.Series:
+    """The rows to keep, where the columns of `totals` are summed over, and the others are not.
+
+    If the parts add up to their totals, the parts. Otherwise the widest totals: the parts may be
+    a selection, such as the foreigners among all residents, or have subtotals among them.
+    """
+    is_part = ~totals.any(axis=1)
+    patterns = {pattern: rows.index for pattern, rows in totals.groupby(list(totals))}
+    fixed = {
+        pattern: [name for name in cells if not dict(zip(totals, pattern, strict=True)).get(name)]
+        for pattern in patterns
+    }
+    adds_up, is_covered = True, pd.Series(False, cells.index)
+    for pattern, rows in patterns.items():
+        if not any(pattern):
+            continue
+        cell = cell_numbers(cells[fixed[pattern]])
+        wholes = numbers[rows].groupby(cell).sum(min_count=1).dropna()
+        parts = numbers[is_part].groupby(cell).agg(["sum", "size"]).reindex(wholes.index).fillna(0)
+        adds_up &= (
+            (parts["sum"] - wholes).abs() <= rounding_error(wholes, parts["size"], step)
+        ).all()
+        is_narrower = (totals <= np.array(pattern)).all(axis=1) & ~totals.index.isin(rows)
+        is_covered |= is_narrower & cell.isin(wholes.index)
+    if adds_up and numbers[is_part].notna().all():
+        return is_part
+    keep = ~is_covered & (is_part | numbers.notna())
+    for first, second in permutations(patterns, 2):
+        cell = cell_numbers(cells[[name for name in fixed[first] if name in fixed[second]]])
+        if set(cell[keep].filter(patterns[first])) & set(cell[keep].filter(patterns[second])):
+            names = [name for name, a, b in zip(totals, first, second, strict=True) if a != b]
+            level = cells[names[0]][totals[names[0]]].iloc[0]
+            raise InputError(
+                f"Its totals over {some(names)} overlap, and are not the sums of their parts. "
+                f"Choose the rows of one, as {flag(names[0], level)} does."
+            )
+    return keep

@@ -1,0 +1,213 @@
+"""Several models' predictions: files or columns of probabilities, labels or ratings."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.places import errors_headed
+from pairflow.base.prose import some
+from pairflow.data.labels import Classes, Predictions
+from pairflow.inputs.annotations.classes import NO_LABEL
+from pairflow.inputs.annotations.columns import find_column
+from pairflow.inputs.annotations.reader import Annotations
+from pairflow.inputs.predictions import reader as read
+from pairflow.inputs.predictions.confidences import labels_named_after
+from pairflow.inputs.predictions.scales import Scale, as_distributions, usual_scale
+from pairflow.inputs.tables.cells import per_value, value_key
+from pairflow.inputs.tables.read import Table, name_of
+from pairflow.settings.validation import unknown
+
+MAX_MODELS = 40
+ANNOTATIONS = "the annotations"
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Where one model's predictions are."""
+
+    origin: str
+    table: pd.DataFrame
+    items: pd.Series
+    column: str | None  # with none, it has the usual columns
+
+
+def named_files(sources: Sequence[Table]) -> dict[str, Table]:
+    """Each by its file's name, with as much of its path as tells it from the others."""
+    paths = [
+        Path(f"model {number}" if isinstance(source, pd.DataFrame) else source)
+        for number, source in enumerate(sources, 1)
+    ]
+    stems = [path.name.removesuffix(".gz").rsplit(".", 1)[0] for path in paths]
+    ways = [stems, [path.name for path in paths]]
+    for depth in range(2, max((len(path.parts) for path in paths), default=0) + 1):
+        ways.append(["/".join(path.parts[-depth:]) for path in paths])
+    for names in ways:
+        if len(set(names)) == len(names):
+            return dict(zip(names, sources, strict=True))
+    raise InputError("--predictions names a file twice. Name each once.")
+
+
+def read_judges(
+    files: Mapping[str, Table],
+    columns: Sequence[str],
+    scales: Mapping[str, Scale],
+    annotations: Annotations,
+    notes: Notes,
+) -> dict[str, Predictions]:
+    """`scales` are by model; that of "" is for all the others."""
+    _require_few(max(len(files), len(columns)))
+    found = list(_judges(files, columns, annotations, notes))
+    _require_few(len(found))
+    counts = Counter(name for name, _, _ in found)
+    judges = {
+        f"{file}: {name}" if counts[name] > 1 and judge.column else name: judge
+        for name, file, judge in found
+    }
+    for name in scales.keys() - {"", *judges}:
+        raise InputError(f"--scale: {unknown('model', name, judges)}")
+    models = {}
+    for name, judge in judges.items():
+        with errors_headed(f"For the model {name!r}, in {judge.origin}"):
+            values = _values(judge, scales.get(name, scales.get("")), annotations, said := Notes())
+            file = read.PredictionFile(judge.table, values.assign(item=judge.items))
+            if judge.origin == ANNOTATIONS:
+                file = _once_per_item(file)
+            models[name] = read.predictions_in(file, annotations, said)
+        notes.remarks.append(f"{name}: {' '.join(said.remarks)}")
+        notes.warnings += [f"{name}: {text}" for text in said.warnings]
+    return models
+
+
+def _require_few(models: int) -> None:
+    if models > MAX_MODELS:
+        raise InputError(f"There are {models} models, and the limit is {MAX_MODELS}. Score fewer.")
+
+
+def _judges(
+    files: Mapping[str, Table], columns: Sequence[str], annotations: Annotations, notes: Notes
+) -> Iterator[tuple[str, str, Judge]]:
+    """Each model's name and its file's. A column is sought in the files, then the annotations."""
+    unplaced, seen = list(columns), []
+    for file, source in files.items():
+        with errors_headed(f"For the predictions {file!r}"):
+            table, items = read.read_with_items(source, annotations, notes, columns)
+        present = [name for name in columns if _has(table, name, annotations)]
+        for name in present:
+            yield name, file, Judge(name_of(source), table, items, name)
+        if not present:
+            yield file, file, Judge(name_of(source), table, items, None)
+        unplaced = [name for name in unplaced if name not in present]
+        seen += list(table)
+    rows, items = annotations.rows, annotations.tidy["item"].astype("str")
+    for name in unplaced:
+        if find_column(rows, name) == annotations.columns["label"]:
+            raise InputError(
+                f"--score: {name!r} was read as the annotators' labels. Name theirs with --label."
+            )
+        if not _has(rows, name, annotations):
+            raise InputError(f"--score: {unknown('column', name, [*seen, *rows][:60])}")
+        yield name, ANNOTATIONS, Judge(ANNOTATIONS, rows, items, name)
+
+
+def _by_class(column: str, annotations: Annotations) -> list[str]:
+    return [f"{column}_{name}" for name in annotations.tidy["label"].cat.categories]
+
+
+def _has(table: pd.DataFrame, column: str, annotations: Annotations) -> bool:
+    by_class = (find_column(table, name) for name in _by_class(column, annotations))
+    return bool(
+        find_column(table, column)
+        or all(by_class)
+        or read.label_columns(table, column, annotations)
+    )
+
+
+def _values(
+    judge: Judge, scale: Scale | None, annotations: Annotations, notes: Notes
+) -> pd.DataFrame:
+    table, classes = judge.table, Classes.of(annotations.tidy["label"])
+    column = find_column(table, judge.column or "score")
+    if column and classes.binary and not scale:
+        if not judge.column:
+            read.require_one_answer(table, column, annotations)
+        beside = table
+        if judge.origin == ANNOTATIONS:  # most of their columns are not the model's
+            beside = table[[column, *labels_named_after(column, table)]]
+        read.require_chances(beside, column, judge.items, annotations, notes)
+    if column and (judge.column or scale or _holds_ratings(table, column, classes)):
+        return _one_column(table[column], scale, annotations, notes)
+    if scale:
+        raise InputError("--scale needs one column of ratings. Name it with --score.")
+    prefix = judge.column or "p"
+    if not column and (by_label := read.label_columns(table, prefix, annotations)):
+        if by_label.keys() == {find_column(table, name) for name in _by_class(prefix, annotations)}:
+            raise InputError(read.swapped(by_label))
+        positive = [name for name, code in by_label.items() if code]
+        notes.remarks.append(f"Read as probabilities, the positive class's from {some(positive)}.")
+        return read.of_labels(table, by_label)
+    try:
+        if judge.column:
+            found = read.of_each_class(table, _by_class(judge.column, annotations), classes)
+        else:
+            found = read.usual_columns(table, annotations)
+    except InputError as error:
+        raise InputError(f"{error} Or name another column with --score.") from None
+    notes.remarks.append("Read as labels." if list(found) == ["call"] else "Read as probabilities.")
+    return found
+
+
+def _holds_ratings(table: pd.DataFrame, column: str, classes: Classes) -> bool:
+    """Whether a file's `score` is something other than the probability of the positive class."""
+    if not classes.binary:
+        return not any(find_column(table, name) for name in ["prediction", *classes.columns])
+    return not read.as_numbers(table[column])[0].dropna().between(0, 1).all()
+
+
+def _one_column(
+    column: pd.Series, scale: Scale | None, annotations: Annotations, notes: Notes
+) -> pd.DataFrame:
+    classes = Classes.of(annotations.tidy["label"])
+    numbers, cells = read.as_numbers(column)
+    if not scale:
+        used = per_value(column).cat.categories
+        is_labels = any(
+            all(key in words or key in NO_LABEL for key in map(value_key, used))
+            for words in read.spellings(annotations)
+        )
+        if is_labels or not numbers.count():
+            notes.remarks.append("Read as labels.")
+            return read.as_calls(column, annotations)
+    if (words := cells[~np.isfinite(numbers[cells.index])]).size:
+        raise InputError(
+            f"{column.name!r} holds {some(words.unique(), 3)} among its numbers. "
+            "Leave a cell blank where the model gave no answer."
+        )
+    if numbers.dropna().between(0, 1).all() and not (scale and scale.is_named):
+        if not classes.binary:
+            raise InputError(
+                f"{column.name!r} runs from 0 to 1, but no class is the positive one. Name it with "
+                "--positive, give a column per class, or give ratings a --scale MODEL=0,1."
+            )
+        if not scale:
+            notes.remarks.append("Read as probabilities.")
+            return read.of_two_classes(column)
+        if (scale.low, scale.high) != (0, 1):
+            raise InputError(
+                "Its values look like probabilities or labels, not ratings. Name the models that "
+                "the scale is for, as in --scale MODEL=1,10."
+            )
+    return as_distributions(numbers, scale or usual_scale(numbers, notes), classes, notes)
+
+
+def _once_per_item(file: read.PredictionFile) -> read.PredictionFile:
+    """A column of the annotations may be filled in on only one of an item's rows."""
+    values = file.values
+    is_blank = values.isna().any(axis=1)
+    is_spare = is_blank & values["item"].isin(values["item"][~is_blank].unique())
+    return read.PredictionFile(file.table, values[~is_spare])

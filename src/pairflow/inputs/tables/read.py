@@ -1,0 +1,156 @@
+"""From a file of any kind to a table."""
+
+import gc
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.places import errors_headed
+from pairflow.inputs.tables.cells import column_key, per_value
+from pairflow.inputs.tables.delimited import ROWS_AT_ONCE, Pieces, read_delimited, read_workbook
+from pairflow.inputs.tables.json_cells import is_structured
+from pairflow.inputs.tables.json_exports import without_helpers
+from pairflow.inputs.tables.json_records import read_json
+from pairflow.inputs.tables.limits import MAX_CELL_CHARACTERS, MAX_ROWS, require_within
+from pairflow.inputs.tables.opening import Json, Parquet, Workbook, opened
+
+Table: TypeAlias = pd.DataFrame | Path | str
+
+
+def name_of(source: Table) -> str:
+    return "the table" if isinstance(source, pd.DataFrame) else str(source)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Parsed JSON has no cycles, and looking for them takes a third of the time to read it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_without_collecting()
+def read_table(
+    source: Table, known: Collection[str], notes: Notes, for_adapters: bool = False
+) -> pd.DataFrame:
+    """Cells of text files stay text. `known` holds keys of columns that the header may name.
+
+    `for_adapters` keeps the columns and rows that only a platform's adapter knows what to do with.
+    """
+    pieces, rows = [], 0
+    for piece in read_pieces(source, known, notes, for_adapters):
+        pieces.append(piece)
+        with reading(source):
+            require_within(rows := rows + len(piece), MAX_ROWS, "rows")
+    table = pd.concat(pieces, ignore_index=True)
+    with reading(source):
+        _require_distinct(table.columns)
+    return table.fillna({name: "" for name in table if not all(name in part for part in pieces)})
+
+
+def read_pieces(
+    source: Table, known: Collection[str], notes: Notes, for_adapters: bool = False
+) -> Pieces:
+    """Like `read_table`, but some thousands of rows at a time."""
+    if not isinstance(source, pd.DataFrame | Path | str):
+        raise InputError(f"A table must be a DataFrame or a path, not a {type(source).__name__}.")
+    is_frame, any_rows = isinstance(source, pd.DataFrame), False
+    with reading(source):
+        for piece in [_from_frame(source)] if is_frame else _read(source, known, notes):
+            piece = piece.set_axis([str(name).strip().lstrip("\ufeff") for name in piece], axis=1)
+            _require_distinct(piece.columns)
+            piece = piece if for_adapters else without_helpers(piece)
+            for _, column in piece.select_dtypes("str").items():
+                require_within(column.str.len().max(), MAX_CELL_CHARACTERS, "characters in a cell")
+            if not piece.empty:
+                any_rows = True
+                yield piece
+        if not any_rows:
+            raise InputError("it has no rows. Check that it is the whole export.")
+
+
+def _require_distinct(names: pd.Index) -> None:
+    if (twice := names[names.str.casefold().duplicated()]).size:
+        raise InputError(f"it has two columns named {twice[0]!r}. Rename one.")
+
+
+@contextmanager
+def reading(source: Table) -> Iterator[None]:
+    with errors_headed(f"Cannot read {name_of(source)}"):
+        try:
+            yield
+        except (OSError, EOFError, zlib.error, zipfile.BadZipFile, pa.ArrowException) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"{cause}. Check the path, and that the file is whole.") from None
+
+
+def stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Stack tables by column name. Each column keeps its first spelling."""
+    names: dict[str, str] = {}
+    keys = [table.columns.map(column_key) for table in tables]
+    shared = {key for of_table in keys for key in of_table[of_table.duplicated()]}  # Q1_1 and Q11
+
+    def first_spelling(name: str) -> str:
+        return names.setdefault(name if column_key(name) in shared else column_key(name), name)
+
+    tables = [original.rename(columns=first_spelling) for original in tables]
+    for name in names.values():
+        holders = [table for table in tables if name in table]
+        if len(holders) < len(tables) or len({str(table[name].dtype) for table in holders}) > 1:
+            for table in holders:  # as text, since pandas would turn whole numbers into floats
+                if not is_structured(table[name]):
+                    table[name] = per_value(table[name], str).astype("str")
+    return pd.concat(tables, ignore_index=True)
+
+
+def _from_frame(table: pd.DataFrame) -> pd.DataFrame:
+    named_index = any(name and name not in table for name in table.index.names)
+    return table.reset_index(drop=not named_index)
+
+
+def _read(source: Path | str, known: Collection[str], notes: Notes) -> Pieces:
+    with opened(Path(source), notes) as file:
+        if isinstance(file, Parquet):
+            yield from _from_parquet(file.content)
+        elif isinstance(file, Workbook):
+            yield from read_workbook(file.content, known, notes, file.about)
+        elif isinstance(file, Json):
+            notes.remarks.append(f"{file.about}, JSON.")
+            yield from read_json(file.content, notes)
+        else:
+            yield from read_delimited(file.content, known, notes, file.about)
+
+
+def _from_parquet(file: BinaryIO) -> Pieces:
+    parquet = pq.ParquetFile(file)
+    require_within(parquet.metadata.num_rows, MAX_ROWS, "rows")
+    # Nulls would otherwise make whole numbers floats, and change a type from piece to piece.
+    types = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
+    types |= {pa.int32(): pd.Int32Dtype(), pa.int16(): pd.Int16Dtype(), pa.int8(): pd.Int8Dtype()}
+    types |= {pa.bool_(): pd.BooleanDtype(), pa.date32(): pd.ArrowDtype(pa.date32())}
+    indices = (parquet.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+    # pandas stores an index that is a range as three numbers.
+    ranges = [index for index in indices if isinstance(index, dict) and index["name"]]
+    done = 0
+    for batch in parquet.iter_batches(ROWS_AT_ONCE):
+        piece = pa.Table.from_batches([batch]).to_pandas(
+            types_mapper=types.get, integer_object_nulls=True, maps_as_pydicts="lossy"
+        )
+        for index in ranges:
+            whole = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
+            piece.index = whole[done : done + len(piece)]
+        done += len(piece)
+        yield _from_frame(piece)

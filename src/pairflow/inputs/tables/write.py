@@ -1,0 +1,165 @@
+"""Write a table as CSV, JSON Lines or Parquet, a piece at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
+from pairflow.base.errors import InputError
+from pairflow.base.files import whole_file
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.data.arrays import Codes
+from pairflow.inputs.tables.cells import as_text, per_value
+from pairflow.inputs.tables.json_cells import (
+    NESTED,
+    JsonCell,
+    is_structured,
+    json_text,
+    plain,
+    restored,
+)
+
+SUFFIXES = [".csv", ".jsonl", ".parquet"]
+ROWS_AT_ONCE = 100_000
+NO_ONE_TYPE = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError)
+JSON_LINES = {
+    "orient": "records",
+    "lines": True,
+    "force_ascii": False,
+    "double_precision": 15,
+    "date_format": "iso",
+}
+Converter = tuple[pa.Schema, Callable[[pd.DataFrame], pa.Table]]
+
+
+def require_writable(path: Path, inputs: list[Path]) -> None:
+    if path.suffix.lower() not in SUFFIXES or path.is_dir():
+        raise InputError(f"--out {path} must be a file that ends in {', '.join(SUFFIXES)}.")
+    if path.exists() and any(given.exists() and path.samefile(given) for given in inputs):
+        raise InputError(f"--out {path} is one of the inputs. Choose another name.")
+
+
+def write_pieces(
+    path: Path, pieces: Iterable[pd.DataFrame], like: pd.DataFrame, notes: Notes
+) -> int:
+    """Returns the number of rows written. `like` has the pieces' columns and types."""
+    suffix, written = path.suffix.lower(), 0
+    try:
+        with whole_file(path) as scratch, scratch.open("wb") as file, ExitStack() as stack:
+            if suffix == ".csv":
+                schema, as_table = _for_csv(like)
+                writer = stack.enter_context(pyarrow.csv.CSVWriter(file, schema))
+            elif suffix == ".parquet":
+                schema, as_table = _for_parquet(like, notes)
+                writer = stack.enter_context(pyarrow.parquet.ParquetWriter(file, schema))
+            # One piece is encoded while the next is made.
+            thread = stack.enter_context(ThreadPoolExecutor(1))
+            writing = thread.submit(lambda: None)
+            for piece in pieces:
+                written += len(piece)
+                if suffix == ".jsonl":
+                    file.write(_json_lines(piece).encode())
+                else:
+                    table = as_table(piece)
+                    writing.result()
+                    writing = thread.submit(writer.write_table, table)
+            writing.result()
+    except UnicodeError:
+        raise InputError(f"{path} cannot hold a column of bytes. Write .parquet.") from None
+    except NO_ONE_TYPE as error:
+        raise InputError(
+            f"{path} cannot hold a column of mixed types ({error}). Write .jsonl."
+        ) from None
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"Cannot write {path}: {cause}. Choose another --out.") from None
+    return written
+
+
+def _json_lines(rows: pd.DataFrame) -> str:
+    rows, from_json = restored(rows)
+    exact = [name for name in rows if name in from_json or is_structured(rows[name])]
+    if not exact or rows.empty:
+        return str(rows.to_json(**JSON_LINES))
+
+    def members(name: str) -> list[str]:
+        if name in exact:  # pandas would round their floats
+            key, values = json_text(name), rows[name].tolist()
+            values = values if name in from_json else map(plain, values)
+            return [f"{key}:{json_text(value)}" for value in values]
+        return [line[1:-1] for line in rows[[name]].to_json(**JSON_LINES).split("\n")[:-1]]
+
+    return "".join(f"{{{','.join(row)}}}\n" for row in zip(*map(members, rows), strict=True))
+
+
+def _cell_text(cell: object) -> str:
+    value = cell.value if isinstance(cell, JsonCell) else cell
+    return json_text(plain(value)) if isinstance(value, NESTED) else as_text(cell)
+
+
+def _as_texts(rows: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    def texts(column: pd.Series) -> pd.Series:
+        if is_structured(column):
+            return pd.Series(map(_cell_text, column), column.index, "str")
+        return per_value(column, str).astype("str")
+
+    return rows.assign(**{name: texts(rows[name]) for name in names})
+
+
+def _converter(like: pd.DataFrame, storable: Callable[[pd.DataFrame], pd.DataFrame]) -> Converter:
+    schema = pa.Schema.from_pandas(like, preserve_index=False).remove_metadata()
+    return schema, lambda rows: pa.Table.from_pandas(
+        storable(rows), schema, preserve_index=False, nthreads=1
+    )
+
+
+def _for_csv(like: pd.DataFrame) -> Converter:
+    def storable(rows: pd.DataFrame) -> pd.DataFrame:
+        objects = (name for name in rows if rows[name].dtype == object or is_structured(rows[name]))
+        return _as_texts(rows, objects)
+
+    return _converter(storable(like), storable)
+
+
+def _for_parquet(like: pd.DataFrame, notes: Notes) -> Converter:
+    """A column of JSON values that have no one type is written as text."""
+    like, from_json = restored(like)
+    blank = [name for name in from_json if like[name].isna().all()]
+    if mixed := [name for name in from_json if not _fits_parquet(like[name])]:
+        notes.warnings.append(
+            f"Parquet has no one type for the values of {some(mixed)}, so they were written as "
+            "text. To keep them as they are, write .jsonl."
+        )
+    like = like.astype(dict.fromkeys([*mixed, *blank], "str"))
+
+    def storable(piece: pd.DataFrame) -> pd.DataFrame:
+        # An object that this piece lacks has left only its blank columns, `a.b`.
+        rows = restored(piece)[0].reindex(columns=like.columns)
+        return _as_texts(rows, mixed)
+
+    return _converter(like, storable if from_json else lambda rows: rows)
+
+
+def _fits_parquet(column: pd.Series) -> bool:
+    try:
+        empty = pa.table({"values": pa.array(column.tolist())}).slice(0, 0)
+        pyarrow.parquet.write_table(empty, pa.BufferOutputStream())
+    except NO_ONE_TYPE:
+        return False
+    return True
+
+
+def repeated(rows: pd.DataFrame, copies: Codes) -> Iterator[pd.DataFrame]:
+    for start in range(0, len(rows), ROWS_AT_ONCE):
+        # Arrow joins a column's chunks to take from it, so take from a slice and not the whole.
+        block = rows.iloc[start : start + ROWS_AT_ONCE]
+        places = np.repeat(np.arange(len(block)), copies[start : start + ROWS_AT_ONCE])
+        for first in range(0, len(places), ROWS_AT_ONCE):
+            yield block.take(places[first : first + ROWS_AT_ONCE])
