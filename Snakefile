@@ -13,13 +13,6 @@ configfile: HOME / "config" / "config.yaml"
 
 include: "workflow/rules/internals.smk"
 include: "workflow/rules/common.smk"
-include: "workflow/rules/users_files.smk"
-include: "workflow/rules/flags.smk"
-include: "workflow/rules/hooks.smk"
-include: "workflow/rules/history.smk"
-include: "workflow/rules/slurm_plugin.smk"
-include: "workflow/rules/cluster.smk"
-include: "workflow/rules/failures.smk"
 include: "workflow/rules/download.smk"
 include: "workflow/rules/ingest.smk"
 include: "workflow/rules/audit.smk"
@@ -33,9 +26,7 @@ include: "workflow/rules/keep.smk"
 include: "workflow/rules/summarise.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/runs.smk"
-include: "workflow/rules/publishers.smk"
 include: "workflow/rules/public_names.smk"
-include: "workflow/rules/doctor_job.smk"
 include: "workflow/rules/doctor.smk"
 
 
@@ -44,4 +35,21 @@ rule all:
     input:
         tables=rules.summarise.output,
         report=rules.report.output,
-        models=rules.keep.output if KEEPS_MODELS else [],
+        models=rules.keep.output if SETTINGS.keeps_models else [],
+        shown=shown_by_snakemake(),
+
+
+onstart:
+    CONTROLLER.start(commands_to_run(), jobs_run_here())
+
+
+onsuccess:
+    CONTROLLER.succeed()
+
+
+onerror:
+    CONTROLLER.fail()
+
+
+ignore_changed_inputs()
+keep_handlers(CONTROLLER.note_if_idle, onstart=onstart, onsuccess=onsuccess, onerror=onerror)

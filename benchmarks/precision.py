@@ -22,7 +22,7 @@ def scores(precision):
     config = STUDY | {"precision": precision}
     settings = load_settings(config, ROOT / "config")
     snakemake("summarise", config)
-    runs = Plan(DataJobs(settings), "cpu").select_runs()
+    runs = Plan(DataJobs(settings)).select_runs()
     used = {read_json(run.output / "run.json").get("precision", "fp32") for run in runs}
     assert used == {"bf16" if precision == "mixed" else "fp32"}, used
     table = pd.read_csv(settings.results / "tables/metrics.csv")

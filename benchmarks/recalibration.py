@@ -54,7 +54,7 @@ def ways(results, study):
 def rates(results, study):
     """The test Brier score × 1,000 under two simpler rates, less that under pairflow's."""
     settings = load_settings({"study": study, "results": str(results)}, ROOT / "config")
-    plan = Plan(DataJobs(settings), "any")
+    plan = Plan(DataJobs(settings))
     ((cell, model),) = plan.runs
     name = next(name for name in settings.study.datasets if name.endswith("recalibrated"))
     weighed, scores = plan.data.cells[cell].weigh.output, []

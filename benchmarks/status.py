@@ -35,7 +35,7 @@ ROUNDS = 5
 def fill_in_runs():
     config = TRAINED | {"study": "pair"}
     snakemake("check", config)
-    first, *others = Plan(DataJobs(load_settings(config, ROOT / "config")), "any").select_runs()
+    first, *others = Plan(DataJobs(load_settings(config, ROOT / "config"))).select_runs()
     snakemake(first.output, config)
     record = read_json(first.output / "run.json")
     for run in others:

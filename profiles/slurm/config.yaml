@@ -1,5 +1,6 @@
 # Partition, account, GPU type and QOS are set in config/config.yaml.
-executor: slurm
+# This executor extends Snakemake's Slurm plugin, and takes its settings as pairflow-….
+executor: pairflow
 jobs: 100
 local-cores: 2
 scheduler: greedy
@@ -7,13 +8,13 @@ latency-wait: 60
 
 retries: 2
 keep-going: true
-slurm-requeue: true
+pairflow-requeue: true
 
-# The workflow asks squeue, which needs no accounting.
-slurm-status-command: squeue
-slurm-init-seconds-before-status-checks: 5
+# The executor asks squeue, which needs no accounting.
+pairflow-status-command: squeue
+pairflow-init-seconds-before-status-checks: 5
 
-# Outputs appear whole or not at all, so a run that ended unseen by its controller is kept.
+# Results appear whole or not at all, so one that ended unseen by its controller is kept.
 keep-incomplete: true
 ignore-incomplete: true
 # The workflow holds a lock of its own, which a killed controller does not leave behind.

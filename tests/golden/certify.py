@@ -16,7 +16,7 @@ from golden.cases import CASES, outcome
 
 from pairflow.base.code_hashes import code_hash
 from pairflow.base.files import read_json, write_json
-from pairflow.planning.ledger import LEDGER, training_modules
+from pairflow.store.ledger import LEDGER, training_modules
 
 TOLERANCE = 5e-6  # instruction sets round 32-bit floats differently, by up to 3e-7 here
 

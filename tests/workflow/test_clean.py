@@ -8,11 +8,11 @@ import pytest
 from support.looking import by_run, holding_the_lock, said, snapshot, status_of
 
 from pairflow.operating.history import CHOICES, record_start
-from pairflow.operating.stored import stored
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.overrides import settings_of
 from pairflow.planning.run_jobs import Plan
 from pairflow.settings.site import Config
+from pairflow.store.layout import stored
 
 CELL = "train/rude/all/0.3"
 
@@ -39,8 +39,8 @@ def test_only_yes_deletes_and_what_is_left_is_a_finished_study(finished):
     listed = clean(finished)
     assert snapshot(finished.results) == before
     (run,) = finished.results.glob(f"{CELL}/tiny/skewed/1/1/*")
-    kilobytes = -(-sum(path.stat().st_size for path in run.iterdir()) // 1000)
-    assert f" {kilobytes} kB  {run.relative_to(finished.folder)}\n" in listed
+    kilobytes = round(sum(path.stat().st_size for path in run.iterdir()) / 1000, 2)
+    assert f" {kilobytes:g} KB  {run.relative_to(finished.folder)}\n" in listed
 
     with holding_the_lock(finished.results):
         assert "Another Snakemake" in clean(finished, "--yes", status=2)
@@ -80,7 +80,7 @@ def test_the_runs_of_a_recipe_given_by_config_are_kept(finished):
     finished.set("recipes.spare", {"kind": "linear"})
     with chdir(finished.folder):
         given = ["recipes={tiny: {epochs: [3, 4]}, spare: {c: 2}}"]
-        record_start(Plan(DataJobs(settings_of("small.yaml", given)), "any"))
+        record_start(Plan(DataJobs(settings_of("small.yaml", given))))
     finished.edit("small.yaml", "  spare:\n    kind: linear\n", "")
     assert "a start with --config recipes='{" in clean(finished, "--yes")
     assert len(runs(finished)) == 4
@@ -90,7 +90,7 @@ def test_what_an_earlier_config_added_is_kept_until_it_is_let_go(finished):
     finished.set("models", ["linear"])
     with chdir(finished.folder):
         given = ["models=tiny", "datasets=skewed,adjusted"]
-        record_start(Plan(DataJobs(settings_of("small.yaml", given)), "any"))
+        record_start(Plan(DataJobs(settings_of("small.yaml", given))))
     text = clean(finished, "--yes")
     assert "a start with --config models=tiny datasets=skewed,adjusted" in text
     assert len(runs(finished)) == 4

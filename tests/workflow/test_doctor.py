@@ -52,7 +52,7 @@ def login(in_empty_folder, monkeypatch):
         for name, value in cluster.environment.items():
             monkeypatch.setenv(name, value)
         config = {"study": "pair", "subsets": "all", "beta": 0.3, "slurm": slurm}
-        plan = Plan(DataJobs(load_settings(config, ROOT / "config")), "any")
+        plan = Plan(DataJobs(load_settings(config, ROOT / "config")))
         found = login_findings(plan, read_profile(profile))
         return "\n".join(str(finding) for finding in found if finding.verdict != "ok")
 
@@ -122,7 +122,7 @@ def test_batches_take_the_profiles_resources_for_train(in_empty_folder):
 def test_an_image_that_the_profile_does_not_use_is_noted(in_empty_folder, changes):
     settings = load_settings({"study": "demo", "container": "pairflow.sif"}, ROOT / "config")
     profile = read_profile(own_profile(Path(), {"executor": "local"} | changes))
-    found = login_findings(Plan(DataJobs(settings), "any"), profile)
+    found = login_findings(Plan(DataJobs(settings)), profile)
     assert any("image is not tried" in str(finding) for finding in found) == (not changes)
 
 

@@ -103,26 +103,9 @@ def test_a_rule_in_a_clone_gets_the_current_runs_and_follows_them(finished):
     assert {linear, tiny}.isdisjoint(listed()[1])
 
 
-@pytest.mark.parametrize(
-    ("sabotage", "message"),
-    [
-        ("del type(workflow)._prepare_dag", "it has no `_prepare_dag`"),
-        ("del workflow._onstart", "it has no `_onstart`"),
-        (
-            "import snakemake.persistence as p; del p.PersistenceBase.code_changed",
-            "it has no `persistence.code_changed`",
-        ),
-    ],
-)
-def test_a_snakemake_that_lacks_an_internal_is_refused(tmp_path, sabotage, message):
-    project = Project.clone(tmp_path)
-    project.edit("Snakefile", "\nHOME = ", f"\n{sabotage}\nHOME = ")
-    assert message in project.snakemake("-n", "--config", "study=demo", succeeds=False).text
-
-
-def test_one_file_touches_snakemakes_internals_and_one_the_plugins():
+def test_one_file_touches_snakemakes_internals():
     uses = r"\bworkflow\.|from snakemake|import snakemake"
     rules = (ROOT / "workflow/rules").glob("*.smk")
     code = {path.name: re.sub('#.*|""".*"""', "", path.read_text()) for path in rules}
     touching = {name for name, text in code.items() if re.search(uses, text)}
-    assert touching == {"internals.smk", "slurm_plugin.smk"}
+    assert touching == {"internals.smk"}

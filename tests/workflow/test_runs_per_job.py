@@ -4,9 +4,7 @@ import pandas as pd
 import pytest
 from support.slurm import wait_until
 
-from pairflow.planning.attempts import attempts
-
-pytestmark = pytest.mark.slow
+from pairflow.store.attempts import attempts
 
 ON_SLURM = ["summarise", "--profile", "slurm", "--config"]
 SKEWED_CHECKPOINTS = "train/*/*/*/tiny/skewed/*/*/checkpoints/[!.]*"
@@ -40,12 +38,12 @@ def predictions(project):
 
 
 def test_batches_give_the_same_bytes_and_another_size_redoes_nothing(fresh, reference):
-    outcome = fresh.run("runs_per_job=2")
-    assert (outcome.done["train_batch"], outcome.done.get("train")) == (1, None)
+    outcome = fresh.tabulate("runs_per_job=2")
+    assert outcome.done["train"] == 1
     assert predictions(fresh) == predictions(reference)
     assert fresh.table("metrics").equals(reference.table("metrics"))
-    for size in (1, 2, 3):
-        text = fresh.snakemake("-n", "--config", f"runs_per_job={size}").text
+    for size in (1, 3):
+        text = fresh.snakemake("summarise", "-n", "--config", f"runs_per_job={size}").text
         assert "Nothing to be done" in text and "provenance" not in text
 
 
@@ -62,14 +60,14 @@ def test_a_users_rule_partial_tables_and_kept_models_get_runs_from_batches(finis
     assert "Partial: 5 of 8 runs" in (finished.results / "partial/report.html").read_text()
 
     assert finished.snakemake("keep", *settings).done == {
-        "train_batch": 1,
+        "train": 1,
         "evaluate": 1,
         "keep": 1,
     }
     assert len(list(finished.results.glob("models/rude/tiny/*/model.safetensors"))) == 6
 
 
-@pytest.mark.parametrize(("size", "gpu_jobs"), [(1, 2), (2, 1)])
+@pytest.mark.parametrize(("size", "gpu_jobs"), [pytest.param(1, 2, marks=pytest.mark.slow), (2, 1)])
 def test_queued_jobs_run_as_planned_though_the_study_and_its_data_are_edited(
     project, cluster, reference, annotations, size, gpu_jobs
 ):
@@ -114,7 +112,7 @@ def test_a_killed_batch_keeps_its_finished_run_and_resumes_the_next(project, clu
     assert attempts(project.results) == {}
 
 
-def test_a_batch_is_sized_as_train_and_a_fault_of_its_runs_costs_one_job(project, cluster):
+def test_a_batch_is_sized_by_the_rule_train_and_a_fault_of_its_runs_costs_one_job(project, cluster):
     """The GPUs are placeholders. The limit of the partition for `fit` is not the batch's."""
     project.set_site(cpu_partition="cpu")
     cluster.ask("scontrol", "update", "PartitionName=cpu", "MaxTime=5")
@@ -130,5 +128,5 @@ def test_a_batch_is_sized_as_train_and_a_fault_of_its_runs_costs_one_job(project
     assert {note.slurm_job for note in notes} == {job["JobId"] for job in batches}
     (cause,) = {note.failure for note in notes}
     assert cause.startswith("Every run of the job failed: This job was given a GPU")
-    lines = [f"  train_batch failed; its log is results/small/{note.log}" for note in notes]
+    lines = [f"  train failed; its log is results/small/{note.log}" for note in notes]
     assert "\n".join([f"pairflow: {cause}", *sorted(lines)]) in outcome.text

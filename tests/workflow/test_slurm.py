@@ -1,4 +1,4 @@
-"""The workflow through the official executor plugin, on a real Slurm."""
+"""The workflow on a real Slurm."""
 
 import re
 import shutil
@@ -8,9 +8,19 @@ import pytest
 from support.looking import put_squeue
 from support.slurm import AS_NOBODY, GPU_TYPE, PATH, wait_until
 
-from pairflow.planning.queue import jobs_named
+from pairflow.cluster.queue import jobs_named
 
 PROFILE = ("--profile", "slurm")
+OWN_RULE = """
+rule own:
+    output:
+        "own.txt",
+    resources:
+        tries=lambda wildcards, attempt: attempt,
+    run:
+        assert resources.tries == 2
+        Path(output[0]).write_text(f"{os.environ['WORD']} {resources.tries}")
+"""
 
 
 @pytest.fixture
@@ -136,6 +146,56 @@ def test_the_job_of_a_killed_controller_is_waited_for_and_kept(one_run_short, cl
     assert controller.returncode == 0, text
     assert [job["JobState"] for job in cluster.jobs(project.folder)] == ["COMPLETED"]
     pd.testing.assert_frame_equal(project.table("metrics"), reference.table("metrics"), atol=1e-6)
+
+
+def test_a_job_is_followed_through_an_outage(one_run_short, cluster, reference):
+    project = one_run_short
+    project.set_site(before_job=["touch started", "until [ -e go ]; do sleep 0.2; done"])
+    with project.in_background("summarise", *PROFILE, "--retries", "0") as controller:
+        wait_until((project.folder / "started").exists, "the job")
+        with cluster.outage():
+            wait_until(lambda: "Slurm does not answer" in project.said(), "the warning")
+        wait_until(lambda: cluster.ask("sinfo", "-hp", "cpu", "-o", "%T") == "mixed", "the node")
+        (project.folder / "go").touch()
+        assert controller.wait(600) == 0, project.said()
+    pd.testing.assert_frame_equal(project.table("metrics"), reference.table("metrics"), atol=1e-6)
+
+
+@pytest.mark.parametrize("model", ["linear", pytest.param("tiny", marks=pytest.mark.slow)])
+def test_the_stock_executor_gives_the_same_tables(finished, cluster, reference, tmp_path, model):
+    """It hides SLURM_CONF from srun, which needs that to find the test's cluster."""
+    (srun := tmp_path / "srun").write_text(
+        f"#!/bin/sh\nexport SLURM_CONF={cluster.environment['SLURM_CONF']}\n"
+        f'exec {shutil.which("srun", path=PATH)} "$@"\n'
+    )
+    srun.chmod(0o755)
+    finished.environment |= cluster.environment | {"PATH": f"{tmp_path}:{PATH}"}
+    for folder in (f"train/rude/all/0.3/{model}", "evaluate", "summarise", "tables"):
+        shutil.rmtree(finished.results / folder)
+    flags = ["--executor=slurm", "--jobs=4", "--slurm-status-command=squeue"]
+    flags += ["--slurm-init-seconds-before-status-checks=2", "--seconds-between-status-checks=2"]
+    assert len(finished.snakemake("summarise", *flags, "--config", "device=any").trained) == 2
+
+    ids = {job["JobId"] for job in cluster.jobs(finished.folder)}
+    assert {one["slurm_job_id"] for one in finished.records().values()} == {None, *ids}
+    for path in (reference.results / "tables").iterdir():
+        pd.testing.assert_frame_equal(finished.table(path.stem), pd.read_csv(path), atol=1e-6)
+
+
+def test_a_users_rule_goes_through_snakemake_on_the_node_and_keeps_its_retries(finished, cluster):
+    finished.environment |= cluster.environment
+    finished.set_site(before_job=["export WORD=loaded"], sbatch_flags=["--nice=7"])
+    with (finished.folder / "Snakefile").open("a") as file:
+        file.write(OWN_RULE)
+    finished.snakemake("own.txt", *PROFILE)
+    assert (finished.folder / "own.txt").read_text() == "loaded 2"
+    jobs = cluster.jobs(finished.folder)
+    assert [(job["JobState"], job["Nice"]) for job in jobs] == [("FAILED", "7"), ("COMPLETED", "7")]
+
+
+def test_a_flag_of_the_stock_executor_is_not_ignored(one_run_short, cluster):
+    outcome = one_run_short.snakemake(*PROFILE, "--slurm-qos=long", succeeds=False)
+    assert "--pairflow-qos" in outcome.text and cluster.jobs(one_run_short.folder) == []
 
 
 @pytest.mark.slow

@@ -197,13 +197,12 @@ def test_the_jobs_run_in_an_image(fresh, start_cluster, reference):
     assert_ends_as_a_calm_study(fresh, reference)
 
 
-def test_forced_jobs_are_cancelled_while_they_are_queued(fresh, start_cluster, reference):
+def test_jobs_are_cancelled_while_they_are_queued(fresh, start_cluster, reference):
     cluster = start_cluster()
     command = [*COMMAND, "runs_per_job=2"]
-    fresh.snakemake(*command)
     fresh.set_site(sbatch_flags=["--begin=now+600"])
-    with fresh.in_background("--forcerun", "train", "fit", *command) as controller:
-        wait_until(lambda: len(cluster.jobs(fresh.folder)) == 4, "the forced jobs")
+    with fresh.in_background(*command) as controller:
+        wait_until(lambda: len(cluster.jobs(fresh.folder)) == 2, "the jobs")
         with mock.patch.dict(os.environ, cluster.environment):
             status = status_of(fresh.folder, "runs_per_job=2")
         assert {run["state"] for run in status["runs"]} == {"queued"}
@@ -212,7 +211,7 @@ def test_forced_jobs_are_cancelled_while_they_are_queued(fresh, start_cluster, r
     fresh.set_site(sbatch_flags=[])
 
     assert len(fresh.snakemake(*command).trained) == 4
-    assert_ends_as_a_calm_study(fresh, reference, jobs=4)
+    assert_ends_as_a_calm_study(fresh, reference, jobs=2)
 
 
 def test_a_drained_partition_is_waited_out(fresh, start_cluster, reference):

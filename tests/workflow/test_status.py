@@ -12,10 +12,10 @@ from support.project import Project
 from support.released import unpack
 from support.slurm import wait_until
 
-from pairflow.planning.attempts import Attempt, record
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.overrides import settings_of
 from pairflow.planning.run_jobs import Plan
+from pairflow.store.attempts import Attempt, record
 
 TINY = ["tiny/adjusted/1", "tiny/skewed/1"]
 LINEAR = ["linear/adjusted/None", "linear/skewed/None"]
@@ -101,7 +101,7 @@ def test_the_time_left_follows_finished_runs_and_the_jobs_at_work(finished):
     settings = settings_of(
         str(finished.folder / "small.yaml"), [f"results={finished.results.parent}"]
     )
-    for run in Plan(DataJobs(settings), "any").select_runs(seed=2):
+    for run in Plan(DataJobs(settings)).select_runs(seed=2):
         output = str(run.output.relative_to(finished.results))
         record(finished.results, Attempt("train", output, "log", time.time()))
     with holding_the_lock(finished.results):

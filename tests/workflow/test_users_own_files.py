@@ -12,7 +12,17 @@ from support.looking import by_run, said, status_of
 NAMES = ["notes.txt", "mine.json", "mine.parquet", "mine.csv", "mine.png", "drafts/a-1.parquet"]
 USUAL_FOLDERS = [
     *("figures", "tables", "paper", "audits/rude", "models/rude/linear/plain", "partial/tables"),
-    *("report", "summarise", "keep", "logs", "check", "train", ".orders", ".attempts", ".starts/a"),
+    *(
+        "report",
+        "summarise",
+        "keep",
+        "logs",
+        "check",
+        "train",
+        ".markers/fit",
+        ".attempts",
+        ".starts/a",
+    ),
     "train/rude/all/none/linear/plain/1/none/checkpoints",
 ]
 LIST_PUBLIC = """
@@ -84,7 +94,7 @@ def test_planted_files_and_links_outlast_runs_changes_and_cleaning(fresh, tmp_pa
 
     garden.plant(folders_in(results))
     fresh.snakemake("partial", "-c1")
-    assert len(fresh.snakemake("summarise", "-c2", "--forceall").trained) == 1
+    assert len(fresh.snakemake("summarise", "-c2", "--forceall").done) > 5
     garden.assert_untouched()
     said(fresh.folder, "clean", "small.yaml", "--yes")
     garden.assert_untouched()

@@ -7,7 +7,7 @@ import pandas as pd
 import yaml
 from support.project import ROOT, Project
 
-from pairflow.planning.lock import claim
+from pairflow.store.lock import claim
 
 KEYS = ["task", "subset", "beta", "dataset"]
 

@@ -1,15 +1,16 @@
 rule audit:
     """Examine who annotated one task."""
     input:
-        ingested=output_of("ingest", read_by="audit"),
+        ingested=keyed(rules.ingest.output),
     output:
-        directory(RESULTS / "audit/{task}/{key}"),
+        RESULTS / "audit/{task}/{key}/.done",
     log:
         RESULTS / "logs/audit/{task}/{key}.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("audit"),
+        stage=stage,
     shell:
-        "{params.stage} --output {output:q} --ingested {input.ingested:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q} --ingested {input.ingested:q}"

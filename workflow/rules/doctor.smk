@@ -1,19 +1,22 @@
+HAS_NEURAL_RUNS = any(run.rule == "train" for run in PLAN.select_runs())
+
+
 rule doctor:
     """Try each neural recipe for a few steps: on Slurm, in one short job with one GPU."""
     input:
-        inputs_of_doctor,
+        ancient(lambda wildcards: WIRING.markers(NodeJob(WIRING.plan).inputs)),
     output:
-        RESULTS / node_job.FINDINGS,
+        RESULTS / "doctor/findings.json",
     log:
-        RESULTS / node_job.LOG,
+        RESULTS / "logs/doctor/job.log",
     conda:
         ENVIRONMENT
     threads: 4 if HAS_NEURAL_RUNS else 1
     resources:
-        **SLURM.placement(gpu=HAS_NEURAL_RUNS and SETTINGS.config.device != "cpu"),
-        runtime=lambda wildcards: node_job.NodeJob(plan()).minutes,
-        mem_mb=lambda wildcards: node_job.NodeJob(plan()).memory_mb,
+        **CONFIG.slurm.placement(gpu=HAS_NEURAL_RUNS and CONFIG.device != "cpu"),
+        runtime=lambda wildcards: NodeJob(WIRING.plan).minutes,
+        mem_mb=lambda wildcards: NodeJob(WIRING.plan).memory_mb,
     params:
-        command=command_of_doctor,
+        stage=lambda wildcards: DoctorCommand(python("doctor.py"), NodeJob(WIRING.plan).order()),
     shell:
-        "HF_HUB_OFFLINE=1 {params.command} {output:q} &> {log:q}"
+        "HF_HUB_OFFLINE=1 {params.stage} {output:q} &> {log:q}"

@@ -1,43 +1,46 @@
 rule download:
     """Fetch a source's files, from the mirror if there is one."""
     output:
-        directory(RESULTS / "download/data/{name}/{key}"),
+        RESULTS / "download/data/{name}/{key}/.done",
     log:
         RESULTS / "logs/download/data/{name}/{key}.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("download"),
+        stage=stage,
     shell:
-        "{params.stage} --output {output:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q}"
 
 
 rule generate:
     """Generate the synthetic corpus."""
     output:
-        directory(RESULTS / "download/generated/{key}"),
+        RESULTS / "download/generated/{key}/.done",
     log:
         RESULTS / "logs/download/generated/{key}.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("generate"),
+        stage=stage,
     shell:
-        "{params.stage} --output {output:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q}"
 
 
 rule download_encoder:
     """Fetch an encoder's weights, so that training needs no network."""
     output:
-        directory(RESULTS / "download/encoders/{name}/{key}"),
+        RESULTS / "download/encoders/{name}/{key}/.done",
     log:
         RESULTS / "logs/download/encoders/{name}/{key}.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("download_encoder"),
+        stage=stage,
     shell:
-        "{params.stage} --output {output:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q}"

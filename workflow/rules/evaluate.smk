@@ -1,20 +1,20 @@
 rule evaluate:
     """Score one model's runs against each reference."""
     input:
-        weighed=output_of("weigh", read_by="evaluate"),
-        ingested=output_of("ingest", read_by="evaluate"),
-        # The runs' folders come with the params: there can be too many for a command line.
-        runs=output_of("train", "fit", read_by="evaluate"),
-        checked=until_checked("evaluate"),
+        weighed=keyed(rules.weigh.output),
+        ingested=keyed(rules.ingest.output),
+        # The stage gets the runs' folders in its order: a command line could not hold them all.
+        runs=finished_or_trained(),
     output:
-        directory(RESULTS / "evaluate/{task}/{subset}/{beta}/{model}/{key}"),
+        RESULTS / "evaluate/{task}/{subset}/{beta}/{model}/{key}/.done",
     log:
         RESULTS / "logs/evaluate/{task}/{subset}/{beta}/{model}/{key}.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("evaluate"),
+        stage=stage,
     shell:
-        "{params.stage} --output {output:q} --weighed {input.weighed:q}"
-        " --ingested {input.ingested:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q} --weighed {input.weighed:q}"
+        " --ingested {input.ingested:q}"

@@ -1,36 +1,38 @@
 rule examples:
     """Write what each model will train on."""
     input:
-        ingested=output_of("ingest", read_by="examples"),
-        weighed=output_of("weigh", read_by="examples"),
+        ingested=keyed(rules.ingest.output),
+        weighed=keyed(rules.weigh.output),
     output:
-        directory(RESULTS / "examples/{task}/{subset}/{beta}/{key}"),
+        RESULTS / "examples/{task}/{subset}/{beta}/{key}/.done",
     log:
         RESULTS / "logs/examples/{task}/{subset}/{beta}/{key}.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("examples"),
+        stage=stage,
     shell:
-        "{params.stage} --output {output:q} --ingested {input.ingested:q}"
-        " --weighed {input.weighed:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q} --ingested {input.ingested:q}"
+        " --weighed {input.weighed:q}"
 
 
 checkpoint check:
     """Hold training back until all data is made, and key each run by its examples."""
     input:
-        examples=output_of("examples", read_by="check"),
-        encoders=output_of("download_encoder", read_by="check"),
+        examples=keyed(rules.examples.output, of="check"),
+        encoders=keyed(rules.download_encoder.output, of="check"),
     output:
-        directory(DATA.check.output),
+        PLAN.data.check.marker,
     log:
         RESULTS / "logs/check.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("check"),
+        stage=stage_of("check"),
     shell:
-        "{params.stage} --output {output:q} --examples {input.examples:q}"
-        " --encoders {input.encoders:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q} --examples {input.examples:q}"
+        " --encoders {input.encoders:q}"

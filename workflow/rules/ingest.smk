@@ -1,17 +1,18 @@
 rule ingest:
     """Read one task's items and annotations."""
     input:
-        downloaded=output_of("download", read_by="ingest"),
-        generated=output_of("generate", read_by="ingest"),
+        downloaded=keyed(rules.download.output),
+        generated=keyed(rules.generate.output),
     output:
-        directory(RESULTS / "ingest/{task}/{key}"),
+        RESULTS / "ingest/{task}/{key}/.done",
     log:
         RESULTS / "logs/ingest/{task}/{key}.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("ingest"),
+        stage=stage,
     shell:
-        "{params.stage} --output {output:q} --downloaded {input.downloaded:q}"
-        " --generated {input.generated:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q} --downloaded {input.downloaded:q}"
+        " --generated {input.generated:q}"

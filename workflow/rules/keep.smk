@@ -1,19 +1,19 @@
 rule keep:
     """Publish the models that the study keeps, each with its model card."""
     input:
-        evaluated=output_of("evaluate", read_by="keep"),
-        weighed=output_of("weigh", read_by="keep"),
-        runs=output_of("train", "fit", read_by="keep"),
-        checked=until_checked("keep"),
+        evaluated=keyed(rules.evaluate.output, of="keep"),
+        weighed=keyed(rules.weigh.output, of="keep"),
+        runs=finished_or_trained(of="keep"),
     output:
-        directory(plan().keep.output),
+        PLAN.keep.marker,
     log:
         RESULTS / "logs/keep.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("keep"),
+        stage=stage_of("keep"),
     shell:
-        "{params.stage} --output {output:q}"
-        " --evaluated {input.evaluated:q} --weighed {input.weighed:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q}"
+        " --evaluated {input.evaluated:q} --weighed {input.weighed:q}"

@@ -1,37 +1,37 @@
 rule report:
     """Draw the figures and write the report."""
     input:
-        summary=output_of("summarise", read_by="report"),
-        audited=output_of("audit", read_by="report"),
+        summary=keyed(rules.summarise.output, of="report"),
+        audited=keyed(rules.audit.output, of="report"),
     output:
-        report(
-            directory(plan().report.output),
-            patterns=["public/{page,[^/]+}.html", "public/figures/{figure}.png"],
-            category="Report",
-        ),
+        PLAN.report.marker,
     log:
         RESULTS / "logs/report.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     threads: 2
     params:
-        stage=stage("report"),
+        stage=stage_of("report"),
     shell:
-        "{params.stage} --output {output:q} --summary {input.summary:q}"
-        " --audited {input.audited:q} --threads {threads} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q} --summary {input.summary:q}"
+        " --audited {input.audited:q} --threads {threads}"
 
 
 rule partial:
     """Tables, figures and a report from the runs finished so far. It trains nothing."""
+    input:
+        keyed(of="partial"),  # none, or Snakemake would lock them against the running study
     output:
-        directory(plan().partial.output),
+        PLAN.partial.marker,
     log:
         RESULTS / "logs/partial.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("partial"),
+        stage=stage_of("partial"),
     shell:
-        "{params.stage} --output {output:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q}"

@@ -5,25 +5,23 @@ def runs(**labels):
     """An input function for the folders of the runs that have these labels."""
 
     def folders(wildcards):
-        with one_message():
-            chosen = plan().select_runs(**labels)
+        chosen, key = WIRING.chosen_runs(labels)
         # Unless a checkpoint is forced, a rule whose output exists is taken to be up to date.
         if any(run.pending for run in chosen):
-            force(DATA.check.output)
+            force(PLAN.data.check.marker)
             checkpoints.check.get()
-        if fitted := plan().fitted(chosen):
-            force(fitted.output)
-            checkpoints.fitted.get(key=fitted.key)
-        redo_damaged(chosen)
+        if key:
+            force(RESULTS / ".markers/trained" / key)
+            checkpoints.trained.get(key=key)
         return [str(run.output) for run in chosen]
 
     return folders
 
 
-checkpoint fitted:
-    """Wait for runs that are trained in batches, whose rules do not name them as outputs."""
+checkpoint trained:
+    """Wait for the missing runs that a user's rule reads."""
     input:
-        batches=output_of("fit", read_by="fitted"),
+        lambda wildcards: WIRING.awaited(wildcards),
     output:
-        touch(RESULTS / "fitted/{key}"),
+        touch(RESULTS / ".markers/trained/{key}"),
     localrule: True

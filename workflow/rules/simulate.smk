@@ -1,15 +1,16 @@
 rule simulate:
     """Draw each annotator type's labels at one β."""
     input:
-        ingested=output_of("ingest", read_by="simulate"),
+        ingested=keyed(rules.ingest.output),
     output:
-        directory(RESULTS / "simulate/{task}/{beta}/{key}"),
+        RESULTS / "simulate/{task}/{beta}/{key}/.done",
     log:
         RESULTS / "logs/simulate/{task}/{beta}/{key}.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("simulate"),
+        stage=stage,
     shell:
-        "{params.stage} --output {output:q} --ingested {input.ingested:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q} --ingested {input.ingested:q}"

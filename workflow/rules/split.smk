@@ -1,15 +1,16 @@
 rule split:
     """Assign each item to train, dev or test."""
     input:
-        ingested=output_of("ingest", read_by="split"),
+        ingested=keyed(rules.ingest.output),
     output:
-        directory(RESULTS / "split/{task}/{key}"),
+        RESULTS / "split/{task}/{key}/.done",
     log:
         RESULTS / "logs/split/{task}/{key}.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("split"),
+        stage=stage,
     shell:
-        "{params.stage} --output {output:q} --ingested {input.ingested:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q} --ingested {input.ingested:q}"

@@ -1,26 +1,23 @@
 rule summarise:
     """Write the tables."""
     input:
-        evaluated=output_of("evaluate", read_by="summarise"),
-        ingested=output_of("ingest", read_by="summarise"),
-        simulated=output_of("simulate", read_by="summarise"),
-        weighed=output_of("weigh", read_by="summarise"),
-        examples=output_of("examples", read_by="summarise"),
+        evaluated=keyed(rules.evaluate.output, of="summarise"),
+        ingested=keyed(rules.ingest.output, of="summarise"),
+        simulated=keyed(rules.simulate.output, of="summarise"),
+        weighed=keyed(rules.weigh.output, of="summarise"),
+        examples=keyed(rules.examples.output, of="summarise"),
     output:
-        report(
-            directory(plan().summarise.output),
-            patterns=["public/tables/{table}.csv"],
-            category="Tables",
-        ),
+        PLAN.summarise.marker,
     log:
         RESULTS / "logs/summarise.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("summarise"),
+        stage=stage_of("summarise"),
     shell:
-        "{params.stage} --output {output:q}"
+        "{params.stage} --log {log:q} --output {output:q}"
         " --evaluated {input.evaluated:q} --ingested {input.ingested:q}"
         " --simulated {input.simulated:q} --weighed {input.weighed:q}"
-        " --examples {input.examples:q} &> {log:q}"
+        " --examples {input.examples:q}"

@@ -1,72 +1,51 @@
+# A run's folder is no rule's output, so Snakemake cannot delete it. These rules leave a marker, and
+# the DAG has jobs only for the runs that are missing.
+
+CELL = "{task}/{subset}/{beta}/{model}"
+RUNS = "{dataset}/{replicate}/{seed}" if CONFIG.runs_per_job == 1 else "{batch}"
+
+
 rule train:
-    """One run of a neural model: on Slurm, one job with one GPU."""
+    """One run of a neural model, or a batch of `runs_per_job`: on Slurm, one job with one GPU."""
     input:
-        examples=output_of("examples", read_by="train"),
-        encoder=output_of("download_encoder", read_by="train"),
-        checked=output_of("check", read_by="train"),
+        examples=ancient(keyed(rules.examples.output)),
+        encoder=ancient(keyed(rules.download_encoder.output)),
+        checked=ancient(keyed(rules.check.output)),
     output:
-        directory(
-            RESULTS / "train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}"
-        ),
+        RESULTS / ".markers/train" / CELL / RUNS / "{key}",
     log:
-        RESULTS / "logs/train/{task}/{subset}/{beta}/{model}/{dataset}/{replicate}/{seed}/{key}.log",
+        RESULTS / "logs/train" / CELL / RUNS / "{key}.log",
     conda:
         ENVIRONMENT
     threads: 4
     resources:
-        **SLURM.placement(gpu=SETTINGS.config.device != "cpu"),
-        runtime=request(minutes, "train", most=SLURM.max_minutes),
-        mem_mb=request(memory_mb, "train"),
+        **CONFIG.slurm.placement(gpu=CONFIG.device != "cpu"),
+        runtime=lambda wildcards: stage(wildcards).minutes,
+        mem_mb=lambda wildcards: stage(wildcards).memory_mb,
         slurm_extra="--signal=URG@120",
     params:
-        stage=stage("train"),
+        stage=stage,
     shell:
-        "HF_HUB_OFFLINE=1 {params.stage} --output {output:q} --examples {input.examples:q}"
-        " --encoder {input.encoder:q} &> {log:q}"
-
-
-rule train_batch:
-    """Up to `runs_per_job` runs of a neural model, one after another on one GPU."""
-    input:
-        examples=output_of("examples", read_by="fit"),
-        encoder=output_of("download_encoder", read_by="fit"),
-        checked=output_of("check", read_by="fit"),
-    output:
-        directory(RESULTS / "batches/{task}/{subset}/{beta}/{model}/{batch}/{key}"),
-    log:
-        RESULTS / "logs/train/{task}/{subset}/{beta}/{model}/batch-{batch}-{key}.log",
-    conda:
-        ENVIRONMENT
-    threads: 4
-    resources:
-        **SLURM.placement(gpu=SETTINGS.config.device != "cpu"),
-        runtime=request(minutes, "fit", most=SLURM.max_minutes),
-        mem_mb=request(memory_mb, "fit"),
-        slurm_extra="--signal=URG@120",
-    params:
-        stage=stage("fit"),
-    shell:
-        # Not on the fork server: torch reads each job's own environment on import.
-        "unset PAIRFLOW_SERVER; HF_HUB_OFFLINE=1 {params.stage} --output {output:q}"
-        " --examples {input.examples:q} --encoder {input.encoder:q} &> {log:q}"
+        "HF_HUB_OFFLINE=1 {params.stage} --log {log:q} --output {output:q}"
+        " --examples {input.examples:q} --encoder {input.encoder:q}"
 
 
 rule fit:
     """All the runs of a cheap model on one task, subset and β. It takes no GPU."""
     input:
-        examples=output_of("examples", read_by="fit"),
-        checked=output_of("check", read_by="fit"),
+        examples=ancient(keyed(rules.examples.output)),
+        checked=ancient(keyed(rules.check.output)),
     output:
-        directory(RESULTS / "train/{task}/{subset}/{beta}/{model}/{key}"),
+        RESULTS / ".markers/fit" / CELL / "{key}",
     log:
-        RESULTS / "logs/train/{task}/{subset}/{beta}/{model}/{key}.log",
+        RESULTS / "logs/train" / CELL / "{key}.log",
     conda:
         ENVIRONMENT
     resources:
-        **SLURM.placement(gpu=False),
-        runtime=request(minutes, "fit", most=SLURM.max_minutes),
-        mem_mb=request(memory_mb, "fit"),
+        **CONFIG.slurm.placement(gpu=False),
+        runtime=lambda wildcards: stage(wildcards).minutes,
+        mem_mb=lambda wildcards: stage(wildcards).memory_mb,
     params:
-        stage=stage("fit"),
+        stage=stage,
     shell:
-        "{params.stage} --output {output:q} --examples {input.examples:q} --encoder &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q} --examples {input.examples:q} --encoder"

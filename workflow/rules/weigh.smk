@@ -1,17 +1,18 @@
 rule weigh:
     """Form each dataset's pool, and adjust it to the population."""
     input:
-        annotated=output_of("simulate", "ingest", read_by="weigh"),
-        splits=output_of("split", read_by="weigh"),
+        annotated=keyed(rules.simulate.output, rules.ingest.output),
+        splits=keyed(rules.split.output),
     output:
-        directory(RESULTS / "weigh/{task}/{subset}/{beta}/{key}"),
+        RESULTS / "weigh/{task}/{subset}/{beta}/{key}/.done",
     log:
         RESULTS / "logs/weigh/{task}/{subset}/{beta}/{key}.log",
+    retries: 0
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        stage=stage("weigh"),
+        stage=stage,
     shell:
-        "{params.stage} --output {output:q} --annotated {input.annotated:q}"
-        " --splits {input.splits:q} &> {log:q}"
+        "{params.stage} --log {log:q} --output {output:q} --annotated {input.annotated:q}"
+        " --splits {input.splits:q}"

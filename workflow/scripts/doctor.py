@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pairflow.base.files import write_json
 from pairflow.base.findings import ok
+from pairflow.cluster.node import device_for
 from pairflow.models import linear  # noqa: F401  (a study of this model alone imports no more)
 
 output, order = Path(sys.argv[1]), json.load(sys.stdin)
@@ -16,6 +17,6 @@ findings, step_times = [ok("job", f"{started}, reads the study and writes to the
 if order["trials"]:
     from pairflow.models.neural.checkup.of_study import examine
 
-    more, step_times = examine(**order, scratch=output.parent)
+    more, step_times = examine(order["trials"], device_for(order["device"]), output.parent)
     findings += more
 write_json(output, {"findings": findings, "step_times": step_times})

@@ -3,9 +3,10 @@
 import sys
 from collections.abc import Iterable
 
+from humanfriendly.text import pluralize
+
 from pairflow.base.findings import Finding
 from pairflow.cli.printing import say
-from pairflow.operating.amounts import counted
 
 
 def report(findings: Iterable[Finding]) -> int:
@@ -14,7 +15,7 @@ def report(findings: Iterable[Finding]) -> int:
     for finding in findings:
         say_now(str(finding))
         faults += finding.is_fault
-    say_now(f"Found {counted(faults, 'fault')}." if faults else "Found no fault.")
+    say_now(f"Found {pluralize(faults, 'fault')}." if faults else "Found no fault.")
     return min(faults, 1)
 
 

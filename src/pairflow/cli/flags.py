@@ -152,6 +152,8 @@ def status(parser: argparse.ArgumentParser) -> None:
 
 def clean(parser: argparse.ArgumentParser) -> None:
     _add_study(parser)
+    runs = "Delete the finished runs with this label, so that they are trained again. Repeatable."
+    parser.add_argument("--runs", action="append", default=[], metavar="KEY=VALUE", help=runs)
     parser.add_argument("--yes", action="store_true", help="Delete what is listed.")
 
 

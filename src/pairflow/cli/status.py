@@ -7,9 +7,11 @@ from json import dumps
 from pathlib import Path
 from typing import TypeVar, get_args
 
+from humanfriendly import format_size, format_timespan
+from humanfriendly.text import pluralize
+
 from pairflow.cli.printing import say
 from pairflow.operating.activity import State
-from pairflow.operating.amounts import counted, duration, size
 from pairflow.operating.cost import Cost
 from pairflow.operating.status import Run, Status, Step, study_status
 from pairflow.planning.overrides import settings_of
@@ -32,7 +34,7 @@ def status(study: str, config: Sequence[str], configfile: Sequence[Path], json: 
 
 def _overview(found: Status) -> Iterator[str]:
     who = "Snakemake is at work" if found.has_controller else "Snakemake is not running"
-    yield f"{found.study}: {counted(len(found.runs), 'run')} in {_nearby(found.results)}. {who}."
+    yield f"{found.study}: {pluralize(len(found.runs), 'run')} in {_nearby(found.results)}. {who}."
     models = _grouped(found.runs, lambda run: run.model)
     width = max(map(len, models))
     yield f"  {'':{width}}" + "".join(f"{state:>10}" for state in STATES)
@@ -54,7 +56,7 @@ def _under_way(found: Status) -> Iterator[str]:
         yield from _listed(running)
     queued = Counter(run.cause for run in found.runs if run.state == "queued" and run.cause)
     for cause, count in queued.most_common():
-        yield f"Queued: {counted(count, 'run')} ({cause})"
+        yield f"Queued: {pluralize(count, 'run')} ({cause})"
 
 
 def _reasons(found: Status) -> Iterator[str]:
@@ -66,7 +68,7 @@ def _reasons(found: Status) -> Iterator[str]:
         datasets = dict.fromkeys(run.dataset for run in runs)
         is_some = any(run.dataset not in datasets for run in found.runs)
         on = f" on {', '.join(datasets)}" if is_some else ""
-        yield f"{counted(len(runs), 'run')} of {model}{on} {verb} run again: {why}"
+        yield f"{pluralize(len(runs), 'run')} of {model}{on} {verb} run again: {why}"
     if any(run.again == "maybe" for run in again):
         yield "A run is kept if its examples come out the same. The target `check` settles that."
     told = {why for run in again for why in run.why}
@@ -82,7 +84,8 @@ def _to_do(found: Status) -> Iterator[str]:
     yield "Left to do:"
     yield from (f"  {line}" for line in _cost(cost))
     if left := found.time_left:
-        yield f"  Time: about {duration(left.seconds)} of training, from {left.basis}"
+        time = format_timespan(left.seconds, max_units=2)
+        yield f"  Time: about {time} of training, from {left.basis}"
     if not cost.is_checked:
         yield "  This assumes data of a typical size. The target `check` finds the real one."
 
@@ -95,8 +98,8 @@ def _cost(cost: Cost) -> Iterator[str]:
     stages = ", ".join(f"{stage} {count:,}" for stage, count in cost.local_jobs.items())
     yield f"Local jobs: {stages}"
     if cost.disk_bytes:
-        passing = f", and up to {size(cost.checkpoint_bytes)} of checkpoints meanwhile"
-        yield f"Disk: about {size(cost.disk_bytes)}{passing if cost.checkpoint_bytes else ''}"
+        passing = f", and up to {format_size(cost.checkpoint_bytes)} of checkpoints meanwhile"
+        yield f"Disk: about {format_size(cost.disk_bytes)}" + passing * bool(cost.checkpoint_bytes)
 
 
 def _closing(found: Status) -> Iterator[str]:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Literal
 
 from pairflow.base.errors import MISTAKE, InputError
-from pairflow.planning.attempts import Attempt, attempts
-from pairflow.planning.failures import Ending, diagnose, tail
-from pairflow.planning.lock import is_claimed
-from pairflow.planning.queue import NoAnswer, SlurmJob, jobs_named
-from pairflow.planning.slurm import has_colleagues_jobs
+from pairflow.cluster.failures import Ending, diagnose, tail
+from pairflow.cluster.queue import NoAnswer, SlurmJob, jobs_named
+from pairflow.cluster.slurm import has_colleagues_jobs
+from pairflow.store.attempts import Attempt, attempts
+from pairflow.store.lock import is_claimed
 
 State = Literal["finished", "running", "queued", "failed", "waiting"]
 
@@ -86,13 +86,13 @@ def local_processes(results: Path, notes: Iterable[Attempt]) -> dict[str, str]:
 
     Only Linux is asked.
     """
-    wanted = {(results / one.output).resolve(): one.output for one in notes if not one.slurm_name}
+    wanted = {(results / one.log).resolve(): one.output for one in notes if not one.slurm_name}
     found = {}
     for process in Path("/proc").glob("[0-9]*") if wanted else []:
         with suppress(OSError, ValueError, IndexError, KeyError):  # it has ended, or is another's
             words = os.fsdecode((process / "cmdline").read_bytes()).split("\0")
-            output = process / "cwd" / words[words.index("--output") + 1]
-            found[wanted[output.resolve()]] = process.name
+            log = process / "cwd" / words[words.index("--log") + 1]
+            found[wanted[log.resolve()]] = process.name
     return found
 
 
@@ -126,6 +126,6 @@ def _by_slurm(
 
 
 def _by_log(results: Path, note: Attempt) -> JobState:
-    """The controller removes a job's log as it submits the job."""
+    """The executor removes a job's log as it submits the job."""
     has_begun = (results / note.log).exists()
     return _running(results, note, 0) if has_begun else JobState("queued", note)

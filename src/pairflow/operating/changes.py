@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from pairflow.operating.history import Start
@@ -80,17 +79,6 @@ def changes_to_examples(old: Start, new: Start, cell: Cell, dataset: str) -> lis
     ]
     code = _changed_code(old, new, *DATA_STAGES)
     return (direct or population or read_alongside) + code
-
-
-def files_changed_since(read: set[tuple[str, str]], new: Start, dataset: str) -> list[str]:
-    """For a run that no recorded start made. `read` has the names and checksums of its time."""
-    roles = [*SOURCE_FILES, *["population"] * _follows_shares(new.study["datasets"][dataset])]
-    return [
-        f"{name} changed"
-        for role in roles
-        for name, checksum in new.files.get(role, {}).items()
-        if Path(name).name in dict(read) and (Path(name).name, checksum) not in read
-    ]
 
 
 def _follows_shares(dataset: dict[str, Any]) -> bool:

@@ -5,17 +5,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from humanfriendly.text import pluralize
+
 from pairflow.base.errors import InputError
 from pairflow.base.files import remove_folder
-from pairflow.base.set_aside import remove_empty_parents
-from pairflow.operating.amounts import counted
 from pairflow.operating.history import as_flags, damaged_starts, folder_of_choices, starts
 from pairflow.operating.idle import while_idle
 from pairflow.operating.in_use import InUse
 from pairflow.operating.ownership import require_own_results
-from pairflow.operating.stored import Stored, byte_count, stored
-from pairflow.planning.attempts import forget
 from pairflow.planning.settings import Settings
+from pairflow.store.attempts import forget
+from pairflow.store.layout import Stored, byte_count, stored
+from pairflow.store.set_aside import remove_empty_parents
 
 SCRATCH_SECONDS = 3600  # a younger scratch file may be one that a job is writing
 
@@ -71,7 +72,7 @@ def find_unused(settings: Settings) -> Unused:
     ]
     if undecided:
         unused.notes.append(
-            f"Kept: {counted(undecided, 'run')} that may prove current once the data is made. "
+            f"Kept: {pluralize(undecided, 'run')} that may prove current once the data is made. "
             "The target `check` settles that."
         )
     if has_unrecorded_runs:

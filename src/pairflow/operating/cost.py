@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from pairflow.planning.job import Job
-from pairflow.planning.resources import BILSTM_BYTES, TYPICAL, minutes, sized_for
+from pairflow.planning.resources import BILSTM_BYTES, TYPICAL, requested_minutes
 from pairflow.planning.run_jobs import Plan
 from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe
+from pairflow.store.job import Job
 
 JOBS_AT_ONCE = 100  # as the profile allows
 RUN_BYTES = 20_000  # its record and its log
@@ -29,11 +29,11 @@ class Cost:
 
 def jobs_to_do(plan: Plan) -> list[Job]:
     """As in the workflow, a missing output is made only if something to be made needs it."""
-    keeps_models = not set(plan.study.keep_models).isdisjoint(plan.study.models)
-    waiting = [plan.summarise, plan.report, *[plan.keep] * keeps_models]
+    waiting = [plan.summarise, plan.report, *[plan.keep] * plan.settings.keeps_models]
     seen, found = set(), []
     while waiting:
         job = waiting.pop()
+        job = job if job.is_done() else plan.job_for(job)
         if job.output not in seen:
             seen.add(job.output)
             if _is_due(job):
@@ -44,22 +44,18 @@ def jobs_to_do(plan: Plan) -> list[Job]:
 
 def _is_due(job: Job) -> bool:
     """A job that publishes also follows its damaged inputs, and the report follows the tables."""
-    followed = job.needs if job.published_in else []
+    followed = job.inputs if job.published_in else []
     return not job.is_done() or any(
         _is_due(need) if need.published_in else need.is_damaged() for need in followed
     )
 
 
-def requested_minutes(plan: Plan, job: Job) -> int:
-    config = plan.settings.config
-    return min(minutes(job.workload, sized_for(config.device)), config.slurm.max_minutes)
-
-
 def cost_of(plan: Plan, jobs: list[Job], runs: list[Job]) -> Cost:
     """`runs` are those that the `jobs` will train."""
+    config = plan.settings.config
     training = [job for job in jobs if job.workload]
     neural = [job for job in training if isinstance(job.workload[0][0], NeuralRecipe)]
-    on_gpu = set(neural if plan.settings.config.device != "cpu" else [])
+    on_gpu = set(neural if config.device != "cpu" else [])
     on_cpu = set(training) - on_gpu
     local = [job.stage for job in jobs if not job.workload]
     checkpoints = sorted(CHECKPOINT_FACTOR * _model_bytes(job) for job in neural)
@@ -67,8 +63,8 @@ def cost_of(plan: Plan, jobs: list[Job], runs: list[Job]) -> Cost:
         gpu_jobs=len(on_gpu),
         cpu_jobs=len(on_cpu),
         local_jobs={stage: local.count(stage) for stage in sorted(set(local))},
-        gpu_hours=round(sum(requested_minutes(plan, job) for job in on_gpu) / 60, 2),
-        cpu_hours=round(sum(requested_minutes(plan, job) for job in on_cpu) / 60, 2),
+        gpu_hours=round(sum(requested_minutes(job.workload, config) for job in on_gpu) / 60, 2),
+        cpu_hours=round(sum(requested_minutes(job.workload, config) for job in on_cpu) / 60, 2),
         disk_bytes=round(sum(map(_run_bytes, runs)) + _data_bytes(plan, local)),
         checkpoint_bytes=round(sum(checkpoints[-JOBS_AT_ONCE:])),
         is_checked=not any(job.pending for job in training),

@@ -14,12 +14,12 @@ from typing import Any
 from pairflow.base.code_hashes import templates_hash
 from pairflow.base.files import hash_text, write_json
 from pairflow.base.note_files import NOTE_NAME, read_note
-from pairflow.planning.job import Given, Job
-from pairflow.planning.ledger import certified_hash
 from pairflow.planning.run_jobs import Plan
 from pairflow.settings.recipes import TransformerRecipe, fields_in_key
 from pairflow.settings.site import Config
 from pairflow.settings.study import Cell
+from pairflow.store.job import Given, Job
+from pairflow.store.ledger import certified_hash
 
 FOLDER = ".starts"
 # The settings of --config that change which results a study has. Each follows those it names.

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pairflow.base.errors import InputError
+from pairflow.cluster.queue import NoAnswer
+from pairflow.cluster.slurm import jobs_left, noted_job_name
 from pairflow.operating.activity import local_processes
-from pairflow.planning.attempts import FOLDER, attempts
-from pairflow.planning.lock import claim
-from pairflow.planning.queue import NoAnswer
-from pairflow.planning.slurm import jobs_left, noted_job_name
+from pairflow.store.attempts import FOLDER, attempts
+from pairflow.store.lock import claim
 
 
 @contextmanager

@@ -15,12 +15,12 @@ from pairflow.base.home import HOME
 from pairflow.base.slugs import slug
 from pairflow.operating.changes import changes_to_recipe
 from pairflow.operating.history import CHOICES, Start, choices_of
-from pairflow.operating.stored import record_of
 from pairflow.planning.data_jobs import DataJobs
-from pairflow.planning.job import Given
 from pairflow.planning.run_jobs import Plan
 from pairflow.planning.settings import Settings, load_settings
 from pairflow.settings.recipes import Recipe
+from pairflow.store.job import Given
+from pairflow.store.layout import record_of
 
 
 class InUse:
@@ -53,7 +53,7 @@ class InUse:
 
     def _add(self, settings: Settings) -> bool:
         """Returns whether these settings keep a run, or may, that none before them does."""
-        plan, adds_a_run = Plan(DataJobs(settings), "any"), False
+        plan, adds_a_run = Plan(DataJobs(settings)), False
         for (cell, model), runs in plan.runs.items():
             self._models.add(tuple(map(slug, (*cell, model))))
             for run in runs.values():

@@ -1,6 +1,5 @@
 """Why a run that was finished under earlier settings is to be done again."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,20 +7,18 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from pairflow.base.note_files import read_note
 from pairflow.base.slugs import slug
 from pairflow.operating.changes import (
     changes_to_examples,
     changes_to_recipe,
-    files_changed_since,
     values_before_they_were_fields,
 )
 from pairflow.operating.history import Start, dataset_name, start_of
-from pairflow.operating.stored import record_of
-from pairflow.planning.job import Given, Job
 from pairflow.planning.run_jobs import Plan
 from pairflow.settings.recipes import Recipe
 from pairflow.settings.study import Cell, RunName
+from pairflow.store.job import Given, Job
+from pairflow.store.layout import record_of
 
 
 @dataclass(frozen=True)
@@ -90,7 +87,7 @@ class Reasons:
                 (possible if revision is None else certain).extend(changes)
 
         if (content := run.arguments["content"]) != record["examples"]:
-            changes = self._data_changes(folder, record["examples"], cell, name)
+            changes = self._data_changes(record["examples"], cell, name)
             if (earlier := folder.parts[-4]) not in map(slug, self.plan.data.sharers[name[0]]):
                 changes = [f"datasets.{name[0]} is new, and may have the examples of {earlier}"]
             if content is None:
@@ -101,25 +98,14 @@ class Reasons:
             possible.append("its data must first be checked again")
         return Reason(certain, possible)
 
-    def _data_changes(self, folder: Path, content: str, cell: Cell, name: RunName) -> list[str]:
+    def _data_changes(self, content: str, cell: Cell, name: RunName) -> list[str]:
         """Since the last start that gave these examples."""
         dataset, replicate, _ = name
         for start in self.history:
             key = start.dataset_keys.get(dataset_name(cell, dataset))
             if self.plan.facts.get(f"{key}-{replicate}", {}).get("content") == content:
                 return changes_to_examples(start, self._now, cell, dataset)
-        made = (folder / "run.json").stat().st_mtime
-        read = {file for when, file in self._files_read[slug(cell[0])] if when <= made}
-        return files_changed_since(read, self._now, dataset)
-
-    @cached_property
-    def _files_read(self) -> dict[str, list[tuple[float, tuple[str, str]]]]:
-        """By task: when `ingest` read a file, with its name and checksum."""
-        found = defaultdict(list)
-        for path in self.plan.settings.results.glob("ingest/*/[!.]*/record.json"):
-            for name, checksum in (read_note(path) or {}).get("checksums", []):
-                found[path.parts[-3]].append((path.stat().st_mtime, (name, checksum)))
-        return found
+        return []
 
 
 def _keys_today(run: Job, record: dict[str, Any], has_model: bool) -> Iterator[str]:

@@ -11,9 +11,9 @@ from pairflow.operating.ownership import require_own_results
 from pairflow.operating.reasons import Reasons
 from pairflow.operating.time_left import TimeLeft, time_left
 from pairflow.planning.data_jobs import DataJobs
-from pairflow.planning.job import Job
 from pairflow.planning.run_jobs import Plan
 from pairflow.planning.settings import Settings
+from pairflow.store.job import Job
 
 
 @dataclass
@@ -65,7 +65,7 @@ def study_status(settings: Settings) -> Status:
     is_as_started = last is not None and last.choices == choices_of(settings.config)
     # Before any output is looked for, or a job that ends meanwhile would seem to be waiting.
     under_way = activity(settings.results, last.time if last else 0)
-    plan = Plan(DataJobs(settings), "any")
+    plan = Plan(DataJobs(settings))
     states = _states_by_output(settings.results, under_way, is_as_started)
     jobs = jobs_to_do(plan)
     to_train = _runs_to_train(plan, jobs)
@@ -117,9 +117,7 @@ def _with_state(shown: Run, run: Job, states: dict[Path, JobState]) -> Run:
 
 def _runs_to_train(plan: Plan, jobs: list[Job]) -> dict[Job, list[Job]]:
     unfinished = {
-        job: [run for run in plan.batches.get(job, [job]) if not run.is_done()]
-        for job in jobs
-        if job.workload
+        job: [run for run in job.runs or [job] if not run.is_done()] for job in jobs if job.workload
     }
     return {job: runs for job, runs in unfinished.items() if runs}
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
+from humanfriendly.text import pluralize
+
 from pairflow.operating.activity import JobState
-from pairflow.operating.amounts import counted
-from pairflow.operating.cost import requested_minutes
-from pairflow.operating.stored import record_of
 from pairflow.planning import resources
-from pairflow.planning.job import Job
 from pairflow.planning.run_jobs import Plan
 from pairflow.settings.recipes import NeuralRecipe
+from pairflow.store.job import Job
+from pairflow.store.layout import record_of
 
 MOST_RECORDS = 200  # per model: more would cost time, and change little
 
@@ -39,19 +39,19 @@ def time_left(plan: Plan, to_train: dict[Job, list[Job]], states: dict[Path, Job
             seconds = resources.seconds(job.workload, device)
             measured.add(model_of[runs[0]])
         else:
-            seconds = 60 * requested_minutes(plan, job)
+            seconds = 60 * resources.requested_minutes(job.workload, plan.settings.config)
         # A batch has spent its time on runs that are no longer counted.
-        spent = running[job].seconds if job in running and job not in plan.batches else 0
+        spent = running[job].seconds if job in running and job.runs is None else 0
         left.append(max(seconds - spent, 0))
     at_once = max(len({state.attempt.output for state in running.values()}), 1)
     basis = [
-        f"{counted(len(records[model]), 'finished run')} of {model}" for model in sorted(paces)
+        f"{pluralize(len(records[model]), 'finished run')} of {model}" for model in sorted(paces)
     ]
     if measured:
         basis.append(f"the step that doctor measured for {', '.join(sorted(measured))}")
     if untimed := sorted(records.keys() - paces.keys() - measured):
         basis.append(f"the generous time requests of {', '.join(untimed)}")
-    lanes = f"{counted(at_once, 'job')} at a time" + (", as now" if running else "")
+    lanes = f"{pluralize(at_once, 'job')} at a time" + (", as now" if running else "")
     return TimeLeft(round(max(sum(left) / at_once, *left)), "; ".join([*basis, lanes]))
 
 

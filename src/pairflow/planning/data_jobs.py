@@ -11,7 +11,6 @@ from pairflow.base.errors import InputError
 from pairflow.base.files import sha256
 from pairflow.base.revisions import encoder_revision
 from pairflow.base.slugs import slug, table_name
-from pairflow.planning.job import Given, Job
 from pairflow.planning.settings import Settings
 from pairflow.settings.options import Weighting
 from pairflow.settings.populations import named_population
@@ -19,6 +18,7 @@ from pairflow.settings.reading import Reading
 from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe
 from pairflow.settings.source import Download
 from pairflow.settings.study import Cell, Dataset
+from pairflow.store.job import Given, Job
 
 MAX_RUNS = 100_000
 READING_FIELDS = {"kind", "ngrams", "min_count", "max_tokens"}  # all of a recipe that `check` uses

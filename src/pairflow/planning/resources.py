@@ -4,6 +4,8 @@ import math
 from typing import Any
 
 from pairflow.settings.recipes import BiLstmRecipe, LinearRecipe, Recipe, TransformerRecipe
+from pairflow.settings.site import Config
+from pairflow.store.job import Workload
 
 # Stands in for the facts of the data and the encoder in a dry run, before they are known.
 TYPICAL = {
@@ -20,8 +22,6 @@ FLOPS = {"cpu": 60e9, "gpu": 2e12}  # two slow cores; an old card
 LEAST_SECONDS_PER_STEP = 0.1
 LINEAR_CHARACTERS_PER_SECOND = 20_000
 BILSTM_BYTES = 20e6
-
-Workload = list[tuple[Recipe, dict[str, Any]]]
 
 
 def sized_for(device: str) -> str:
@@ -41,6 +41,10 @@ def is_measured(workload: Workload, device: str) -> bool:
 def minutes(workload: Workload, device: str) -> int:
     margin = MARGIN if is_measured(workload, device) else 1
     return START_UP_MINUTES + math.ceil(margin * seconds(workload, device) / 60)
+
+
+def requested_minutes(workload: Workload, config: Config) -> int:
+    return min(minutes(workload, sized_for(config.device)), config.slurm.max_minutes)
 
 
 def memory_mb(workload: Workload, device: str) -> int:

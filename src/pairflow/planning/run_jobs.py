@@ -1,6 +1,6 @@
 """All the jobs of a study: those that make its data, its runs, and its tables and report."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
@@ -13,14 +13,15 @@ from pairflow.base.note_files import read_note
 from pairflow.base.slugs import slug, table_name
 from pairflow.planning import published
 from pairflow.planning.data_jobs import DataJobs
-from pairflow.planning.job import Job
-from pairflow.planning.ledger import certified_hash, training_modules
-from pairflow.planning.stand_ins import folders_to_search, owners, stand_in
+from pairflow.planning.stand_ins import folders_to_search, owners, stand_ins
 from pairflow.planning.step_times import step_times
 from pairflow.planning.sweeps import expanded
 from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe, fields_in_key
 from pairflow.settings.study import Cell, RunName
 from pairflow.settings.validation import as_list, unknown
+from pairflow.store.job import Job
+from pairflow.store.layout import TRAINING_MARKERS
+from pairflow.store.ledger import certified_hash, training_modules
 
 RUN_LABELS = ("task", "subset", "beta", "model", "dataset", "replicate", "seed")
 FILES_OF_A_RUN = ("run.json", "predictions.parquet", "dev_predictions.parquet")
@@ -32,21 +33,14 @@ def _distinct(runs: Iterable[Job]) -> list[Job]:
     return list({run.output: run for run in runs}.values())
 
 
-def _has_rule(run: Job) -> bool:
-    """Whether the rule `train` can make the run alone. Only neural runs have a seed."""
-    return run.arguments["seed"] is not None
-
-
 class Plan:
     """A run is keyed by the content of its examples, which `check` records once they are made.
 
     Until then the run is pending, so plan again when `check` is done. Planning only reads.
-    The batches of the `forced` models train all their runs, finished or not.
     """
 
-    def __init__(self, data: DataJobs, device: str, forced: Collection[str] = ()) -> None:
-        self.data, self.device, self.forced = data, device, forced
-        self.settings, self.study = data.settings, data.study
+    def __init__(self, data: DataJobs) -> None:
+        self.data, self.settings, self.study = data, data.settings, data.study
         # What any check has recorded still holds, since it is filed under keys.
         self.facts: dict[str, Any] = {}
         checks = data.check.folder.glob("[!.]*/facts.json")
@@ -54,20 +48,15 @@ class Plan:
             self.facts |= read_note(path) or {}
         self.step_times = step_times(self.settings)
         self._owners = owners(self.settings)
+        self._places: dict[tuple[Any, ...], tuple[Job, list[tuple[str, ...]]]] = {}
         pairs = list(product(data.cells, dict.fromkeys(self._owners.values())))
         runs = {pair: self._runs(*pair) for pair in pairs}
         self.runs = {
             (cell, model): runs[cell, self._owners[model]]
             for cell, model in product(data.cells, self.study.models)
         }
-        self.fits = {pair: self._fit(*pair) for pair in pairs if not self._is_neural(pair[1])}
-        # Each job that trains several runs, with those runs: `fits`, and those of `runs_per_job`.
-        self.batches = {job: _distinct(self.runs[pair].values()) for pair, job in self.fits.items()}
-        if (size := self.settings.config.runs_per_job) > 1:
-            for cell, model in pairs:
-                if self._is_neural(model):
-                    self.batches |= self._neural_batches(cell, model, size)
-        self._batch_of = {run.output: job for job, runs in self.batches.items() for run in runs}
+        self.batches = [batch for pair in pairs for batch in self._batches(*pair)]
+        self._batch_of = {run.output: job for job in self.batches for run in job.runs or ()}
         self.evaluations = {pair: self._evaluate(*pair) for pair in self.runs}
         self.summarise = self._publishing(self._summarise())
         self.report = self._publishing(self._report())
@@ -75,24 +64,23 @@ class Plan:
 
     @cached_property
     def jobs(self) -> dict[tuple[str, ...], Job]:
-        """By stage, labels and key."""
+        """By labels and key, which are the wildcards of a job's rule."""
         jobs: dict[tuple[str, ...], Job] = {}
         waiting = [self.report, self.keep, *self.batches]
-        waiting += [run for runs in self.batches.values() for run in runs if _has_rule(run)]
         while waiting:
             job = waiting.pop()
-            if (name := (job.stage, *job.labels, job.key)) not in jobs:
+            if (name := (*job.labels, job.key)) not in jobs:
                 jobs[name] = job
                 waiting += job.needs
         return jobs
 
-    def select_runs(self, **labels: Any) -> list[Job]:
-        """The runs that have these labels, each given as one value or as several.
-
-        A run's folder holds predictions from before any shift, so a dataset that is recalibrated
-        cannot be asked for by name.
-        """
-        runs = dict(self._labelled_runs())
+    def labelled(self, **labels: Any) -> dict[tuple[Any, ...], Job]:
+        """The runs that have these labels, each given as one value or as several."""
+        runs = {
+            (*cell, model, *name): run
+            for (cell, model), named in self.runs.items()
+            for name, run in named.items()
+        }
         for name, given in labels.items():
             if name not in RUN_LABELS:
                 raise InputError(f"runs: {unknown('label', name, RUN_LABELS)}")
@@ -105,6 +93,15 @@ class Plan:
             if absent := [value for value in wanted if value not in known]:
                 raise InputError(f"runs: {unknown(name, absent[0], known)}")
             runs = {found: run for found, run in runs.items() if str(found[place]) in wanted}
+        return runs
+
+    def select_runs(self, **labels: Any) -> list[Job]:
+        """As `labelled`, for those who read the runs' folders.
+
+        A run's folder holds predictions from before any shift, so a dataset that is recalibrated
+        cannot be asked for by name.
+        """
+        runs = self.labelled(**labels)
         shifted = [name for name, dataset in self.study.datasets.items() if dataset.recalibrate]
         datasets = [found[RUN_LABELS.index("dataset")] for found in runs]
         if "dataset" in labels and (named := [name for name in datasets if name in shifted]):
@@ -115,23 +112,14 @@ class Plan:
             )
         return _distinct(runs.values())
 
+    def finished_as(self, labels: tuple[Any, ...]) -> list[Job]:
+        """Every finished run that would serve as the run with these labels."""
+        task, subset, beta, model, *name = labels
+        return list(stand_ins(*self._places[(task, subset, beta, self._owners[model], *name)]))
+
     def job_for(self, run: Job) -> Job:
         """The job that trains a run: its batch, or else the run itself."""
         return self._batch_of.get(run.output, run)
-
-    def is_forced(self, job: Job) -> bool:
-        """Whether `job` is a batch, or a run of one, that is to be trained again."""
-        batch = self.job_for(job)
-        place = RUN_LABELS.index("model")
-        return batch in self.batches and batch.labels[place] in map(slug, self.forced)
-
-    def fitted(self, runs: Iterable[Job]) -> Job | None:
-        """Marks that the batches of these runs are done, for a user's rule. None if they are."""
-        jobs = _distinct(self.job_for(run) for run in runs if self._is_due(run))
-        if not (batches := [job for job in jobs if job in self.batches]):
-            return None
-        job = Job("fitted", self.settings.results / "fitted", (), (), batches)
-        return self.jobs.setdefault((job.stage, job.key), job)
 
     def publishers(self) -> dict[str, Job]:
         """By each public name that a user's rule may ask for. A folder's name ends in a slash."""
@@ -173,11 +161,6 @@ class Plan:
     def _publishing(self, job: Job) -> Job:
         return replace(job, published_in=self.settings.results)
 
-    def _labelled_runs(self) -> Iterator[tuple[tuple[Any, ...], Job]]:
-        for (cell, model), runs in self.runs.items():
-            for name, run in runs.items():
-                yield (*cell, model, *name), run
-
     def _is_neural(self, model: str) -> bool:
         return isinstance(self.settings.recipes[model], NeuralRecipe)
 
@@ -218,7 +201,7 @@ class Plan:
             unhashed_arguments={
                 "table": table_name(dataset, replicate),
                 "recipe": recipe,
-                "device": self.device,
+                "device": self.settings.config.device,
                 "checkpoint_minutes": self.settings.config.checkpoint_minutes,
             },
             extra_key_parts=fields_in_key(recipe),
@@ -227,51 +210,42 @@ class Plan:
             pending=any(key not in self.facts for key in keys),
             workload=[(recipe, facts | {"step_time": self.step_times.get(model)})],
         )
-        return run if run.pending or run.is_done() else stand_in(run, places)
+        self._places[(*cell, model, *name)] = run, places
+        return run if run.pending or run.is_done() else next(stand_ins(run, places), run)
 
-    def _is_due(self, run: Job) -> bool:
-        return self.is_forced(run) or not run.is_done()
+    def _batches(self, cell: Cell, model: str) -> list[Job]:
+        """The jobs that train several runs each, so that those share one start-up.
 
-    def _fit(self, cell: Cell, model: str) -> Job:
-        """One job does a cheap model's runs, since start-up costs more than a run."""
-        runs = _distinct(self.runs[cell, model].values())
-        return self._batch(cell, model, runs, "train")
-
-    def _neural_batches(self, cell: Cell, model: str, size: int) -> dict[Job, list[Job]]:
-        """Finished runs keep their places, so that no batch changes while others finish."""
-        runs = _distinct(self.runs[cell, model].values())
-        chunks = [runs[start : start + size] for start in range(0, len(runs), size)]
-        return {
-            self._batch(cell, model, chunk, "batches", number): chunk
+        Finished runs keep their places in them, so that no batch changes while others finish.
+        """
+        runs, size = _distinct(self.runs[cell, model].values()), self.settings.config.runs_per_job
+        if not self._is_neural(model):
+            return [self._batch(cell, model, runs)]
+        chunks = [runs[start : start + size] for start in range(0, len(runs), size) if size > 1]
+        return [
+            self._batch(cell, model, chunk, f"batch-{number}")
             for number, chunk in enumerate(chunks, 1)
-        }
+        ]
 
-    def _batch(self, cell: Cell, model: str, runs: list[Job], folder: str, *number: int) -> Job:
-        """Its output is only a marker of completion. The runs go to their own folders."""
+    def _batch(self, cell: Cell, model: str, runs: list[Job], *label: str) -> Job:
         names = {run.output: name for name, run in reversed(self.runs[cell, model].items())}
         orders = {
             str(run.output): (names[run.output], run.arguments | run.unhashed_arguments)
             for run in runs
         }
-        due = [run for run in runs if model in self.forced or not run.is_done()]
-        job = replace(
+        due = [run for run in runs if not run.is_done()]
+        return replace(
             runs[0],
             stage="fit",
-            folder=self.settings.results / folder,
-            labels=tuple(slug(label) for label in (*cell, model, *number)),
+            folder=self.settings.results / TRAINING_MARKERS / ("train" if label else "fit"),
+            labels=(*map(slug, (*cell, model)), *label),
+            runs=runs,
             arguments={},
-            unhashed_arguments={"runs": orders, "device": self.device},
+            unhashed_arguments={"runs": orders, "device": self.settings.config.device},
             extra_key_parts=[(run.labels, run.key) for run in runs],
             pending=any(run.pending for run in runs),
             workload=[work for run in due or runs for work in run.workload],
         )
-        # If a run was deleted after its batch was marked as done, the batch needs a new marker.
-        while not job.pending and job.output.exists():
-            successor = replace(job, extra_key_parts=job.key)
-            if not successor.output.exists() and all(run.is_done() for run in runs):
-                break
-            job = successor
-        return job
 
     def _annotators(self, cell: Cell) -> Job | None:
         """The job that knows the annotators' groups, where their own labels were trained on."""
@@ -303,16 +277,8 @@ class Plan:
             self._owners[model],
             model in self.study.keep_models,
         ]
-        job.waits_for = _distinct(filter(None, map(self._awaited, runs.values())))
+        job.waits_for = _distinct(runs.values())
         return job
-
-    def _awaited(self, run: Job) -> Job | None:
-        """A finished run needs no batch, so other batches than those that made it redo nothing."""
-        if self._is_due(run):
-            return self.job_for(run)
-        if _has_rule(run):
-            return run
-        return batch if (batch := self.job_for(run)).output.exists() else None
 
     def _summarise(self) -> Job:
         prepared = [job for jobs in self._prepared(list(self.data.cells)).values() for job in jobs]

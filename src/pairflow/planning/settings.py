@@ -38,6 +38,10 @@ class Settings:
         return Path(self.config.results).expanduser() / slug(self.name)
 
     @property
+    def keeps_models(self) -> bool:
+        return not set(self.study.keep_models).isdisjoint(self.study.models)
+
+    @property
     def mirror(self) -> str | None:
         return self.config.mirror or os.environ.get("PAIRFLOW_MIRROR") or None
 

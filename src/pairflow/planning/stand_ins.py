@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from pairflow.base.slugs import slug
-from pairflow.planning.job import Job
 from pairflow.planning.settings import Settings
 from pairflow.settings.recipes import Recipe, fields_in_key
+from pairflow.store.job import Job
 
 
 def owners(settings: Settings) -> dict[str, str]:
@@ -50,8 +50,8 @@ def folders_to_search(
     }
 
 
-def stand_in(run: Job, places: Iterable[tuple[str, ...]]) -> Job:
-    """A finished run in one of `places` that serves as `run`, or else `run` itself."""
+def stand_ins(run: Job, places: Iterable[tuple[str, ...]]) -> Iterator[Job]:
+    """The finished runs in `places` that serve as `run`."""
     # A run that kept its model serves as well as one that did not.
     alike = (
         replace(
@@ -62,7 +62,7 @@ def stand_in(run: Job, places: Iterable[tuple[str, ...]]) -> Job:
         for keep in dict.fromkeys([run.arguments["keep"], True])
         for fields in _spellings(run.unhashed_arguments["recipe"])
     )
-    return next((other for other in alike if other.is_done()), run)
+    return filter(Job.is_done, alike)
 
 
 def _members(settings: Settings) -> set[str]:

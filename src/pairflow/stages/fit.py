@@ -16,13 +16,12 @@ log = logging.getLogger(__name__)
 
 
 def fit(
-    output: Path,
     examples: Path,
     encoder: Path | None,
     runs: dict[Path, tuple[RunName, dict[str, Any]]],
     device: str,
 ) -> None:
-    """Train each of `runs` whose folder is missing, then create `output` as a done marker.
+    """Train each of `runs` whose folder is missing.
 
     A run that fails stops no other. The job then ends with an error that names it.
     """
@@ -53,7 +52,6 @@ def fit(
                 for cause, names in failed.items()
             )
         )
-    output.mkdir(parents=True, exist_ok=True)
 
 
 def _subject(names: list[RunName], of_all: int) -> str:

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from pairflow.base.files import read_json, whole_folder, write_json
-from pairflow.base.publishing import PUBLIC, copy_written
 from pairflow.base.slugs import table_name
 from pairflow.models.manifest import DESCRIPTION, Kept
 from pairflow.models.output_bias import add_to_output_bias
@@ -14,6 +13,7 @@ from pairflow.reporting.rendering import render_card
 from pairflow.reporting.study.methods import describe_dataset, describe_model, describe_population
 from pairflow.settings.recipes import TransformerRecipe
 from pairflow.settings.study import About
+from pairflow.store.publishing import PUBLIC, copy_written
 
 
 def keep(

@@ -9,12 +9,12 @@ from pydantic import validate_call
 
 from pairflow.base.errors import InputError
 from pairflow.base.files import read_json, whole_folder
-from pairflow.base.publishing import PUBLIC
 from pairflow.scoring.summary import TABLES
 from pairflow.settings.study import About
 from pairflow.stages.evaluate import evaluate
 from pairflow.stages.report import report
 from pairflow.stages.summarise import summarise
+from pairflow.store.publishing import PUBLIC
 
 
 def partial(

@@ -8,7 +8,6 @@ import pandas as pd
 import yaml
 
 from pairflow.base.files import read_json, whole_folder
-from pairflow.base.publishing import PUBLIC, copy_written
 from pairflow.base.slugs import slug
 from pairflow.base.version import version
 from pairflow.reporting.fonts import small_font
@@ -38,6 +37,7 @@ from pairflow.reporting.study.sweeps import (
 from pairflow.scoring.comparability import number_format
 from pairflow.scoring.summary import INTERVAL_KEYS, TABLES
 from pairflow.settings.study import About
+from pairflow.store.publishing import PUBLIC, copy_written
 
 MOST_EMBEDDED_ROWS = 100_000
 

@@ -1,14 +1,19 @@
 """Call one stage, as a rule's command asks.
 
-The rule gives the paths. The order, which the planner wrote, holds all other arguments.
+The rule gives the markers of the inputs and of the output. The order, which the planner wrote,
+holds all other arguments.
 """
 
 import argparse
 import logging
+import os
 import re
 import sys
+import time
+import traceback
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, get_type_hints
@@ -19,11 +24,17 @@ from pairflow.base.code_hashes import code_hash, covered_modules, templates_hash
 from pairflow.base.disk import disk_fault
 from pairflow.base.errors import CHANGED_MEANWHILE, MISTAKE, InputError
 from pairflow.base.files import remove_folder, sha256
-from pairflow.base.publishing import publish
 from pairflow.base.revisions import encoder_revision
 from pairflow.base.warm_start import Request
+from pairflow.cluster import node
+from pairflow.cluster.failures import diagnose, tail
 from pairflow.settings.options import Adjustment, Grouping, Weighting
 from pairflow.settings.source import Source
+from pairflow.store import attempts
+from pairflow.store.layout import write_marker
+from pairflow.store.publishing import publish
+from pairflow.store.set_aside import making_way
+from pairflow.store.written import is_whole
 
 FLAGS = [name for kind in (Source, Weighting, Adjustment, Grouping) for name in kind.model_fields]
 VALUES_PER_FLAG: dict[Any, Any] = {int: None, Path: None, Path | None: "?", list[Path]: "*"}
@@ -39,18 +50,48 @@ def load(request: Request) -> None:
 
 
 def run(request: Request) -> int:
-    """Returns the exit status. A user's mistake ends in one message."""
+    """Returns the exit status. The job's note tells `status` that it runs, or why it failed."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("pairflow").setLevel(logging.INFO)
+    order, log = request["order"], Path(request["log"])
+    results, attempt = Path(order["results"]), _attempt(order, log)
+    keeps_its_note = node.FOLLOWED_VARIABLE not in os.environ
+    if keeps_its_note:
+        attempts.record(results, attempt)
+    status = _exit_status(request)
+    if not status:
+        attempts.forget(results, attempt.output)
+    elif keeps_its_note:
+        attempts.record(results, replace(attempt, failure=diagnose(tail(log), None).cause))
+    return status
+
+
+def _attempt(order: dict[str, Any], log: Path) -> attempts.Attempt:
+    def within_results(path: str | Path) -> str:
+        return os.path.relpath(path, order["results"])
+
+    slurm = os.environ if node.is_on_a_node() else {}
+    return attempts.Attempt(
+        order["rule"],
+        within_results(order["output"]),
+        within_results(log),
+        time.time(),
+        slurm.get("SLURM_JOB_NAME"),
+        slurm.get("SLURM_JOB_ID"),
+        runs=list(map(within_results, order["made_once"] or ())),
+    )
+
+
+def _exit_status(request: Request) -> int:
+    """A user's mistake ends in one message."""
     try:
         run_stage(request["stage"], request["flags"], request["order"])
     except InputError as error:
         print(f"{MISTAKE}{_with_keys_for_flags(str(error))}", file=sys.stderr)
         return 2
-    except OSError as error:
-        if not (fault := disk_fault(error)):
-            raise
-        print(f"{MISTAKE}{fault}", file=sys.stderr)
+    except Exception as error:
+        fault = disk_fault(error)
+        print(f"{MISTAKE}{fault}" if fault else traceback.format_exc(), file=sys.stderr)
         return 1
     return 0
 
@@ -61,22 +102,39 @@ def _module_of(stage: str) -> str:
 
 def run_stage(name: str, flags: Sequence[str], order: dict[str, Any]) -> None:
     stage = getattr(import_module(_module_of(name)), name)
+    results, output, arguments = Path(order["results"]), Path(order["output"]), order["arguments"]
+    marker, inputs = _parse(stage, flags, arguments)
+    # The job's key was computed for the planned paths, so the rule must pass those.
+    absent = [path for path in order["inputs"] if path not in flags]
+    if absent or not marker.is_relative_to(results):
+        raise InputError(
+            f"The rule did not pass {[*absent, output][0]} to {name}. In a module, change no "
+            "rule's paths: set `results` in place of a `prefix`."
+        )
+    if "device" in arguments:
+        arguments = arguments | {"device": node.device_for(arguments["device"])}
+    if due := _due(output, order["made_once"]):
+        _require_planned_code(order)
+        with making_way(due, results), _unchanged(order["given"], output):
+            validate_call(stage)(**inputs, **arguments)
+    if order["publishes"]:
+        publish(name, output, results)
+    write_marker(marker)
+
+
+def _due(output: Path, made_once: dict[str, list[str]] | None) -> list[Path]:
+    """The folders to make. A whole run or download is spared, whatever Snakemake was told."""
+    if made_once is None:
+        return [output]
+    return [Path(name) for name, vital in made_once.items() if not is_whole(Path(name), vital)]
+
+
+def _require_planned_code(order: dict[str, Any]) -> None:
     renders = "pairflow.reporting.rendering" in covered_modules(*order["modules"])
     if code_hash(*order["modules"]) != order["code_hash"] or (
         renders and templates_hash() != order["templates_hash"]
     ):
         raise InputError(CHANGED_MEANWHILE)
-    # The job's key was computed for the planned paths, so the rule must pass those.
-    if absent := [path for path in order["paths"] if path not in flags]:
-        raise InputError(
-            f"The rule did not pass {absent[0]} to {name}. If that was deleted, start again. "
-            "In a module, change no rule's paths: set `results` in place of a `prefix`."
-        )
-    paths = _paths(stage, flags, order["arguments"])
-    with _unchanged(order["given"], Path(paths["output"])):
-        validate_call(stage)(**paths, **order["arguments"])
-    if results := order["published_in"]:
-        publish(name, Path(paths["output"]), Path(results))
 
 
 @contextmanager
@@ -99,15 +157,20 @@ def _last_changes(path: Path) -> dict[Path, int]:
     return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
 
 
-def _paths(
+def _parse(
     stage: Callable[..., None], flags: Sequence[str], ordered: Collection[str]
-) -> dict[str, Any]:
-    """Each of the stage's parameters that the order leaves open is a flag: paths, or threads."""
+) -> tuple[Path, dict[str, Any]]:
+    """The output's marker, and each parameter that the order leaves open: inputs, or threads."""
     parser = argparse.ArgumentParser(stage.__name__, allow_abbrev=False)
+    parser.add_argument("--output", required=True, type=Path)
     for name, kind in get_type_hints(stage).items():
         if name not in [*ordered, "return"]:
-            parser.add_argument(f"--{name}", required=True, nargs=VALUES_PER_FLAG[kind])
-    return vars(parser.parse_args(flags))
+            convert = int if kind is int else os.path.dirname  # a marker lies in its result
+            parser.add_argument(
+                f"--{name}", required=True, nargs=VALUES_PER_FLAG[kind], type=convert
+            )
+    parsed = vars(parser.parse_args(flags))
+    return parsed.pop("output"), parsed
 
 
 def _with_keys_for_flags(message: str) -> str:

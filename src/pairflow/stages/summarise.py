@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from pairflow.base.files import read_json, whole_folder, write_json
-from pairflow.base.publishing import PUBLIC
 from pairflow.inputs.tables.spreadsheets import as_csv
 from pairflow.sampling.replicates import original_shares
 from pairflow.scoring.choice import with_picks
@@ -16,6 +15,7 @@ from pairflow.scoring.judging import constant_name
 from pairflow.scoring.summary import INTERVAL_KEYS, RUN_KEYS, comparison, differences, summary
 from pairflow.settings.study import Sweep
 from pairflow.stages.swept import Inputs, swept_tables
+from pairflow.store.publishing import PUBLIC
 
 FAIRNESS_COLUMNS = [
     *(*RUN_KEYS, "replicate", "variable", "level", "metric", "value", "low", "high"),

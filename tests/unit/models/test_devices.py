@@ -11,12 +11,12 @@ from golden.cases import examples
 from support.project import ROOT
 
 from pairflow.base.errors import InputError
+from pairflow.cluster.failures import diagnose
 from pairflow.models.base import Context, model_for
 from pairflow.models.neural import devices
 from pairflow.models.neural.devices import gpu_fault, hardware_for
 from pairflow.models.neural.loop import Loop
 from pairflow.models.neural.torch_builds import BUILDS, RELEASE, Card
-from pairflow.planning.failures import diagnose
 from pairflow.settings.recipes import BiLstmRecipe, TransformerRecipe
 
 TABLE = examples("soft")

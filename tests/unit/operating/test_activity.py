@@ -8,10 +8,10 @@ import pytest
 from support.looking import holding_the_lock, process, put_squeue
 
 from pairflow.base.errors import InputError
+from pairflow.cluster.slurm import jobs_left, note_job_name
 from pairflow.operating.activity import activity
 from pairflow.operating.idle import while_idle
-from pairflow.planning.attempts import Attempt, record
-from pairflow.planning.slurm import jobs_left, note_job_name
+from pairflow.store.attempts import Attempt, record
 
 LOCAL = Attempt("train", "train/run", "run.log", started=100)
 SENT = replace(LOCAL, slurm_name="name", slurm_job="7")
@@ -75,9 +75,9 @@ def test_a_local_job_runs_while_its_controller_or_its_own_process_lasts(tmp_path
     results = tmp_path / "results"
     assert state_of(results, LOCAL, True).startswith("running")
     assert state_of(results, LOCAL, True, last_start=200) == "waiting"  # a later controller
-    with process("", "--output", "copy/train/run", cwd=tmp_path):
+    with process("", "--log", "copy/run.log", cwd=tmp_path):
         assert state_of(results, LOCAL, False) == "waiting"
-    with process("", "--output", "results/train/run", cwd=tmp_path) as orphan:
+    with process("", "--log", "results/run.log", cwd=tmp_path) as orphan:
         assert state_of(results, LOCAL, False).startswith("running")
         with pytest.raises(InputError, match=f"kill {orphan.pid}$"), while_idle(results):
             pass

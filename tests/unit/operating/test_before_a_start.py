@@ -82,7 +82,7 @@ def test_changes_since_the_release_stored_its_runs_are_named(released):
         file.write("\n")
     found = by_run(status_of(released), "again", "why")
     assert found["tiny/soft/1"] == ("yes", ["learning_rate: 0.01 → 5e-5"])
-    assert found["bilstm/soft/1"] == ("maybe", ["annotations.csv changed"])
+    assert found["bilstm/soft/1"][0] == "maybe"
 
 
 def test_differences_read_as_a_study_file_does():

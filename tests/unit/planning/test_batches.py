@@ -1,14 +1,18 @@
 """Which runs share a job, and what each job waits for."""
 
+from pathlib import Path
+
 import pytest
 from support.project import ROOT
 from support.results import fill
 
-from pairflow.base.files import write_json
+from pairflow.base.files import whole_folder, write_json
+from pairflow.control.wiring import Wiring
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.resources import START_UP_MINUTES, minutes
 from pairflow.planning.run_jobs import Plan
 from pairflow.planning.settings import load_settings
+from pairflow.store.layout import write_marker
 
 FIVE_RUNS = {
     **{"tasks": "hate_speech", "subsets": "all", "beta": 0.3, "datasets": "adjusted"},
@@ -18,13 +22,14 @@ FIVE_RUNS = {
 
 @pytest.fixture
 def plan_with(tmp_path):
-    def plan(size, forced=(), **changes):
+    def plan(size, **changes):
         settings = FIVE_RUNS | {"results": str(tmp_path), "runs_per_job": size} | changes
         data = DataJobs(load_settings(settings, ROOT / "config"))
         facts = {key: {"content": "examples"} for key in data.dataset_keys.values()}
         facts |= {job.key: {"revision": "commit"} for job in data.encoders.values()}
-        write_json(data.check.output / "facts.json", facts)
-        return Plan(data, "any", forced)
+        with whole_folder(data.check.output) as folder:
+            write_json(folder / "facts.json", facts)
+        return Plan(data)
 
     return plan
 
@@ -39,16 +44,22 @@ def outputs(jobs):
 
 
 def awaited(plan):
+    """The evaluation's inputs, as its rule names them."""
     (evaluation,) = plan.evaluations.values()
-    return outputs(evaluation.waits_for)
+    paths = Wiring(plan.settings, [], force=None).runs_of()([*evaluation.labels, evaluation.key])
+    return list(map(Path, paths))
+
+
+def records(runs):
+    return [run.output / "run.json" for run in runs]
 
 
 def test_runs_are_cut_into_batches_within_a_cell(plan_with):
     plan = plan_with(2, beta="0.1,0.3")
-    seeds = [[run.arguments["seed"] for run in runs] for runs in plan.batches.values()]
+    seeds = [[run.arguments["seed"] for run in batch.runs] for batch in plan.batches]
     assert seeds == [[1, 2], [3, 4], [5]] * 2
     assert len(set(outputs(plan.batches))) == 6
-    assert plan_with(1).batches == {}
+    assert plan_with(1).batches == []
 
 
 def test_the_setting_moves_no_runs_folder_and_no_tables(plan_with):
@@ -64,9 +75,9 @@ def test_batches_stay_as_runs_finish_and_only_those_that_lack_one_are_awaited(pl
     finish(*runs[:3])
     after = plan_with(2)
     assert outputs(after.batches) == outputs(batches)
-    assert awaited(after) == outputs([*runs[:3], *batches[1:]])
+    assert awaited(after) == records(runs[:3]) + outputs(batches[1:])
     finish(*runs[3:])
-    assert [awaited(plan_with(size)) for size in (1, 2, 3)] == [outputs(runs)] * 3
+    assert [awaited(plan_with(size)) for size in (1, 2, 3)] == [records(runs)] * 3
 
 
 def test_a_batch_asks_for_the_time_of_its_missing_runs(plan_with):
@@ -76,27 +87,23 @@ def test_a_batch_asks_for_the_time_of_its_missing_runs(plan_with):
     runs = plan_with(1).select_runs()
     one = working_minutes(runs[0])
     finish(*runs[:2])
-    for forced, missing in [([], 3), (["minilm"], 5)]:
-        (batch,) = plan_with(5, forced).batches
-        assert missing * (one - 1) < working_minutes(batch) <= missing * one
+    (batch,) = plan_with(5).batches
+    assert 3 * (one - 1) < working_minutes(batch) <= 3 * one
 
 
-def test_a_finished_batch_that_lost_a_run_is_done_again(plan_with):
-    plan = plan_with(5)
-    finish(*plan.select_runs()[1:], *plan.batches)
-    assert [path.exists() for path in awaited(plan_with(5))] == [False] + [True] * 4
+def test_the_marker_of_a_batch_that_lost_a_run_is_forced(plan_with):
+    plan, forced = plan_with(5), []
+    (batch,) = plan.batches
+    finish(*batch.runs[1:])
+    write_marker(batch.marker)
+    Wiring(plan.settings, [], forced.append).markers([batch])
+    assert forced == [batch.marker]
 
 
 def test_a_users_rule_waits_for_the_batches_of_its_own_missing_runs(plan_with):
     plan = plan_with(2)
-    runs, batches = plan.select_runs(), list(plan.batches)
-    finish(runs[0])
-    assert plan.fitted(runs[:1]) is None
-    assert plan.fitted([runs[0], runs[4]]).inputs == batches[2:]
-    assert plan_with(1).fitted(runs) is None
-
-
-def test_a_forced_models_batches_are_awaited_though_their_runs_exist(plan_with):
-    finish(*plan_with(1).select_runs())
-    plan = plan_with(3, forced=["minilm"])
-    assert awaited(plan) == outputs(plan.batches)
+    wiring = Wiring(plan.settings, [], force=None)
+    finish(plan.select_runs()[0])
+    assert wiring.chosen_runs({"seed": 1})[1] is None
+    _, key = wiring.chosen_runs({"seed": [1, 5]})
+    assert wiring.awaited([key]) == [str(plan.batches[2].marker)]

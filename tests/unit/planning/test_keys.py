@@ -15,10 +15,10 @@ from support.results import fill
 from pairflow.base import code_hashes
 from pairflow.base.files import read_json, write_json
 from pairflow.planning.data_jobs import DataJobs
-from pairflow.planning.ledger import LEDGER, certified_hash, training_modules
 from pairflow.planning.run_jobs import Plan
 from pairflow.planning.settings import load_settings
 from pairflow.settings.recipes import RECIPES, Formerly, LinearRecipe, fields_in_key
+from pairflow.store.ledger import LEDGER, certified_hash, training_modules
 
 # As release 0.1.0 computed them, from the same made-up facts.
 RELEASED_KEYS = {
@@ -41,9 +41,8 @@ def checked_data(results, **settings):
 
 def test_runs_and_downloads_have_the_keys_that_the_release_gave_them(tmp_path):
     data = checked_data(tmp_path, models=list(RELEASED_KEYS), datasets="adjusted", seeds=10)
-    plan = Plan(data, "any")
+    plan = Plan(data)
     assert {name: plan.select_runs(model=name)[0].key for name in RELEASED_KEYS} == RELEASED_KEYS
-    assert [job.key for job in plan.fits.values()] == ["b7bf8d8ffe88b995"]
     assert data.encoders["roberta"].key == "e6adf1d858fb0d7b"
     assert data.ingest["hate_speech"].inputs[0].key == "8361fb9ba4dd7c54"
 
@@ -153,26 +152,8 @@ def test_a_later_field_enters_the_key_when_it_departs_from_the_old_behaviour():
     assert fields_in_key(Later(min_count=3))["min_count"] == 3
 
 
-def test_a_batch_that_lost_a_run_gets_a_new_marker_and_planning_deletes_nothing(tmp_path):
-    data = checked_data(tmp_path, models="linear")
-
-    def batch():
-        return next(iter(Plan(data, "any").fits.values())).output
-
-    runs = [run.output for run in Plan(data, "any").select_runs()]
-    for folder in [*runs, first := batch()]:
-        fill(folder)
-    assert batch() == first
-    (runs[0] / "predictions.parquet").unlink()
-    assert (second := batch()) != first
-    assert first.exists() and not second.exists()
-    for folder in (runs[0], second):
-        fill(folder)
-    assert batch() == second
-
-
 def test_runs_are_selected_by_their_labels(tmp_path):
-    plan = Plan(checked_data(tmp_path, models="linear,minilm", seeds="1,2"), "any")
+    plan = Plan(checked_data(tmp_path, models="linear,minilm", seeds="1,2"))
     assert len(plan.select_runs()) == 4 * 3
     (run,) = plan.select_runs(dataset="adjusted", seed=2, beta=0.3)
     assert run.labels == ("hate_speech", "all", "0.3", "minilm", "adjusted", "1", "2")
@@ -185,14 +166,14 @@ def test_runs_are_selected_by_their_labels(tmp_path):
 
 def test_planning_imports_neither_torch_nor_pandas():
     code = (
-        "import sys, pairflow.cli, pairflow.planning.run_jobs, pairflow.planning.slurm\n"
+        "import sys, pairflow.cli, pairflow.planning.run_jobs, pairflow.cluster.slurm\n"
         "print(*{'torch', 'pandas', 'numpy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "src").strip() == b""
 
 
 def test_a_users_rule_cannot_take_raw_predictions_for_recalibrated_ones(tmp_path):
-    plan = Plan(checked_data(tmp_path, study="methods", replicates=1), "any")
+    plan = Plan(checked_data(tmp_path, study="methods", replicates=1))
     assert len(plan.select_runs()) == len(plan.study.datasets) - 3
     with pytest.raises(ValueError, match="tables/shifts.csv"):
         plan.select_runs(dataset="recalibrated_6_3")
@@ -200,7 +181,7 @@ def test_a_users_rule_cannot_take_raw_predictions_for_recalibrated_ones(tmp_path
 
 def test_a_run_still_serves_when_its_dataset_is_renamed_or_removed(tmp_path):
     data = checked_data(tmp_path, models="minilm", datasets="adjusted", seeds=1)
-    (run,) = Plan(data, "any").select_runs()
+    (run,) = Plan(data).select_runs()
     stored = run.output.parents[3] / "old_name/1/1" / run.key
     fill(stored)
-    assert Plan(data, "any").select_runs()[0].output == stored
+    assert Plan(data).select_runs()[0].output == stored

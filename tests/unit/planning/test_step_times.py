@@ -27,9 +27,9 @@ def test_a_request_is_twice_the_measured_steps_and_the_start_up(characters, expe
 
 
 def test_a_measured_step_moves_the_request_and_no_key():
-    before = Plan(DataJobs(settings()), "any")
+    before = Plan(DataJobs(settings()))
     store(settings(), {"roberta": MEASURED})
-    after = Plan(DataJobs(settings()), "any")
+    after = Plan(DataJobs(settings()))
     assert before.jobs.keys() == after.jobs.keys()
     old, new = (plan.select_runs()[0].workload for plan in (before, after))
     assert minutes(new, "gpu") < minutes(old, "gpu")

@@ -29,12 +29,12 @@ def load(tmp_path):
 
 @pytest.fixture
 def plan(load):
-    def checked(*arguments, forced=(), **study):
+    def checked(*arguments, **study):
         data = DataJobs(load(*arguments, **study))
         facts = {key: {"content": "examples"} for key in data.dataset_keys.values()}
         facts |= {job.key: {"revision": job.key} for job in data.encoders.values()}
         write_json(data.check.output / "facts.json", facts)
-        return Plan(data, "any", forced)
+        return Plan(data)
 
     return checked
 
@@ -183,7 +183,7 @@ def test_a_member_that_equals_its_base_is_trained_once(plan, base, lists, runs, 
     both = plan({"a": {"base": base, **lists}}, f"runs_per_job={size}", models=["a", base])
     assert len(both.select_runs()) == len(both.select_runs(model="a")) == runs
     jobs = {both.job_for(run) for run in both.select_runs()}
-    assert sum(len(both.batches.get(job, [job])) for job in jobs) == runs
+    assert sum(len(job.runs or [job]) for job in jobs) == runs
     assert set(both.batches) <= jobs
     assert {run.labels[3] for run in both.select_runs(model=base)} == {base}
 
@@ -200,11 +200,11 @@ def test_a_kept_member_does_not_share_runs_that_keep_nothing(plan):
     assert [run.arguments["keep"] for run in both.select_runs()] == [True, False]
 
 
-def test_forcing_a_member_reaches_its_runs_under_a_former_name(plan):
-    finish(plan({"bilstm": {}}))
-    forced = plan({"bilstm": {"epochs": [5]}}, "runs_per_job=2", forced=["bilstm.epochs-5"])
-    (evaluation,) = forced.evaluations.values()
-    assert evaluation.waits_for == list(forced.batches)
+def test_a_members_runs_are_found_for_cleaning_under_a_former_name(plan):
+    finish(before := plan({"bilstm": {}}))
+    swept = plan({"bilstm": {"epochs": [5]}})
+    found = [run.output for name in swept.labelled() for run in swept.finished_as(name)]
+    assert found == [run.output for run in before.select_runs()]
 
 
 def test_members_and_their_base_share_one_download(plan):

@@ -112,10 +112,12 @@ def study_of(tmp_path, encoder):
 
 def test_recipes_with_one_encoder_share_its_download_and_its_check(tmp_path):
     data = study_of(tmp_path, "lab/bert")
-    plan = Plan(data, "any")
+    plan = Plan(data)
     (download,) = [job for job in plan.jobs.values() if job.stage == "download_encoder"]
     assert all(download in run.needs for run in plan.select_runs())
-    assert list(json.loads(data.check.order())["arguments"]["models"]) == ["m1"]
+    assert list(json.loads(data.check.order(data.settings.results))["arguments"]["models"]) == [
+        "m1"
+    ]
 
 
 def test_a_folder_that_several_recipes_name_is_hashed_once(tmp_path, encoder, monkeypatch):

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import traceback
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -15,17 +16,18 @@ from support.project import ROOT, SMALL_STUDY
 from pairflow.base import code_hashes
 from pairflow.base.errors import InputError
 from pairflow.base.files import read_json
+from pairflow.cluster.failures import Ending, diagnose
 from pairflow.models.neural.loop import Loop
-from pairflow.planning import orders
 from pairflow.planning.data_jobs import DataJobs
-from pairflow.planning.failures import Ending, diagnose
 from pairflow.planning.run_jobs import Plan
 from pairflow.planning.settings import load_settings
 from pairflow.stages import fit, ingest
 from pairflow.stages.runner import run_stage
 
+RESULTS = Path("results/small")
 # Each stage's flags, in the order of its job's inputs.
 FLAGS = {
+    "download": [],
     "ingest": ["--downloaded", "--generated"],
     "split": ["--ingested"],
     "simulate": ["--ingested"],
@@ -39,11 +41,11 @@ FLAGS = {
 
 
 def do(job, order=None):
-    paths = [str(need.output) for need in (*job.inputs, *job.unhashed_inputs)]
-    flags = ["--output", str(job.output)]
+    paths = [str(need.marker) for need in (*job.inputs, *job.unhashed_inputs)]
+    flags = ["--output", str(job.marker)]
     for place, flag in enumerate(FLAGS[job.stage]):
         flags += [flag, *paths[place : place + 1]]
-    run_stage(job.stage, flags, json.loads(order or job.order()))
+    run_stage(job.stage, flags, json.loads(order or job.order(RESULTS)))
 
 
 def make(job):
@@ -54,13 +56,15 @@ def make(job):
 
 
 def data_jobs(**settings):
-    return DataJobs(load_settings({"study": "small.yaml"} | settings, ROOT / "config"))
+    return DataJobs(
+        load_settings({"study": "small.yaml", "device": "cpu"} | settings, ROOT / "config")
+    )
 
 
 def checked_plan(**settings):
     data = data_jobs(**settings)
     make(data.check)
-    return Plan(data, "cpu")
+    return Plan(data)
 
 
 @pytest.fixture(autouse=True)
@@ -82,7 +86,8 @@ def networks_in_memory():
 @pytest.mark.parametrize("model", ["tiny", "bilstm"])
 def test_a_run_predicts_the_same_in_a_batch_as_alone(model):
     plan = checked_plan(models=model, datasets="skewed", seeds="1,2", runs_per_job=2)
-    ((batch, runs),) = plan.batches.items()
+    (batch,) = plan.batches
+    runs = batch.runs
     do(batch)
     together = predictions(runs)
     for run in reversed(runs):
@@ -94,7 +99,8 @@ def test_a_run_predicts_the_same_in_a_batch_as_alone(model):
 
 def test_a_batch_resumes_the_run_that_was_stopped_and_frees_each_network(monkeypatch):
     plan = checked_plan(models="tiny", runs_per_job=2, checkpoint_minutes=0)
-    ((batch, (first, second)),) = plan.batches.items()
+    (batch,) = plan.batches
+    first, second = batch.runs
     take_step = Loop.take_step
 
     def stop_in_the_second(loop, rows):
@@ -122,7 +128,8 @@ def test_a_batch_resumes_the_run_that_was_stopped_and_frees_each_network(monkeyp
     ],
 )
 def test_a_run_that_fails_is_named_and_stops_no_other(monkeypatch, fault, raised, cause):
-    ((batch, (first, second)),) = checked_plan(models="linear").batches.items()
+    (batch,) = checked_plan(models="linear").batches
+    first, second = batch.runs
     train = fit.train
 
     def fail_in_the_first(folder, *others, **arguments):
@@ -155,19 +162,33 @@ def test_a_batch_is_retried_for_what_would_retry_a_run_alone(monkeypatch, fault,
     assert diagnose(log, Ending("FAILED", "")).mended_by == mended_by
 
 
-def test_a_sent_job_runs_as_planned_after_a_column_is_added(annotations):
-    plan = checked_plan(models="linear")
-    ((batch, runs),) = plan.batches.items()
-    orders.send(plan.settings.results, ["fit", batch.key], batch)
-    annotations.assign(note="unused").to_csv("annotations.csv", index=False)
+def test_a_job_that_is_run_again_spares_its_whole_runs_and_mends_a_damaged_one():
+    (batch,) = checked_plan(models="linear").batches
+    whole, damaged = batch.runs
+    do(batch)
+    before, written = predictions(batch.runs), (whole.output / "run.json").stat()
+    (damaged.output / "predictions.parquet").unlink()
+    (damaged.output / "notes.txt").write_text("mine")
 
-    sent = orders.received(plan.settings.results, ["fit", batch.key], "any")
-    assert [need.output for need in sent.needs] == [batch.unhashed_inputs[0].output]
-    assert json.loads(sent.order())["arguments"]["device"] == "any"
-    do(batch, sent.order())
-    again = checked_plan(models="linear").select_runs()
-    assert [run.output for run in again] == [run.output for run in runs]
-    assert all(run.output.exists() for run in again)
+    do(batch)
+    do(whole)
+    assert (whole.output / "run.json").stat().st_ino == written.st_ino
+    assert predictions(batch.runs) == before
+    assert (damaged.output / "notes.txt").read_text() == "mine"
+
+
+def test_a_download_that_is_run_again_fetches_nothing(tmp_path):
+    """The file is gone from the mirror, and its address is a closed port."""
+    (tmp_path / "mirror/mine").mkdir(parents=True)
+    (file := tmp_path / "mirror/mine/a.csv").write_text("item")
+    source = {"name": "mine", "files": ["http://127.0.0.1:1/a.csv"]}
+    (tmp_path / "small.yaml").write_text(yaml.safe_dump(SMALL_STUDY | {"source": source}))
+    (download,) = data_jobs(mirror="mirror").ingest["rude"].inputs
+    do(download)
+    file.unlink()
+    download.marker.unlink()
+    do(download)
+    assert (download.output / "a.csv").read_text() == "item" and download.marker.exists()
 
 
 def test_an_encoder_edited_after_planning_is_not_recorded_under_the_planned_key(tmp_path):
@@ -204,9 +225,9 @@ def test_a_template_edited_after_planning_is_refused_and_one_edited_later_is_not
 
     content = SMALL_STUDY | {"simulation": None, "datasets": {"plain": {}}, "groups": ["gender"]}
     (tmp_path / "small.yaml").write_text(yaml.safe_dump(content))
-    audit = Plan(data_jobs(), "cpu").report.inputs[-1]
+    audit = Plan(data_jobs()).report.inputs[-1]
     make(audit.inputs[0])
-    order = audit.order()
+    order = audit.order(RESULTS)
     package = shutil.copytree(ROOT / "src/pairflow", tmp_path / "pairflow")
     monkeypatch.setattr(code_hashes, "PACKAGE", package)
     for template in package.glob("templates/*.jinja"):

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pairflow.operating.doctor.profile import Profile
-from pairflow.planning.job import Job
 from pairflow.planning.resources import memory_mb, minutes, sized_for
 from pairflow.planning.run_jobs import Plan
-from pairflow.settings.recipes import NeuralRecipe
 from pairflow.settings.site import Config, Slurm
+from pairflow.store.job import Job
 
 TRAINING_THREADS = 4  # as in the rule `train`
 
@@ -45,16 +44,11 @@ class Demand:
         return self.placement.get(resource, "")
 
 
-def is_neural(job: Job) -> bool:
-    return isinstance(job.workload[0][0], NeuralRecipe)
-
-
 def demands(plan: Plan, profile: Profile, partition_minutes: Mapping[str, float]) -> list[Demand]:
     """That of the neural runs comes first."""
-    neural = "train_batch" if plan.settings.config.runs_per_job > 1 else "train"
-    by_rule: dict[str, list[Job]] = {neural: [], "fit": []}
+    by_rule: dict[str, list[Job]] = {"train": [], "fit": []}
     for job in dict.fromkeys(map(plan.job_for, plan.select_runs())):
-        by_rule[neural if is_neural(job) else "fit"].append(job)
+        by_rule[job.rule].append(job)
     config = plan.settings.config
     return [
         _demand(config, profile, rule, jobs, partition_minutes)

@@ -1,12 +1,16 @@
 """All the checks, in their order."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+
+from humanfriendly import format_timespan
+from humanfriendly.text import pluralize
 
 from pairflow.base.errors import InputError
 from pairflow.base.findings import Finding, fault, note, ok
-from pairflow.operating.amounts import counted, duration
+from pairflow.cluster.slurm import partition_minutes
 from pairflow.operating.doctor import limits, partitions
-from pairflow.operating.doctor.demands import demands, is_neural
+from pairflow.operating.doctor.demands import demands
 from pairflow.operating.doctor.node import node_findings
 from pairflow.operating.doctor.node_job import NodeJob
 from pairflow.operating.doctor.profile import Profile
@@ -15,7 +19,6 @@ from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.resources import is_measured, minutes, seconds, sized_for
 from pairflow.planning.run_jobs import Plan
 from pairflow.planning.settings import Settings
-from pairflow.planning.slurm import partition_minutes
 
 
 def examine(
@@ -23,7 +26,7 @@ def examine(
 ) -> Iterator[Finding]:
     """`snakemake` is the command that would run the study."""
     data = DataJobs(settings)
-    plan = Plan(data, "any")
+    plan = Plan(data)
     yield from (found := list(login_findings(plan, profile)))
     if any(finding.is_fault for finding in found):
         tell("No job is tried until that is mended.")
@@ -34,9 +37,9 @@ def examine(
     flags = ["--set-resources", *(f"doctor:{name}={value}" for name, value in resources.items())]
     waits = ", which may have to wait in the queue" if profile.is_slurm else ""
     tell(f"Making the study's data, and trying one short job{waits}. Ctrl-C ends it.")
-    yield from node_findings(settings, [*snakemake, *flags], profile.is_slurm, tell)
+    yield from node_findings(settings, [*snakemake, *flags], profile, tell)
     # The sizes of the data and the encoders were guesses until now.
-    plan = Plan(data, "any")
+    plan = Plan(data)
     yield from (finding for finding in login_findings(plan, profile) if finding.is_fault)
     if profile.is_slurm:
         yield from request_findings(plan, demand.most_minutes)
@@ -63,14 +66,14 @@ def login_findings(plan: Plan, profile: Profile) -> Iterator[Finding]:
 def request_findings(plan: Plan, most_minutes: int) -> Iterator[Finding]:
     """What follows from the measured steps."""
     device = sized_for(plan.settings.config.device)
-    runs = [run for run in plan.select_runs() if is_neural(run)]
+    runs = [run for run in plan.select_runs() if run.rule == "train"]
     if not runs or not all(is_measured(run.workload, device) for run in runs):
         return
     longest = max((plan.job_for(run).workload for run in runs), key=lambda w: seconds(w, device))
-    total = duration(sum(seconds(run.workload, device) for run in runs))
+    total = _about(sum(seconds(run.workload, device) for run in runs))
     text = (
-        f"Training takes about {total} for {counted(len(runs), 'neural run')}. The longest job "
-        f"takes {duration(seconds(longest, device))}, and asks for"
+        f"Training takes about {total} for {pluralize(len(runs), 'neural run')}. The longest job "
+        f"takes {_about(seconds(longest, device))}, and asks for"
     )
     if (asked := minutes(longest, device)) <= most_minutes:
         yield ok("time", f"{text} {asked} minutes.")
@@ -79,3 +82,7 @@ def request_findings(plan: Plan, most_minutes: int) -> Iterator[Finding]:
         yield note(
             "time", f"{text} all {most_minutes} minutes allowed. A retry resumes it. {way_out}"
         )
+
+
+def _about(seconds: float) -> str:
+    return str(format_timespan(math.ceil(seconds), max_units=2))

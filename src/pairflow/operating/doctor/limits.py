@@ -4,9 +4,9 @@ import getpass
 from collections.abc import Iterator
 
 from pairflow.base.findings import Finding, note, ok
+from pairflow.cluster.queue import NoAnswer, ask, seconds_of
 from pairflow.operating.doctor.demands import Demand
 from pairflow.operating.doctor.partitions import Partition, time_findings
-from pairflow.planning.queue import NoAnswer, ask, seconds_of
 
 SAFE_MIN_JOB_AGE = 120  # a few times the longest pause between the controller's looks at the queue
 

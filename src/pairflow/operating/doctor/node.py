@@ -10,9 +10,10 @@ from pathlib import Path
 from pairflow.base.errors import MISTAKE
 from pairflow.base.files import read_json
 from pairflow.base.findings import Finding, fault
+from pairflow.cluster.batch_script import state_in_log
+from pairflow.cluster.failures import Ending, diagnose, tail
 from pairflow.operating.doctor.node_job import FINDINGS, LOG
-from pairflow.planning.batch_script import state_in_log
-from pairflow.planning.failures import Ending, diagnose, tail
+from pairflow.operating.doctor.profile import Profile
 from pairflow.planning.settings import Settings
 from pairflow.planning.step_times import store
 
@@ -36,14 +37,14 @@ NEEDS = (
 
 
 def node_findings(
-    settings: Settings, snakemake: Sequence[str], on_slurm: bool, tell: Callable[[str], None]
+    settings: Settings, snakemake: Sequence[str], profile: Profile, tell: Callable[[str], None]
 ) -> Iterator[Finding]:
     results = settings.results
     for earlier in [results / FINDINGS, results / LOG, *_slurm_logs(results)]:
         earlier.unlink(missing_ok=True)
     flags = ["--retries=0", "--nolock", "--nocolor"]
-    if on_slurm:
-        flags += [f"--slurm-logdir={(results / SLURM_LOGS).absolute()}"]
+    if profile.is_slurm:
+        flags += [f"--{profile.executor}-logdir={(results / SLURM_LOGS).absolute()}"]
     if reason := _run([*snakemake, *flags, "--", "doctor"], results / SNAKEMAKE_LOG, tell):
         text = f"Slurm takes the job but does not start it, for the reason {reason!r}."
         yield fault("job", f"{text} Check the settings under `slurm`, or ask the administrators.")
@@ -54,7 +55,7 @@ def node_findings(
     found = read_json(results / FINDINGS)
     (results / FINDINGS).unlink()
     yield from (Finding(*finding) for finding in found["findings"])
-    if on_slurm and found["step_times"]:  # this machine's would say nothing of the cluster's
+    if profile.is_slurm and found["step_times"]:  # local times say nothing of the cluster's
         store(settings, found["step_times"])
 
 

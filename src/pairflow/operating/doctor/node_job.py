@@ -3,11 +3,10 @@
 import json
 from pathlib import Path
 
-from pairflow.operating.doctor.demands import is_neural
-from pairflow.planning.job import Job
 from pairflow.planning.resources import START_UP_MINUTES, memory_mb, sized_for
 from pairflow.planning.run_jobs import Plan
 from pairflow.planning.step_times import step_of
+from pairflow.store.job import Job
 
 FINDINGS, LOG = Path("doctor/findings.json"), Path("logs/doctor/job.log")
 MINUTES_PER_RECIPE = {"gpu": 5, "cpu": 15}
@@ -21,14 +20,14 @@ class NodeJob:
         by_step: dict[str, tuple[str, Job]] = {}
         runs = [(model, run) for (_, model), named in plan.runs.items() for run in named.values()]
         for model, run in sorted(runs, key=lambda pair: -_characters(pair[1])):
-            if is_neural(run):
+            if run.rule == "train":
                 by_step.setdefault(step_of(plan.settings.recipes[model]), (model, run))
         self.runs = dict(by_step.values())
 
     @property
-    def inputs(self) -> list[Path]:
+    def inputs(self) -> list[Job]:
         needs = [need for run in self.runs.values() for need in run.unhashed_inputs]
-        return [self.plan.data.check.output, *(need.output for need in needs)]
+        return [self.plan.data.check, *needs]
 
     @property
     def minutes(self) -> int:
@@ -52,7 +51,8 @@ class NodeJob:
                     "encoder": (encoder := self.plan.data.encoders.get(model)) and encoder.output,
                 }
             )
-        return json.dumps({"device": self.plan.device, "trials": trials}, default=str)
+        device = self.plan.settings.config.device
+        return json.dumps({"device": device, "trials": trials}, default=str)
 
 
 def _characters(run: Job) -> float:

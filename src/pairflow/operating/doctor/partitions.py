@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from pairflow.base.findings import Finding, fault, note, ok
+from pairflow.cluster.queue import NoAnswer, ask, seconds_of
+from pairflow.cluster.slurm import NOT_NOW
 from pairflow.operating.doctor.demands import Demand
-from pairflow.planning.queue import NoAnswer, ask, seconds_of
-from pairflow.planning.slurm import NOT_NOW
 
 Partition = dict[str, str]  # as scontrol shows it
 

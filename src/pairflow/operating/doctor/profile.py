@@ -17,16 +17,19 @@ DEPLOYMENT_KEYS = ["software-deployment-method", "deployment-method", "deploymen
 class Profile:
     """The default is that of a run on this machine."""
 
-    is_slurm: bool = False
+    executor: str = "local"
     defaults: dict[str, str] = field(default_factory=dict)  # resources, as the profile spells them
     by_rule: dict[str, str] = field(default_factory=dict)  # the same, by `rule:resource`
     uses_apptainer: bool = False
 
+    @property
+    def is_slurm(self) -> bool:
+        return self.executor in ("pairflow", "slurm")
+
     def resources_of(self, rule: str) -> dict[str, str]:
         """Those that take the place of the rule's own."""
         named = (name.partition(":") for name in self.by_rule)
-        own = {name: self.by_rule[f"{rule}:{name}"] for owner, _, name in named if owner == rule}
-        return self.resources_of("train") | own if rule == "train_batch" else own
+        return {name: self.by_rule[f"{rule}:{name}"] for owner, _, name in named if owner == rule}
 
 
 def read_profile(name: str) -> Profile:
@@ -47,7 +50,7 @@ def read_profile(name: str) -> Profile:
     methods = str([profile.get(key) for key in DEPLOYMENT_KEYS])
     switches = (profile.get(key) for key in ("use-apptainer", "use-singularity"))
     uses_apptainer = "apptainer" in methods or any(switches)
-    return Profile(profile.get("executor") == "slurm", defaults, by_rule, uses_apptainer)
+    return Profile(str(profile.get("executor")), defaults, by_rule, uses_apptainer)
 
 
 def _flat(entries: Any) -> dict[str, str]:

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+from humanfriendly import format_size
+
 from pairflow.base.findings import Finding, fault, note, ok
-from pairflow.operating.amounts import size
 from pairflow.operating.cost import cost_of, jobs_to_do
-from pairflow.planning.lock import is_claimed
 from pairflow.planning.run_jobs import Plan
+from pairflow.store.lock import is_claimed
 
 ELSEWHERE = "set `results` to another folder"
 
@@ -38,9 +39,10 @@ def _room_finding(plan: Plan) -> Finding:
     results = plan.settings.results
     due = [run for run in plan.select_runs() if not run.is_done()]
     cost, free = cost_of(plan, jobs_to_do(plan), due), shutil.disk_usage(results).free
-    text = f"{results} has {size(free)} free. The study needs {size(cost.disk_bytes)} more"
+    text = f"{results} has {format_size(free)} free. "
+    text += f"The study needs {format_size(cost.disk_bytes)} more"
     passing = cost.checkpoint_bytes
-    text += f", and up to {size(passing)} for checkpoints." if passing else "."
+    text += f", and up to {format_size(passing)} for checkpoints." if passing else "."
     if free < cost.disk_bytes:
         return fault("disk", f"{text} Free some space, keep fewer models, or {ELSEWHERE}.")
     if free < cost.disk_bytes + passing:

@@ -8,9 +8,9 @@ from unittest.mock import Mock
 import pytest
 
 from pairflow.base.disk import FULL, fault_in_writing_to
-from pairflow.planning.batch_script import batch_script, state_in_log
-from pairflow.planning.failures import Ending, Failure, diagnose
-from pairflow.planning.queue import seconds_of
+from pairflow.cluster.batch_script import batch_script, state_in_log
+from pairflow.cluster.failures import Ending, Failure, diagnose
+from pairflow.cluster.queue import seconds_of
 
 
 def traceback_of(code):
@@ -55,11 +55,11 @@ def test_the_ending_names_the_cause(log, state, slurms_log, cause, mended_by):
     assert (cause in failure.cause, failure.mended_by) == (True, mended_by)
 
 
-def run(folder, command, minutes=None, before_job=(), unless_exists=None, **environment):
-    script = batch_script(command, minutes, before_job, unless_exists)
+def run(folder, command, minutes=None, before_job=(), **environment):
+    (folder / "script").write_text(batch_script(command, [], minutes, before_job))
     environment |= {"PATH": "/environment/bin:/usr/bin:/bin", "HOME": str(folder)}
     return subprocess.run(
-        ["sh"], input=script, cwd=folder, env=environment, capture_output=True, text=True
+        ["sh", "script"], cwd=folder, env=environment, capture_output=True, text=True
     )
 
 
@@ -96,12 +96,9 @@ def test_a_failing_command_stops_the_job_and_is_named(tmp_path):
     assert (failure.mended_by, (tmp_path / "trained").exists()) == (None, False)
 
 
-def test_a_requeued_job_that_had_finished_does_nothing(tmp_path):
-    output = tmp_path / "a run's $folder"
-    assert "trained" in run(tmp_path, "echo trained", unless_exists=output).stdout
-    output.mkdir()
-    job = run(tmp_path, "echo trained", unless_exists=output)
-    assert ("trained" in job.stdout, job.returncode) == (False, 0)
+def test_a_command_may_be_longer_than_an_argument_and_stays_as_it_is(tmp_path):
+    text = "$HOME `id` " * 20_000
+    assert run(tmp_path, f"cat <<< '{text}'", before_job=["true"]).stdout.startswith(text)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ from pairflow.base.files import MANIFEST, files_in
 from pairflow.base.note_files import read_note
 
 KEY = "[0-9a-f]{16}"
-STAMP = ".snakemake_timestamp"
+MARKER = ".done"  # the one file of a keyed folder that Snakemake knows
+STAMP = ".snakemake_timestamp"  # in the folders that earlier versions stored
 # Folders from earlier versions have no manifest. These are the names that they hold.
 EARLIER_NAMES = re.compile(
     r"(annotations|items|subsets|(dev_)?(predictions|metrics)|dev_items|intervals|constant|choice"
@@ -39,7 +40,7 @@ def users_files(folder: Path) -> list[Path]:
     names = files_in(folder)
     if (written := read_note(folder / MANIFEST)) is None:
         written = _written_earlier(folder, names)
-    ours = {*written, MANIFEST, STAMP}
+    ours = {*written, MANIFEST, MARKER, STAMP}
     return [folder / name for name in names if name not in ours or (folder / name).is_symlink()]
 
 

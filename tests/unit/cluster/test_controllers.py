@@ -6,12 +6,12 @@ import sys
 import pytest
 
 from pairflow.base.errors import InputError
-from pairflow.planning import slurm
-from pairflow.planning.lock import claim, is_claimed
+from pairflow.cluster import slurm
+from pairflow.store.lock import claim, is_claimed
 
 HOLDS_THE_LOCK = """
 import pathlib, sys
-from pairflow.planning.lock import claim
+from pairflow.store.lock import claim
 lock = claim(pathlib.Path(sys.argv[1]))
 print(flush=True)
 input()
@@ -30,8 +30,11 @@ def test_the_lock_is_seen_from_outside_and_ends_with_a_killed_controller(tmp_pat
     assert not is_claimed(tmp_path)
 
 
-def test_a_plan_is_outdated_even_if_the_last_orphan_has_just_ended(tmp_path, monkeypatch):
-    monkeypatch.setattr(slurm, "jobs_named", lambda name, of_anyone: {})
+def test_an_earlier_controllers_jobs_are_waited_for_once(tmp_path, monkeypatch):
+    left = [1, 1, 0]
+    monkeypatch.setattr(slurm, "jobs_left", lambda name, results: left.pop(0))
+    monkeypatch.setattr(slurm, "SHORTEST_PAUSE", 0)
     slurm.note_job_name(tmp_path, "earlier")
-    assert slurm.outlast_earlier_jobs(tmp_path)
-    assert not slurm.outlast_earlier_jobs(tmp_path)
+    slurm.outlast_earlier_jobs(tmp_path)
+    assert left == []
+    slurm.outlast_earlier_jobs(tmp_path)

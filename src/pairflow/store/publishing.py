@@ -21,8 +21,8 @@ from pairflow.base.files import (
     write_json,
 )
 from pairflow.base.note_files import read_note
-from pairflow.base.set_aside import remove_empty_parents, set_aside
-from pairflow.base.written import KEY, users_files
+from pairflow.store.set_aside import remove_empty_parents, set_aside
+from pairflow.store.written import KEY, users_files
 
 PUBLIC = "public"  # within a job's output: the files to publish, laid out as in the results
 END_BYTES = 2**24  # a fingerprint reads this much at each end, since models take gigabytes

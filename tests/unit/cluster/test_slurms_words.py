@@ -3,9 +3,9 @@
 import pytest
 from support.looking import put_squeue
 
+from pairflow.cluster.queue import jobs_named, pause_after
+from pairflow.cluster.slurm import NOT_NOW, SLURM_IS_AWAY
 from pairflow.operating.doctor import node
-from pairflow.planning.queue import jobs_named, pause_after
-from pairflow.planning.slurm import NOT_NOW, SLURM_IS_AWAY
 
 
 @pytest.fixture

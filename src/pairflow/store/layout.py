@@ -2,15 +2,19 @@
 
 import os
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pairflow.base.files import read_json
-from pairflow.base.written import KEY, users_files
+from pairflow.base.files import files_in, read_json, whole_file
+from pairflow.store.set_aside import remove_empty_parents
+from pairflow.store.written import KEY, users_files
 
-BATCH = "train/*/*/*/*"
+# The markers of training jobs lie apart from the runs, and last only until the workflow ends.
+TRAINING_MARKERS = ".markers"
+BATCH = "train/*/*/*/*"  # here and in `batches`, earlier versions kept the markers of batches
 # Where each kind of output lies, less its key. Each * is one label.
 # The tables, the report and the kept models are not here: they replace their earlier selves.
 LAYOUT = [
@@ -21,7 +25,7 @@ LAYOUT = [
 _PLACES = {place: place.replace("*", "[^/]+") for place in LAYOUT}
 _OUTPUT = re.compile("|".join(f"({place})/{KEY}" for place in _PLACES.values()))
 _LOG = re.compile(f"logs/((?:{'|'.join(_PLACES.values())})/{KEY})\\.log")
-_BATCH_LOG = re.compile(rf"logs/train((?:/[^/]+){{4}})/batch-(\d+)-({KEY})\.log")
+_BATCH_LOG = re.compile(rf"logs/train((?:/[^/]+){{4}})/batch-(\d+)[-/]({KEY})\.log")
 _CHECKPOINT = re.compile(f"(train(?:/[^/]+){{7}})/checkpoints/({KEY})\\.(?:safetensors|damaged)")
 _STAGES = "|".join(place.partition("/")[0] for place in LAYOUT)
 _SCRATCH = re.compile(f"(?:{_STAGES})(?:/.*)?" + r"/\.[0-9a-f]{8}\.unfinished[^/]*")
@@ -61,6 +65,21 @@ def stored(results: Path) -> Iterator[Stored]:
 def _is_a_label(folder: Path, found: re.Match[str]) -> bool:
     """A dataset may have a name that looks like the key of the batch beside it."""
     return LAYOUT[(found.lastindex or 1) - 1] == BATCH and any(folder.glob("*/"))
+
+
+def write_marker(marker: Path) -> None:
+    """Its text is new each time, since Snakemake ignores an input whose checksum is unchanged."""
+    with whole_file(marker) as scratch:
+        scratch.write_text(f"{time.time()}\n")
+
+
+def remove_training_markers(results: Path) -> None:
+    """A marker that outlived its run would tell Snakemake that the run is still there."""
+    folder = results / TRAINING_MARKERS
+    for name in files_in(folder):
+        if re.fullmatch(f"{KEY}|pending", (marker := folder / name).name):
+            marker.unlink()
+            remove_empty_parents(marker, results)
 
 
 def byte_count(path: Path) -> int:

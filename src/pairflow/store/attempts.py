@@ -1,10 +1,12 @@
-"""The controller's notes on the jobs that it has started and that have not succeeded.
+"""Notes on the jobs that have started and have not succeeded.
 
 They let another process see what is under way, and what failed and why. No result depends on them.
+The executor writes the notes of the jobs that it sends to Slurm, and every other job its own.
 """
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -18,10 +20,10 @@ FOLDER = ".attempts"
 class Attempt:
     """Its paths are relative to the study's results, which may be moved."""
 
-    stage: str
+    stage: str  # as its rule is named
     output: str
     log: str
-    started: float  # in seconds since 1970: when the job was handed to its executor
+    started: float  # in seconds since 1970: when the job began, or was sent to Slurm
     slurm_name: str | None = None  # that all of one controller's jobs share; None for a local job
     slurm_job: str | None = None  # None until Slurm has taken it
     slurm_log: str | None = None  # absolute
@@ -30,7 +32,8 @@ class Attempt:
 
 
 def record(results: Path, attempt: Attempt) -> None:
-    with whole_file(_note(results, attempt.output)) as scratch:
+    """A full disk is no error here, since the job itself will report it."""
+    with suppress(OSError), whole_file(_note(results, attempt.output)) as scratch:
         scratch.write_text(json.dumps(asdict(attempt)), encoding="utf-8")
 
 

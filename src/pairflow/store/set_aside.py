@@ -4,12 +4,12 @@ import os
 import shutil
 import time
 import uuid
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pairflow.base.files import remove_folder
-from pairflow.base.written import users_files
+from pairflow.store.written import users_files
 
 FOLDER = "set-aside"
 
@@ -23,8 +23,20 @@ def set_aside(paths: Iterable[Path], results: Path) -> dict[Path, Path]:
     return moved
 
 
+@contextmanager
+def making_way(outputs: Iterable[Path], results: Path) -> Iterator[None]:
+    """Remove keyed folders for the block to make them again, and keep the user's files in them."""
+    moved: dict[Path, Path] = {}
+    try:
+        for output in outputs:
+            moved |= vacate(output, results)
+        yield
+    finally:
+        put_back(moved, results)
+
+
 def vacate(output: Path, results: Path) -> dict[Path, Path]:
-    """Remove a keyed folder that is to be made again. Returns what was set aside."""
+    """Remove a keyed folder. Returns what was set aside."""
     is_folder = output.is_dir() and not output.is_symlink()
     users = users_files(output) if is_folder else [output] * os.path.lexists(output)
     moved = set_aside(users, results)

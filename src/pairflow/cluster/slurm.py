@@ -10,8 +10,8 @@ from pathlib import Path
 
 from pairflow.base.errors import InputError
 from pairflow.base.files import whole_file
-from pairflow.planning import attempts
-from pairflow.planning.queue import NoAnswer, ask, jobs_named, pause_after, seconds_of
+from pairflow.cluster.queue import NoAnswer, ask, jobs_named, pause_after, seconds_of
+from pairflow.store import attempts
 
 SHORTEST_PAUSE = 5
 JOB_NAME_FILE = ".slurm-job-name"
@@ -77,13 +77,10 @@ def has_colleagues_jobs(results: Path) -> bool:
     return False
 
 
-def outlast_earlier_jobs(results: Path) -> bool:
-    """Wait for the jobs of a controller that did not see them end. Returns whether there was one.
-
-    Even if none is left, the last may have ended a moment ago, after the caller made its plan.
-    """
+def outlast_earlier_jobs(results: Path) -> None:
+    """Wait for the jobs of a controller that did not see them end."""
     if not (name := noted_job_name(results)):
-        return False
+        return
     if left := jobs_left(name, results):
         print(
             f"Jobs from an earlier start are still in the queue: {left}. Waiting for them, so that "
@@ -98,7 +95,6 @@ def outlast_earlier_jobs(results: Path) -> bool:
         except NoAnswer:
             continue
     forget_job_name(results, name)
-    return True
 
 
 def jobs_left(name: str, results: Path) -> int:

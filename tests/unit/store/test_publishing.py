@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from pairflow.base import publishing
 from pairflow.base.files import MANIFEST, files_in, whole_folder
-from pairflow.base.publishing import is_published, publish
-from pairflow.base.set_aside import put_back, vacate
-from pairflow.base.written import STAMP, is_whole, users_files
+from pairflow.store import publishing
+from pairflow.store.publishing import is_published, publish
+from pairflow.store.set_aside import put_back, vacate
+from pairflow.store.written import STAMP, is_whole, users_files
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 

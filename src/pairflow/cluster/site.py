@@ -1,0 +1,8 @@
+"""The settings under `slurm`, which the Snakefile leaves here for the executor.
+
+They hold for a user's own rules too, and Snakemake hands an executor nothing but jobs.
+"""
+
+from pairflow.settings.site import Slurm
+
+settings = Slurm()

@@ -1,0 +1,135 @@
+"""Tie the rules to the planned jobs. A rule names the outputs that it reads, and this adds keys."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pairflow.base.errors import CHANGED_MEANWHILE, InputError
+from pairflow.base.files import hash_text
+from pairflow.control.commands import StageCommand
+from pairflow.control.messages import one_message
+from pairflow.planning.data_jobs import DataJobs
+from pairflow.planning.run_jobs import Plan
+from pairflow.planning.settings import Settings
+from pairflow.store.job import Job
+
+Wildcards = Iterable[str]  # a job's labels and its key
+InputFunction = Callable[[Wildcards], list[str]]
+
+
+class Wiring:
+    """Where a method takes `of`, that names a rule which has no wildcards to find its job by."""
+
+    def __init__(
+        self, settings: Settings, program: Sequence[str], force: Callable[[Path], None]
+    ) -> None:
+        """`program` starts a stage. `force` has Snakemake run the job of an existing marker."""
+        self.settings, self.program, self.force = settings, program, force
+        self.data = DataJobs(settings)
+        self._plans: dict[bool, Plan] = {}
+        self._awaited: dict[str, list[Job]] = {}  # by the key of a job of the rule `trained`
+
+    @property
+    def plan(self) -> Plan:
+        """It is made again once `check` has found the keys of the runs."""
+        # A forced `check` is briefly gone, but its keys still hold.
+        is_checked = True in self._plans or self.data.check.is_done()
+        if is_checked not in self._plans:
+            self._plans[is_checked] = Plan(self.data)
+        return self._plans[is_checked]
+
+    def job(self, wildcards: Wildcards, of: str | None = None) -> Job:
+        if of:
+            return self.data.check if of == "check" else getattr(self.plan, of)
+        name = tuple(wildcards)
+        if job := self.plan.jobs.get(name):
+            return job
+        is_earlier = name[-1] == "pending" or any(name in one.jobs for one in self._plans.values())
+        if is_earlier and (job := self._successors.get(name[:-1])):
+            return job
+        with one_message():
+            raise InputError(CHANGED_MEANWHILE)
+
+    def keyed(self, *outputs: Sequence[str], of: str | None = None) -> InputFunction:
+        """An input: those `outputs` of other rules that this job reads, each with its key."""
+        folders = tuple(str(output[0]).partition("{")[0] for output in outputs)
+
+        def markers(wildcards: Wildcards) -> list[str]:
+            job = self.job(wildcards, of)
+            self.markers([job])
+            return self.markers(need for need in job.needs if str(need.marker).startswith(folders))
+
+        return markers
+
+    def runs_of(self, of: str | None = None) -> InputFunction:
+        """An input: the job's runs. A finished run is a plain file, which no rule can make."""
+
+        def paths(wildcards: Wildcards) -> list[str]:
+            job, check = self.job(wildcards, of), self.data.check
+            finished = [str(run.output / "run.json") for run in job.waits_for if run.is_done()]
+            missing = [run for run in job.waits_for if not run.is_done()]
+            if check.is_done():
+                return finished + self.markers(map(self.plan.job_for, missing))
+            # Snakemake would follow `check` with the deleted runs of a job that needs none.
+            if job.is_done() and not any(run.pending for run in missing):
+                return finished
+            # Once a checkpoint has run, Snakemake asks again for the inputs of those that read it.
+            return finished + self.markers([check, *map(self.plan.job_for, missing)])
+
+        return paths
+
+    def markers(self, jobs: Iterable[Job]) -> list[str]:
+        """Snakemake takes any marker for a result, so the jobs of damaged results are forced."""
+        distinct = {job.marker: job for job in jobs}
+        for job in filter(Job.is_damaged, distinct.values()):
+            self.force(job.marker)
+        return list(map(str, distinct))
+
+    def command(self, wildcards: Wildcards, of: str | None = None) -> StageCommand:
+        job = self.job(wildcards, of)
+        return StageCommand([*self.program, job.stage], job, self.settings)
+
+    def chosen_runs(self, labels: dict[str, Any]) -> tuple[list[Job], str | None]:
+        """For a user's rule: the runs, and the key of the job that waits for any missing ones."""
+        with one_message():
+            runs = self.plan.select_runs(**labels)
+        if not (due := [self.plan.job_for(run) for run in runs if not run.is_done()]):
+            return runs, None
+        self._awaited[key := hash_text(repr([str(job.marker) for job in due]))] = due
+        return runs, key
+
+    def awaited(self, wildcards: Wildcards) -> list[str]:
+        (key,) = wildcards
+        return self.markers(self._awaited.get(key, []))
+
+    def publisher(self, wildcards: Wildcards) -> list[str]:
+        """The job that puts a table, a figure or a kept model under its public name."""
+        (name,) = wildcards
+        job = self.publishers.get(name) or self.publishers[f"{name}/"]
+        if not (job.is_done() and job.marker.exists()):
+            self.force(job.marker)  # or a file of earlier settings would pass for this one
+        # An input from the future, as a copy can bring, would fail the rule and delete its output.
+        elif job.marker.stat().st_mtime > time.time():
+            return []
+        return [str(job.marker)]
+
+    @cached_property
+    def publishers(self) -> dict[str, Job]:
+        return self.plan.publishers()
+
+    @cached_property
+    def _successors(self) -> dict[tuple[str, ...], Job]:
+        """By the labels of a training job that was planned before `check`: the job in its place.
+
+        Snakemake still runs the earlier job where it is a target, as under `--until train`.
+        """
+        before, now = self._plans.get(False, self.plan), self.plan
+        # A batch may be gone, if some of its runs turned out to be one.
+        batches = [replace(job, runs=[]) for job in before.batches] + now.batches
+        runs = now.labelled()
+        return {job.labels: job for job in batches} | {
+            run.labels: runs[labels] for labels, run in before.labelled().items()
+        }
