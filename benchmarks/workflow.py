@@ -1,6 +1,6 @@
-"""Time the demo beside the release's, and dry runs of two sizes, each from an empty folder.
+"""Time the demo, and dry runs of two sizes, each from an empty folder.
 
-`python benchmarks/workflow.py demo` runs one of the two comparisons.
+`python benchmarks/workflow.py demo` runs one of the two.
 """
 
 import sys
@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
-from measuring import ROOT, in_turns, publish, release, summary_of_turns
+from measuring import ROOT, in_turns, publish, summary_of_turns
 
 DEMO = ["--cores=2", "--config", "study=demo"]
 ROUNDS = 2
@@ -27,10 +27,10 @@ def proportional_bytes(process):
     return total
 
 
-def measure(checkout, arguments):
+def measure(arguments):
     """Seconds, and the peak memory of Snakemake and its jobs together."""
     with TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
-        command = [sys.executable, "-m", "snakemake", "-s", checkout / "Snakefile", *arguments]
+        command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", *arguments]
         began, peak = time.perf_counter(), 0
         process = psutil.Popen(command, cwd=folder, stdout=log, stderr=log)
         while process.poll() is None:
@@ -43,16 +43,16 @@ def measure(checkout, arguments):
 
 
 def demo():
-    return {"demo_release": (release(), DEMO), "demo": (ROOT, DEMO)}
+    return {"demo": DEMO}
 
 
 def dry_run():
     ten_times = ["-n", "--config", f"seeds={list(range(50))}"]
-    return {"dry_run_4800": (ROOT, ten_times), "dry_run_480": (ROOT, ["-n"])}
+    return {"dry_run_4800": ten_times, "dry_run_480": ["-n"]}
 
 
 if __name__ == "__main__":
     comparisons = {"demo": demo, "dry_run": dry_run}
     for name in sys.argv[1:] or comparisons:
-        cases = {case: partial(measure, *how) for case, how in comparisons[name]().items()}
+        cases = {case: partial(measure, how) for case, how in comparisons[name]().items()}
         publish(name, summary_of_turns(in_turns(cases, ROUNDS), baseline=next(iter(cases))))
