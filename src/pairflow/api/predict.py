@@ -21,9 +21,9 @@ from pairflow.inputs.annotations.texts import joined_texts
 from pairflow.inputs.matching.export import naming, read_export
 from pairflow.inputs.predictions.texts_to_score import columns_to_score
 from pairflow.inputs.tables.read import read_pieces
-from pairflow.inputs.tables.write import write_pieces
 from pairflow.models.base import Context, Model, model_for
 from pairflow.models.manifest import Kept, read_kept
+from pairflow.outputs.table_files import write_pieces
 from pairflow.settings.options import Weighting
 from pairflow.settings.reading import Reading
 from pairflow.settings.recipes import NeuralRecipe

@@ -11,7 +11,7 @@ from pairflow.base.files import whole_file
 from pairflow.base.notes import Notes
 from pairflow.cli.first_study import first_study
 from pairflow.cli.printing import say
-from pairflow.inputs.tables.write import repeated, require_writable, write_pieces
+from pairflow.outputs.table_files import repeated, require_writable, write_pieces
 from pairflow.settings.options import Weighting, sort_options
 from pairflow.weighting.diagnostics import TOP_ANNOTATORS
 

@@ -9,7 +9,7 @@ from jinja2 import DictLoader, Environment, StrictUndefined
 
 from pairflow.base import code_hashes
 from pairflow.base.prose import shown
-from pairflow.inputs.tables.spreadsheets import as_csv
+from pairflow.outputs.spreadsheets import as_csv
 
 
 def render(template: str, **content: Any) -> str:

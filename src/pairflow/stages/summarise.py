@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from pairflow.base.files import read_json, whole_folder, write_json
-from pairflow.inputs.tables.spreadsheets import as_csv
+from pairflow.outputs.spreadsheets import as_csv
 from pairflow.sampling.replicates import original_shares
 from pairflow.scoring.choice import with_picks
 from pairflow.scoring.comparability import require_one_revision, warnings_of_mixed_runs

@@ -1,1 +1,1 @@
-"""Files to tables, and back."""
+"""Files to tables. Nothing here knows a platform."""

@@ -7,7 +7,7 @@ from pairflow.auditing.signs import IMBALANCE, LEAST_SHARED_ITEMS, LOW_KAPPA
 from pairflow.auditing.tables import Audit
 from pairflow.base.files import whole_files
 from pairflow.data.votes import FEW_ANNOTATORS, LEAST_SHOWN
-from pairflow.inputs.tables.spreadsheets import as_csv
+from pairflow.outputs.spreadsheets import as_csv
 from pairflow.reporting.audit.figures import pictures
 from pairflow.reporting.audit.findings import findings, signs_in_words
 from pairflow.reporting.plotting import by_section, styled

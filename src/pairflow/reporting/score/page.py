@@ -6,7 +6,7 @@ from pathlib import Path
 from pairflow.base.files import whole_files
 from pairflow.base.prose import with_interval
 from pairflow.data.votes import LEAST_SHOWN
-from pairflow.inputs.tables.spreadsheets import as_csv
+from pairflow.outputs.spreadsheets import as_csv
 from pairflow.reporting.latex import latex_table
 from pairflow.reporting.plotting import by_section, styled
 from pairflow.reporting.rendering import render
