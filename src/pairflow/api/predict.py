@@ -19,6 +19,7 @@ from pairflow.data.labels import Classes
 from pairflow.inputs.annotations.columns import find_column, free_name, known_names
 from pairflow.inputs.annotations.texts import joined_texts
 from pairflow.inputs.matching.export import naming, read_export
+from pairflow.inputs.platforms import OF_OTHER_TABLES
 from pairflow.inputs.predictions.texts_to_score import columns_to_score
 from pairflow.inputs.tables.read import read_pieces
 from pairflow.models.base import Context, Model, model_for
@@ -49,7 +50,8 @@ def predict_file(
     shift = [] if kept.shift_is_in_weights else kept.shift
     if kept.shift and population:
         notes.warnings.append("The model keeps the shift that was fitted for its own population.")
-    pieces = read_pieces(source, known_names(Reading(text=reading.texts or kept.text)), notes)
+    known = known_names(Reading(text=reading.texts or kept.text))
+    pieces = read_pieces(source, known, notes, OF_OTHER_TABLES)
     first = next(pieces)
     with naming([source]):
         columns = columns_to_score(first, reading, kept.text, notes)

@@ -10,10 +10,10 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations.columns import find_column, require_column
 from pairflow.inputs.annotations.split_names import NO_SPLIT, split_of_value, splits_of_files
+from pairflow.inputs.platforms import lewidi
 from pairflow.inputs.tables.cells import column_key, per_value
 from pairflow.inputs.tables.read import Table
 
-LEWIDI_SPLIT = "lewidi_split"
 OTHER_USUAL_NAMES = {"set", "subset", "dataset", "partition", "part", "fold"}
 
 
@@ -70,8 +70,8 @@ def _holds_splits(column: pd.Series) -> bool:
 
 def column_named(rows: pd.DataFrame, name: str, setting: str) -> str:
     """LeWiDi's files call `split` what the reader calls `lewidi_split`."""
-    if column_key(name) == "split" and LEWIDI_SPLIT in rows and not find_column(rows, name):
-        return LEWIDI_SPLIT
+    if column_key(name) == "split" and lewidi.SPLIT in rows and not find_column(rows, name):
+        return lewidi.SPLIT
     return require_column(rows, name, setting)
 
 

@@ -10,7 +10,6 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, usual
-from pairflow.inputs.annotations.statuses import rejected_rows
 from pairflow.inputs.tables.cells import column_key, per_value
 from pairflow.inputs.tables.json_cells import is_structured
 
@@ -99,9 +98,6 @@ def join(
             f"{some(both)} of {origin} went unused: the annotations have their own."
         )
     used = keys.isin(wanted)
-    if role == "annotator":  # someone who returned the study and then took it counts by the latter
-        rejected = rejected_rows(table, of_annotators=True)
-        used &= ~(rejected & keys.isin(keys[~rejected]))
     facts = table.drop(columns=[key, *both]).set_axis(keys)[used.to_numpy()]
     facts = _one_row_each(facts, role, origin, notes)
     if absent := len(wanted.difference(facts.index)):

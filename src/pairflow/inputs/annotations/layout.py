@@ -58,9 +58,6 @@ def lay_out(
         tables = named_after_files(tables, sources, people, notes)
         reading = reading.model_copy(update={"annotator": "annotator"})
     rows = stack(tables)
-    if "lewidi_split" in rows and rows.groupby("item")["lewidi_split"].nunique().max() > 1:
-        notes.remarks.append("Item ids restart in each file, so each now begins with its split.")
-        rows["item"] = rows["lewidi_split"] + "-" + rows["item"]
     rows, reading = with_a_row_per_vote(rows, reading, "annotator" in joined, notes)
     has_no_ids = reading.annotator == NO_IDS and not guess.find_column(rows, NO_IDS)
     annotator = None if has_no_ids else guess.column_for("annotator", rows, reading, notes)

@@ -14,6 +14,7 @@ from pairflow.base.notes import Notes
 from pairflow.base.places import errors_headed
 from pairflow.base.prose import some
 from pairflow.data.labels import Classes
+from pairflow.inputs import platforms
 from pairflow.inputs.annotations import given_split
 from pairflow.inputs.annotations.classes import LISTS_OF_LABELS, NO_LABEL, classes_of
 from pairflow.inputs.annotations.columns import Roles, columns_of, known_names
@@ -23,7 +24,7 @@ from pairflow.inputs.annotations.label_checks import check_label
 from pairflow.inputs.annotations.layout import lay_out
 from pairflow.inputs.annotations.missed_ids import refuse_missed_ids
 from pairflow.inputs.annotations.preferences import comparisons, needs_a_label
-from pairflow.inputs.annotations.rejected import accepted
+from pairflow.inputs.annotations.rejected import accepted, still_to_join
 from pairflow.inputs.annotations.texts import joined_texts, one_text_each
 from pairflow.inputs.tables.cells import per_value, value_key
 from pairflow.inputs.tables.read import Table, name_of, read_table
@@ -68,9 +69,9 @@ def read_annotations(
     if len(set(paths)) < len(paths):
         raise InputError("A file is named twice, and would count twice. Name each once.")
     known = known_names(reading)
-    tables = [read_table(source, known, notes, for_adapters=True) for source in sources]
+    tables = [read_table(source, known, notes, platforms.OF_ANNOTATIONS) for source in sources]
     joined = {
-        role: (read_table(source, known, notes), name_of(source))
+        role: (read_table(source, known, notes, platforms.OF_OTHER_TABLES), name_of(source))
         for role, source in [("annotator", annotators), ("item", items)]
         if source is not None
     }
@@ -86,6 +87,7 @@ def read_annotations(
             file_numbers = file_numbers[keep].reset_index(drop=True)
         own = rows.columns
         if people is not None and (person := columns["annotator"]):
+            people = still_to_join(people, rows, person)
             rows = join(rows, person, people, "annotator", their_file, notes)
         personal = [name for name in rows if name not in own]
         annotations = replace(_tidied(rows, columns, reading, notes), personal=personal)

@@ -1,19 +1,22 @@
 """Leave out, and count, work that a platform marks as rejected or withdrawn."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
 
-from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import listed
+from pairflow.inputs.annotations.columns import find_column
 from pairflow.inputs.annotations.joins import ids_of, matched_ids
-from pairflow.inputs.annotations.statuses import (
+from pairflow.inputs.platforms import MARKS
+from pairflow.inputs.platforms.marks import (
     OF_A_REVIEW,
+    STATUS,
+    STATUS_WORDS,
     WITHDRAWN,
     Marked,
+    kept_rows,
     marked_rows,
     matching,
     rejected_rows,
@@ -49,7 +52,7 @@ def accepted(
 
     found = [
         marked
-        for marked in marked_rows(rows.drop(columns=of_items), is_about_work)
+        for marked in marked_rows(rows.drop(columns=of_items), MARKS, is_about_work)
         if not _is_a_label(marked, rows, columns, reading)
     ]
     if annotators is not None and (person := columns["annotator"]):
@@ -64,33 +67,20 @@ def accepted(
     return keep
 
 
-def kept_rows(found: list[Marked], index: pd.Index, reading: Reading, notes: Notes) -> pd.Series:
-    """A row with several marks is counted once, under the first."""
-    keep, causes = pd.Series(True, index), []
-    for meaning, rows in _by_meaning(marked for marked in found if marked.mark.rejects).items():
-        if count := (rows & keep).sum():
-            causes.append(f"{count:,} {meaning}")
-            keep &= ~rows
-    fact = f"{(~keep).sum():,} of {len(keep):,} rows: {listed(causes)}."
-    if causes and reading.keep_rejected:
-        notes.remarks.append(f"As asked, kept {fact}")
-    elif causes and not keep.any():
-        raise InputError(f"No row is left: {listed(causes)}. To use them, add --keep-rejected.")
-    elif causes:
-        notes.remarks.append(f"Left out {fact} --keep-rejected keeps them.")
-    for meaning, rows in _by_meaning(marked for marked in found if not marked.mark.rejects).items():
-        if count := (rows & keep).sum():
-            notes.warnings.append(
-                f"{count:,} rows are {meaning}. They were kept: remove any that should not count."
-            )
-    return keep | reading.keep_rejected
+def still_to_join(table: pd.DataFrame, rows: pd.DataFrame, person: str) -> pd.DataFrame:
+    """The table of annotators, less what its statuses have settled.
 
-
-def _by_meaning(found: Iterable[Marked]) -> dict[str, pd.Series]:
-    masks: dict[str, pd.Series] = {}
-    for marked in found:
-        masks[marked.mark.meaning] = marked.rows | masks.get(marked.mark.meaning, False)
-    return masks
+    Someone who returned the study and then took it counts by the latter row. A status that `rows`
+    have a namesake of has done its work, and needs no place among them.
+    """
+    rejected = rejected_rows(table, MARKS, of_annotators=True)
+    if rejected.any():
+        wanted = ids_of(rows[person]).cat.categories
+        if match := matched_ids(table, "annotator", person, wanted):
+            table = table[~(rejected & match.ids.isin(match.ids[~rejected]))]
+    statuses = [name for name in table if re.fullmatch(STATUS, column_key(name))]
+    statuses = [name for name in statuses if matching(table[name], f"{STATUS_WORDS}|").all()]
+    return table.drop(columns=[name for name in statuses if find_column(rows, name)])
 
 
 def _is_steady(rows: pd.DataFrame, name: str, ids: str | None) -> bool:
@@ -105,23 +95,20 @@ def _is_steady(rows: pd.DataFrame, name: str, ids: str | None) -> bool:
 def _is_a_label(
     marked: Marked, rows: pd.DataFrame, columns: dict[str, str | None], reading: Reading
 ) -> bool:
-    """In Prodigy's binary tasks `reject` is a class, and `ignore` is one only if a flag says so."""
-    if marked.column != "answer" or (label := columns["label"]) is None:
-        return marked.column in columns.values()
-    if marked.mark.values == "ignore":
-        return "ignore" in map(value_key, [*reading.positive, *reading.negative, *reading.order])
-    return bool(matching(rows[label], "accept|reject|ignore|").all())
+    if marked.mark.is_a_class and (label := columns["label"]):
+        return marked.mark.is_a_class(rows[label], reading)
+    return marked.column in columns.values()
 
 
 def _of_annotators(table: pd.DataFrame, people: pd.Series) -> Iterator[Marked]:
     """An annotator who is listed twice counts by the better of the two rows."""
-    if not (found := list(marked_rows(table, lambda _: True))):
+    if not (found := list(marked_rows(table, MARKS, lambda _: True))):
         return
     ids = ids_of(people)
     listed_ids = matched_ids(table, "annotator", str(people.name), ids.cat.categories)
     if listed_ids is None:
         return
-    rejected = rejected_rows(table, of_annotators=True)
+    rejected = rejected_rows(table, MARKS, of_annotators=True)
     any_mark = pd.concat([marked.rows for marked in found], axis=1).any(axis=1)
     for marked in found:
         cleared = listed_ids.ids[~(rejected if marked.mark.rejects else any_mark)]

@@ -1,4 +1,7 @@
-"""The annotation platforms' own shapes, each brought into the one long table."""
+"""What pairflow knows of annotation platforms. Each has one module, and this one lists them."""
+
+from collections.abc import Iterable
+from functools import partial
 
 import pandas as pd
 
@@ -6,18 +9,25 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.inputs.annotations.columns import find_column, other_labels
 from pairflow.inputs.platforms import (
+    appen,
     argilla,
     boxes,
     label_studio,
+    lewidi,
+    marks,
     mturk,
     potato,
     prodigy,
+    prolific,
     qualtrics,
     toloka,
     unread,
 )
+from pairflow.inputs.platforms.questions import refuse_unreadable
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.tables.cells import column_key
+from pairflow.inputs.tables.flat_records import Record
+from pairflow.inputs.tables.habits import Habits
 from pairflow.settings.reading import Reading, ReadingOfLabels
 
 # Each gives None for a table that is not of its shape. The first that gives more is used.
@@ -32,6 +42,26 @@ ADAPTERS = [
     toloka.adapt,
     boxes.adapt,
 ]
+MARKS = [
+    *mturk.MARKS,
+    *toloka.MARKS,
+    *label_studio.MARKS,
+    *prolific.MARKS,
+    *qualtrics.MARKS,
+    *prodigy.MARKS,
+    *argilla.MARKS,
+    *appen.MARKS,
+    marks.OF_ANY_TABLE,
+]
+
+
+def _rows_of(records: Iterable[Record], notes: Notes, with_work: bool) -> Iterable[Record]:
+    return lewidi.rows_of(label_studio.rows_of(records, notes, with_work))
+
+
+_habits = partial(Habits, qualtrics.header_of, mturk.unwritten_columns)
+OF_ANNOTATIONS = _habits(partial(_rows_of, with_work=True))  # `long_tables` must follow
+OF_OTHER_TABLES = _habits(partial(_rows_of, with_work=False))
 
 
 def long_tables(
@@ -42,6 +72,7 @@ def long_tables(
 ) -> tuple[list[pd.DataFrame], Reading]:
     """Each table with a row per annotation, and `reading` with the columns that its shape gives."""
     tables = label_studio.with_ids_of(annotators, tables, notes)
+    tables = lewidi.with_distinct_ids(tables, notes)
     if not (others := other_labels(reading)):
         return _for_one_label(tables, reading, notes)
     # An adapter takes one label, and a table as it was exported. Each further one adds its column.
@@ -86,6 +117,10 @@ def _for_one_label(
 def _shape_of(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape:
     for adapt in ADAPTERS:
         if shape := adapt(table, reading, notes):
+            if (answers := shape.unreadable) is not None and len(answers):
+                if not reading.keep_rejected:  # rejected work may hold anything
+                    answers = answers[~marks.rejected_rows(shape.rows, MARKS)[answers.index]]
+                refuse_unreadable(answers, shape.named["label"], shape.platform)
             return shape
     unread.refuse_by_name(table, reading)
     return Shape(table)

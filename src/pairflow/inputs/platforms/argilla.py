@@ -9,6 +9,7 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.inputs.annotations.columns import USUAL_NAMES
+from pairflow.inputs.platforms.marks import Mark
 from pairflow.inputs.platforms.questions import with_label
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.platforms.wrapped import encoded, members
@@ -19,6 +20,14 @@ from pairflow.settings.reading import Reading
 PLATFORM = "The Argilla export"
 ROWS_LOOKED_AT = 1_000
 Response = tuple[str, dict[str, Any]]  # who gave it, and its cells by column
+MARKS = [
+    Mark(
+        "discarded or drafts in Argilla",
+        ".*responses?status",
+        "discarded|draft",
+        others="submitted|pending",
+    )
+]
 
 
 def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:

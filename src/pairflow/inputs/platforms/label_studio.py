@@ -1,6 +1,7 @@
 """Label Studio's exports: the full JSON, and the CSV and JSON-MIN that mix answers with data."""
 
 import re
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
@@ -14,13 +15,12 @@ from pairflow.inputs.annotations.columns import (
     usual,
 )
 from pairflow.inputs.annotations.joins import ids_of, key_column
-from pairflow.inputs.annotations.rejected import kept_rows
-from pairflow.inputs.annotations.statuses import marked_rows
+from pairflow.inputs.platforms.marks import Mark, has_any, kept_rows, marked_rows
 from pairflow.inputs.platforms.questions import with_label
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.platforms.wrapped import members, unwrapped
 from pairflow.inputs.tables.cells import column_key, per_value
-from pairflow.inputs.tables.json_exports import EMAIL, HELPERS, LAST_ACTION, UNREAD, is_rejected
+from pairflow.inputs.tables.flat_records import Record
 from pairflow.settings.reading import Reading
 
 PLATFORM = "The Label Studio export"
@@ -29,13 +29,83 @@ REVIEWS = ["history", "reviews"]
 ABOUT_THE_WORK = ALWAYS_THERE | {"createdat", "updatedat", "agreement", "wascancelled"}
 ABOUT_THE_WORK |= {"lastaction", *REVIEWS}
 OFTEN = 0.2
+ONE_CLASS = {"choices", "rating", "number"}
+OF_A_REGION = {"start", "x", "points"}
+# What the full JSON says of the work. `rows_of` adds these columns, and `of_json` takes them out.
+EMAIL, UNREAD = "label_studio.email", "label_studio.unread"
+CANCELLED, LAST_ACTION = "was_cancelled", "last_action"
+WORK = [EMAIL, UNREAD, CANCELLED, LAST_ACTION]
+
+is_label_studio = has_any(f"completedby leadtime annotationid groundtruth {column_key(EMAIL)}")
+MARKS = [
+    Mark("rejected in Label Studio's review", "lastaction", "rejected", is_label_studio),
+    Mark("cancelled in Label Studio", "wascancelled", "true|1", is_label_studio),
+]
+
+
+def rows_of(records: Iterable[Record], notes: Notes, with_work: bool) -> Iterator[Record]:
+    """A row per annotation of the full JSON's tasks. Other records pass as they are."""
+    skipped, cancelled = 0, []
+    for task in records:
+        if not (isinstance(task.get("annotations"), list) and "data" in task):
+            yield task
+            continue
+        skipped += not task["annotations"]
+        for annotation in task["annotations"]:
+            row, work = _row(task, annotation)
+            if not annotation.get(CANCELLED):
+                yield row | work if with_work else row
+            elif with_work and any(name.startswith("answer.") for name in row):
+                cancelled.append(row | work | {CANCELLED: "true"})
+            else:
+                skipped += 1
+    yield from cancelled  # last, so that they do not decide the columns' order
+    if skipped:
+        notes.remarks.append(f"Left out {skipped:,} cancelled annotations or unannotated tasks.")
+
+
+def _row(task: Record, annotation: Record) -> tuple[Record, Record]:
+    """The annotation's own cells, and those about the work."""
+    answers, unread = {}, set()
+    for result in annotation.get("result") or []:
+        if result["type"] in ONE_CLASS and not OF_A_REGION & result["value"].keys():
+            answers[f"answer.{result['from_name']}"] = result["value"].get(result["type"])
+        else:
+            unread.add(result["type"] + " of regions" * (result["type"] in ONE_CLASS))
+    person = annotation.get("completed_by")
+    if not isinstance(person, dict):
+        email = re.search(r"[^\s,]+@[^\s,]+", annotation.get("created_username") or "")
+        person = {"id": person, "email": email and email[0]}
+    # A file that a script wrote for import may have neither kind of id.
+    ids = {"item": task.get("id"), "annotator": person.get("id", person.get("email"))}
+    row = {role: given for role, given in ids.items() if given is not None}
+    work = {EMAIL: person.get("email"), UNREAD: ",".join(sorted(unread))}
+    if _is_rejected(annotation):
+        work[LAST_ACTION] = "rejected"
+    return row | answers | {"input": task["data"]}, work
+
+
+def _is_rejected(annotation: Record) -> bool:
+    """Whether a reviewer in Label Studio rejected it, and nobody has mended it since."""
+    action = annotation.get(LAST_ACTION) or _latest(annotation.get("history"), "action")
+    if action in (None, "submitted", "imported"):
+        return _latest(annotation.get("reviews"), "accepted") is False
+    return bool(action == "rejected")
+
+
+def _latest(events: object, key: str) -> object:
+    listed = events if isinstance(events, list) else []
+    given = [event for event in listed if isinstance(event, dict) and event.get(key) is not None]
+    given.sort(key=lambda event: (event.get("created_at") or "", str(event.get("id")).zfill(20)))
+    return given[-1][key] if given else None
 
 
 def with_ids_of(
     annotators: pd.DataFrame | None, tables: list[pd.DataFrame], notes: Notes
 ) -> list[pd.DataFrame]:
     """The full JSON has a number and an email for each annotator. Use what their table uses."""
-    pairs = [table[["annotator", EMAIL]].apply(ids_of) for table in tables if EMAIL in table]
+    own = {"annotator", EMAIL}
+    pairs = [table[sorted(own)].apply(ids_of) for table in tables if own <= set(table)]
     if annotators is None or not pairs:
         return tables
     people = pd.concat(pairs).astype("str").drop_duplicates()
@@ -54,7 +124,7 @@ def with_ids_of(
     notes.remarks.append("Label Studio's annotators go by their emails, as in their table.")
     return [
         table.assign(annotator=ids_of(table["annotator"]).astype("str").replace(names))
-        if EMAIL in table
+        if own <= set(table)
         else table
         for table in tables
     ]
@@ -71,9 +141,9 @@ def of_json(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None
             "regions of images. pairflow reads the choices, ratings and numbers of whole tasks: "
             "export a project that has one."
         )
-    marked = list(marked_rows(table.filter(HELPERS)))
+    marked = list(marked_rows(table.filter(WORK), MARKS))
     table = table[kept_rows(marked, table.index, reading, notes)].reset_index(drop=True)
-    table = table.drop(columns=HELPERS, errors="ignore")
+    table = table.drop(columns=WORK, errors="ignore")
     if not answers:
         return Shape(table)
     return with_label(table, {name: table[name] for name in answers}, PLATFORM, reading, notes)
@@ -108,7 +178,7 @@ def _with_last_action(table: pd.DataFrame) -> pd.DataFrame:
     if not cells or find_column(table, LAST_ACTION):
         return table
     rejected = [
-        is_rejected({key: _events(key, cell) for key, cell in row.items()})
+        _is_rejected({key: _events(key, cell) for key, cell in row.items()})
         for row in pd.DataFrame(cells).to_dict("records")
     ]
     actions = ["rejected" if is_so else "" for is_so in rejected]

@@ -1,23 +1,40 @@
 """MTurk's batch files: answers in `Answer.*`, as plain values, as boxes or as one cell of JSON."""
 
 import re
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
 
 from pairflow.base.notes import Notes
 from pairflow.inputs.annotations.columns import find_column, usual
-from pairflow.inputs.annotations.statuses import is_mturk, matching, rejected_rows
 from pairflow.inputs.platforms.boxes import answers_of, by_question, is_exclusive
+from pairflow.inputs.platforms.marks import Mark, has_any, matching, rejected_rows
 from pairflow.inputs.platforms.questions import Questions, refuse_joined_answers, with_label
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.platforms.wrapped import encoded, members
-from pairflow.inputs.tables.cells import per_value
+from pairflow.inputs.tables.cells import column_key, per_value
 from pairflow.inputs.tables.limits import MAX_NESTING, require_within
 from pairflow.settings.reading import Reading
 
 PLATFORM = "The MTurk batch"
 ROWS_LOOKED_AT = 1_000
+is_mturk = has_any("hitid assignmentid workerid")
+
+
+def _is_review(names: Collection[str]) -> bool:
+    return is_mturk(names) and has_any("approve assignmentstatus")(names)
+
+
+MARKS = [
+    Mark("rejected on MTurk", "assignmentstatus", "rejected"),
+    Mark("marked for rejection", "reject", "(?!(0|false|no|na|nan)$).+", _is_review),
+]
+
+
+def unwritten_columns(names: list[str]) -> int:
+    """MTurk names two last columns for the reviewer, and writes no cells for them."""
+    return 2 if list(map(column_key, names[-2:])) == ["approve", "reject"] else 0
 
 
 def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
@@ -67,7 +84,7 @@ def _questions(table: pd.DataFrame, packed: str | None) -> Questions:
     groups = by_question(parts)
     lone = [name for name in boxes if len(groups[parts[name][0]]) == 1]
     if len(lone) > 1:
-        parts |= _of_lone_boxes(ticks.loc[~rejected_rows(table), lone])
+        parts |= _of_lone_boxes(ticks.loc[~rejected_rows(table, MARKS), lone])
     questions = {name: table[name] for name in columns if name not in boxes}
     for question, options in by_question(parts).items():
         names = list(options.values())

@@ -1,26 +1,51 @@
 """Prodigy's exports: chosen options are in `accept`, and a binary task's verdict in `answer`."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations.columns import free_name, usual
-from pairflow.inputs.annotations.statuses import is_prodigy, matching
+from pairflow.inputs.platforms.marks import Mark, matching
 from pairflow.inputs.platforms.questions import Questions, with_label
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.platforms.wrapped import unwrapped
-from pairflow.inputs.tables.cells import per_value
+from pairflow.inputs.tables.cells import per_value, value_key
 from pairflow.settings.reading import Reading
 
 PLATFORM = "The Prodigy export"
+OWN_COLUMNS = ["_input_hash", "_task_hash", "_view_id", "_annotator_id", "_session_id", "accept"]
+
+
+def _is_prodigy(names: Collection[str]) -> bool:
+    return "answer" in names and any(name in names for name in OWN_COLUMNS)
+
+
+def _are_verdicts(answers: pd.Series) -> bool:
+    return bool(matching(answers, "accept|reject|ignore|").all())
+
+
+def _is_ignore_a_class(labels: pd.Series, reading: Reading) -> bool:
+    return "ignore" in map(value_key, [*reading.positive, *reading.negative, *reading.order])
+
+
+# In a binary task `reject` is a class. `ignore` is one only if a flag says so.
+MARKS = [
+    Mark("ignored in Prodigy", "answer", "ignore", _is_prodigy, is_a_class=_is_ignore_a_class),
+    Mark(
+        "rejected in Prodigy",
+        "answer",
+        "reject",
+        _is_prodigy,
+        is_a_class=lambda labels, _: _are_verdicts(labels),
+    ),
+]
 
 
 def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
-    if (
-        not is_prodigy(table.columns)
-        or not matching(table["answer"], "accept|reject|ignore|").all()
-    ):
+    if not (_is_prodigy(table.columns) and _are_verdicts(table["answer"])):
         return None
     if _has(table, "accept"):
         questions = {"accept": table["accept"]}

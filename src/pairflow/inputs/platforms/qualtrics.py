@@ -1,6 +1,7 @@
 """Qualtrics' exports with a row per respondent and a column per item."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +11,12 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations.columns import find_column, free_name, usual
-from pairflow.inputs.annotations.statuses import is_qualtrics
+from pairflow.inputs.platforms.marks import STATUS, Mark
 from pairflow.inputs.platforms.questions import refuse_joined_answers
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.platforms.survey_items import LOOP, MATRIX, Battery, batteries_in
 from pairflow.inputs.tables.cells import column_key, per_value
+from pairflow.inputs.tables.headers import Header, Row
 from pairflow.inputs.tables.limits import MAX_ROWS, require_within
 from pairflow.settings.reading import Reading
 
@@ -22,6 +24,36 @@ PLATFORM = "The Qualtrics export"
 NO_QUESTION = re.compile(r".*_(TEXT|DO|First Click|Last Click|Page Submit|Click Count)(_.*)?")
 ASKS_FOR_ID = re.compile(r"\b(prolific|mturk|worker|participant)[ _]?p?id\b", re.IGNORECASE)
 SEEN_BUT_UNANSWERED = "-99"
+OWN_COLUMNS = {"responseid", "recordeddate", "distributionchannel"}
+ANY_SURVEY = {"startdate", "enddate", "progress", "finished", "ipaddress", "duration(inseconds)"}
+NO_RESPONSE = "previews, tests or spam in Qualtrics"
+
+
+def is_qualtrics(names: Collection[str]) -> bool:
+    keys = set(map(column_key, names))
+    return bool(keys & OWN_COLUMNS) and len(keys & (OWN_COLUMNS | ANY_SURVEY)) > 1
+
+
+MARKS = [
+    Mark(NO_RESPONSE, STATUS, "(offline )?survey (preview|test)( spam)?"),
+    Mark(NO_RESPONSE, STATUS, ".*spam", is_qualtrics),
+    # The codes are sums of 1 for a preview, 2 for a test, 8 for spam, and others that do no harm.
+    Mark(NO_RESPONSE, "status[xy]?", "1|2|8|9|12|17|40", is_qualtrics, others=r"0|4|\d\d+"),
+    Mark(NO_RESPONSE, "distributionchannel", "preview|test", is_qualtrics),
+    Mark("from unfinished responses", "finished", "false|0", is_qualtrics, rejects=False),
+]
+
+
+def header_of(top: list[Row]) -> tuple[Header, list[Row]] | None:
+    """Under the names stand the questions and then, except in a workbook, the import ids."""
+    for start, (names, questions) in enumerate(zip(top, top[1:], strict=False)):
+        third = top[start + 2] if start + 2 < len(top) else []
+        has_ids = any(cell.startswith('{"ImportId"') for cell in third)
+        by_name = dict(zip(map(str.strip, names), questions, strict=False))
+        fixed = [("StartDate", "Start Date"), ("ResponseId", "Response ID")]
+        if has_ids or any(by_name.get(name) == question for name, question in fixed):
+            return Header(names, questions), top[start + 2 + has_ids :]
+    return None
 
 
 def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:

@@ -9,7 +9,6 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, guessed
-from pairflow.inputs.annotations.statuses import rejected_rows
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.platforms.wrapped import SEVERAL, encoded, members, structure_of, unwrapped
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
@@ -22,15 +21,23 @@ FREE_TEXT = re.compile(r"(worker|general|additional)?(comment|feedback|note|rema
 Questions = dict[str, pd.Series]  # by name, each row's answer; several answers are a JSON list
 
 
-def short_key(name: str) -> str:
+def _short_name(name: str) -> str:
     """`rude` also names `Answer.rude` and `rude.responses`."""
-    return column_key(PLATFORMS_PART.sub("", name, count=1).removesuffix(".label"))
+    return PLATFORMS_PART.sub("", name, count=1).removesuffix(".label").casefold()
+
+
+def short_key(name: str) -> str:
+    return column_key(_short_name(name))
 
 
 def question_named(label: str, names: Iterable[str]) -> str | None:
     names = list(names)
-    exact = (name for name in names if column_key(name) == column_key(label))
-    return next(exact, next((name for name in names if short_key(name) == short_key(label)), None))
+    for key in (str.casefold, column_key, _short_name, short_key):
+        if len(fits := [name for name in names if key(name) == key(label)]) > 1:
+            raise InputError(f"{label!r} could mean any of {some(fits)}. Name one with --label.")
+        if fits:
+            return fits[0]
+    return None
 
 
 def with_label(
@@ -46,10 +53,12 @@ def with_label(
         name = named
     else:
         return _of_an_option(table, questions, reading.label, notes)
-    answers = _one_class_each(table, questions[name], name, platform, reading)
-    if name in table and (answers.astype("str") == per_value(table[name]).astype("str")).all():
-        return Shape(table, {"label": name})
-    return Shape(_with_columns(table, questions).assign(**{name: answers}), {"label": name})
+    answers = per_value(questions[name], unwrapped)
+    nested = answers.isin([text for text in answers.cat.categories if structure_of(text)])
+    classes = answers.astype("str").mask(nested, "")
+    if name not in table or (classes != per_value(table[name]).astype("str")).any():
+        table = _with_columns(table, questions).assign(**{name: classes})
+    return Shape(table, {"label": name}, unreadable=answers[nested], platform=platform)
 
 
 def _only_question(questions: Questions, platform: str, reading: Reading) -> str:
@@ -72,25 +81,19 @@ def _with_columns(table: pd.DataFrame, questions: Questions) -> pd.DataFrame:
     return pd.concat([table, pd.DataFrame(made, table.index)], axis=1)
 
 
-def _one_class_each(
-    table: pd.DataFrame, answers: pd.Series, name: str, platform: str, reading: Reading
-) -> pd.Series:
-    answers = per_value(answers, unwrapped)
-    nested = answers.isin([text for text in answers.cat.categories if structure_of(text)])
-    if not nested.any():
-        return answers.astype("str")
-    counted = nested if reading.keep_rejected else nested & ~rejected_rows(table)
-    if counted.any():
-        example = answers[counted].iloc[0]
-        way_out = "Name a question with one answer in --label."
-        if (structure := structure_of(example)) == SEVERAL:
-            option = f"{name}.{encoded(members(example)[0])}"
-            way_out = f"To read whether one option was chosen, name it, as in --label {option!r}."
-        raise InputError(
-            f"{platform} has {structure} in {counted.sum():,} rows of {name!r}, such as "
-            f"{example[:60]!r}, and pairflow reads one class per annotation. {way_out}"
-        )
-    return answers.astype("str").mask(nested, "")
+def refuse_unreadable(answers: pd.Series, name: str, platform: str) -> None:
+    """`answers` are those to the question `name` that are more than one class."""
+    if answers.empty:
+        return
+    example = answers.iloc[0]
+    way_out = "Name a question with one answer in --label."
+    if (structure := structure_of(example)) == SEVERAL:
+        option = f"{name}.{encoded(members(example)[0])}"
+        way_out = f"To read whether one option was chosen, name it, as in --label {option!r}."
+    raise InputError(
+        f"{platform} has {structure} in {len(answers):,} rows of {name!r}, such as "
+        f"{example[:60]!r}, and pairflow reads one class per annotation. {way_out}"
+    )
 
 
 def _is_ticked_or_blank(column: pd.Series) -> bool:
@@ -108,7 +111,8 @@ def _of_an_option(table: pd.DataFrame, questions: Questions, label: str, notes: 
         for option in {option for options in chosen.values() for option in options}:
             spellings = [f"{name}.{option}", f"{name}:::{option}", f"{name}:::scale_{option}"]
             spellings += [f"{name}.{option}.on", f"{PLATFORMS_PART.sub('', name, 1)}.{option}"]
-            if spelling := question_named(label, spellings):
+            ways = [(key, way) for key in (column_key, short_key) for way in spellings]
+            if spelling := next((way for key, way in ways if key(way) == key(label)), None):
                 column = find_column(table, label) or spelling
                 ticks = _ticks(answers, chosen, option, name, notes)
                 return Shape(table.assign(**{column: ticks}), {"label": column})

@@ -3,11 +3,15 @@
 import pandas as pd
 
 from pairflow.base.notes import Notes
+from pairflow.inputs.platforms.marks import Mark
 from pairflow.inputs.platforms.questions import with_label
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.settings.reading import Reading
 
 PERSON = "ASSIGNMENT:worker_id"
+MARKS = [
+    Mark("rejected, skipped or expired on Toloka", "assignment:status", "rejected|skipped|expired")
+]
 
 
 def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:

@@ -15,6 +15,7 @@ from pairflow.inputs.annotations.columns import USUAL_NAMES, columns_of, find_co
 from pairflow.inputs.annotations.joins import ids_of, key_column
 from pairflow.inputs.annotations.reader import Annotations
 from pairflow.inputs.annotations.texts import joined_texts
+from pairflow.inputs.platforms import OF_OTHER_TABLES
 from pairflow.inputs.predictions.confidences import (
     agree,
     check_scores,
@@ -58,7 +59,7 @@ def read_with_items(
     """The table, and the item of each of its rows. Its header may name any of `columns`."""
     name = str(annotations.columns["item"])
     known = {"score", "prediction", "id", *map(column_key, [name, *columns]), *USUAL_NAMES["item"]}
-    table = given = read_table(source, known, notes)
+    table = given = read_table(source, known, notes, OF_OTHER_TABLES)
     if name == annotations.columns["text"]:
         parts = [find_column(table, part) for part in columns_of("text", annotations.columns)]
         if found := [part for part in parts if part]:

@@ -5,12 +5,16 @@ import re
 import unicodedata
 from collections.abc import Callable
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pairflow.inputs.tables.limits import MAX_COLUMNS
 
+
+@lru_cache(2 * MAX_COLUMNS, typed=True)
 def column_key(name: object) -> str:
     """`Worker ID`, `worker_id` and `WorkerId` are one column."""
     text = unicodedata.normalize("NFKC", str(name)).casefold()

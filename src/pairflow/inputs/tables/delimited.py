@@ -4,34 +4,45 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import chain, count, islice
 from typing import IO, Any, TextIO
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.inputs.tables.cells import as_text, column_key
+from pairflow.inputs.tables.habits import Habits
 from pairflow.inputs.tables.headers import (
     ROWS_ABOVE_HEADER,
     Header,
     Row,
     find_header,
     header_likeness,
+    told_apart,
     top_rows,
 )
 from pairflow.inputs.tables.limits import MAX_CELL_CHARACTERS, lines_of, require_within
-from pairflow.inputs.tables.regular_rows import RegularRows
+from pairflow.inputs.tables.opening import FORMATS
 
 SEPARATORS = ",;\t|"
 ROWS_AT_ONCE = 50_000
 LONG_FILE = MAX_CELL_CHARACTERS  # from this many characters, Arrow is worth its start-up
+BLOCK = 2**22
 BLANK_ROWS = "Blank rows were left out, so the rows below them have moved up."
 Pieces = Iterator[pd.DataFrame]  # chunks of one table; a column that a chunk lacks is blank
 
 
-def read_delimited(file: TextIO, known: Collection[str], notes: Notes, about: str) -> Pieces:
+def read_delimited(
+    file: TextIO, known: Collection[str], habits: Habits, notes: Notes, about: str
+) -> Pieces:
     """`known` holds keys of columns that the header may name."""
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     top = file.read(MAX_CELL_CHARACTERS)
@@ -47,37 +58,36 @@ def read_delimited(file: TextIO, known: Collection[str], notes: Notes, about: st
     file.seek(0)
     notes.remarks.append(f"{about}, separated by {separator!r}.")
     dialect = {"delimiter": separator, "quoting": quoting, "skipinitialspace": padded}
-    reader, lines_before = csv.reader(lines_of(file), strict=True, **dialect), 0
+    reader = csv.reader(lines_of(file), strict=True, **dialect)
     try:
-        header, first = find_header(top_rows(reader), known, notes)
-        width = header.width
-        if width > 1 and quoting == csv.QUOTE_MINIMAL and not padded and len(top) >= LONG_FILE:
-            yield from _pieces(first, header, notes)
-            for piece in (regular := RegularRows(file, separator, width)):
-                if _has_filler(piece, header):
-                    break
-                yield _named(piece, header)
-            first, lines_before = [], reader.line_num + regular.lines_passed
-            rest = chain(lines_of(io.StringIO(regular.unread, newline="")), lines_of(file))
-            reader = csv.reader(rest, strict=True, **dialect)
-        yield from _pieces(chain(first, reader), header, notes)
+        header, first = _header_of(reader, known, habits, notes)
+        is_usual = header.width > 1 and quoting == csv.QUOTE_MINIMAL and not padded
+        rest = _by_arrow(file, separator, header) if is_usual and len(top) >= LONG_FILE else None
+        yield from _pieces(chain(first, reader), header, habits, notes)
+        if rest is not None:
+            yield from (
+                _named(rest[start : start + ROWS_AT_ONCE].reset_index(drop=True), header, notes)
+                for start in range(0, len(rest), ROWS_AT_ONCE)
+            )
     except csv.Error as error:
         if "field limit" in str(error):
             require_within(MAX_CELL_CHARACTERS + 1, MAX_CELL_CHARACTERS, "characters in a cell")
         raise InputError(
-            f"at or before line {lines_before + reader.line_num}, {error}. Put quotes around any "
-            "text with a separator or a line break, and double the quotes within it."
+            f"at or before line {reader.line_num}, {error}. Put quotes around any "
+            f"text with a separator or a line break, and double the quotes within it. {FORMATS}"
         ) from None
 
 
-def read_workbook(file: IO[bytes], known: Collection[str], notes: Notes, about: str) -> Pieces:
+def read_workbook(
+    file: IO[bytes], known: Collection[str], habits: Habits, notes: Notes, about: str
+) -> Pieces:
     """From the sheet that names the most known columns."""
     sheets = sheets_of(file)
     hits = [
         max((header_likeness(map(as_text, row), known)[0] for row in top), default=-1)
         for top in (sheet.to_python(nrows=ROWS_ABOVE_HEADER + 1) for sheet in sheets)
     ]
-    best = [sheet for sheet, count in zip(sheets, hits, strict=True) if count == max(hits)]
+    best = [sheet for sheet, found in zip(sheets, hits, strict=True) if found == max(hits)]
     if len(best) > 1:
         raise InputError(
             f"the sheets {best[0].name!r} and {best[1].name!r} fit equally well. "
@@ -86,8 +96,8 @@ def read_workbook(file: IO[bytes], known: Collection[str], notes: Notes, about: 
     rows = ([as_text(cell) for cell in row] for row in best[0].to_python())
     notes.remarks.append(f"{about}: read the sheet {best[0].name!r}.")
     try:
-        header, first = find_header(top_rows(rows), known, notes)
-        yield from _pieces(chain(first, rows), header, notes)
+        header, first = _header_of(rows, known, habits, notes)
+        yield from _pieces(chain(first, rows), header, habits, notes)
     except csv.Error as error:
         raise InputError(f"{error}. Give every column a name.") from None
 
@@ -97,7 +107,7 @@ def sheets_of(file: IO[bytes]) -> list[CalamineSheet]:
         book = CalamineWorkbook.from_filelike(file)
         return [book.get_sheet_by_name(name) for name in book.sheet_names]
     except CalamineError as error:
-        raise InputError(f"it is no workbook that opens ({error}). Save it as CSV.") from None
+        raise InputError(f"it is no workbook that opens ({error}). {FORMATS}") from None
 
 
 def is_padded(top: str, separator: str) -> bool:
@@ -117,50 +127,94 @@ def _is_plain(file: TextIO) -> bool:
     return stray_quotes and len(widths) == 1
 
 
-def _pieces(rows: Iterable[Row], header: Header, notes: Notes) -> Pieces:
-    records = _records(rows, header, notes)
+def _header_of(
+    rows: Iterator[Row], known: Collection[str], habits: Habits, notes: Notes
+) -> tuple[Header, list[Row]]:
+    """The header, and the rows below it that were read to find it."""
+    top = top_rows(rows)
+    if not (filled := [row for row in top if not _is_blank(row)]):
+        raise InputError("it is empty. It needs a header and some rows.")
+    return habits.tall_header(filled) or find_header(top, known, notes)
+
+
+def _by_arrow(file: TextIO, separator: str, header: Header) -> pd.DataFrame | None:
+    """The rest of `file`, far faster than by `csv`. If a row is irregular, nothing is read."""
+    start, data = file.tell(), bytearray(b"\n")  # Arrow would drop a byte order mark at the start
+    while block := file.read(BLOCK):
+        data += block.encode()
+    # Where a block ends within a text's "\r\n", Arrow loses the "\n". So no block may end in "\r".
+    size = next(n for n in count(BLOCK + len(data) // 16) if b"\r" not in data[n - 1 :: n])
+    types = {str(place): pa.large_string() for place in range(header.width)}
+    with ThreadPoolExecutor(1) as thread, suppress(pa.ArrowInvalid):
+        is_well_quoted = thread.submit(_is_well_quoted, data, separator)
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data)),
+            pyarrow.csv.ReadOptions(column_names=list(types), block_size=size, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
+        )
+        if is_well_quoted.result():
+            return _without_filler(table.to_pandas().set_axis(range(len(types)), axis=1), header)
+    file.seek(start)
+    return None
+
+
+def _is_well_quoted(data: bytearray, separator: str) -> bool:
+    """Arrow passes over broken quoting in silence."""
+    ends = f"{separator}\r\n"
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*|)'
+    buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int64)), pa.py_buffer(data)]
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, buffers)  # with no copy
+    return bool(pc.match_substring_regex(whole, rf"\A(?:{cell}[{ends}])*{cell}\z")[0].as_py())
+
+
+def _without_filler(table: pd.DataFrame, header: Header) -> pd.DataFrame:
+    last = header.width - 1
+    doubtful = (table[0].str.strip() == "") | (table[last] == header.names[last])
+    rows = table[doubtful].itertuples(name=None)
+    filler = [place for place, *row in rows if _is_blank(row) or _repeats(row, header.names, last)]
+    return table.drop(filler) if filler else table
+
+
+def _is_blank(row: Row) -> bool:
+    return not any(map(str.strip, row))
+
+
+def _repeats(row: Row, names: Row, last: int) -> bool:
+    """Whether it is the header again, as in files that were pasted together."""
+    is_alike = last > 0 and row[last : last + 1] == [names[last]]
+    return is_alike and list(map(column_key, row)) == list(map(column_key, names))
+
+
+def _pieces(rows: Iterable[Row], header: Header, habits: Habits, notes: Notes) -> Pieces:
+    records = _records(rows, header, habits, notes)
     while chunk := list(islice(records, ROWS_AT_ONCE)):
-        yield _named(pd.DataFrame(chunk, dtype="str"), header)
+        yield _named(pd.DataFrame(chunk, dtype="str"), header, notes)
 
 
-def _named(piece: pd.DataFrame, header: Header) -> pd.DataFrame:
-    given = header.names
-    names = [given[n] if given[n].strip() else f"column {n + 1}" for n in piece]
-    in_use = [bool(given[n].strip()) or (piece[n] != "").any() for n in piece]
-    piece = piece.set_axis(names, axis=1).loc[:, in_use]
+def _named(piece: pd.DataFrame, header: Header, notes: Notes) -> pd.DataFrame:
+    given = [name.strip() for name in header.names[: header.width]]
+    names = told_apart([name or f"column {n}" for n, name in enumerate(given, 1)], notes)
+    unused = [n for n, name in enumerate(given) if not name and (piece[n] == "").all()]
+    piece = piece.set_axis(names, axis=1).drop(columns=[names[n] for n in unused])
     if header.questions:
-        piece.attrs["questions"] = header.questions
+        piece.attrs["questions"] = dict(zip(names, header.questions, strict=False))
     return piece
 
 
-def _has_filler(piece: pd.DataFrame, header: Header) -> bool:
-    """Whether `_records` would leave out a row: a blank one, or a repeated header."""
-    last = piece.columns[-1]
-    doubtful = piece[(piece[0].str.strip() == "") | (piece[last] == header.names[last])]
-    return len(list(_records(doubtful.to_numpy().tolist(), header, Notes()))) < len(doubtful)
-
-
-def _records(rows: Iterable[Row], header: Header, notes: Notes) -> Iterator[Row]:
-    names, width = header.names, header.width
-    keys, after_blank = list(map(column_key, names)), False
-    # MTurk names two last columns for the reviewer, and writes no cells for them.
-    needed = width - 2 if keys[width - 2 : width] == ["approve", "reject"] else width
+def _records(rows: Iterable[Row], header: Header, habits: Habits, notes: Notes) -> Iterator[Row]:
+    names, width, after_blank = header.names, header.width, False
+    needed = width - habits.unwritten_columns(names[:width])
     for row in rows:
-        if not any(map(str.strip, row)):
+        if _is_blank(row):
             after_blank = True
             continue
         if after_blank and width == 1 and BLANK_ROWS not in notes.warnings:
             notes.warnings.append(BLANK_ROWS)  # with one column, only position identifies a row
-        if (
-            width > 1
-            and row[width - 1 : width] == names[width - 1 : width]
-            and list(map(column_key, row)) == keys
-        ):
-            continue  # a repeated header, from files that were pasted together
+        if _repeats(row, names, width - 1):
+            continue
         if len(row) != width:
-            if row in (["```"], ["~~~"]):
-                raise InputError("it is within a code fence. Delete all lines around the table.")
-            if len(row) < needed or any(map(str.strip, row[width:])):
+            if len(row) < needed or not _is_blank(row[width:]):
                 raise csv.Error(
                     f"a row that starts {row[0][:30]!r} has {len(row)} cells, not {width}"
                 )

@@ -1,11 +1,11 @@
 """Find the header among the first rows of a table."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.tables.cells import column_key
@@ -19,7 +19,7 @@ Row = list[str]
 
 class Header(NamedTuple):
     names: Row
-    questions: dict[str, str]  # Qualtrics', by column. They go into the table's `attrs`
+    questions: Row  # a survey's wording of each column. It goes into the table's `attrs`
 
     @property
     def width(self) -> int:
@@ -43,15 +43,11 @@ def header_likeness(row: Iterable[str], known: Collection[str]) -> tuple[int, in
 
 def find_header(top: list[Row], known: Collection[str], notes: Notes) -> tuple[Header, list[Row]]:
     """The header, and the rows of `top` that are below it."""
-    if not any(cell.strip() for row in top for cell in row):
-        raise InputError("it is empty. It needs a header and some rows.")
-    if qualtrics := _of_qualtrics([row for row in top if any(map(str.strip, row))]):
-        return qualtrics
     above = max(range(len(top)), key=lambda number: header_likeness(top[number], known))
     above = _header_over(above, top, {*known, *CHARACTERISTICS})
     if above:
         notes.remarks.append(f"Left out {above} rows above the header, {some(top[above])}.")
-    return Header(top[above], {}), top[above + 1 :]
+    return Header(top[above], []), top[above + 1 :]
 
 
 def _header_over(best: int, top: list[Row], known: Collection[str]) -> int:
@@ -79,13 +75,22 @@ def are_names(row: Row, below: list[Row]) -> bool:
     return is_distinct and not any(map(NUMBER_OR_DATE.fullmatch, cells)) and not any(repeats)
 
 
-def _of_qualtrics(top: list[Row]) -> tuple[Header, list[Row]] | None:
-    """Under the names stand the questions and then, except in a workbook, the import ids."""
-    for start, (names, questions) in enumerate(zip(top, top[1:], strict=False)):
-        third = top[start + 2] if start + 2 < len(top) else []
-        has_ids = any(cell.startswith('{"ImportId"') for cell in third)
-        by_name = dict(zip(map(str.strip, names), questions, strict=False))
-        fixed = [("StartDate", "Start Date"), ("ResponseId", "Response ID")]
-        if has_ids or any(by_name.get(name) == question for name, question in fixed):
-            return Header(names, by_name), top[start + 2 + has_ids :]
-    return None
+def told_apart(names: list[str], notes: Notes) -> list[str]:
+    """Each column of a repeated name gets underscores: `Q9_`, `Q9__`.
+
+    Names are compared without those, so `Q9` still fits both, and is refused only if it is used.
+    """
+    counts = Counter(map(str.casefold, names))
+    taken, distinct, renamed = set(counts), [], []
+    for given in names:
+        name = given
+        if counts[given.casefold()] > 1:
+            while name.casefold() in taken:
+                name += "_"
+            taken.add(name.casefold())
+            renamed.append(name)
+        distinct.append(name)
+    warning = f"Some columns share a name, and are now {some(renamed, 10)}."
+    if renamed and warning not in notes.warnings:
+        notes.warnings.append(warning)
+    return distinct

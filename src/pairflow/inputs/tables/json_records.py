@@ -12,9 +12,9 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.inputs.tables.delimited import ROWS_AT_ONCE, Pieces
 from pairflow.inputs.tables.flat_records import Record, flattened
+from pairflow.inputs.tables.habits import Habits
 from pairflow.inputs.tables.json_cells import Number, table_of
-from pairflow.inputs.tables.json_exports import rows_of
-from pairflow.inputs.tables.limits import MAX_BYTES_AT_ONCE, MAX_NESTING, require_within
+from pairflow.inputs.tables.limits import MAX_JSON_CHARACTERS, MAX_NESTING, require_within
 
 RECORDS_LOOKED_AT = 50_000
 # Rows with these keys go to TRL's trainers, which read numbers and booleans in them.
@@ -36,14 +36,14 @@ _loads = json.JSONDecoder(
 ).decode
 
 
-def read_json(file: TextIO, notes: Notes) -> Pieces:
-    """Flat records, and a platform's export, give text. Other records keep their values' types."""
+def read_json(file: TextIO, habits: Habits, notes: Notes) -> Pieces:
+    """Flat records give text, as do rows that `habits` make. Other records keep their types."""
     try:
         records = iter(_records(file))
         top = list(islice(records, RECORDS_LOOKED_AT))
-        rows = rows_of(chain(top, records), notes)
+        rows = (row for row in habits.rows_of(chain(top, records), notes) if row != {})
         chunk = list(islice(rows, ROWS_AT_ONCE))
-        # An export's rows are made anew, so they are not among its records.
+        # Rows that were made anew are not among the records.
         are_records = not set(map(id, top)).isdisjoint(map(id, chunk))
         as_table = table_of if are_records and any(map(_needs_types, top)) else _as_texts
         del top
@@ -70,7 +70,7 @@ def _as_texts(records: list[Record]) -> pd.DataFrame:
 
 
 def _records(file: TextIO) -> Iterable[Record]:
-    lines = (line for line in iter(partial(file.readline, MAX_BYTES_AT_ONCE), "") if line.strip())
+    lines = (line for line in iter(partial(file.readline, MAX_JSON_CHARACTERS), "") if line.strip())
     try:
         first, second = _loads(next(lines)), next(lines, None)
     except json.JSONDecodeError:
@@ -78,8 +78,8 @@ def _records(file: TextIO) -> Iterable[Record]:
     file.seek(0)
     if isinstance(first, dict) and second:
         return (_parse(line, number) for number, line in enumerate(file) if line.strip())
-    text = file.read(MAX_BYTES_AT_ONCE + 1)
-    require_within(len(text), MAX_BYTES_AT_ONCE, "characters in one JSON document")
+    text = file.read(MAX_JSON_CHARACTERS + 1)
+    require_within(len(text), MAX_JSON_CHARACTERS, "characters in one JSON document")
     document = _parse(text)
     if isinstance(document, list):
         return document

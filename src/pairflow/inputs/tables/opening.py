@@ -1,37 +1,29 @@
 """Open a file, and tell its kind from its content, never from its name."""
 
-import codecs
 import gzip
 import io
 import re
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from itertools import accumulate
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, TextIO, cast
+
+import charset_normalizer
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
-from pairflow.inputs.tables.limits import (
-    MAX_BYTES_AT_ONCE,
-    MAX_PARQUET_GROWTH,
-    require_modest_growth,
-    require_within,
-)
-from pairflow.inputs.tables.unpacked_sizes import parquet_sizes, workbook_sizes
-from pairflow.inputs.tables.unread_formats import (
-    TELLING_LENGTH,
-    WORD,
-    refuse_json_below_text,
-    refuse_unread_format,
-)
+from pairflow.inputs.tables.limits import FREELY_UNPACKED_BYTES, MAX_GROWTH
 
-BLOCK = 2**20
-ENCODINGS = ["utf-8", "utf-32", "utf-16", "cp1252"]  # the middle two need a byte order mark
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # the middle two need a byte order mark
 GZIP, PARQUET, OLD_OFFICE = b"\x1f\x8b", b"PAR1", b"\xd0\xcf\x11\xe0"
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")  # the second is an empty one
+CHARACTERS_LOOKED_AT = 2**20
+FORMATS = (
+    "pairflow reads CSV, TSV, JSON, JSON Lines, Excel and Parquet, also gzipped or alone in a ZIP. "
+    "Save the table as one of those, with any text in UTF-8."
+)
 
 
 class Parquet(NamedTuple):
@@ -62,14 +54,17 @@ def opened(path: Path, notes: Notes) -> Iterator[Parquet | Workbook | Json | Del
         if not raw.seekable():
             raise InputError("it is a pipe, and is read more than once. Save it as a file.")
         try:
-            yield _by_kind(_unpacked(raw, path.name, notes), path, notes)
+            file = _unpacked(raw, path.name, notes)
+            _require_modest_growth(file, path.stat().st_size)
+            yield _by_kind(file, path.name, notes)
         except MemoryError:
             raise InputError("it does not fit in memory. Split or shorten it.") from None
 
 
 def _head(file: BinaryIO) -> bytes:
+    """The bytes that tell a format. This rewinds the file."""
     file.seek(0)
-    head = file.read(TELLING_LENGTH)
+    head = file.read(4)
     file.seek(0)
     return head
 
@@ -78,22 +73,18 @@ def _unpacked(file: BinaryIO, name: str, notes: Notes) -> BinaryIO:
     """What a gzip or a ZIP of one file holds. Any other file is returned as it is."""
     if _head(file).startswith(GZIP):
         return cast(BinaryIO, gzip.GzipFile(fileobj=file))
-    if not _head(file).startswith(ZIP) or _is_workbook(archive := zipfile.ZipFile(file)):
+    if _head(file) not in ZIP or _is_workbook(archive := zipfile.ZipFile(file)):
         return file
-    members = _files_in(archive)
-    if len(members) != 1 or not _is_plainly_packed(members[0]):
-        raise _not_a_table(archive)
-    notes.remarks.append(f"{name}: read its one file, {members[0].filename!r}.")
-    return cast(BinaryIO, archive.open(members[0]))
-
-
-def _files_in(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    """Without folders, and the hidden files that macOS adds."""
-    return [
+    members = [  # macOS adds hidden files
         member
         for member in archive.infolist()
         if not member.is_dir() and not Path(member.filename).name.startswith(".")
     ]
+    if len(members) != 1 or not _is_plainly_packed(members[0]):
+        names = some((member.filename for member in members), 10) or "nothing"
+        raise InputError(f"it is a ZIP archive of {names}. {FORMATS}")
+    notes.remarks.append(f"{name}: read its one file, {members[0].filename!r}.")
+    return cast(BinaryIO, archive.open(members[0]))
 
 
 def _is_plainly_packed(member: zipfile.ZipInfo) -> bool:
@@ -103,74 +94,46 @@ def _is_plainly_packed(member: zipfile.ZipInfo) -> bool:
 
 def _is_workbook(archive: zipfile.ZipFile) -> bool:
     parts = r"(?i)/?xl[/\\]workbook\.(xml|bin)|content\.xml"  # Excel's, and OpenDocument's
-    return any(re.fullmatch(parts, name) for name in archive.namelist()) and all(
-        map(_is_plainly_packed, archive.infolist())
-    )
+    return any(re.fullmatch(parts, name) for name in archive.namelist())
 
 
-def _not_a_table(archive: zipfile.ZipFile) -> InputError:
-    if "word/document.xml" in archive.namelist():
-        return InputError(f"it is {WORD}")
-    names = some((member.filename for member in _files_in(archive)), 10) or "nothing"
-    return InputError(f"it is a ZIP archive of {names}. Unpack it, and name the table.")
+def _require_modest_growth(file: BinaryIO, packed: int) -> None:
+    """Refuse a small file that would fill the memory, before any of it is held."""
+    size = file.seek(0, io.SEEK_END)
+    if _head(file) in ZIP:  # a workbook is an archive of its own
+        size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+    if size > max(FREELY_UNPACKED_BYTES, MAX_GROWTH * packed):
+        raise InputError(
+            f"it unpacks to more than {FREELY_UNPACKED_BYTES // 2**20} MiB and {MAX_GROWTH} times "
+            "its size, which is past the limit. If it is meant to be so large, give it as plain "
+            "CSV or JSON Lines."
+        )
 
 
-def _by_kind(file: BinaryIO, path: Path, notes: Notes) -> Parquet | Workbook | Json | Delimited:
-    head, packed = _head(file), path.stat().st_size
-    if not head.startswith((PARQUET, OLD_OFFICE, *ZIP)):
-        refuse_unread_format(head.decode("latin-1"))
-        return _as_text(file, _encoding(file, packed), path.name, notes)
-    require_modest_growth(file.seek(0, io.SEEK_END), packed)
-    if head.startswith(PARQUET):
-        for size in accumulate(parquet_sizes(file)):
-            require_modest_growth(size, packed, MAX_PARQUET_GROWTH)
-    elif head.startswith(ZIP):
-        _check_workbook(zipfile.ZipFile(file), packed)
-    elif _is_old_word(file):
-        raise InputError(f"it is {WORD}")
-    file.seek(0)
-    return Parquet(file) if head.startswith(PARQUET) else Workbook(file, path.name)
-
-
-def _check_workbook(archive: zipfile.ZipFile, packed: int) -> None:
-    if not _is_workbook(archive):
-        raise _not_a_table(archive)
-    declared = sum(member.file_size for member in archive.infolist())
-    require_within(declared, MAX_BYTES_AT_ONCE, "bytes in a workbook")
-    for size in accumulate(workbook_sizes(archive)):
-        require_modest_growth(size, packed)
-
-
-def _is_old_word(file: BinaryIO) -> bool:
-    """.doc and .xls share a container, which names its streams in UTF-16."""
-    file.seek(0)
-    content = file.read()
-    word, excel = (name.encode("utf-16-le") in content for name in ("WordDocument", "Workbook"))
-    return word and not excel
-
-
-def _encoding(file: BinaryIO, packed: int) -> str:
-    """The first that decodes the whole file, of which only a block is held at a time."""
-    for encoding in ENCODINGS:
-        file.seek(0)
-        with suppress(UnicodeError):
-            for _ in codecs.iterdecode(iter(lambda: file.read(BLOCK), b""), encoding):
-                require_modest_growth(file.tell(), packed)
-            return encoding
-    raise InputError("it is no text table. Save it as CSV in UTF-8.")
-
-
-def _as_text(file: BinaryIO, encoding: str, name: str, notes: Notes) -> Json | Delimited:
+def _by_kind(file: BinaryIO, name: str, notes: Notes) -> Parquet | Workbook | Json | Delimited:
+    if (head := _head(file)) == PARQUET:
+        return Parquet(file)
+    if head in (OLD_OFFICE, *ZIP):
+        return Workbook(file, name)
+    encoding = _encoding(file)
     file.seek(0)
     text = io.TextIOWrapper(file, encoding.replace("utf-8", "utf-8-sig"), newline="")
-    top = text.read(BLOCK)
+    top = text.read(CHARACTERS_LOOKED_AT)
     text.seek(0)
-    refuse_unread_format(top)
     if "\0" in top:
-        raise InputError("it holds NUL bytes, so it is no text table. Save it as CSV in UTF-8.")
+        raise InputError(f"it is no text table. {FORMATS}")
     if encoding == "cp1252":
         notes.warnings.append(f"{name} is not UTF-8, and was read as Windows-1252.")
-    if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', top):
-        return Json(text, f"{name}: {encoding}")
-    refuse_json_below_text(top)
-    return Delimited(text, f"{name}: {encoding}")
+    kind = Json if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', top) else Delimited
+    return kind(text, f"{name}: {encoding}")
+
+
+def _encoding(file: BinaryIO) -> str:
+    # With samples of no length, only the bytes decide. The library would otherwise judge how
+    # natural the text looks, and take odd but valid UTF-8 for Windows-1252.
+    match = charset_normalizer.from_fp(
+        file, steps=1, chunk_size=0, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InputError(f"it is no text table. {FORMATS}")
+    return match.encoding.replace("_", "-")

@@ -17,10 +17,11 @@ from pairflow.base.notes import Notes
 from pairflow.base.places import errors_headed
 from pairflow.inputs.tables.cells import column_key, per_value
 from pairflow.inputs.tables.delimited import ROWS_AT_ONCE, Pieces, read_delimited, read_workbook
+from pairflow.inputs.tables.habits import PLAIN, Habits
+from pairflow.inputs.tables.headers import told_apart
 from pairflow.inputs.tables.json_cells import is_structured
-from pairflow.inputs.tables.json_exports import without_helpers
 from pairflow.inputs.tables.json_records import read_json
-from pairflow.inputs.tables.limits import MAX_CELL_CHARACTERS, MAX_ROWS, require_within
+from pairflow.inputs.tables.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, MAX_ROWS, require_within
 from pairflow.inputs.tables.opening import Json, Parquet, Workbook, opened
 
 Table: TypeAlias = pd.DataFrame | Path | str
@@ -44,35 +45,32 @@ def _without_collecting() -> Iterator[None]:
 
 @_without_collecting()
 def read_table(
-    source: Table, known: Collection[str], notes: Notes, for_adapters: bool = False
+    source: Table, known: Collection[str], notes: Notes, habits: Habits = PLAIN
 ) -> pd.DataFrame:
-    """Cells of text files stay text. `known` holds keys of columns that the header may name.
-
-    `for_adapters` keeps the columns and rows that only a platform's adapter knows what to do with.
-    """
+    """Cells of text files stay text. `known` holds keys of columns that the header may name."""
     pieces, rows = [], 0
-    for piece in read_pieces(source, known, notes, for_adapters):
+    for piece in read_pieces(source, known, notes, habits):
         pieces.append(piece)
         with reading(source):
             require_within(rows := rows + len(piece), MAX_ROWS, "rows")
     table = pd.concat(pieces, ignore_index=True)
-    with reading(source):
-        _require_distinct(table.columns)
-    return table.fillna({name: "" for name in table if not all(name in part for part in pieces)})
+    lacking = set(table).difference(set.intersection(*map(set, pieces)))
+    table = table.fillna(dict.fromkeys(lacking, ""))
+    return table.set_axis(told_apart(list(table), notes), axis=1)
 
 
 def read_pieces(
-    source: Table, known: Collection[str], notes: Notes, for_adapters: bool = False
+    source: Table, known: Collection[str], notes: Notes, habits: Habits = PLAIN
 ) -> Pieces:
     """Like `read_table`, but some thousands of rows at a time."""
     if not isinstance(source, pd.DataFrame | Path | str):
         raise InputError(f"A table must be a DataFrame or a path, not a {type(source).__name__}.")
     is_frame, any_rows = isinstance(source, pd.DataFrame), False
     with reading(source):
-        for piece in [_from_frame(source)] if is_frame else _read(source, known, notes):
-            piece = piece.set_axis([str(name).strip().lstrip("\ufeff") for name in piece], axis=1)
-            _require_distinct(piece.columns)
-            piece = piece if for_adapters else without_helpers(piece)
+        for piece in [_from_frame(source)] if is_frame else _read(source, known, habits, notes):
+            require_within(piece.shape[1], MAX_COLUMNS, "columns")
+            names = [str(name).strip().lstrip("\ufeff") for name in piece]
+            piece = piece.set_axis(told_apart(names, notes), axis=1)
             for _, column in piece.select_dtypes("str").items():
                 require_within(column.str.len().max(), MAX_CELL_CHARACTERS, "characters in a cell")
             if not piece.empty:
@@ -80,11 +78,6 @@ def read_pieces(
                 yield piece
         if not any_rows:
             raise InputError("it has no rows. Check that it is the whole export.")
-
-
-def _require_distinct(names: pd.Index) -> None:
-    if (twice := names[names.str.casefold().duplicated()]).size:
-        raise InputError(f"it has two columns named {twice[0]!r}. Rename one.")
 
 
 @contextmanager
@@ -121,17 +114,17 @@ def _from_frame(table: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(drop=not named_index)
 
 
-def _read(source: Path | str, known: Collection[str], notes: Notes) -> Pieces:
+def _read(source: Path | str, known: Collection[str], habits: Habits, notes: Notes) -> Pieces:
     with opened(Path(source), notes) as file:
         if isinstance(file, Parquet):
             yield from _from_parquet(file.content)
         elif isinstance(file, Workbook):
-            yield from read_workbook(file.content, known, notes, file.about)
+            yield from read_workbook(file.content, known, habits, notes, file.about)
         elif isinstance(file, Json):
             notes.remarks.append(f"{file.about}, JSON.")
-            yield from read_json(file.content, notes)
+            yield from read_json(file.content, habits, notes)
         else:
-            yield from read_delimited(file.content, known, notes, file.about)
+            yield from read_delimited(file.content, known, habits, notes, file.about)
 
 
 def _from_parquet(file: BinaryIO) -> Pieces:

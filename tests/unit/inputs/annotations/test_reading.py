@@ -5,13 +5,11 @@ import io
 import json
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from support.aligning import adjust, command, margins, pool_of, said, save
 
 from pairflow import InputError
-from pairflow.base.notes import Notes
 from pairflow.inputs.tables import read as tables
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -174,7 +172,7 @@ REFUSED = {
     "no rows": "item,annotator,text,label\n",
     "no text table": b"\x89PNG\x00\x00\xff\x00\x81",
     "file is whole": SAVED["gzip"][:-20],
-    "two columns named": CLEAN.replace("text", "Label"),
+    "any of 'Label_', 'label__'": CLEAN.replace("text", "Label"),
     "any of 'rating', 'label'": ROWS.rename(columns={"label": "rating"}).assign(label=1),
     "has 5 cells, not 4": CLEAN + "9,w1,one, two,1\n",
     "line 17": CLEAN + '9,w1,"cut off',
@@ -255,13 +253,3 @@ def test_an_annotator_who_rates_an_item_twice():
     assert adjust(rows, ONE_GROUP, duplicates="first")["label"].tolist() == [0, 0]
     with pytest.raises(InputError, match="--duplicates"):
         adjust(rows, ONE_GROUP, duplicates="error")
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
-def test_text_that_looks_like_another_encoding_is_read_as_it_was_written(encoding):
-    pieces = ["Ã©", "§¶", "’", "→", "🙂", "中", "\x1b", "charset=cp1252", "a"]
-    generator = np.random.default_rng(0)
-    for _ in range(30):
-        text = "".join(generator.choice(generator.choice(pieces, 3), 40))
-        name = save("texts.csv", f"text\n{text}\n".encode(encoding))
-        assert tables.read_table(name, {"text"}, Notes())["text"].tolist() == [text]

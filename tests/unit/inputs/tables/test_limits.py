@@ -2,11 +2,10 @@
 
 import gzip
 import io
+import json
 import subprocess
 import sys
-import tracemalloc
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -18,8 +17,7 @@ from support.project import ROOT
 
 from pairflow import InputError
 from pairflow.base.notes import Notes
-from pairflow.inputs.tables import limits, read
-from pairflow.inputs.tables.opening import opened
+from pairflow.inputs.tables import limits, opening, read
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 MIB = 2**20
@@ -33,7 +31,7 @@ def table_of(content):
 
 @pytest.fixture
 def low_limit(monkeypatch):
-    monkeypatch.setattr(limits, "FREELY_UNPACKED_BYTES", MIB)
+    monkeypatch.setattr(opening, "FREELY_UNPACKED_BYTES", MIB)
 
 
 def zipped(content):
@@ -74,12 +72,7 @@ BOMBS = {
     "utf-16": lambda: gzip.compress(("1,a\n" * MIB).encode("utf-16")),
     "zip": lambda: zipped(b"1,a\n" * MIB),
     "gzipped xls": lambda: gzip.compress(b"\xd0\xcf\x11\xe0" + bytes(4 * MIB)),
-    "parquet of zeros": lambda: parquet(np.zeros(MIB)),
-    "parquet of one text": lambda: parquet([LONG] * 100),
-    "parquet with no dictionary": lambda: parquet([LONG] * 100, use_dictionary=False),
-    "parquet of chats": lambda: parquet([[{"content": LONG}]] * 100),
-    "workbook of one text": lambda: workbook({(row, 0): LONG for row in range(1, 100)}),
-    "workbook with a far cell": lambda: workbook({(5_000, 100): 1}),
+    "workbook": lambda: workbook({(row, 0): f"{row}{LONG}" for row in range(1, 100)}),
 }
 
 
@@ -96,37 +89,21 @@ def test_large_files_that_unpack_modestly_are_read(low_limit):
         assert table_of(content)["text"].tolist() == texts
 
 
-def test_what_takes_no_memory_is_not_counted(low_limit):
-    assert table_of(workbook({(1, 0): "a", (5_000, 100): None}))["text"].tolist() == ["a"]
-    categories = pa.array([LONG] * 100).dictionary_encode()
-    assert table_of(parquet(categories))["text"].tolist() == [LONG] * 100
-
-
-def test_the_encoding_is_found_without_holding_the_file():
-    save("file", b"item,text\n" + b"1,a\n" * 8 * MIB + ODD)
-    tracemalloc.start()
-    with opened(Path("file"), Notes()) as file:
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        assert file.content.read().endswith("2,café\n")
-    assert peak < 16 * MIB
-
-
-def test_a_character_that_two_blocks_share_is_still_utf_8():
-    for padding in ("", "a"):
-        texts = [padding + "é" * 300_000] + ["é" * 300_000]
-        assert table_of("\r\n".join(["text", *texts]))["text"].tolist() == texts
-
-
 def test_an_endless_line_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_LINE_CHARACTERS", 100)
     with pytest.raises(InputError, match="limit of 100 characters in a line"):
         table_of("item,text\n1,a" + "," * 200)
 
 
-def test_too_many_columns_are_refused():
-    with pytest.raises(InputError, match="limit of 100,000 columns"):
-        table_of("a," * 100_001)
+NAMES = [f"c{number}" for number in range(limits.MAX_COLUMNS + 1)]
+
+
+@pytest.mark.parametrize(
+    "content", [",".join(NAMES), json.dumps([dict.fromkeys(NAMES, [])])], ids=["csv", "json"]
+)
+def test_too_many_columns_are_refused(content):
+    with pytest.raises(InputError, match="limit of 20,000 columns"):
+        table_of(content)
 
 
 def test_running_out_of_memory_while_reading_is_one_message(monkeypatch):

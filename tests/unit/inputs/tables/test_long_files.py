@@ -1,4 +1,4 @@
-"""Arrow reads the regular part of a long file. The outcome must be that of `csv` alone."""
+"""Arrow reads a long file if it is regular. The outcome must be that of `csv` alone."""
 
 import io
 import random
@@ -8,7 +8,8 @@ import pytest
 
 from pairflow import InputError
 from pairflow.base.notes import Notes
-from pairflow.inputs.tables import delimited, regular_rows
+from pairflow.inputs.tables import delimited
+from pairflow.inputs.tables.habits import PLAIN
 
 HEADER = ["item", "", "text"]
 REGULAR = [
@@ -53,7 +54,8 @@ def random_file(seed):
 def outcome(text):
     notes = Notes()
     try:
-        pieces = list(delimited.read_delimited(io.StringIO(text, newline=""), {"item"}, notes, ""))
+        file = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8-sig", newline="")
+        pieces = list(delimited.read_delimited(file, {"item"}, PLAIN, notes, ""))
     except InputError as error:
         return str(error)
     return pd.concat(pieces).fillna("").sort_index(axis=1).to_dict("list"), notes
@@ -61,17 +63,17 @@ def outcome(text):
 
 @pytest.fixture
 def arrow_reads(monkeypatch):
-    """Returns a list of the blocks that Arrow has read."""
-    parsed, blocks = regular_rows.RegularRows._parsed, []
+    """Returns a list of the tables that Arrow has read."""
+    by_arrow, tables = delimited._by_arrow, []
 
-    def counted(rows, block):
-        table = parsed(rows, block)
-        blocks.extend([block] * (table is not None))
+    def counted(*arguments):
+        table = by_arrow(*arguments)
+        tables.extend([table] * (table is not None))
         return table
 
-    monkeypatch.setattr(regular_rows.RegularRows, "_parsed", counted)
-    monkeypatch.setattr(regular_rows, "CHARACTERS_AT_ONCE", 150)
-    return blocks
+    monkeypatch.setattr(delimited, "_by_arrow", counted)
+    monkeypatch.setattr(delimited, "BLOCK", 50)
+    return tables
 
 
 def test_rows_notes_and_errors_are_the_same_either_way(arrow_reads, monkeypatch):
@@ -81,8 +83,16 @@ def test_rows_notes_and_errors_are_the_same_either_way(arrow_reads, monkeypatch)
     monkeypatch.setattr(delimited, "LONG_FILE", 0)
     for text, expected in zip(texts, by_csv, strict=True):
         assert outcome(text) == expected, text
-    assert len(arrow_reads) > 3 * len(texts)
+    assert len(arrow_reads) > len(texts) / 3
     assert 20 < sum(isinstance(found, str) for found in by_csv) < 100
+
+
+def test_a_line_break_within_a_text_survives_at_the_end_of_a_block(arrow_reads, monkeypatch):
+    monkeypatch.setattr(delimited, "LONG_FILE", 0)
+    for rows in range(60, 80):
+        columns, _ = outcome("item,text\n" + '1,"a\r\nb"\n' * rows)
+        assert columns["text"] == ["a\r\nb"] * rows
+    assert len(arrow_reads) == 20
 
 
 @pytest.mark.parametrize("last", ['x,"a"b', 'x,"open', "x,y,z"])

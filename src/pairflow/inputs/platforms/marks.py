@@ -1,0 +1,143 @@
+"""Find and count the rows that are marked as rejected, withdrawn or unfinished."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.base.prose import listed
+from pairflow.inputs.annotations.classes import NO_LABEL
+from pairflow.inputs.tables.cells import column_key, per_value, value_key
+from pairflow.settings.reading import Reading
+
+# A merge of two tables leaves `Status_x` and `Status_y`, or `Status.1`.
+OF_A_REVIEW = (
+    "((review(er)?|qa|qc|annotation)(status|state|result|decision|outcome|verdict)|lastaction)"
+    "[xy1]?"
+)
+STATUS = f"(prolific|submission|approval|worker)?status[xy1]?|{OF_A_REVIEW}"
+WITHDRAWN = "returned|rejected|withdrawn"
+UNFINISHED = "timed out|screened out"
+STATUS_WORDS = (
+    f"{WITHDRAWN}|{UNFINISHED}|(partially )?approved|awaiting review|active|reserved"
+    "|accepted|submitted|completed?|pending|fixed and accepted|updated|(un|not )?reviewed"
+)
+ROWS_LOOKED_AT = 1_000
+MOST_STATUSES = 20
+
+
+def has_any(keys: str) -> Callable[[Collection[str]], bool]:
+    """A test of a table's column names. `keys` are separated by spaces."""
+    return lambda names: not set(keys.split()).isdisjoint(map(column_key, names))
+
+
+@dataclass(frozen=True)
+class Mark:
+    meaning: str  # what the rows are
+    column: str  # a pattern of column keys
+    values: str  # a pattern of values, in lower case with spaces between the words
+    # Whether a table with these columns is the platform's, where the name alone does not tell.
+    applies: Callable[[Collection[str]], bool] = lambda _: True
+    rejects: bool = True  # or else only casts doubt
+    may_stand_alone: bool = False  # where every value is a status, and those are about the work
+    others: str = ".*"  # a pattern that the column's other values must fit
+    # Whether, beside these labels, the marked value is one of the classes and rejects nothing.
+    is_a_class: Callable[[pd.Series, Reading], bool] | None = None
+
+
+OF_ANY_TABLE = Mark(
+    "marked as rejected, withdrawn or cancelled in a column of that name",
+    "(is|was)?(rejected|withdrawn|cancell?ed)",
+    "true|yes|1",
+    rejects=False,
+    others="false|no|0",
+)
+
+
+@dataclass(frozen=True)
+class Marked:
+    mark: Mark
+    column: str
+    rows: pd.Series  # a mask
+
+
+def marked_rows(
+    table: pd.DataFrame, known: list[Mark], is_about_work: Callable[[str], bool] = lambda _: False
+) -> Iterator[Marked]:
+    """`is_about_work` judges a column of statuses that has none of a platform's beside it."""
+    names = list(table)
+    any_column = re.compile("|".join(mark.column for mark in known))
+    for name in (name for name in names if any_column.fullmatch(column_key(name))):
+        marks = [mark for mark in known if re.fullmatch(mark.column, column_key(name))]
+        marks = [mark for mark in marks if mark.applies(names) or mark.may_stand_alone]
+        if not marks or (marks[0].column == STATUS and _has_many_values(table[name])):
+            continue
+        words = per_value(table[name], _words)
+        for mark in marks:
+            found = _fitting(words, mark.values)
+            if not (found and _all_fit(words, f"{mark.values}|{mark.others}")):
+                continue
+            if mark.applies(names) or (_all_fit(words, STATUS_WORDS) and is_about_work(name)):
+                yield Marked(mark, name, words.isin(found))
+
+
+def rejected_rows(table: pd.DataFrame, known: list[Mark], of_annotators: bool = False) -> pd.Series:
+    """In a table of annotators, a status can be about nothing but their work."""
+    rejected = pd.Series(False, table.index)
+    for found in marked_rows(table, known, lambda _: of_annotators):
+        rejected |= found.rows & found.mark.rejects
+    return rejected
+
+
+def kept_rows(found: list[Marked], index: pd.Index, reading: Reading, notes: Notes) -> pd.Series:
+    """A row with several marks is counted once, under the first."""
+    keep, causes = pd.Series(True, index), []
+    for meaning, rows in _by_meaning(marked for marked in found if marked.mark.rejects).items():
+        if count := (rows & keep).sum():
+            causes.append(f"{count:,} {meaning}")
+            keep &= ~rows
+    fact = f"{(~keep).sum():,} of {len(keep):,} rows: {listed(causes)}."
+    if causes and reading.keep_rejected:
+        notes.remarks.append(f"As asked, kept {fact}")
+    elif causes and not keep.any():
+        raise InputError(f"No row is left: {listed(causes)}. To use them, add --keep-rejected.")
+    elif causes:
+        notes.remarks.append(f"Left out {fact} --keep-rejected keeps them.")
+    for meaning, rows in _by_meaning(marked for marked in found if not marked.mark.rejects).items():
+        if count := (rows & keep).sum():
+            notes.warnings.append(
+                f"{count:,} rows are {meaning}. They were kept: remove any that should not count."
+            )
+    return keep | reading.keep_rejected
+
+
+def _by_meaning(found: Iterable[Marked]) -> dict[str, pd.Series]:
+    masks: dict[str, pd.Series] = {}
+    for marked in found:
+        masks[marked.mark.meaning] = marked.rows | masks.get(marked.mark.meaning, False)
+    return masks
+
+
+def _has_many_values(column: pd.Series) -> bool:
+    """As a `status` that is a post's text has, which is then not worth reading."""
+    return bool(per_value(column.head(ROWS_LOOKED_AT)).nunique() > MOST_STATUSES)
+
+
+def _words(value: str) -> str:
+    return value_key(value).replace("-", " ")
+
+
+def matching(column: pd.Series, pattern: str) -> pd.Series:
+    words = per_value(column, _words)
+    return words.isin(_fitting(words, pattern))
+
+
+def _all_fit(words: pd.Series, pattern: str) -> bool:
+    return all(re.fullmatch(pattern, word) for word in set(words.cat.categories) - NO_LABEL)
+
+
+def _fitting(words: pd.Series, pattern: str) -> list[str]:
+    return [word for word in words.cat.categories if re.fullmatch(pattern, word)]
