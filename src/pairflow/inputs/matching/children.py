@@ -6,8 +6,8 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.matching.ages import YOUNGEST_LIKELY
+from pairflow.inputs.populations.counts import ALL, flag
 from pairflow.inputs.populations.spellings import band, in_whole_numbers
-from pairflow.inputs.populations.where import ALL, flag
 from pairflow.inputs.tables.cells import value_key
 
 ADULT = 18

@@ -12,7 +12,7 @@ from pairflow.inputs.matching.characteristics import same_characteristic
 from pairflow.inputs.matching.levels import Levels
 from pairflow.inputs.matching.margins import Margin, summed
 from pairflow.inputs.matching.recodes import Recode
-from pairflow.inputs.populations.columns import plain_name
+from pairflow.inputs.populations.roles import plain_name
 from pairflow.inputs.populations.spellings import OLDEST, band, in_whole_numbers
 from pairflow.inputs.tables.cells import column_key, value_key
 

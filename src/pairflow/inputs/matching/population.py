@@ -24,14 +24,13 @@ from pairflow.inputs.matching.merging import (
     recoded,
 )
 from pairflow.inputs.matching.recodes import Recode
-from pairflow.inputs.populations.columns import plain_name, role_of
+from pairflow.inputs.populations.counts import Counts, fits, levels_in
 from pairflow.inputs.populations.grid import read_grids
-from pairflow.inputs.populations.key import key_of
+from pairflow.inputs.populations.headings import LABEL
 from pairflow.inputs.populations.partition import partition
-from pairflow.inputs.populations.paths import LABEL
-from pairflow.inputs.populations.reader import Chosen, read_counts
+from pairflow.inputs.populations.population_file import Chosen, read_counts
+from pairflow.inputs.populations.roles import key_of, plain_name, role_of
 from pairflow.inputs.populations.spellings import TOTAL, band
-from pairflow.inputs.populations.table import Counts, fits, levels_in
 from pairflow.inputs.populations.totals import without_totals
 from pairflow.inputs.tables.cells import column_key, value_key
 from pairflow.inputs.tables.read import Table, name_of

@@ -9,10 +9,10 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import counted
-from pairflow.inputs.populations.columns import plain_name
+from pairflow.inputs.populations.counts import fits, matches
 from pairflow.inputs.populations.measures import NAMES_OF_AMOUNTS, PLAIN_AMOUNTS
+from pairflow.inputs.populations.roles import plain_name
 from pairflow.inputs.populations.spellings import SEXES, band, year_of
-from pairflow.inputs.populations.table import fits, matches
 from pairflow.inputs.tables.cells import column_key, value_key
 from pairflow.inputs.tables.headers import Row, are_names
 

@@ -1,5 +1,7 @@
-"""Choose a population's rows with --where."""
+"""Choose a population's rows with --where: by their values, or by a range such as `age=18+`."""
 
+import math
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
@@ -7,14 +9,33 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
-from pairflow.inputs.populations.columns import plain_name, role_of
-from pairflow.inputs.populations.cuts import with_open_age_named, within
-from pairflow.inputs.populations.spellings import SEXES, band, year_of
-from pairflow.inputs.populations.table import Counts, determines, fits, levels_in
+from pairflow.inputs.populations.counts import (
+    ALL,
+    Counts,
+    Where,
+    determines,
+    fits,
+    flag,
+    levels_in,
+    matches,
+    separated,
+)
+from pairflow.inputs.populations.roles import plain_name, role_of
+from pairflow.inputs.populations.spellings import (
+    OLDEST,
+    OPEN_ENDED,
+    SEXES,
+    UNKNOWN,
+    Band,
+    band,
+    in_whole_numbers,
+    year_of,
+)
 from pairflow.inputs.populations.totals import without_totals
-from pairflow.inputs.populations.where import ALL, Where, separated
-from pairflow.inputs.tables.cells import column_key, value_key
+from pairflow.inputs.tables.cells import column_key, per_value, value_key
 from pairflow.settings.validation import unknown
+
+TOP_CODED = 80  # from this age on, a table's last single year may stand for all who are older
 
 
 def column_meant(name: str, counts: Counts) -> str | None:
@@ -99,3 +120,67 @@ def _matching(column: pd.Series, values: list[str], cells: pd.DataFrame) -> pd.S
 def _is_alike(wanted: str, key: str) -> bool:
     same_sex = key in SEXES and SEXES[key] == SEXES.get(wanted)
     return bool(same_sex or year_of(key) == wanted or (band(key) and band(key) == band(wanted)))
+
+
+def within(column: pd.Series, values: list[str], is_excluded: bool, notes: Notes) -> pd.Series:
+    name, levels = str(column.name), levels_in(column)
+    wanted = [
+        in_whole_numbers(ends) for part in separated(values) if (ends := band(value_key(part)))
+    ]
+    bands = {level: in_whole_numbers(ends) for level in levels if (ends := band(value_key(level)))}
+    if plain_name(name) == "age":  # higher numbers are codes
+        bands = {level: ends for level, ends in bands.items() if ends[0] <= OLDEST}
+    odd = ~fits(column, lambda key: band(key) or UNKNOWN.fullmatch(key) or not key)
+    if odd := levels_in(column[odd]):
+        raise InputError(
+            f"{some(odd)} of {name!r} is no band that --where can place. Write it as one, such as "
+            f"10-14, or leave it out with {flag(name, odd[0], is_excluded=True)}."
+        )
+
+    def lies_in(ends: Band) -> bool:
+        return any(low <= ends[0] and ends[1] <= high for low, high in wanted)
+
+    def meets(ends: Band) -> bool:
+        return any(low <= ends[1] and ends[0] <= high for low, high in wanted)
+
+    kept = {
+        level: ends
+        for level, ends in bands.items()
+        if (not meets(ends) if is_excluded else lies_in(ends))
+    }
+    starts, stops = {low for low, _ in kept.values()}, {high for _, high in kept.values()}
+    for level, (low, high) in bands.items():
+        # A band across a cut is needed, unless finer ones reach that cut.
+        cuts = [cut for start, stop in wanted for cut in (start, stop + 1) if low < cut <= high]
+        if any(math.isfinite(cut) and cut not in starts and cut - 1 not in stops for cut in cuts):
+            edge = f"{high + 1:g}+" if math.isfinite(high) else f"{low:g}+"
+            raise InputError(
+                f"--where cuts through {level!r} of {name!r}, which has no finer parts. "
+                f"Cut at an edge of a band, as {flag(name, edge)} does."
+            )
+    if not is_excluded and plain_name(name) == "age":
+        _warn_of_gaps(sorted(kept.values()), wanted, notes)
+    return column.isin(kept)
+
+
+def _warn_of_gaps(kept: list[Band], wanted: list[Band], notes: Notes) -> None:
+    """The total is gone with the cut, and cannot show what the table lacks."""
+    for age, last in wanted if kept else []:
+        for low, high in kept:
+            age = max(age, high + 1) if low <= age else age
+        if age <= min(last, TOP_CODED):
+            notes.warnings.append(
+                f"The population has no row for the age {age:g}, so it is not whole."
+            )
+
+
+def with_open_age_named(counts: Counts) -> Counts:
+    """Eurostat's `Y_OPEN` is all who are older than the last single year that has a figure."""
+    for name, column in counts.cells.items():
+        if plain_name(name) == "age" and (is_open := fits(column, OPEN_ENDED.fullmatch)).any():
+            has_figure = matches(counts.amounts.iloc[:, 0], r"\d.*")
+            bands = [band(value_key(level)) for level in column[has_figure].unique()]
+            oldest = max((ends[1] for ends in bands if ends and ends[1] <= OLDEST), default=0)
+            named = per_value(column.astype("str").mask(is_open, f"{oldest + 1:g}+"))
+            counts = replace(counts, cells=counts.cells.assign(**{name: named}))
+    return counts

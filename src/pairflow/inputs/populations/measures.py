@@ -9,7 +9,7 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
-from pairflow.inputs.populations.table import Counts
+from pairflow.inputs.populations.counts import Counts
 from pairflow.inputs.tables.amounts import amounts_in
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
 

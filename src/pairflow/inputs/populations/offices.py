@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from pairflow.inputs.populations.columns import plain_name
-from pairflow.inputs.populations.table import Counts
+from pairflow.inputs.populations.counts import Counts
+from pairflow.inputs.populations.roles import plain_name
 from pairflow.inputs.tables.cells import per_value
 
 US_FIGURES = re.compile(r"POPEST\w+|ESTIMATESBASE\d+|TOT_POP|POP|PWGTP|PERWT")

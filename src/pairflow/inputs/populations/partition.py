@@ -7,8 +7,8 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import counted, some
-from pairflow.inputs.populations.columns import plain_name, role_of
-from pairflow.inputs.populations.key import key_of
+from pairflow.inputs.populations.counts import ALL, Counts, Where, cell_numbers, fits, levels_in
+from pairflow.inputs.populations.headings import LABEL
 from pairflow.inputs.populations.measures import (
     check_rivals,
     is_whole,
@@ -16,22 +16,23 @@ from pairflow.inputs.populations.measures import (
     numbers_of,
     step_of,
 )
-from pairflow.inputs.populations.mixtures import require_one_of_each
-from pairflow.inputs.populations.nesting import (
+from pairflow.inputs.populations.overlaps import (
     are_parents_or_parts,
     called_subtotals,
+    overlapping,
     require_areas_apart,
     require_no_sums,
     require_parts_of,
     warn_of_doubtful_levels,
 )
-from pairflow.inputs.populations.overlaps import overlapping
-from pairflow.inputs.populations.paths import LABEL
+from pairflow.inputs.populations.roles import key_of, plain_name, require_one_of_each, role_of
 from pairflow.inputs.populations.spellings import PART_OF_ANOTHER, UNKNOWN, band
-from pairflow.inputs.populations.subtotals import by_level
-from pairflow.inputs.populations.table import Counts, cell_numbers, fits, levels_in
-from pairflow.inputs.populations.totals import counted_once, named_totals, with_unnamed_totals
-from pairflow.inputs.populations.where import ALL, Where
+from pairflow.inputs.populations.totals import (
+    by_level,
+    counted_once,
+    named_totals,
+    with_unnamed_totals,
+)
 
 
 def partition(

@@ -11,11 +11,10 @@ from pairflow.base.prose import some
 from pairflow.inputs.annotations.columns import find_column
 from pairflow.inputs.populations.body import find_body
 from pairflow.inputs.populations.choice import by_column, chosen_rows, column_meant
+from pairflow.inputs.populations.counts import Counts, Where, flag
 from pairflow.inputs.populations.layout import laid_out
-from pairflow.inputs.populations.mixtures import require_one_of_each
+from pairflow.inputs.populations.roles import require_one_of_each
 from pairflow.inputs.populations.spellings import TOTAL
-from pairflow.inputs.populations.table import Counts
-from pairflow.inputs.populations.where import Where, flag
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
 
 

@@ -1,6 +1,8 @@
-"""A population's table once its layout is undone: a row per amount."""
+"""A population's table once its layout is undone, and the rows that --where asks for."""
 
-from collections.abc import Callable, Iterable
+import re
+import shlex
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +10,9 @@ import numpy as np
 import pandas as pd
 
 from pairflow.inputs.tables.cells import value_key
+
+Where = dict[str, list[str]]  # a column's name ends in `!` if the values are those to leave out
+ALL = "*"
 
 
 @dataclass(frozen=True)
@@ -65,3 +70,17 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 def side_by_side(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([left, right], axis=1).set_axis(distinct([*left, *right]), axis=1)
+
+
+def flag(column: str, value: str, is_excluded: bool = False) -> str:
+    """The flag as a shell takes it."""
+    return "--where " + shlex.quote(f"{column}{'!' * is_excluded}={value}")
+
+
+def separated(values: list[str], levels: Collection[str] = ()) -> list[str]:
+    """Commas separate values, unless a level has them."""
+    keys = set(map(value_key, levels))
+    split = (
+        [text] if value_key(text) in keys else re.split(r",(?!\d{3}\b)", text) for text in values
+    )
+    return [part.strip() for parts in split for part in parts]
