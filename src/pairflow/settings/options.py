@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from pairflow.base.errors import InputError
-from pairflow.settings.row_choice import RowChoice
+from pairflow.settings.row_choice import Amount, RowChoice
 from pairflow.settings.validation import Names, Strict, as_list, parse, unknown
 
 MAX_RECRUITS = 100_000
@@ -19,8 +19,9 @@ class Weighting(Strict):
     """The population's variables to use. All, if left out."""
     where: RowChoice = {}
     """The population's rows to use, such as `year=2024`, `age=18+` or `geo=DE,AT`."""
-    amount: str | None = None
-    """The population's column of counts, shares or survey weights. Guessed if left out."""
+    amount: Amount = None
+    """The population's column of counts, shares or survey weights. Guessed if left out. With a
+    column per level, name each, as in `sex.male=COLUMN`."""
     missing: Literal["zero", "keep", "drop", "error"] = "zero"
     """Annotations whose level is missing: give them no share, or keep theirs of the pool."""
     unmatched: Literal["error", "keep", "drop"] = "error"

@@ -18,8 +18,9 @@ from pairflow.inputs.tables.cells import column_key, value_key
 
 
 def recode_of(variable: str, levels: Iterable[str], recodes: Mapping[str, Recode]) -> Recode | None:
-    """The recode named `variable`, or else one that reads that column and knows all its levels.
+    """The recode named `variable`, or else one that reads that column.
 
+    The latter must know all the column's levels, or list none and only name the column.
     `recodes` must leave out those of the population's other variables.
     """
     if named := recodes.get(column_key(variable)):
@@ -28,9 +29,8 @@ def recode_of(variable: str, levels: Iterable[str], recodes: Mapping[str, Recode
         if same_characteristic(variable, recode.variable):
             return recode
         known = Levels([*recode.levels, *recode.levels.values()])
-        if column_key(variable) in map(column_key, recode.columns) and all(
-            map(known.named, levels)
-        ):
+        is_known = all(map(known.named, levels)) or not any(recode.levels)
+        if is_known and column_key(variable) in map(column_key, recode.columns):
             return recode
     return None
 

@@ -160,7 +160,8 @@ class _Source:
         }
         for column in (column for column in changes if "" in changes[column].values()):
             counts = without_totals(counts, column)
-        cells, numbers = partition(counts, list(counts.cells if is_listed else names), where, notes)
+        used = list(counts.cells if is_listed else names)
+        cells, numbers = partition(counts, used, weighed, where, notes)
         cells = cells.astype("str")
         shares = summed((numbers / numbers.sum()).set_axis(pd.MultiIndex.from_frame(cells)))
         for column, variable in names.items():
@@ -228,7 +229,7 @@ class _Source:
         # The first rows tell whether it is worth a pass over all.
         if into_bands(rest, self._answers(variable, recode, self.first_rows)):
             changes |= into_bands(rest, self._answers(variable, recode, self.rows))
-        if plain_name(column) == "age":
+        if plain_name(column) == "age" or is_age(variable):
             changes |= codes_among_ages(changes, recode, self.missing_values)
         return {level: changes[level] for level in levels if level in changes}
 
@@ -275,7 +276,10 @@ def _chosen(name: str, sources: list[_Source]) -> tuple[_Source, dict[str, str]]
         else ", ".join(source.names.values())
         for source in sources
     ]
-    raise InputError(f"--on: {unknown('variable', name, known)}")
+    raise InputError(
+        f"--on: {unknown('variable', name, known)} If one of these is {name!r} by another name, "
+        "rename that column."
+    )
 
 
 def _require_levels_apart(column: str, given: list[str], kept: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Find a table's header and body among titles, blank rows and footnotes."""
 
 import re
+from collections.abc import Collection
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from pairflow.inputs.populations.roles import plain_name
 from pairflow.inputs.populations.spellings import SEXES, band, year_of
 from pairflow.inputs.tables.cells import column_key, value_key
 from pairflow.inputs.tables.headers import Row, are_names
+from pairflow.settings.row_choice import Amount
 
 TOP_ROWS = 100
 # Eurostat writes its flags after the number.
@@ -34,13 +36,15 @@ class Body(NamedTuple):
     rows: pd.DataFrame  # columns are numbered; headings within the table are still among the rows
 
 
-def find_body(grid: pd.DataFrame, amount: str | None, notes: Notes) -> Body:
+def find_body(grid: pd.DataFrame, amount: Amount, notes: Notes) -> Body:
+    columns = amount.values() if isinstance(amount, dict) else filter(None, [amount])
+    named = set(map(column_key, columns))
     grid = grid.loc[:, [(cells != "").any() for _, cells in grid.items()]]
     if grid.empty:
         raise InputError("It is empty. It needs a header and some rows.")
-    grid = _with_amounts_at_the_right(grid, amount).set_axis(range(grid.shape[1]), axis=1)
+    grid = _with_amounts_at_the_right(grid, named).set_axis(range(grid.shape[1]), axis=1)
     top = [[cell.strip() for cell in row] for row in grid.head(TOP_ROWS).to_numpy().tolist()]
-    last = _row_naming_an_amount(top, amount)
+    last = _row_naming_an_amount(top, named)
     last = _row_above_the_numbers(top) if last is None else last
     header = _whole_header(top, last)
     if last + 1 < len(top) and top[last + 1][0].endswith(OF_STUBS):
@@ -57,19 +61,25 @@ def find_body(grid: pd.DataFrame, amount: str | None, notes: Notes) -> Body:
                 f"The row of {rows[0][overflows].iloc[0].strip()[:60]!r} has more cells than the "
                 "header. Put quotes around any number or text with a separator in it."
             )
-    return Body(_by_column(header, width), rows.iloc[:, :width])
+    of_words = [
+        place for place in range(width) if header[1:] and numbers_over_words(rows[place]) < 0
+    ]
+    return Body(_by_column(header, width, of_words), rows.iloc[:, :width])
 
 
-def _with_amounts_at_the_right(grid: pd.DataFrame, amount: str | None) -> pd.DataFrame:
+def numbers_over_words(cells: pd.Series) -> int:
+    """How many more of the cells are numbers than words. Signs for no amount are neither."""
+    numbers = matches(cells, AMOUNT.pattern)
+    words = ~numbers & ~matches(cells, f"(?:{NO_AMOUNT.pattern})?")
+    return int(numbers.sum() - words.sum())
+
+
+def _with_amounts_at_the_right(grid: pd.DataFrame, named: set[str]) -> pd.DataFrame:
     for name, below in pairwise(grid.iloc[:TOP_ROWS, 0]):
-        is_named = NAMES_OF_AMOUNTS.fullmatch(key := column_key(name)) or _is_named(key, amount)
+        is_named = NAMES_OF_AMOUNTS.fullmatch(key := column_key(name)) or key in named
         if is_named and AMOUNT.fullmatch(below.strip()):
             return grid[[*grid.columns[1:], grid.columns[0]]]
     return grid
-
-
-def _is_named(key: str, amount: str | None) -> bool:
-    return bool(amount) and key == column_key(amount)
 
 
 def _extent(row: Row) -> int:
@@ -80,12 +90,12 @@ def _numbers(row: Row) -> list[str]:
     return [cell for cell in row[1:] if AMOUNT.fullmatch(cell) or NO_AMOUNT.fullmatch(cell)]
 
 
-def _row_naming_an_amount(top: list[Row], amount: str | None) -> int | None:
+def _row_naming_an_amount(top: list[Row], named: set[str]) -> int | None:
     found, widest = [], max((_extent(row) for row in top if _numbers(row)), default=0)
     for number, row in enumerate(top):
         keys = [column_key(cell) for cell in row[: _extent(row)]]
         below = [lower for lower in top[number + 1 :] if any(lower)]
-        is_plain = any(key in PLAIN_AMOUNTS or _is_named(key, amount) for key in keys)
+        is_plain = any(key in PLAIN_AMOUNTS or key in named for key in keys)
         is_named = is_plain or (len(keys) >= widest and any(map(NAMES_OF_AMOUNTS.fullmatch, keys)))
         is_named &= not row[0].endswith(":")  # as in Nomis' title `Units :, Persons`
         is_last = below and (_numbers(below[0]) or (below[0][0] and (is_plain or all(keys))))
@@ -129,14 +139,20 @@ def _whole_header(top: list[Row], last: int) -> list[Row]:
     return header
 
 
-def _by_column(header: list[Row], width: int) -> list[list[str]]:
-    """Above the last row, a name also stands for the blank cells to its right."""
+def _by_column(header: list[Row], width: int, of_words: Collection[int] = ()) -> list[list[str]]:
+    """Above the last row, a heading of figures also stands for the blank cells to its right.
+
+    It reaches as far as the next heading in its row, or in a row above it.
+    """
     columns: list[list[str]] = [[] for _ in range(width)]
-    for row in header:
-        name = ""
+    for number, row in enumerate(header):
+        spanning = ""
         for place, cell in enumerate(row[:width]):
-            is_spanned = not cell and place > 1 and row is not header[-1]
-            if name := name if is_spanned else cell.lstrip("\ufeff"):
+            name = cell.lstrip("\ufeff")
+            spans = place > 0 and place not in of_words and row is not header[-1]
+            if any(upper[place] for upper in header[: number + 1]):
+                spanning = name * spans
+            if name := name or spanning * spans:
                 columns[place].append(name)
     return columns
 

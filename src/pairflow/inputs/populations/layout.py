@@ -9,8 +9,8 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
-from pairflow.inputs.annotations.columns import require_column
-from pairflow.inputs.populations.body import AMOUNT, NO_AMOUNT, Body
+from pairflow.inputs.annotations.columns import find_column, require_column
+from pairflow.inputs.populations.body import Body, numbers_over_words
 from pairflow.inputs.populations.counts import Counts, distinct, fits, matches, side_by_side
 from pairflow.inputs.populations.headings import LABEL, Path, described, facets_of, last_key
 from pairflow.inputs.populations.measures import NAMES_OF_AMOUNTS, PLAIN_AMOUNTS, WEIGHTS, is_share
@@ -19,19 +19,28 @@ from pairflow.inputs.populations.roles import plain_name
 from pairflow.inputs.populations.spellings import EVERYONE, SEXES, STATISTIC, TOTAL
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
 from pairflow.inputs.tables.limits import MAX_ROWS, require_within
+from pairflow.settings.row_choice import COLUMN_OF_LEVEL, Amount
 
 RESPONDENT = re.compile(r"(case|resp|respondent|person|record)?(id|no)|idno|serial(no)?|respondent")
 MOST_COLUMNS_OF_A_TABLE = 5  # if it has weights and totals; more make it a survey
 FACETS = ["sex", "age", "year"]
 
 
-def laid_out(body: Body, amount: str | None, notes: Notes) -> Counts:
+def laid_out(body: Body, amount: Amount, notes: Notes) -> Counts:
     names = distinct(" ".join(parts) or f"column {n + 1}" for n, parts in enumerate(body.headers))
     rows = body.rows.set_axis(names, axis=1)
     paths = {name: _path(parts) for name, parts in zip(names, body.headers, strict=True)}
     paths = {name: path for name, path in paths.items() if not _is_error(path)}
-    numeric = {name: path for name, path in paths.items() if _is_numeric(rows[name])}
+    numeric = {name: path for name, path in paths.items() if numbers_over_words(rows[name]) > 0}
     wide = wide_columns(numeric)
+    if isinstance(amount, dict):
+        named = _columns_of_levels(rows, amount)
+        figures = {*named.index, *wide.index, *_figures(numeric)}
+        stubs = {name: path for name, path in paths.items() if name not in figures}
+        counts = described(rows, stubs, list(named.index), False, notes)
+        return _without_statistics(in_plain_words(_melted(counts, named), names))
+    if amount and COLUMN_OF_LEVEL.fullmatch(amount) and not find_column(rows, amount):
+        raise InputError(f"--amount {amount!r} names one level. Repeat it for each of the others.")
     measures = (
         [require_column(rows, amount, "--amount")] if amount else _measures(rows, numeric, wide)
     )
@@ -46,10 +55,7 @@ def laid_out(body: Body, amount: str | None, notes: Notes) -> Counts:
         require_no_strays(wide, numeric)
         figures |= {name for name in names[names.index(measures[0]) :] if _has_no_words(rows[name])}
     elif not is_plain:
-        figures |= {
-            name for name, path in numeric.items() if is_usual_amount(path) or is_total(path)
-        }
-        figures |= set(wide.index)
+        figures |= {*_figures(numeric), *wide.index}
     stubs = {name: path for name, path in paths.items() if name not in figures}
     counts = described(rows, stubs, measures, is_plain, notes)
     counts = _without_statistics(
@@ -58,6 +64,27 @@ def laid_out(body: Body, amount: str | None, notes: Notes) -> Counts:
     if counts.cells.empty:
         raise InputError(f"It needs a column per variable, beside {some(measures)}.")
     return counts
+
+
+def _columns_of_levels(rows: pd.DataFrame, amount: dict[str, str]) -> pd.DataFrame:
+    """A row for each column that --amount names, with whom it counts, as `wide_columns` has it."""
+    columns = pd.Index([require_column(rows, name, "--amount") for name in amount.values()])
+    if columns.has_duplicates:
+        raise InputError(
+            f"--amount gives {some(columns[columns.duplicated()])} to two levels. Keep one."
+        )
+    named = pd.DataFrame([key.split(".", 1) for key in amount], columns, ["variable", "level"])
+    if named["variable"].map(column_key).nunique() > 1:
+        return named  # a list of levels, in which each variable is a margin
+    variables = named["variable"].iloc[0].split(":")
+    cells = [level.split(":") if len(variables) > 1 else [level] for level in named["level"]]
+    if any(len(cell) != len(variables) for cell in cells):
+        raise InputError("--amount needs a part per variable, as in sex:age.male:65+=COLUMN.")
+    return pd.DataFrame(cells, columns, distinct(variables))
+
+
+def _figures(numeric: dict[str, Path]) -> list[str]:
+    return [name for name, path in numeric.items() if is_usual_amount(path) or is_total(path)]
 
 
 def _measures(rows: pd.DataFrame, numeric: dict[str, Path], wide: pd.DataFrame) -> list[str]:
@@ -76,7 +103,8 @@ def _measures(rows: pd.DataFrame, numeric: dict[str, Path], wide: pd.DataFrame) 
     if not found:
         raise InputError(
             "It needs a column of amounts, such as share or count. Name the one that holds them "
-            f"with --amount: there are {some(numeric or rows, 20)}."
+            f"with --amount: there are {some(numeric or rows, 20)}. If it has a column per level, "
+            "name each, as in --amount sex.male=COLUMN --amount sex.female=COLUMN."
         )
     return found
 
@@ -87,12 +115,6 @@ def _path(header: list[str]) -> Path:
 
 def _is_error(path: Path) -> bool:
     return any(re.search("margin of error|annotation of", part.lower()) for part in path)
-
-
-def _is_numeric(cells: pd.Series) -> bool:
-    numbers = matches(cells, AMOUNT.pattern)
-    words = ~numbers & ~matches(cells, f"(?:{NO_AMOUNT.pattern})?")
-    return bool(numbers.sum() > words.sum())
 
 
 def _has_no_words(cells: pd.Series) -> bool:
@@ -188,5 +210,5 @@ def require_no_strays(wide: pd.DataFrame, paths: dict[str, Path]) -> None:
     if strays and not has_total and divides_everyone(wide):
         raise InputError(
             f"Beside {some(wide.index, 3)}, it is not clear whom {some(strays)} counts. "
-            "Name it as the others are named, or delete it."
+            "Name the column of each level, as in --amount sex.male=COLUMN."
         )

@@ -1,4 +1,4 @@
-"""The codes and habits that are particular to one statistical office."""
+"""The codes and habits that are particular to some statistical offices."""
 
 import re
 from dataclasses import replace
@@ -7,13 +7,15 @@ import pandas as pd
 
 from pairflow.inputs.populations.counts import Counts
 from pairflow.inputs.populations.roles import plain_name
-from pairflow.inputs.tables.cells import per_value
+from pairflow.inputs.populations.spellings import OLDEST
+from pairflow.inputs.tables.cells import column_key, per_value
 
 US_FIGURES = re.compile(r"POPEST\w+|ESTIMATESBASE\d+|TOT_POP|POP|PWGTP|PERWT")
 US_SEXES = {"0": "Total", "1": "Male", "2": "Female"}
 US_AGE_GROUPS = {"0": "Total", "18": "85+"} | {
     str(code): f"{5 * code - 5}-{5 * code - 1}" for code in range(1, 18)
 }
+END_OF_BAND = re.compile("(from|start|min|low(?:er)?|von)|(to|end|max|high|upper|bis)")
 GENESIS_COLUMN = re.compile(r"(\d+)_(variable_attribute|Auspraegung|variable|Merkmal)_(\w+)")
 
 
@@ -27,7 +29,27 @@ def in_plain_words(counts: Counts, header: list[str]) -> Counts:
         cells = _eurostat_tsv(cells, header[0])
     if any(name.startswith("OBS_VALUE") for name in header):
         cells = _sdmx(cells)
-    return replace(counts, cells=cells)
+    return replace(counts, cells=cells if counts.is_sample else _with_ages_as_bands(cells))
+
+
+def _with_ages_as_bands(cells: pd.DataFrame) -> pd.DataFrame:
+    """A table with no column of ages may give each band's ends, as `age_from` and `age_to`."""
+    ends = {
+        end.lastindex: cells[name].astype("str")
+        for name in cells
+        if (end := END_OF_BAND.search(key := column_key(name)))
+        and plain_name(key.replace(end[0], "", 1)) == "age"
+    }
+    if len(ends) < 2 or "age" in map(plain_name, cells):
+        return cells
+    low, high = (pd.to_numeric(ends[side], errors="coerce") for side in (1, 2))
+    high = high.where(high <= OLDEST)  # 999 leaves the band open
+    # If each band ends where another starts, as 20-30 and 30-40 do, its end is not in it.
+    closed = high[high.notna() & (high <= low.max())]
+    high -= bool(closed.size and closed.isin(low).all() and not (low == high).any())
+    bands = low.fillna(0).map("{:g}".format) + high.map("-{:g}".format).where(high.notna(), "+")
+    is_band = low.notna() | ((ends[1] == "") & high.notna())
+    return cells.assign(age=per_value(bands.where(is_band, ends[1])))
 
 
 def _us_census(cells: pd.DataFrame) -> pd.DataFrame:

@@ -7,7 +7,15 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import counted, some
-from pairflow.inputs.populations.counts import ALL, Counts, Where, cell_numbers, fits, levels_in
+from pairflow.inputs.populations.counts import (
+    ALL,
+    Counts,
+    Where,
+    cell_numbers,
+    fits,
+    flag,
+    levels_in,
+)
 from pairflow.inputs.populations.headings import LABEL
 from pairflow.inputs.populations.measures import (
     check_rivals,
@@ -21,26 +29,26 @@ from pairflow.inputs.populations.overlaps import (
     called_subtotals,
     overlapping,
     require_areas_apart,
-    require_no_sums,
-    require_parts_of,
-    warn_of_doubtful_levels,
 )
 from pairflow.inputs.populations.roles import key_of, plain_name, require_one_of_each, role_of
-from pairflow.inputs.populations.spellings import PART_OF_ANOTHER, UNKNOWN, band
+from pairflow.inputs.populations.spellings import PART_OF_ANOTHER, SEXES, UNKNOWN, band
 from pairflow.inputs.populations.totals import (
     by_level,
     counted_once,
     named_totals,
+    sum_of_the_rest,
     with_unnamed_totals,
 )
+from pairflow.inputs.tables.cells import value_key
 
 
 def partition(
-    counts: Counts, used: list[str], where: Where, notes: Notes
+    counts: Counts, used: list[str], weighed: set[str], where: Where, notes: Notes
 ) -> tuple[pd.DataFrame, pd.Series]:
     """Those rows' cells, in the columns that tell them apart, and their amounts.
 
-    `used` has the columns that are weighed on. The others will be summed over.
+    `used` has this margin's columns, and the others will be summed over. `weighed` has the columns
+    of any margin: a subtotal among their levels is refused later, since no annotator is in it.
     """
     what = repr(":".join(used))
     key = list(used) if counts.is_sample else key_of(counts.cells, used)
@@ -64,21 +72,26 @@ def partition(
         keep = counted_once(cells, totals[unused], numbers, step)
     for name in key:
         rows = keep & ~totals[name]
-        column, others = cells[name][rows], cell_numbers(cells[rows].drop(columns=name))
-        is_part = ~_are_spare(column, numbers[rows], others, step)
-        subtotals = called_subtotals(levels_in(column[is_part]))
-        if may_hide_sums and is_part.any():
-            amounts = by_level(column[is_part], numbers[rows][is_part], others[is_part])
-            require_parts_of([] if name in used else subtotals, amounts, name, step)
-            is_vouched_for = name in used or where.get(name, [ALL]) != [ALL]
-            amounts = amounts.drop(subtotals)
-            if not (plain_name(name) == "age" and fits(column, band).all()):
-                require_no_sums(amounts, name, step, is_vouched_for)
-            if name not in used and role_of(column, counts.is_plain) in ("area", "country"):
-                require_areas_apart(amounts, name, step, is_vouched_for)
-            elif not (is_vouched_for or name in where or totals[name].any() or amounts.empty):
-                warn_of_doubtful_levels(amounts, name, step, notes)
-        keep[column.index] = is_part & ~column.isin(subtotals)
+        column, others = cells[name][rows], cell_numbers(cells.drop(columns=name))
+        is_part = ~_are_spare(column, numbers[rows], others[rows], step)
+        # Parts that `counted_once` kept add up to their total, whatever they are called.
+        totalled = others[totals[name] & numbers.notna()] if name in unused else []
+        is_subtotal = column.isin(called_subtotals(levels_in(column[is_part])))
+        is_subtotal &= is_part & ~others[rows].isin(totalled)
+        keep[column.index] = is_part = is_part & ~is_subtotal
+        if name in used or not may_hide_sums:
+            continue
+        is_listed = where.get(name, [ALL]) != [ALL]
+        if role_of(column, counts.is_plain) in ("area", "country"):
+            require_areas_apart(levels_in(column[is_part]), name, is_listed)
+        if is_subtotal.any():
+            notes.warnings.append(
+                f"Left out the population's {name} {some(levels_in(column[is_subtotal]))}, as a "
+                "subtotal. If its parts are not in the table, rename it."
+            )
+        if not (is_listed or name in weighed or totals[name].any()):
+            amounts = by_level(column[is_part], numbers[rows][is_part], others[rows][is_part])
+            _warn_of_unchecked_sum(name, amounts, step, notes)
 
     _compare_with_totals(cells[keep][used], totals[keep][used], numbers[keep], notes)
     keep &= ~totals[used].any(axis=1)
@@ -102,6 +115,26 @@ def _are_spare(column: pd.Series, numbers: pd.Series, others: pd.Series, step: f
     if column.name == LABEL:
         is_spare |= are_parents_or_parts(column, numbers, others, step)
     return is_spare | (fits(column, UNKNOWN.fullmatch) & numbers.isna())
+
+
+def _warn_of_unchecked_sum(name: str, amounts: pd.DataFrame, step: float, notes: Notes) -> None:
+    """With no total, nothing shows whether levels overlap, unless they are sexes or ages."""
+    keys = [key for key in map(value_key, amounts.index) if not UNKNOWN.fullmatch(key)]
+    are_ages = plain_name(name) == "age" and all(map(band, keys))
+    are_sexes = any(key in SEXES for key in keys) and plain_name(name) == "sex"
+    if len(keys) < 2 or are_ages:
+        return
+    if whole := sum_of_the_rest(amounts, step):
+        notes.remarks.append(
+            f"The population's {name} {whole[0]!r} equals the other levels together. If it is "
+            "their total, the population is half as large, with the same shares."
+        )
+    elif not are_sexes:
+        notes.warnings.append(
+            f"The population's {name} {some(amounts.index)} were added up, and no total shows "
+            f"that they count nobody twice. Add a total, or list the levels to add up, as in "
+            f"{flag(name, 'A,B')}."
+        )
 
 
 def _compare_with_totals(

@@ -16,6 +16,7 @@ from pairflow.inputs.populations.layout import laid_out
 from pairflow.inputs.populations.roles import require_one_of_each
 from pairflow.inputs.populations.spellings import TOTAL
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
+from pairflow.settings.row_choice import Amount
 
 
 class Chosen(NamedTuple):
@@ -25,7 +26,7 @@ class Chosen(NamedTuple):
 
 
 def read_counts(
-    grids: dict[str, pd.DataFrame], amount: str | None, where: Where, notes: Notes
+    grids: dict[str, pd.DataFrame], amount: Amount, where: Where, notes: Notes
 ) -> list[Chosen]:
     where = dict(where)
     counts = _of_one_sheet(grids, amount, where.pop("sheet", []) if "" not in grids else [], notes)
@@ -37,7 +38,7 @@ def read_counts(
 
 
 def _of_one_sheet(
-    grids: dict[str, pd.DataFrame], amount: str | None, wanted: list[str], notes: Notes
+    grids: dict[str, pd.DataFrame], amount: Amount, wanted: list[str], notes: Notes
 ) -> Counts:
     names = [
         name for name in grids if not wanted or [value_key(name)] == list(map(value_key, wanted))
@@ -99,7 +100,10 @@ def _margin(counts: Counts, name: str, variable: str, level: str) -> Counts:
     others = list(counts.cells) if twice.size else []
     require_one_of_each(replace(counts, is_plain=twice.empty), others, [variable, level], {})
     if twice.size:
-        raise InputError(f"The level {twice.iloc[0]!r} of {name!r} is listed twice. Keep one.")
+        raise InputError(
+            f"The level {twice.iloc[0]!r} of {name!r} is listed twice. Keep one, or choose one "
+            "with --where."
+        )
     variables = [part.strip() for part in name.split(":")]
     cells = [cell.split(":") if len(variables) > 1 else [cell] for cell in levels]
     if odd := [cell for cell in cells if len(cell) != len(variables)]:

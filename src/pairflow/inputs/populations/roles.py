@@ -25,7 +25,9 @@ from pairflow.settings.populations import countries
 PLAIN_NAMES = {
     "sex": re.compile("sex|sexe|gender|geschlecht"),
     "age": re.compile(
-        r"(singleyearof)?[aâ]ges?(groups?|grp|class|band|range|inyears|p)?|alter(s.*)?"
+        r"(singleyearof|(five|ten|\d+)year|broad)?[aâ]ges?"
+        r"(p|(groups?|grp|class(es)?|bands?|brackets?|ranges?|intervals?|cat(egory|egories)?"
+        r"|(in|\d+)?(years?|yrs?)|label|name)*)|alter(s.*)?"
     ),
 }
 TIME = re.compile(
@@ -141,8 +143,11 @@ def require_one_of_each(counts: Counts, key: list[str], used: list[str], where: 
         if counts.is_sample:
             is_fault = bool(re.fullmatch("(survey)?year|wave|country|cntry", column_key(name)))
         elif name in key:
-            may_add_up = counts.is_plain or fits(column, TOTAL.fullmatch).any()
-            is_fault = role is not None and not (role == "area" and may_add_up)
+            # A total says which rows count everybody, also among the headings `Total` and `Rural`.
+            has_total = fits(column, TOTAL.fullmatch).any()
+            adds_up = has_total and (role == "area" or name == "column")
+            adds_up |= role == "area" and counts.is_plain
+            is_fault = role is not None and not adds_up
         else:
             is_fault = role in ("year", "unit") or is_breakdown
         listed = [other for other in where if other in cells] * (role != "unit")

@@ -1,16 +1,13 @@
 """Rows of totals: find them by name or by their sum, and count each person once."""
 
 import re
-from collections.abc import Callable
 from itertools import permutations
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.prose import some
-from pairflow.data.arrays import Codes, Vector
 from pairflow.inputs.populations.counts import Counts, cell_numbers, determines, fits, flag
 from pairflow.inputs.populations.measures import numbers_of, rounding_error, step_of
 from pairflow.inputs.populations.roles import plain_name
@@ -24,10 +21,8 @@ from pairflow.inputs.populations.spellings import (
 )
 from pairflow.inputs.tables.cells import value_key
 
-# Up to so many smaller levels, all their sums are tried; past it, only the neighbours'.
-EVERY_SUBSET = 14
 CERTAIN = 1e-4  # a smaller chance of an accident is taken for none
-MOST_LEVELS, MOST_AMOUNTS = 5_000, 50_000
+MOST_AMOUNTS = 50_000
 
 
 def named_totals(cells: pd.DataFrame, key: list[str]) -> pd.DataFrame:
@@ -79,14 +74,15 @@ def without_totals(counts: Counts, name: str) -> Counts:
 
 
 def _equals_the_rest(name: str, amounts: pd.DataFrame, step: float, is_summed: bool) -> list[str]:
-    if len(amounts) < 3 or not (hit := sum_of_the_rest(amounts, step)):
+    if not (found := sum_of_the_rest(amounts, step)):
         return []
-    key = value_key(hit.level)
+    level, chance = found
+    key = value_key(level)
     is_code = re.fullmatch(r"0+|99|-[19]|\d{3,}" if plain_name(name) == "age" else "9{3,}", key)
     sounds_total = LIKELY_TOTAL.fullmatch(key) or (is_summed and PERHAPS_TOTAL.fullmatch(key))
     # A wide band can be the sum of the others without being their total.
-    is_total = (is_code or sounds_total or hit.chance < CERTAIN) and not is_wide_band(key)
-    return [hit.level] if is_total else []
+    is_total = (is_code or sounds_total or chance < CERTAIN) and not is_wide_band(key)
+    return [level] if is_total else []
 
 
 def _holds_the_rest(name: str, level: str, amounts: pd.DataFrame, step: float) -> bool:
@@ -148,12 +144,6 @@ def counted_once(
     return keep
 
 
-class Sum(NamedTuple):
-    level: str
-    parts: list[str]
-    chance: float  # that amounts as round as these would agree so well by accident
-
-
 def by_level(column: pd.Series, numbers: pd.Series, cells: pd.Series) -> pd.DataFrame:
     """The amounts, with a row per level in the table's order, and a column per cell."""
     levels, names = pd.factorize(column)
@@ -165,53 +155,20 @@ def by_level(column: pd.Series, numbers: pd.Series, cells: pd.Series) -> pd.Data
     return pd.DataFrame(amounts, list(names))
 
 
-def sum_of_the_rest(amounts: pd.DataFrame, step: float) -> Sum | None:
-    values, place = amounts.to_numpy(), int(amounts.sum(axis=1).argmax())
-    parts = np.delete(np.arange(len(amounts)), place)
-    return _as_sum(amounts, place, parts, 1, step) if _adds_up(values, place, parts, step) else None
+def sum_of_the_rest(amounts: pd.DataFrame, step: float) -> tuple[str, float] | None:
+    """The level that equals all others together in each cell, and the chance of that by accident.
 
-
-def sums_among(amounts: pd.DataFrame, step: float) -> list[Sum]:
-    values, found = amounts.to_numpy(), []
-    totals, tried = values.sum(axis=1), 0
-    for place in range(len(values) if len(values) <= MOST_LEVELS else 0):
-        is_smaller = (values <= values[place]).all(axis=1) & (totals > 0)
-        is_smaller[place] = False
-        smaller = np.flatnonzero(is_smaller)
-        sums, subset = _sums_to_try(totals[smaller], int(np.searchsorted(smaller, place)))
-        tried += int((sums <= 1.5 * totals[place]).sum())
-        gaps = np.abs(sums - totals[place])
-        near = np.flatnonzero(gaps <= totals[place] / 100)
-        for parts in (smaller[subset(number)] for number in near[np.argsort(gaps[near])][:20]):
-            found += [(place, parts)] * _adds_up(values, place, parts, step)
-    return [_as_sum(amounts, *hit, max(tried - len(values), 1), step) for hit in found]
-
-
-def _sums_to_try(totals: Vector, place: int) -> tuple[Vector, Callable[[int], Codes]]:
-    """Their sums, and a function from the number of a sum to the places of its terms."""
-    if len(totals) <= EVERY_SUBSET:
-        sums = np.zeros(1)
-        for total in totals:
-            sums = np.concatenate([sums, sums + total])
-        return sums[1:], lambda number: np.flatnonzero((number + 1) >> np.arange(len(totals)) & 1)
-    # Tables put a subtotal just before or just after its parts.
-    running = np.concatenate([[0], np.cumsum(totals)])
-    return np.abs(running - running[place]), lambda end: np.arange(*sorted([place, end]))
-
-
-def _adds_up(values: Vector, place: int, parts: Codes, step: float) -> bool:
-    whole = values[place]
-    allowed = np.minimum((len(parts) + 1) * step / 2, whole / 100) + whole * 1e-5
-    is_near = np.abs(values[parts].sum(axis=0) - whole) <= allowed
-    return bool(parts.size and whole.any() and is_near[whole > 0].all())
-
-
-def _as_sum(amounts: pd.DataFrame, place: int, parts: Codes, tried: int, step: float) -> Sum:
-    # Cells that are multiples of each other are one piece of evidence, in steps of their own.
-    steps = np.round(amounts.to_numpy() / step).astype(np.int64)
-    steps = steps[:, steps[place] > 0]
-    steps = steps[[place, *parts]] // np.maximum(np.gcd.reduce(steps, axis=0), 1)
-    steps = np.unique(steps, axis=1)
+    `amounts` is as `by_level` gives it. Round amounts add up by accident, as 50, 30 and 20 do.
+    """
+    if len(amounts) < 3:
+        return None
+    level = amounts.sum(axis=1).idxmax()
+    cells = amounts.loc[[level, *amounts.index.drop(level)], amounts.loc[level] > 0].to_numpy()
+    allowed = np.minimum(len(cells) * step / 2, cells[0] / 100) + cells[0] * 1e-5
+    if not cells.size or (np.abs(cells[1:].sum(axis=0) - cells[0]) > allowed).any():
+        return None
+    # Proportional cells count once, since they are not independent evidence.
+    steps = np.round(cells / step).astype(np.int64)
+    steps = np.unique(steps // np.maximum(np.gcd.reduce(steps, axis=0), 1), axis=1)
     misses = np.abs(steps[0] - steps[1:].sum(axis=0))
-    chance = tried * np.prod(np.minimum((2 * misses + 1) / steps[0], 1))
-    return Sum(amounts.index[place], list(amounts.index[parts]), float(chance))
+    return level, float(np.prod(np.minimum((2 * misses + 1) / steps[0], 1)))

@@ -49,9 +49,32 @@ def test_a_total_beside_some_of_its_parts(total):
     assert female(table) == pytest.approx(0.52)
 
 
-def test_a_level_that_could_be_a_total_is_warned_of():
-    table = by_sex("group", {"National": (5200, 4800), "veteran": (100, 900)})
-    assert "group 'National' was added to the other levels" in said(aligned(table, "sex"))
+def warned_of(column, table, **options):
+    warnings = aligned(table, **{"on": "sex"} | options).attrs["pairflow"]["warnings"]
+    return any(f"population's {column}" in line for line in warnings)
+
+
+@pytest.mark.parametrize(
+    "amounts",
+    [
+        {"National": (5200, 4800), "veteran": (100, 900)},
+        {"a": (300, 200), "b": (100, 150), "c": (50, 100), "ab": (400, 350)},
+        {"citizens": (400, 380), "veterans": (30, 390)},
+    ],
+)
+def test_a_sum_that_nothing_checks_is_warned_of(amounts):
+    table = by_sex("group", amounts)
+    assert warned_of("group", table)
+    assert not warned_of("group", table, where={"group": list(amounts)})
+    assert not warned_of("group", by_sex("group", amounts | {"Total": (5300, 4900)}))
+    pool = everybody(sex=["female", "male"], group=list(amounts))
+    assert not warned_of("group", table, pool=pool, on=["sex", "group"])
+
+
+def test_a_level_that_is_called_a_subtotal_and_is_none():
+    amounts = {"North total": (100, 300), "a": (220, 100), "b": (200, 80)}
+    assert warned_of("town 'North total'", by_sex("town", amounts), where={"town": list(amounts)})
+    assert female(by_sex("town", amounts | {"Total": (520, 480)})) == pytest.approx(0.52)
 
 
 def test_a_level_none_is_no_column_of_amounts():
