@@ -10,8 +10,10 @@ from pairflow.base.errors import InputError
 from pairflow.base.home import STUDY_NOTE
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
-from pairflow.inputs.tables.read import Table
-from pairflow.settings.validation import as_columns
+from pairflow.inputs.door import Inputs, Table
+from pairflow.settings.options import Weighting, sort_options
+from pairflow.settings.reading import Reading
+from pairflow.settings.validation import Strict, as_columns
 
 
 def as_sources(annotations: Table | Sequence[Table]) -> Sequence[Table]:
@@ -23,9 +25,17 @@ def label_names(options: dict[str, Any]) -> list[Any]:
     return [str(name) for name in as_columns(options.get("label"))] or [None]
 
 
-def pop_side_tables(options: dict[str, Any]) -> dict[str, Table | None]:
-    """Take out the options that are tables, so that only settings are left."""
-    return {name: options.pop(name, None) for name in ("annotators", "items", "recode")}
+def as_inputs(
+    annotations: Table | Sequence[Table],
+    population: Table | None,
+    options: dict[str, Any],
+    *more: type[Strict],
+) -> tuple[Inputs, *tuple[Any, ...]]:
+    """What `options` say of reading and matching, and then an object of each of `more`."""
+    tables = {name: options.get(name) for name in ("annotators", "items", "recode")}
+    settings = {name: value for name, value in options.items() if name not in tables}
+    reading, weighting, *others = sort_options(settings, Reading, Weighting, *more)
+    return Inputs(as_sources(annotations), population, reading, weighting, **tables), *others
 
 
 def require_population_for(settings: Sequence[str], population: Table | None) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairflow.api.arguments import as_sources, pop_side_tables, require_population_for, warn_caller
+from pairflow.api.arguments import as_inputs, require_population_for, warn_caller
 from pairflow.api.weighing import population_of, weighing_asked
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
@@ -16,12 +16,8 @@ from pairflow.data.arrays import Codes, Mask, Vector
 from pairflow.data.crowd import MISSING, Crowd
 from pairflow.data.labels import totals_of_codes
 from pairflow.estimating.items import ItemModel
-from pairflow.inputs.annotations.reader import require_labels
-from pairflow.inputs.matching.export import Export, check_labels_per_item, naming, read_export
-from pairflow.inputs.matching.groups import crowd_of, known_variables
-from pairflow.inputs.tables.read import Table
-from pairflow.settings.options import Weighting, sort_options
-from pairflow.settings.reading import Reading
+from pairflow.inputs.door import Table, naming, read_crowd
+from pairflow.settings.options import Weighting
 from pairflow.settings.validation import as_list
 from pairflow.weighting.comparison import Comparison
 from pairflow.weighting.rates import ASSUMES_RANDOM_ITEMS, Panel
@@ -45,35 +41,28 @@ def estimate(
     in `p_1[age=18-29]`. Tables are DataFrames or paths, and the other options are the flags of
     `pairflow estimate`. Raises `pairflow.InputError` for a mistake in the input.
     """
-    sources = as_sources(annotations)
     tables = {"annotators": annotators, "items": items, "recode": recode}
-    table = estimates(sources, population, by, notes := Notes(), **tables, **options)
+    table = estimates(annotations, population, by, notes := Notes(), **tables, **options)
     warn_caller(notes)
     table.attrs = {"pairflow": asdict(notes)}
     return table
 
 
 def estimates(
-    sources: Sequence[Table],
+    annotations: Table | Sequence[Table],
     population: Table | None,
     by: str | Sequence[str] | None,
     notes: Notes,
     **options: Any,
 ) -> pd.DataFrame:
-    tables = pop_side_tables(options)
-    reading, weighting = sort_options(options, Reading, Weighting)
-    require_population_for(weighing_asked(weighting), population)
-    export = read_export(sources, population, reading, weighting, notes, **tables)
-    require_labels(export.annotations, "an estimate")
-    check_labels_per_item(export, reading)
-    export = _as_estimated(export)
-    tidy, named = export.annotations.tidy, list(dict.fromkeys(as_list(by or [])))
-    panel = Panel.of(tidy, export.pool)
-    ratings = population_of(population, panel, weighting, notes)
-    variables = known_variables(export) if export.margins else []
-    places, ids = pd.factorize(tidy["item"])
-    with naming(sources):
-        crowd = crowd_of(export, list(dict.fromkeys(variables + named)), reading, notes)
+    (inputs,) = as_inputs(annotations, population, options)
+    require_population_for(weighing_asked(inputs.weighting), population)
+    named = list(dict.fromkeys(as_list(by or [])))
+    crowd = _as_estimated(read_crowd(inputs, "an estimate", notes, named, by_population=True))
+    panel = Panel.of(crowd.rows, crowd.pool)
+    ratings = population_of(population, panel, inputs.weighting, notes)
+    places, ids = pd.factorize(crowd.rows["item"])
+    with naming(inputs.annotations):
         model = _fitted(crowd, places, ratings.layout.pairs, notes)
 
     def columns(weights: Vector, rows: Mask | slice, rate: Vector | None = None) -> pd.DataFrame:
@@ -83,7 +72,7 @@ def estimates(
         return table.assign(low=found.low, high=found.high) if crowd.classes.binary else table
 
     first = np.unique(places, return_index=True)[1]
-    about = pd.DataFrame({"item": ids, "text": tidy["text"].array[first]}).astype("str")
+    about = pd.DataFrame({"item": ids, "text": crowd.rows["text"].array[first]}).astype("str")
     parts = [about, columns(ratings.weights, slice(None), ratings.rate)]
     for variable in named:
         for level, rows, weights in _within_levels(panel, crowd.groups[variable], notes):
@@ -91,15 +80,15 @@ def estimates(
     return pd.concat(parts, axis=1)
 
 
-def _as_estimated(export: Export) -> Export:
+def _as_estimated(crowd: Crowd) -> Crowd:
     """Less the labels after an item's first. An item's weight must not move the others' shares.
 
     An item of weight 0 is estimated too, but stays out of the rate.
     """
-    is_counted, items = export.pool.counts_for > 0, export.annotations.tidy["item"].cat.codes
+    is_counted, items = crowd.pool.counts_for > 0, crowd.rows["item"].cat.codes
     keep = is_counted | (np.bincount(items, is_counted) == 0)[items]
-    pool = replace(export.pool, item_weights=is_counted.astype(float), by_labels=False).where(keep)
-    return replace(export, annotations=export.annotations.where(pd.Series(keep)), pool=pool)
+    pool = replace(crowd.pool, item_weights=is_counted.astype(float), by_labels=False)
+    return replace(crowd, pool=pool).where(keep).without_empty_levels()
 
 
 def _within_levels(

@@ -18,7 +18,7 @@ from pairflow.data.heads import mix_heads
 from pairflow.data.labels import Classes
 from pairflow.inputs.annotations.columns import find_column, free_name, known_names
 from pairflow.inputs.annotations.texts import joined_texts
-from pairflow.inputs.matching.export import naming, read_export
+from pairflow.inputs.door import Inputs, naming, read_crowd
 from pairflow.inputs.platforms import OF_OTHER_TABLES
 from pairflow.inputs.predictions.texts_to_score import columns_to_score
 from pairflow.inputs.tables.read import read_pieces
@@ -138,9 +138,8 @@ def _shares_of_heads(
         update={"on": list(kept.population), "base_weight": "share", "unmatched": "keep"}
     )
     head_notes = Notes()
-    pool = read_export(
-        [heads], population, Reading(label="label"), weighting, head_notes, recode=recode
-    ).pool
+    inputs = Inputs([heads], population, Reading(label="label"), weighting, recode=recode)
+    pool = read_crowd(inputs, "mixing", head_notes).pool
     notes.warnings += [text.replace("annotations", "heads") for text in head_notes.warnings]
     notes.remarks += [text for text in head_notes.remarks if "population" in text]
     weights = weights_of(pool, weighting)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairflow.api.arguments import as_sources, pop_side_tables, warn_caller
+from pairflow.api.arguments import as_inputs, warn_caller
 from pairflow.api.weighing import population_of
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
@@ -16,14 +16,10 @@ from pairflow.data.arrays import Vector
 from pairflow.data.heads import shifted
 from pairflow.data.labels import Classes
 from pairflow.inputs.annotations.columns import find_column, free_name
-from pairflow.inputs.annotations.reader import require_labels
-from pairflow.inputs.matching.export import check_labels_per_item, naming, read_export
+from pairflow.inputs.door import Table, naming, read_crowd
 from pairflow.inputs.predictions.reader import PredictionFile, predictions_in, read_prediction_file
 from pairflow.inputs.tables.json_cells import as_frame
-from pairflow.inputs.tables.read import Table
 from pairflow.scoring.recalibration import fit_shift, weighted_rate
-from pairflow.settings.options import Weighting, sort_options
-from pairflow.settings.reading import Reading
 from pairflow.weighting.rates import Panel
 
 FEW_ITEMS = 100
@@ -47,10 +43,9 @@ def recalibrate(
     the `mean_before`. Tables are DataFrames or paths, and the other options are the flags of
     `pairflow recalibrate`. Raises `pairflow.InputError` for a mistake in the input.
     """
-    sources = as_sources(annotations)
     tables = {"annotators": annotators, "items": items, "recode": recode}
     table, facts = recalibrated(
-        sources, population, predictions, notes := Notes(), **tables, **options
+        annotations, population, predictions, notes := Notes(), **tables, **options
     )
     warn_caller(notes)
     table = as_frame(table)
@@ -62,32 +57,32 @@ def recalibrate(
 
 
 def recalibrated(
-    sources: Sequence[Table], population: Table, predictions: Table, notes: Notes, **options: Any
+    annotations: Table | Sequence[Table],
+    population: Table,
+    predictions: Table,
+    notes: Notes,
+    **options: Any,
 ) -> tuple[pd.DataFrame, dict[str, dict[str, float]]]:
-    tables = pop_side_tables(options)
     if population is None:
         raise InputError("Name the population to recalibrate to.")
-    reading, weighting = sort_options(options, Reading, Weighting)
-    export = read_export(sources, population, reading, weighting, notes, **tables)
-    require_labels(export.annotations, "recalibrating")
-    tidy = export.annotations.tidy
-    classes = Classes.of(tidy["label"])
+    (inputs,) = as_inputs(annotations, population, options)
+    crowd = read_crowd(inputs, "recalibrating", notes)
+    rows, classes = crowd.rows, crowd.classes
     with naming([predictions]):
-        file = read_prediction_file(predictions, export.annotations, notes)
-        items, _, q = predictions_in(file, export.annotations, notes, strangers_are_expected=True)
+        file = read_prediction_file(predictions, crowd, notes)
+        items, _, q = predictions_in(file, crowd, notes, strangers_are_expected=True)
         if q is None:
             wanted = "`score`" if classes.binary else some(classes.columns)
             raise InputError(f"Only probabilities can be shifted. Give them as {wanted}.")
     if len(items) < FEW_ITEMS:
         notes.warnings.append(f"The shift rests on only {len(items)} items, so it is noisy.")
-    check_labels_per_item(export, reading)
-    is_predicted = tidy["item"].isin(items).to_numpy() & (export.pool.counts_for > 0)
-    if tidy["label"][is_predicted].nunique() < 2:
+    is_predicted = rows["item"].isin(items).to_numpy() & (crowd.pool.counts_for > 0)
+    if rows["label"][is_predicted].nunique() < 2:
         raise InputError("Every label of the predicted items is the same. Check --positive.")
-    panel = Panel.of(tidy[is_predicted], export.pool.where(is_predicted))
-    ratings = population_of(population, panel, weighting, notes)
+    panel = Panel.of(rows[is_predicted], crowd.pool.where(is_predicted))
+    ratings = population_of(population, panel, inputs.weighting, notes)
     rated = np.unique(panel.items)
-    totals, q = ratings.totals[rated], q[items.get_indexer(tidy["item"].cat.categories[rated])]
+    totals, q = ratings.totals[rated], q[items.get_indexer(rows["item"].cat.categories[rated])]
     mass, rate = totals.sum(axis=1), weighted_rate(totals)
     before = np.average(q := q / q.sum(axis=1, keepdims=True), axis=0, weights=mass)
     with naming([predictions]):

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from pairflow.api.arguments import (
+    as_inputs,
     as_sources,
-    pop_side_tables,
     require_free_folder,
     require_population_for,
     warn_caller,
@@ -19,19 +19,14 @@ from pairflow.api.arguments import (
 from pairflow.api.weighing import weighing, weighing_asked
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.data.labels import Classes, Predictions
-from pairflow.inputs.annotations.reader import require_labels
-from pairflow.inputs.matching.export import check_labels_per_item, naming, read_export
-from pairflow.inputs.matching.groups import groups_of
+from pairflow.data.labels import Predictions
+from pairflow.inputs.door import Table, read_crowd
 from pairflow.inputs.predictions.judges import named_files, read_judges
 from pairflow.inputs.predictions.scales import GivenScales, parse_scales
-from pairflow.inputs.tables.read import Table
 from pairflow.reporting.score.findings import findings
 from pairflow.reporting.score.page import FILES, write_scorecard
 from pairflow.scoring.judging import Model, references_of
 from pairflow.scoring.scorecard import Scorecard, scorecard_of
-from pairflow.settings.options import Weighting, sort_options
-from pairflow.settings.reading import Reading
 from pairflow.settings.validation import as_list
 from pairflow.weighting.rates import Panel
 
@@ -62,17 +57,16 @@ def score(
     and score.html there. Tables are DataFrames or paths, and the other options are the flags of
     `pairflow score`. Raises `pairflow.InputError` for a mistake in the input.
     """
-    sources, notes = as_sources(annotations), Notes()
-    tables = {"annotators": annotators, "items": items, "recode": recode}
+    notes, tables = Notes(), {"annotators": annotators, "items": items, "recode": recode}
     card = judge(
-        sources, population, predictions, score, scale, by, out, notes, **tables, **options
+        annotations, population, predictions, score, scale, by, out, notes, **tables, **options
     )
     warn_caller(notes)
     return card.tables | {"findings": pd.DataFrame({"finding": findings(card)})}
 
 
 def judge(
-    sources: Sequence[Table],
+    annotations: Table | Sequence[Table],
     population: Table | None,
     predictions: Files | None,
     score: str | Sequence[str] | None,
@@ -82,44 +76,36 @@ def judge(
     notes: Notes,
     **options: Any,
 ) -> Scorecard:
-    tables = pop_side_tables(options)
-    reading, weighting = sort_options(options, Reading, Weighting)
-    require_population_for(weighing_asked(weighting), population)
+    (inputs,) = as_inputs(annotations, population, options)
+    require_population_for(weighing_asked(inputs.weighting), population)
     if not isinstance(predictions, Mapping):
         predictions = named_files([] if predictions is None else as_sources(predictions))
     predictions = {str(name): table for name, table in predictions.items()}
     columns, scales = list(dict.fromkeys(as_list(score or []))), parse_scales(scale)
     if not (predictions or columns):
         raise InputError("Name a model: a file with --predictions, or a column with --score.")
-    inputs = [*sources, population, *predictions.values(), *tables.values()]
+    given = [*inputs.tables, *predictions.values()]
     if out is not None:
-        require_free_folder(Path(out), FILES, inputs)
+        require_free_folder(Path(out), FILES, given)
 
-    export = read_export(sources, population, reading, weighting, notes, **tables)
-    require_labels(export.annotations, "scoring")
-    predicted = read_judges(predictions, columns, scales, export.annotations, notes)
-    check_labels_per_item(export, reading)
-    tidy, is_counted = export.annotations.tidy, export.pool.counts_for > 0
-    counted = pd.Index(tidy["item"][is_counted].unique().astype("str"))
-    models = _on_their_items(predicted, tidy["item"].cat.categories, counted, notes)
+    variables = None if by is None else as_list(by)
+    crowd = read_crowd(inputs, "scoring", notes, variables, keep_raw=bool(columns))
+    predicted = read_judges(predictions, columns, scales, crowd, notes)
+    item, is_counted = crowd.rows["item"], crowd.pool.counts_for > 0
+    counted = pd.Index(item[is_counted].unique().astype("str"))
+    models = _on_their_items(predicted, item.cat.categories, counted, notes)
     answered = np.any([model.answered for model in models.values()], axis=0)
-    is_scored = is_counted & answered[tidy["item"].cat.codes]
-    scored, pool = export.annotations.where(pd.Series(is_scored)), export.pool.where(is_scored)
-    if scored.tidy["label"].nunique() < 2:
+    is_scored = is_counted & answered[item.cat.codes]
+    crowd = replace(crowd, raw=None).where(is_scored).without_empty_levels()
+    if crowd.rows["label"].nunique() < 2:
         raise InputError("Every label of the predicted items is the same. Check --positive.")
-    with naming(sources):
-        variables = None if by is None else list(dict.fromkeys(as_list(by)))
-        groups = groups_of(
-            replace(export, annotations=scored, pool=pool), variables, reading, notes
-        )
-    panel, classes = Panel.of(scored.tidy, pool), Classes.of(tidy["label"])
-    del export, scored, tidy
-    with weighing(population, panel, weighting, notes):
+    panel = Panel.of(crowd.rows, crowd.pool)
+    with weighing(population, panel, inputs.weighting, notes):
         references = references_of(panel)
-    card = scorecard_of(models, references, groups, classes, len(counted))
+    card = scorecard_of(models, references, crowd.groups, crowd.classes, len(counted))
     if out is not None:
         with writing_to(out):
-            write_scorecard(Path(out), card, notes.for_others(inputs))
+            write_scorecard(Path(out), card, notes.for_others(given))
     return card
 
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pairflow.base.notes import Notes
-from pairflow.inputs.matching.export import against
-from pairflow.inputs.tables.read import Table
+from pairflow.inputs.door import Table, against
 from pairflow.settings.options import Weighting
 from pairflow.weighting.few_people import require_people_for_rate, warn_of_thin_levels
 from pairflow.weighting.rates import ASSUMES_RANDOM_ITEMS, Panel, Ratings

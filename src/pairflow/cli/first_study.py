@@ -1,19 +1,13 @@
 """A commented study file for a user's own annotations, checked against them."""
 
 import json
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pairflow.api.arguments import label_names
+from pairflow.api.arguments import as_inputs, label_names
 from pairflow.base.notes import Notes
 from pairflow.inputs.annotations.columns import columns_of
-from pairflow.inputs.annotations.given_split import ANY_SPLIT, notice_split
-from pairflow.inputs.annotations.reader import require_trainable
-from pairflow.inputs.annotations.split_proposal import propose_split
-from pairflow.inputs.matching.export import Export, naming, read_export
-from pairflow.settings.options import Weighting, sort_options
-from pairflow.settings.reading import Reading
+from pairflow.inputs.door import read_for_new_study
 from pairflow.settings.study import Split
 from pairflow.weighting.weights import weights_of
 
@@ -41,39 +35,18 @@ ADJUSTED = [
 ]
 
 
-def first_study(
-    files: list[Path],
-    population: str | None,
-    annotators: Path | None,
-    items: Path | None,
-    recode: Path | None,
-    **options: Any,
-) -> tuple[str, Notes]:
-    label, *others = label_names(options)
-    reading, weighting = sort_options(options | {"label": label}, Reading, Weighting)
-    notes, tables = Notes(), {"annotators": annotators, "items": items, "recode": recode}
-
-    def task_of(label: str | None) -> Export:
-        read = partial(
-            read_export, files, population, reading.model_copy(update={"label": label}), weighting
-        )
-        export = read(said := Notes(), ANY_SPLIT, **tables)
-        if (first := export.annotations).split_origin:
-            # Read again as the study will: a known split can change which column holds the ids.
-            origin = notice_split(first.rows, files, first.columns.values(), said := Notes())
-            export = read(said, origin, **tables)
-        require_trainable(export.annotations)
-        if population:
-            weights_of(export.pool, weighting)  # refuses what cannot be weighed
-        notes.remarks += said.remarks
-        notes.warnings += said.warnings
-        return export
-
-    export = task_of(label)
-    annotations, pool, columns = export.annotations, export.pool, export.annotations.columns
-    tasks = [columns["label"], *(task_of(name).annotations.columns["label"] for name in others)]
-    with naming(files):
-        split = propose_split(annotations, files, notes)
+def first_study(files: list[Path], population: str | None, **options: Any) -> tuple[str, Notes]:
+    labels, notes = label_names(options), Notes()
+    (inputs,) = as_inputs(files, population, options | {"label": labels[0]})
+    reading, weighting = inputs.reading, inputs.weighting
+    read = [read_for_new_study(inputs.with_label(label), notes) for label in labels]
+    for crowd, _ in read if population else []:
+        weights_of(crowd.pool, weighting)  # refuses what cannot be weighed
+    tasks, (crowd, split) = [crowd.columns["label"] for crowd, _ in read], read[0]
+    columns, tables = (
+        crowd.columns,
+        {key: options[key] for key in ("annotators", "items", "recode")},
+    )
     if split.files:  # less any file that has no labels
         files = [file for file in files if any(file in part for part in split.files.values())]
     source = {"files": files, **tables, **reading.model_dump(exclude_defaults=True)}
@@ -82,7 +55,7 @@ def first_study(
     source |= {"label": None, "text": texts if len(texts) > 1 else columns["text"]}
     if source["annotator"] == "annotator":  # a wide file has no such column to name
         del source["annotator"]
-    target = {"file": population, "on": list(pool.targets)}
+    target = {"file": population, "on": list(crowd.pool.targets)}
     target |= weighting.model_dump(exclude_defaults=True)
     text = TEMPLATE.format(
         source=_lines(source),

@@ -21,6 +21,7 @@ VALUE_NAMES = {
     "strength": "POWER",
 }
 LISTS = {"V,V", "VARIABLE"}  # repeated, or joined by commas
+AMOUNT: dict[str, Any] = {"action": "append", "metavar": "[VARIABLE.LEVEL=]COLUMN"}
 
 
 def _add_settings(parser: argparse.ArgumentParser, title: str, kind: type[Strict]) -> Any:
@@ -36,6 +37,8 @@ def _add_settings(parser: argparse.ArgumentParser, title: str, kind: type[Strict
             form = {"action": "store_true", "default": None}
         elif name in ("label", "text"):
             form |= {"action": "append"}
+        elif name == "amount":
+            form = AMOUNT
         elif name == "where":
             form = {"action": "append", "metavar": "COLUMN=VALUE"}
         elif form["metavar"] in LISTS:
@@ -167,7 +170,7 @@ def predict(parser: argparse.ArgumentParser) -> None:
     add("--population", metavar="FILE", help="Mix the heads of a `mix` model for this population.")
     of_table = Weighting.model_fields
     add("--where", action="append", metavar="COLUMN=VALUE", help=of_table["where"].description)
-    add("--amount", metavar="COLUMN", help=of_table["amount"].description)
+    add("--amount", help=of_table["amount"].description, **AMOUNT)
     add("--recode", type=Path, metavar="FILE", help="Merges its levels into those of the heads.")
     add(
         "--precision",

@@ -1,6 +1,6 @@
 """One task's annotations with their annotators' characteristics, and how they are stored."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -15,18 +15,23 @@ from pairflow.data.pool import Pool
 
 # The levels of an annotator who gave no answer, or several.
 MISSING, MULTIPLE = "(missing)", "multiple"
+STORED = ["item", "annotator", "label", "given"]
 
 
 @dataclass(frozen=True)
 class Crowd:
     """Each table has a row per annotation."""
 
-    rows: pd.DataFrame  # the categories `item, annotator, label`, and `given`, the label as written
+    # The categories `item, annotator, label`, and `given`, the class before --positive merged any.
+    # Until it is stored, it also has `text`, the label as `written`, and any `given_split`.
+    rows: pd.DataFrame
     pool: Pool
     groups: pd.DataFrame  # a categorical column per characteristic
     numbers: pd.DataFrame  # those characteristics that are numeric, as numbers
     targets: dict[str, dict[str, float]]  # the population's shares of the groups
     other_margins: Pool | None = None  # those that datasets name in an `on` of their own
+    columns: dict[str, str | None] = field(default_factory=dict)  # the user's column for each role
+    raw: pd.DataFrame | None = None  # the user's rows, for a caller that asked to keep them
 
     @property
     def classes(self) -> Classes:
@@ -43,7 +48,18 @@ class Crowd:
         rows, groups, numbers = (
             table[keep].reset_index(drop=True) for table in (self.rows, self.groups, self.numbers)
         )
-        return type(self)(rows, self.pool.where(keep), groups, numbers, self.targets)
+        pool = self.pool.where(keep)
+        return type(self)(rows, pool, groups, numbers, self.targets, columns=self.columns)
+
+    def without_empty_levels(self) -> Self:
+        """A level of the population stays, though no annotation has it."""
+        groups = self.groups.copy(deep=False)
+        for name, levels in self.groups.items():
+            kept = {*levels.unique(), *self.targets.get(name, ())}
+            groups[name] = levels.cat.set_categories(
+                [*filter(kept.__contains__, levels.cat.categories)]
+            )
+        return replace(self, groups=groups)
 
     def without_repeats(self) -> Self:
         """For what needs whole labels: of an annotator's repeats of an item, one is drawn."""
@@ -61,7 +77,7 @@ def save_crowd(folder: Path, crowd: Crowd) -> None:
     parts = {"stratum ": crowd.pool.strata, "group ": crowd.groups, "number ": crowd.numbers}
     if crowd.other_margins:
         parts["other "] = crowd.other_margins.strata
-    table = crowd.rows.assign(base=1.0 if crowd.pool.base is None else crowd.pool.base)
+    table = crowd.rows[STORED].assign(base=1.0 if crowd.pool.base is None else crowd.pool.base)
     table = table.assign(item_weight=crowd.pool.counts_for)
     table = pd.concat([table, *(part.add_prefix(name) for name, part in parts.items())], axis=1)
     table.sort_values(list(table)).to_parquet(folder / "annotations.parquet", index=False)
@@ -91,6 +107,6 @@ def load_crowd(folder: Path) -> Crowd:
     people = table["annotator"].cat.codes.to_numpy()
     pool = Pool(part("stratum "), about["margins"], people, table["base"].to_numpy())
     pool = replace(pool, item_weights=table["item_weight"].to_numpy(), **about["counting"])
-    rows = table[["item", "annotator", "label", "given"]]
+    rows = table[STORED]
     others = replace(pool, strata=part("other "), targets=about["other_margins"])
     return Crowd(rows, pool, part("group "), part("number "), about["targets"], others)

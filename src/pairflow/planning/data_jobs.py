@@ -14,7 +14,7 @@ from pairflow.base.slugs import slug, table_name
 from pairflow.planning.settings import Settings
 from pairflow.settings.options import Weighting
 from pairflow.settings.populations import named_population
-from pairflow.settings.reading import Reading
+from pairflow.settings.reading import Reading, SplitOrigin, Task
 from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe
 from pairflow.settings.source import Download
 from pairflow.settings.study import Cell, Dataset
@@ -159,7 +159,22 @@ class DataJobs:
 
     def _ingest(self, task: str, files: list[SourceFile], origins: list[Job]) -> Job:
         source, split, subsets = self.study.source, self.study.split, self.study.subsets
-        origin = {"column": split.column, "files": split.of_files(source.files)}
+        needs = Task(
+            by=self.study.grouping.by if self.study.grouping else [],
+            also_by=source.groups,
+            other_variables=sorted(
+                {name for one in self.study.datasets.values() for name in one.on}
+            ),
+            subsets={name: subset.where for name, subset in subsets.items() if subset.where},
+            needs_two_classes=bool(self.study.simulation)
+            or any(subset.is_by_share for subset in subsets.values()),
+            given_split=SplitOrigin(split.column, tuple(split.of_files(source.files)))
+            if split.is_given
+            else None,
+            asks_to_draw_dev=split.is_given and isinstance(split.dev, float),
+            # The shipped studies divide such sources anew on purpose.
+            warns_of_ignored_split=not source.is_named_download,
+        )
         reading = source.model_dump(include=set(Reading.model_fields))
         job = self.job(
             "ingest",
@@ -168,18 +183,7 @@ class DataJobs:
             files=files,
             reading=reading | {"label": source.labels.get(task, task)},
             weighting=self.weighting,
-            other_variables=sorted(
-                {name for one in self.study.datasets.values() for name in one.on}
-            ),
-            by=self.study.grouping.by if self.study.grouping else [],
-            needs_two_classes=bool(self.study.simulation)
-            or any(subset.is_by_share for subset in subsets.values()),
-            given_split=origin if split.is_given else None,
-            asks_to_draw_dev=split.is_given and isinstance(split.dev, float),
-            # The shipped studies divide such sources anew on purpose.
-            warns_of_ignored_split=not source.is_named_download,
-            subsets={name: subset.where for name, subset in subsets.items() if subset.where},
-            source_groups=source.groups,
+            task=needs,
         )
         if source.annotator_from:  # the annotators go by the files' names
             job.extra_key_parts = source.files

@@ -3,6 +3,7 @@
 The text under a setting is its flag's help, and its line in the manual.
 """
 
+from dataclasses import dataclass
 from typing import Literal, Self
 
 from pydantic import PositiveInt, field_validator, model_validator
@@ -71,3 +72,27 @@ class ReadingOfLabels(Reading):
     """Keeps the rows that have `label` or any of the others."""
 
     other_labels: list[str]
+
+
+@dataclass(frozen=True)
+class SplitOrigin:
+    """Where the data states its split. With neither field, it is to be looked for."""
+
+    column: str | None = None
+    files: tuple[str, ...] = ()  # the split of each file of annotations
+
+    def __str__(self) -> str:
+        return f"the column {self.column!r}" if self.column else "the files"
+
+
+class Task(Strict):
+    """What a study needs of one task's annotations. The planner fills this in."""
+
+    by: list[str] | None  # the groups; None guesses them
+    also_by: list[str]  # beside the guessed groups
+    other_variables: list[str]  # those that datasets weigh on, in place of the population's `on`
+    subsets: dict[str, dict[str, list[str]]]  # the `where` of each subset that has one
+    needs_two_classes: bool
+    given_split: SplitOrigin | None
+    asks_to_draw_dev: bool
+    warns_of_ignored_split: bool

@@ -270,7 +270,7 @@ def test_a_study_that_ignores_a_split_is_warned_and_unchanged():
 @pytest.mark.parametrize("name", ["hs-brexit", "csc", "soft-labels"])
 def test_a_shipped_study_is_not_warned(name):
     jobs = DataJobs(load_settings({"study": name}, ROOT / "config"))
-    assert {job.arguments["warns_of_ignored_split"] for job in jobs.ingest.values()} == {False}
+    assert {job.arguments["task"].warns_of_ignored_split for job in jobs.ingest.values()} == {False}
 
 
 def test_recalibration_takes_its_rate_from_the_dev_items_alone():
@@ -332,7 +332,6 @@ def test_adjust_adds_the_split_and_changes_nothing_else(method, labels):
         table = adjust(given, PEOPLE, **options)
         assert table["split"].tolist() == [GIVEN[item] for item in table["item"]]
         pd.testing.assert_frame_equal(table[list(whole)], whole)
-        assert "The output keeps it in 'split'" in said(table)
 
 
 def test_adjust_tells_of_changes_to_the_test_set():

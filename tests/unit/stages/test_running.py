@@ -201,16 +201,16 @@ def test_an_encoder_edited_after_planning_is_not_recorded_under_the_planned_key(
 
 
 def test_data_edited_while_it_is_read_and_put_back_leaves_no_result(monkeypatch, annotations):
-    job, read_export = data_jobs().ingest["rude"], ingest.read_export
+    job, read_for_study = data_jobs().ingest["rude"], ingest.read_for_study
     os.utime("annotations.csv", (0, 0))
 
     def read_an_edit(*arguments, **options):
         annotations.assign(rude=1 - annotations["rude"]).to_csv("annotations.csv", index=False)
-        export = read_export(*arguments, **options)
+        found = read_for_study(*arguments, **options)
         annotations.to_csv("annotations.csv", index=False)
-        return export
+        return found
 
-    monkeypatch.setattr(ingest, "read_export", read_an_edit)
+    monkeypatch.setattr(ingest, "read_for_study", read_an_edit)
     with pytest.raises(InputError, match="annotations.csv changed while it was read"):
         do(job)
     assert not job.output.exists()

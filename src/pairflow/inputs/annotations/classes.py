@@ -20,62 +20,85 @@ NO_ORDER = "none"
 LISTS_OF_LABELS = ("positive", "negative", "order")
 
 
-def classes_of(column: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
-    """A class per row, NaN where there is no label. Two-class labels become `0` and `1`."""
-    typed = per_value(column)
-    spellings = {value_key(label): label for label in reversed(typed.cat.categories)}
-    found = sorted(spellings.keys() - NO_LABEL)
+def classes_of(written: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
+    """A class per row, NaN where there is no label. Two-class labels become `0` and `1`.
+
+    `written` has the labels as categories, and is named as their column is.
+    """
+    found = list(_spellings(written))
     if not found:
-        raise InputError(f"The column {column.name!r} holds no labels. Check --label.")
+        raise InputError(f"The column {written.name!r} holds no labels. Check --label.")
     if len(found) > MAX_CLASSES or any(label.startswith(("[", "{")) for label in found):
         raise InputError(
-            f"The column {column.name!r} holds {len(found):,} different values, such as "
+            f"The column {written.name!r} holds {len(found):,} different values, such as "
             f"{some(found[-3:])}. It needs one class per row, out of at most {MAX_CLASSES}: "
             "check --label."
         )
 
     given = {flag: _rejoined(getattr(reading, flag), found) for flag in LISTS_OF_LABELS}
     if not (reading.negative or set(found) <= set(map(value_key, given["order"]))):
-        counts = typed.value_counts().groupby(value_key).sum()[found]
+        counts = written.value_counts().groupby(value_key).sum()[found]
         unnamed = set(found) - set(map(value_key, given["positive"]))
-        warn_of_strays(counts, unnamed, str(column.name), notes)
+        warn_of_strays(counts, unnamed, str(written.name), notes)
 
     def named(flag: str) -> list[str]:
         wanted = list(dict.fromkeys(map(value_key, given[flag])))
         if absent := [label for label in wanted if label not in found]:
             raise InputError(
-                f"--{flag} names {absent[0]!r}, which is not in {column.name!r}. "
+                f"--{flag} names {absent[0]!r}, which is not in {written.name!r}. "
                 f"Choose from its labels: {some(found, 20)}."
             )
         return wanted
 
-    ordered = [value_key(label) for label in reading.order] != [NO_ORDER]
-    if reading.positive:
-        positive = named("positive")
-        negative = named("negative") or [label for label in found if label not in positive]
-        if both := set(positive) & set(negative):
-            raise InputError(f"{some(both)} is in both --positive and --negative. Keep it in one.")
-        notes.remarks.append(f"These labels count as negative: {some(negative, 20)}.")
-        if neither := [label for label in found if label not in positive + negative]:
-            notes.remarks.append(f"These count as no label: {some(neither, 20)}.")
-        class_of, classes = dict.fromkeys(negative, "0") | dict.fromkeys(positive, "1"), ["0", "1"]
-    elif reading.order and ordered:
-        class_of = {value_key(label): label for label in given["order"]}
-        classes = list(class_of.values())
-        if unlisted := [label for label in found if label not in class_of]:
-            raise InputError(f"--order lacks {some(unlisted, 20)} of {column.name!r}. List all.")
-    elif BINARY.keys() >= set(found):
-        class_of, classes = BINARY, ["0", "1"]
-    elif all(map(NUMBER.fullmatch, found)):
-        class_of, classes = {label: label for label in found}, sorted(found, key=float)
+    if not reading.positive:
+        labels = own_classes(written, reading.order)
+        if (classes := list(labels.cat.categories)) != ["0", "1"]:
+            kind = "ordered" if labels.cat.ordered else "unordered"
+            notes.remarks.append(
+                f"The labels are {len(classes)} classes, {kind}: {some(classes, 20)}."
+            )
+        return labels
+    positive = named("positive")
+    negative = named("negative") or [label for label in found if label not in positive]
+    if both := set(positive) & set(negative):
+        raise InputError(f"{some(both)} is in both --positive and --negative. Keep it in one.")
+    notes.remarks.append(f"These labels count as negative: {some(negative, 20)}.")
+    if neither := [label for label in found if label not in positive + negative]:
+        notes.remarks.append(f"These count as no label: {some(neither, 20)}.")
+    class_of = dict.fromkeys(negative, "0") | dict.fromkeys(positive, "1")
+    labels = _as_classes(written, class_of, _may_be_ordered(reading.order))
+    return labels.cat.set_categories(["0", "1"])  # even if no label is negative
+
+
+def own_classes(written: pd.Series, order: Sequence[str]) -> pd.Series:
+    """Each label as a class of its own."""
+    spellings, ordered = _spellings(written), _may_be_ordered(order)
+    if order and ordered:
+        class_of = {value_key(label): label for label in _rejoined(order, list(spellings))}
+        if unlisted := [label for label in spellings if label not in class_of]:
+            raise InputError(f"--order lacks {some(unlisted, 20)} of {written.name!r}. List all.")
+    elif BINARY.keys() >= spellings.keys():
+        class_of = BINARY
+    elif all(map(NUMBER.fullmatch, spellings)):
+        class_of = {label: label for label in sorted(spellings, key=float)}
     else:
-        class_of, ordered = {label: spellings[label] for label in found}, False
-        classes = list(class_of.values())
-    if classes != ["0", "1"]:
-        kind = "ordered" if ordered else "unordered"
-        notes.remarks.append(f"The labels are {len(classes)} classes, {kind}: {some(classes, 20)}.")
-    labels = per_value(typed, lambda label: class_of.get(value_key(label), ""))
-    return labels.cat.set_categories(classes, ordered)
+        class_of, ordered = spellings, False
+    return _as_classes(written, class_of, ordered)
+
+
+def _spellings(written: pd.Series) -> dict[str, str]:
+    """By each label's key, in sorted order, its first spelling."""
+    spellings = {value_key(label): label for label in reversed(written.cat.categories)}
+    return {key: spellings[key] for key in sorted(spellings.keys() - NO_LABEL)}
+
+
+def _may_be_ordered(order: Sequence[str]) -> bool:
+    return [value_key(label) for label in order] != [NO_ORDER]
+
+
+def _as_classes(written: pd.Series, class_of: dict[str, str], ordered: bool) -> pd.Series:
+    labels = per_value(written, lambda label: class_of.get(value_key(label), ""))
+    return labels.cat.set_categories(list(dict.fromkeys(class_of.values())), ordered)
 
 
 def _rejoined(parts: Sequence[str], labels: Sequence[str]) -> list[str]:

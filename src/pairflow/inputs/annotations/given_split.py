@@ -1,7 +1,6 @@
 """Find the split that came with the data, in a column or as a file per split."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 import pandas as pd
 
@@ -13,25 +12,9 @@ from pairflow.inputs.annotations.split_names import NO_SPLIT, split_of_value, sp
 from pairflow.inputs.platforms import lewidi
 from pairflow.inputs.tables.cells import column_key, per_value
 from pairflow.inputs.tables.read import Table
+from pairflow.settings.reading import SplitOrigin
 
 OTHER_USUAL_NAMES = {"set", "subset", "dataset", "partition", "part", "fold"}
-
-
-@dataclass(frozen=True)
-class SplitOrigin:
-    """Where the data states its split. With neither field, it is to be looked for."""
-
-    column: str | None = None
-    files: tuple[str, ...] = ()  # the split of each file of annotations
-
-    @property
-    def is_known(self) -> bool:
-        return bool(self.column or self.files)
-
-    def __str__(self) -> str:
-        return f"the column {self.column!r}" if self.column else "the files"
-
-
 ANY_SPLIT = SplitOrigin()
 
 

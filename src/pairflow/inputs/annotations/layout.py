@@ -13,7 +13,7 @@ from pairflow.base.prose import some
 from pairflow.inputs.annotations import columns as guess
 from pairflow.inputs.annotations.classes import MAX_CLASSES
 from pairflow.inputs.annotations.columns import PAIR, Roles, numbered
-from pairflow.inputs.annotations.given_split import SplitOrigin, known_splits
+from pairflow.inputs.annotations.given_split import known_splits
 from pairflow.inputs.annotations.joins import join
 from pairflow.inputs.annotations.missed_ids import NO_IDS
 from pairflow.inputs.annotations.own_files import (
@@ -27,7 +27,7 @@ from pairflow.inputs.annotations.wide import from_wide
 from pairflow.inputs.platforms import long_tables
 from pairflow.inputs.tables.cells import per_value
 from pairflow.inputs.tables.read import Table, stack
-from pairflow.settings.reading import Reading
+from pairflow.settings.reading import Reading, SplitOrigin
 
 Joined = dict[str, tuple[pd.DataFrame, str]]  # by role, a table to join and its name
 

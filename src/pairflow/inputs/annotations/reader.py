@@ -18,7 +18,6 @@ from pairflow.inputs import platforms
 from pairflow.inputs.annotations import given_split
 from pairflow.inputs.annotations.classes import LISTS_OF_LABELS, NO_LABEL, classes_of
 from pairflow.inputs.annotations.columns import Roles, columns_of, known_names
-from pairflow.inputs.annotations.given_split import SplitOrigin
 from pairflow.inputs.annotations.joins import ids_of, join
 from pairflow.inputs.annotations.label_checks import check_label
 from pairflow.inputs.annotations.layout import lay_out
@@ -28,7 +27,7 @@ from pairflow.inputs.annotations.rejected import accepted, still_to_join
 from pairflow.inputs.annotations.texts import joined_texts, one_text_each
 from pairflow.inputs.tables.cells import per_value, value_key
 from pairflow.inputs.tables.read import Table, name_of, read_table
-from pairflow.settings.reading import Reading
+from pairflow.settings.reading import Reading, SplitOrigin
 
 ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
 NO_ID = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#REF!", "#VALUE!", "#DIV/0!"]
@@ -36,8 +35,10 @@ NO_ID = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#REF!", "#VA
 
 @dataclass(frozen=True)
 class Annotations:
+    """The readers' work in progress. What leaves `inputs` is a `Crowd`."""
+
     rows: pd.DataFrame  # as they were given, with the joined tables' columns
-    tidy: pd.DataFrame  # the same rows, as the categories `item, annotator, label, text`
+    tidy: pd.DataFrame  # the same rows, as the categories `item, annotator, label, written, text`
     columns: Roles  # which column of `rows` each of those came from
     # If set, `tidy` also has `given_split`. Under the name `split`, adjusting would go by it.
     split_origin: SplitOrigin | None = None
@@ -111,7 +112,8 @@ def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) 
         tidy["item"] = (
             tidy["text"] if columns["item"] == columns["text"] else ids_of(rows[columns["item"]])
         )
-        tidy["label"] = _labels(rows, columns, reading, notes)
+        written = [per_value(rows[name]).rename(name) for name in columns_of("label", columns)]
+        tidy["written"], tidy["label"] = written[0], _labels(written, reading, notes)
     if columns["annotator"]:
         tidy["annotator"] = ids_of(rows[columns["annotator"]])
     else:
@@ -122,9 +124,9 @@ def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) 
     return Annotations(rows, tidy, columns)
 
 
-def _labels(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) -> pd.Series:
+def _labels(written: list[pd.Series], reading: Reading, notes: Notes) -> pd.Series:
     """Of several labels the first, which is `""` in a row that has only others."""
-    each = {name: classes_of(rows[name], reading, notes) for name in columns_of("label", columns)}
+    each = {labels.name: classes_of(labels, reading, notes) for labels in written}
     first, *others = each.values()
     if not others:
         return first

@@ -11,6 +11,7 @@ from pairflow.inputs.annotations.reader import Annotations
 from pairflow.inputs.annotations.split_names import NO_SPLIT
 from pairflow.inputs.tables.cells import per_value
 from pairflow.inputs.tables.read import Table, name_of
+from pairflow.settings.reading import Task
 from pairflow.settings.study import DEV_SHARE
 
 
@@ -74,9 +75,22 @@ def warn_of_shared_texts(annotations: Annotations, notes: Notes) -> None:
         )
 
 
-def require_usable_split(
-    annotations: Annotations, sources: Sequence[Table], asks_to_draw_dev: bool, notes: Notes
+def report_split(annotations: Annotations, sources: Sequence[Table], notes: Notes) -> None:
+    """For adjusting, which does not go by the split, so that a fault in it is no error."""
+    if annotations.split_origin:
+        notes.remarks.append(describe_split(annotations))
+        if fault := split_fault(annotations, sources):
+            notes.warnings.append(fault)
+        warn_of_shared_texts(annotations, notes)
+
+
+def check_split_of_study(
+    annotations: Annotations, sources: Sequence[Table], task: Task, notes: Notes
 ) -> None:
+    if not task.given_split:
+        told = notes.warnings if task.warns_of_ignored_split else notes.remarks
+        told += _ignored_split(annotations, sources)
+        return
     if fault := split_fault(annotations, sources):
         raise InputError(f"split: {fault}")
     origin, sizes = annotations.split_origin, split_sizes(annotations)
@@ -87,9 +101,9 @@ def require_usable_split(
                 "for each part, as in `split: {train: dev.csv, test: test.csv}`, or leave out "
                 "`split` for a random one."
             )
-    if asks_to_draw_dev and "dev" in sizes:
+    if task.asks_to_draw_dev and "dev" in sizes:
         raise InputError(f"split: {origin} has dev items, so none are drawn. Leave out `dev`.")
-    if not asks_to_draw_dev and "dev" not in sizes:
+    if not task.asks_to_draw_dev and "dev" not in sizes:
         notes.warnings.append(
             f"The given split has no dev items, so {DEV_SHARE:.0%} of its train items are drawn "
             f"for that. The test items stay. To state it, add `dev: {DEV_SHARE}` to `split`."
@@ -97,7 +111,7 @@ def require_usable_split(
     warn_of_shared_texts(annotations, notes)
 
 
-def ignored_split(annotations: Annotations, sources: Sequence[Table]) -> list[str]:
+def _ignored_split(annotations: Annotations, sources: Sequence[Table]) -> list[str]:
     """What to tell a study that asks for no given split, if its data has one."""
     origin = notice_split(annotations.rows, sources, annotations.columns.values(), Notes())
     if origin is None:

@@ -5,7 +5,6 @@ from pathlib import Path
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.examples import SPLITS
-from pairflow.inputs.annotations.given_split import SplitOrigin
 from pairflow.inputs.annotations.reader import Annotations
 from pairflow.inputs.annotations.split_checks import (
     describe_split,
@@ -14,6 +13,7 @@ from pairflow.inputs.annotations.split_checks import (
     warn_of_shared_texts,
 )
 from pairflow.inputs.annotations.split_names import is_named_as_a_split, splits_of_files
+from pairflow.settings.reading import SplitOrigin
 from pairflow.settings.study import DEV_SHARE, Split
 
 

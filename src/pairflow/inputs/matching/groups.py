@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,19 +13,26 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.data.crowd import MISSING, Crowd
+from pairflow.data.pool import Pool
 from pairflow.data.votes import FEW_ANNOTATORS
-from pairflow.inputs.annotations.classes import BINARY, NO_LABEL, NUMBER, classes_of
+from pairflow.inputs.annotations.classes import BINARY, NO_LABEL, NUMBER
 from pairflow.inputs.annotations.demographics import is_demographic
 from pairflow.inputs.annotations.reader import Annotations
 from pairflow.inputs.matching.ages import OLDEST
-from pairflow.inputs.matching.characteristics import PREFIXES, levels_of, same_characteristic
-from pairflow.inputs.matching.export import Export
+from pairflow.inputs.matching.characteristics import (
+    PREFIXES,
+    columns_of_variable,
+    levels_of,
+    same_characteristic,
+)
 from pairflow.inputs.matching.levels import Levels
-from pairflow.inputs.matching.margins import summed
-from pairflow.inputs.matching.strata import count_changers, crossed
+from pairflow.inputs.matching.margins import Margin, summed
+from pairflow.inputs.matching.population import Population, margins_of
+from pairflow.inputs.matching.recodes import Recode
+from pairflow.inputs.matching.strata import count_changers, crossed, stratify
 from pairflow.inputs.populations.spellings import band
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
-from pairflow.settings.reading import Reading
+from pairflow.settings.options import Weighting
 
 MAX_LEVELS, MOST_GUESSED_LEVELS = 120, 20
 STEADY_SHARE = 0.8  # of the annotators must give one value on all rows, for a column to be guessed
@@ -38,54 +46,100 @@ UNORDERED = re.compile(
 )
 
 
-def groups_of(
-    export: Export,
-    by: Sequence[str] | None,
-    reading: Reading,
-    notes: Notes,
-    also: Sequence[str] = (),
-) -> pd.DataFrame:
-    """With `by` None: the population's variables, the recoded ones, the guessed ones and `also`."""
-    annotations, reader = export.annotations, _Reader(export, reading, notes)
-    names = list(by) if by is not None else known_variables(export)
-    groups = {name: reader.levels(name) for name in names}
-    if by is None:
-        for name in dict.fromkeys([*_guessed_variables(annotations, names), *also]):
-            try:
-                groups[name] = reader.levels(name)
-            except InputError as error:
-                notes.remarks.append(f"Did not group by {name!r}: {error}")
-        notes.remarks.append(f"Grouped by {some(groups, 30) or 'nothing'}; --by chooses.")
-    levels = pd.DataFrame(groups, annotations.tidy.index)
-    count_changers(levels, export.pool.annotators, notes)
-    return levels
-
-
-def crowd_of(
-    export: Export,
-    by: Sequence[str] | None,
-    reading: Reading,
-    notes: Notes,
-    also: Sequence[str] = (),
-) -> Crowd:
-    annotations, reader = export.annotations, _Reader(export, reading, notes)
-    groups = groups_of(export, by, reading, notes, also)
-    numbers = {name: values for name in groups if (values := reader.numbers(name)) is not None}
-    as_written = Reading(order=reading.order)
-    given = classes_of(annotations.rows[annotations.columns["label"]], as_written, Notes())
-    targets = {name: target for name in groups if (target := reader.target(name))}
-    rows = annotations.tidy[["item", "annotator", "label"]].assign(given=given)
-    return Crowd(rows, export.pool, groups, pd.DataFrame(numbers, rows.index), targets)
-
-
 @dataclass(frozen=True)
-class _Reader:
-    export: Export
-    reading: Reading
-    notes: Notes
+class Grouper:
+    """Reads any characteristic from the raw rows, in the population's levels where it has some."""
 
-    def levels(self, name: str) -> pd.Series:
-        parts = [self._part(part) for part in self._parts(name)]
+    annotations: Annotations
+    population: Population | None
+    margins: list[Margin]
+    recodes: dict[str, Recode]
+    missing_values: Sequence[str]
+    weighting: Weighting
+
+    @property
+    def population_variables(self) -> list[str]:
+        return list(dict.fromkeys(name for margin in self.margins for name in margin.index.names))
+
+    @property
+    def _known_variables(self) -> list[str]:
+        # With a population, a recode may be for a variable that --on left out.
+        return self.population_variables or [recode.variable for recode in self.recodes.values()]
+
+    def weighed_columns(self) -> list[str]:
+        rows, recodes = self.annotations.rows, self.recodes
+        return [
+            column
+            for name in self.population_variables
+            for column in columns_of_variable(name, rows, recodes.get(column_key(name)))
+        ]
+
+    def grouped(
+        self, crowd: Crowd, by: Sequence[str] | None, notes: Notes, also: Sequence[str] = ()
+    ) -> Crowd:
+        """With `by` None, the groups are the known variables, the guessed ones and `also`."""
+        names = list(dict.fromkeys(self._known_variables if by is None else by))
+        groups = {name: self._levels(name, notes) for name in names}
+        if by is None:
+            for name in dict.fromkeys([*_guessed_variables(self.annotations, names), *also]):
+                try:
+                    groups[name] = self._levels(name, notes)
+                except InputError as error:
+                    notes.remarks.append(f"Did not group by {name!r}: {error}")
+            notes.remarks.append(f"Grouped by {some(groups, 30) or 'nothing'}; --by chooses.")
+        levels = pd.DataFrame(groups, crowd.rows.index)
+        count_changers(levels, crowd.pool.annotators, notes)
+        targets = {name: target for name in groups if (target := self._target(name))}
+        return replace(crowd, groups=levels, targets=targets)
+
+    def with_numbers(self, crowd: Crowd, notes: Notes) -> Crowd:
+        numbers = {name: self._numbers(name, notes) for name in crowd.groups}
+        numbers = {name: values for name, values in numbers.items() if values is not None}
+        return replace(crowd, numbers=pd.DataFrame(numbers, crowd.rows.index))
+
+    def complete_rows(self, by: Sequence[str] | None, choice: str, notes: Notes) -> pd.Series:
+        """Those with no missing level, for --missing drop or error. Guessed groups do not count."""
+        if not (named := by or self._known_variables):
+            raise InputError(
+                f"--missing {choice} needs to know of what. Name the variables with --by."
+            )
+        missing = pd.DataFrame({name: self._levels(name, Notes()) == MISSING for name in named})
+        if not (keep := ~missing.any(axis=1)).all():
+            lacking = " or no ".join(missing.columns[missing.any()])
+            fact = f"{(~keep).sum():,} annotations have no {lacking}"
+            if choice == "error" or not keep.any():
+                raise InputError(f"{fact}. Fill it in, or leave out --missing.")
+            notes.warnings.append(f"{fact}. They were left out.")
+        return keep
+
+    def pool_on(self, names: Sequence[str], pool: Pool, notes: Notes) -> Pool:
+        """`pool`, with a margin under each of `names` in place of its own. No row is dropped.
+
+        With no population the targets stay empty: they are the shares in each replicate's
+        training items.
+        """
+        if self.population is None:
+            levels = pd.DataFrame({name: self._levels(name, notes) for name in names})
+            count_changers(levels, pool.annotators, notes)
+            return replace(pool, strata=levels, targets={name: {} for name in levels})
+        choices = self.weighting.model_dump(include={"missing", "unmatched"})
+        keeping = {key: "keep" for key in choices if choices[key] == "drop"}
+        strata, targets, known = {}, {}, (self.recodes, self.missing_values)
+        for name in names:
+            said = Notes()
+            margins = margins_of(self.population, [name], self.annotations.rows, *known, said)
+            match = partial(stratify, self.annotations, margins, *known)
+            match(self.weighting, said)
+            notes.warnings += [
+                f"Where a dataset is weighed on {name}: {text}" for text in said.warnings
+            ]
+            _, matched = match(self.weighting.model_copy(update=keeping), Notes())
+            ((found, targets[name]),) = matched.targets.items()
+            strata[name] = matched.strata[found]
+        return replace(pool, strata=pd.DataFrame(strata), targets=targets)
+
+    def _levels(self, name: str, notes: Notes) -> pd.Series:
+        parts = [self._part(part, notes) for part in self._parts(name)]
         levels = crossed(parts).cat.remove_unused_categories()
         found = levels.cat.categories.difference([MISSING])
         if len(found) > MAX_LEVELS:
@@ -93,15 +147,15 @@ class _Reader:
                 f"{name!r} has {len(found):,} levels, and the limit is {MAX_LEVELS}. "
                 "Merge them into bands with --recode."
             )
-        if any(_names_people(part, self.export.annotations.tidy["annotator"]) for part in parts):
+        if any(_names_people(part, self.annotations.tidy["annotator"]) for part in parts):
             raise InputError(f"{name!r} holds the annotators' ids. Choose a characteristic.")
         by_size = sorted(found, key=lambda level: _ends(level) or (math.inf, 0))
-        order = [*self.target(name), *by_size, *levels.cat.categories]
+        order = [*self._target(name), *by_size, *levels.cat.categories]
         return levels.cat.set_categories(list(dict.fromkeys(order)))
 
-    def target(self, name: str) -> dict[str, float]:
+    def _target(self, name: str) -> dict[str, float]:
         """The population's shares, if one of its margins has every part of `name`."""
-        for margin in self.export.margins:
+        for margin in self.margins:
             wanted = [
                 next(
                     (
@@ -118,49 +172,49 @@ class _Reader:
                 return {":".join(cell): float(share) for cell, share in shares.items()}
         return {}
 
-    def numbers(self, name: str) -> pd.Series | None:
+    def _numbers(self, name: str, notes: Notes) -> pd.Series | None:
         """Each annotation's value as it was given, not merged into the population's bands."""
         if len(self._parts(name)) > 1 or UNORDERED.search(column_key(name)):
             return None
-        recode = self.export.recodes.get(column_key(name))
+        recode = self.recodes.get(column_key(name))
         if recode and same_characteristic(name, recode.columns[0]):
             # Apply recodes to numbers, but not those to bands, which would blur the trend.
             exact = {old: new for old, new in recode.levels.items() if _is_number(new) or not new}
             recode = replace(recode, levels=exact)
-        rows, missing = self.export.annotations.rows, self.reading.missing_values
+        rows, missing = self.annotations.rows, self.missing_values
         levels = levels_of(name, rows, Levels([]), recode, missing, Notes())
         known = levels.cat.categories.difference([MISSING])
         ends = {level: bounds for level in known if (bounds := _ends(level))}
         if len(ends) < 3 or levels.isin(ends).sum() < NUMERIC_SHARE * levels.isin(known).sum():
             return None
         if odd := known.difference(list(ends)).tolist():
-            self.notes.warnings.append(f"The trend over {name} leaves out {some(odd)}.")
+            notes.warnings.append(f"The trend over {name} leaves out {some(odd)}.")
         widths = [high - low for low, high in ends.values() if math.isfinite(high - low)]
         if len(widths) < len(ends) or any(widths):
-            self.notes.warnings.append(f"The trend over {name} takes each band at its middle.")
+            notes.warnings.append(f"The trend over {name} takes each band at its middle.")
         half = np.median(widths or [0]) / 2  # an open band is taken to be as wide as the others
         middles = {level: _middle(*bounds, half) for level, bounds in ends.items()}
         if same_characteristic("age", name) and 99 <= (oldest := max(middles.values())) <= OLDEST:
-            self.notes.warnings.append(
+            notes.warnings.append(
                 f"{name} runs up to {oldest:g}. If that is a code for no answer, "
                 "name it with --missing-value."
             )
         return levels.map(middles).astype(float)
 
     def _parts(self, name: str) -> list[str]:
-        whole = name in self.export.annotations.rows
+        whole = name in self.annotations.rows
         return [name] if whole else [part.strip() for part in name.split(":")]
 
-    def _part(self, name: str) -> pd.Series:
-        recodes, target = self.export.recodes, self.target(name)
+    def _part(self, name: str, notes: Notes) -> pd.Series:
+        recodes, target = self.recodes, self._target(name)
         alike = (
             candidate
             for candidate in recodes.values()
             if same_characteristic(name, candidate.variable)
         )
         recode = recodes.get(column_key(name)) or (next(alike, None) if target else None)
-        rows, missing = self.export.annotations.rows, self.reading.missing_values
-        return levels_of(name, rows, Levels(target), recode, missing, self.notes)
+        rows, missing = self.annotations.rows, self.missing_values
+        return levels_of(name, rows, Levels(target), recode, missing, notes)
 
 
 def _names_people(levels: pd.Series, ids: pd.Series) -> bool:
@@ -187,13 +241,6 @@ def _middle(low: float, high: float, half: float) -> float:
     if math.isinf(low):
         return high - half
     return low + half if math.isinf(high) else (low + high) / 2
-
-
-def known_variables(export: Export) -> list[str]:
-    names = [variable for margin in export.margins for variable in margin.index.names]
-    if not names:  # with a population, a recode may be for a variable that --on left out
-        names = [recode.variable for recode in export.recodes.values()]
-    return list(dict.fromkeys(names))
 
 
 def _guessed_variables(annotations: Annotations, known: list[str]) -> list[str]:

@@ -12,10 +12,10 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.places import errors_headed
 from pairflow.base.prose import some
+from pairflow.data.crowd import Crowd
 from pairflow.data.labels import Classes, Predictions
 from pairflow.inputs.annotations.classes import NO_LABEL
 from pairflow.inputs.annotations.columns import find_column
-from pairflow.inputs.annotations.reader import Annotations
 from pairflow.inputs.predictions import reader as read
 from pairflow.inputs.predictions.confidences import labels_named_after
 from pairflow.inputs.predictions.scales import Scale, as_distributions, usual_scale
@@ -57,12 +57,12 @@ def read_judges(
     files: Mapping[str, Table],
     columns: Sequence[str],
     scales: Mapping[str, Scale],
-    annotations: Annotations,
+    crowd: Crowd,
     notes: Notes,
 ) -> dict[str, Predictions]:
     """`scales` are by model; that of "" is for all the others."""
     _require_few(max(len(files), len(columns)))
-    found = list(_judges(files, columns, annotations, notes))
+    found = list(_judges(files, columns, crowd, notes))
     _require_few(len(found))
     counts = Counter(name for name, _, _ in found)
     judges = {
@@ -74,11 +74,11 @@ def read_judges(
     models = {}
     for name, judge in judges.items():
         with errors_headed(f"For the model {name!r}, in {judge.origin}"):
-            values = _values(judge, scales.get(name, scales.get("")), annotations, said := Notes())
+            values = _values(judge, scales.get(name, scales.get("")), crowd, said := Notes())
             file = read.PredictionFile(judge.table, values.assign(item=judge.items))
             if judge.origin == ANNOTATIONS:
                 file = _once_per_item(file)
-            models[name] = read.predictions_in(file, annotations, said)
+            models[name] = read.predictions_in(file, crowd, said)
         notes.remarks.append(f"{name}: {' '.join(said.remarks)}")
         notes.warnings += [f"{name}: {text}" for text in said.warnings]
     return models
@@ -90,72 +90,69 @@ def _require_few(models: int) -> None:
 
 
 def _judges(
-    files: Mapping[str, Table], columns: Sequence[str], annotations: Annotations, notes: Notes
+    files: Mapping[str, Table], columns: Sequence[str], crowd: Crowd, notes: Notes
 ) -> Iterator[tuple[str, str, Judge]]:
     """Each model's name and its file's. A column is sought in the files, then the annotations."""
     unplaced, seen = list(columns), []
     for file, source in files.items():
         with errors_headed(f"For the predictions {file!r}"):
-            table, items = read.read_with_items(source, annotations, notes, columns)
-        present = [name for name in columns if _has(table, name, annotations)]
+            table, items = read.read_with_items(source, crowd, notes, columns)
+        present = [name for name in columns if _has(table, name, crowd)]
         for name in present:
             yield name, file, Judge(name_of(source), table, items, name)
         if not present:
             yield file, file, Judge(name_of(source), table, items, None)
         unplaced = [name for name in unplaced if name not in present]
         seen += list(table)
-    rows, items = annotations.rows, annotations.tidy["item"].astype("str")
+    rows, items = crowd.raw, crowd.rows["item"].astype("str")
     for name in unplaced:
-        if find_column(rows, name) == annotations.columns["label"]:
+        assert rows is not None, "a caller with `columns` keeps the raw rows"
+        if find_column(rows, name) == crowd.columns["label"]:
             raise InputError(
                 f"--score: {name!r} was read as the annotators' labels. Name theirs with --label."
             )
-        if not _has(rows, name, annotations):
+        if not _has(rows, name, crowd):
             raise InputError(f"--score: {unknown('column', name, [*seen, *rows][:60])}")
         yield name, ANNOTATIONS, Judge(ANNOTATIONS, rows, items, name)
 
 
-def _by_class(column: str, annotations: Annotations) -> list[str]:
-    return [f"{column}_{name}" for name in annotations.tidy["label"].cat.categories]
+def _by_class(column: str, crowd: Crowd) -> list[str]:
+    return [f"{column}_{name}" for name in crowd.rows["label"].cat.categories]
 
 
-def _has(table: pd.DataFrame, column: str, annotations: Annotations) -> bool:
-    by_class = (find_column(table, name) for name in _by_class(column, annotations))
+def _has(table: pd.DataFrame, column: str, crowd: Crowd) -> bool:
+    by_class = (find_column(table, name) for name in _by_class(column, crowd))
     return bool(
-        find_column(table, column)
-        or all(by_class)
-        or read.label_columns(table, column, annotations)
+        find_column(table, column) or all(by_class) or read.label_columns(table, column, crowd)
     )
 
 
-def _values(
-    judge: Judge, scale: Scale | None, annotations: Annotations, notes: Notes
-) -> pd.DataFrame:
-    table, classes = judge.table, Classes.of(annotations.tidy["label"])
+def _values(judge: Judge, scale: Scale | None, crowd: Crowd, notes: Notes) -> pd.DataFrame:
+    table, classes = judge.table, crowd.classes
     column = find_column(table, judge.column or "score")
     if column and classes.binary and not scale:
         if not judge.column:
-            read.require_one_answer(table, column, annotations)
+            read.require_one_answer(table, column, crowd)
         beside = table
         if judge.origin == ANNOTATIONS:  # most of their columns are not the model's
             beside = table[[column, *labels_named_after(column, table)]]
-        read.require_chances(beside, column, judge.items, annotations, notes)
+        read.require_chances(beside, column, judge.items, crowd, notes)
     if column and (judge.column or scale or _holds_ratings(table, column, classes)):
-        return _one_column(table[column], scale, annotations, notes)
+        return _one_column(table[column], scale, crowd, notes)
     if scale:
         raise InputError("--scale needs one column of ratings. Name it with --score.")
     prefix = judge.column or "p"
-    if not column and (by_label := read.label_columns(table, prefix, annotations)):
-        if by_label.keys() == {find_column(table, name) for name in _by_class(prefix, annotations)}:
+    if not column and (by_label := read.label_columns(table, prefix, crowd)):
+        if by_label.keys() == {find_column(table, name) for name in _by_class(prefix, crowd)}:
             raise InputError(read.swapped(by_label))
         positive = [name for name, code in by_label.items() if code]
         notes.remarks.append(f"Read as probabilities, the positive class's from {some(positive)}.")
         return read.of_labels(table, by_label)
     try:
         if judge.column:
-            found = read.of_each_class(table, _by_class(judge.column, annotations), classes)
+            found = read.of_each_class(table, _by_class(judge.column, crowd), classes)
         else:
-            found = read.usual_columns(table, annotations)
+            found = read.usual_columns(table, crowd)
     except InputError as error:
         raise InputError(f"{error} Or name another column with --score.") from None
     notes.remarks.append("Read as labels." if list(found) == ["call"] else "Read as probabilities.")
@@ -169,20 +166,18 @@ def _holds_ratings(table: pd.DataFrame, column: str, classes: Classes) -> bool:
     return not read.as_numbers(table[column])[0].dropna().between(0, 1).all()
 
 
-def _one_column(
-    column: pd.Series, scale: Scale | None, annotations: Annotations, notes: Notes
-) -> pd.DataFrame:
-    classes = Classes.of(annotations.tidy["label"])
+def _one_column(column: pd.Series, scale: Scale | None, crowd: Crowd, notes: Notes) -> pd.DataFrame:
+    classes = crowd.classes
     numbers, cells = read.as_numbers(column)
     if not scale:
         used = per_value(column).cat.categories
         is_labels = any(
             all(key in words or key in NO_LABEL for key in map(value_key, used))
-            for words in read.spellings(annotations)
+            for words in read.spellings(crowd)
         )
         if is_labels or not numbers.count():
             notes.remarks.append("Read as labels.")
-            return read.as_calls(column, annotations)
+            return read.as_calls(column, crowd)
     if (words := cells[~np.isfinite(numbers[cells.index])]).size:
         raise InputError(
             f"{column.name!r} holds {some(words.unique(), 3)} among its numbers. "

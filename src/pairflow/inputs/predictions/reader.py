@@ -9,11 +9,11 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
+from pairflow.data.crowd import Crowd
 from pairflow.data.labels import Classes, Predictions, calls
 from pairflow.inputs.annotations.classes import BINARY, NO_LABEL
 from pairflow.inputs.annotations.columns import USUAL_NAMES, columns_of, find_column
 from pairflow.inputs.annotations.joins import ids_of, key_column
-from pairflow.inputs.annotations.reader import Annotations
 from pairflow.inputs.annotations.texts import joined_texts
 from pairflow.inputs.platforms import OF_OTHER_TABLES
 from pairflow.inputs.predictions.confidences import (
@@ -32,13 +32,13 @@ class PredictionFile:
     values: pd.DataFrame  # for each of its rows: `item`, and `p_<class>`, `call` or both
 
 
-def read_predictions(source: Table, annotations: Annotations, notes: Notes) -> Predictions:
-    return predictions_in(read_prediction_file(source, annotations, notes), annotations, notes)
+def read_predictions(source: Table, crowd: Crowd, notes: Notes) -> Predictions:
+    return predictions_in(read_prediction_file(source, crowd, notes), crowd, notes)
 
 
-def read_prediction_file(source: Table, annotations: Annotations, notes: Notes) -> PredictionFile:
-    table, items = read_with_items(source, annotations, notes)
-    if not find_column(table, "score") and (columns := label_columns(table, "p", annotations)):
+def read_prediction_file(source: Table, crowd: Crowd, notes: Notes) -> PredictionFile:
+    table, items = read_with_items(source, crowd, notes)
+    if not find_column(table, "score") and (columns := label_columns(table, "p", crowd)):
         positive = [name for name, code in columns.items() if code]
         if len(columns) == 2 and find_column(table, "p_0") and find_column(table, "p_1"):
             notes.warnings.append(f"{swapped(columns)} They were taken as classes.")
@@ -47,40 +47,40 @@ def read_prediction_file(source: Table, annotations: Annotations, notes: Notes) 
                 f"{some(columns)} are named for labels that --positive makes into two classes. "
                 f"Add a column `score`, the sum of {some(positive)}."
             )
-    if Classes.of(annotations.tidy["label"]).binary and (column := find_column(table, "score")):
-        require_one_answer(table, column, annotations)
-        require_chances(table, column, items, annotations, notes)
-    return PredictionFile(table, usual_columns(table, annotations).assign(item=items))
+    if crowd.classes.binary and (column := find_column(table, "score")):
+        require_one_answer(table, column, crowd)
+        require_chances(table, column, items, crowd, notes)
+    return PredictionFile(table, usual_columns(table, crowd).assign(item=items))
 
 
 def read_with_items(
-    source: Table, annotations: Annotations, notes: Notes, columns: Sequence[str] = ()
+    source: Table, crowd: Crowd, notes: Notes, columns: Sequence[str] = ()
 ) -> tuple[pd.DataFrame, pd.Series]:
     """The table, and the item of each of its rows. Its header may name any of `columns`."""
-    name = str(annotations.columns["item"])
+    name = str(crowd.columns["item"])
     known = {"score", "prediction", "id", *map(column_key, [name, *columns]), *USUAL_NAMES["item"]}
     table = given = read_table(source, known, notes, OF_OTHER_TABLES)
-    if name == annotations.columns["text"]:
-        parts = [find_column(table, part) for part in columns_of("text", annotations.columns)]
+    if name == crowd.columns["text"]:
+        parts = [find_column(table, part) for part in columns_of("text", crowd.columns)]
         if found := [part for part in parts if part]:
             table = table.assign(**{found[0]: joined_texts(table, found)})
-    if (key := key_column(table, "item", name, _rated(annotations))) is None:
+    if (key := key_column(table, "item", name, _rated(crowd))) is None:
         raise InputError(
             f"No annotated item is in it. Put their ids in a column named {name!r}. "
-            f"They look like {some(_rated(annotations), 2)}."
+            f"They look like {some(_rated(crowd), 2)}."
         )
     return given, ids_of(table[key]).astype("str")
 
 
-def usual_columns(table: pd.DataFrame, annotations: Annotations) -> pd.DataFrame:
+def usual_columns(table: pd.DataFrame, crowd: Crowd) -> pd.DataFrame:
     """`p_<class>`, `call` or both."""
-    classes = Classes.of(annotations.tidy["label"])
+    classes = crowd.classes
     if classes.binary and (name := find_column(table, "score") or find_column(table, "p_1")):
         found = of_two_classes(table[name])
     else:
         found = of_each_class(table, classes.columns, classes)
     if name := find_column(table, "prediction"):
-        found = found.join(as_calls(table[name], annotations))
+        found = found.join(as_calls(table[name], crowd))
     if found.columns.empty:
         refuse_lists(table)
         wanted = "`score`" if classes.binary else some(classes.columns)
@@ -90,12 +90,12 @@ def usual_columns(table: pd.DataFrame, annotations: Annotations) -> pd.DataFrame
 
 def predictions_in(
     file: PredictionFile,
-    annotations: Annotations,
+    crowd: Crowd,
     notes: Notes,
     strangers_are_expected: bool = False,
 ) -> Predictions:
     """Those of the annotated items, one each."""
-    rated, classes = _rated(annotations), Classes.of(annotations.tidy["label"])
+    rated, classes = _rated(crowd), crowd.classes
     found = file.values.drop_duplicates()
     if strangers_are_expected:
         found = found[rated.get_indexer(found["item"]) >= 0]
@@ -116,8 +116,8 @@ def predictions_in(
     return found.index, calls(q), q
 
 
-def _rated(annotations: Annotations) -> pd.Index:
-    return pd.Index(annotations.tidy["item"].unique().astype("str"))
+def _rated(crowd: Crowd) -> pd.Index:
+    return pd.Index(crowd.rows["item"].unique().astype("str"))
 
 
 def of_two_classes(column: pd.Series) -> pd.DataFrame:
@@ -125,9 +125,9 @@ def of_two_classes(column: pd.Series) -> pd.DataFrame:
     return pd.DataFrame({"p_0": 1 - score, "p_1": score})
 
 
-def require_one_answer(table: pd.DataFrame, column: str, annotations: Annotations) -> None:
+def require_one_answer(table: pd.DataFrame, column: str, crowd: Crowd) -> None:
     """`column` and the columns `p_<class>` both claim to hold the chance of the positive class."""
-    by_label = label_columns(table, "p", annotations)
+    by_label = label_columns(table, "p", crowd)
     by_class = {name: code for code in (0, 1) if (name := find_column(table, f"p_{code}"))}
     readings = []
     for codes in filter(None, [by_label, by_class]):
@@ -147,7 +147,7 @@ def require_one_answer(table: pd.DataFrame, column: str, annotations: Annotation
 
 
 def require_chances(
-    table: pd.DataFrame, column: str, items: pd.Series, annotations: Annotations, notes: Notes
+    table: pd.DataFrame, column: str, items: pd.Series, crowd: Crowd, notes: Notes
 ) -> None:
     """Refuse or warn if `column` seems to be the confidence in a label beside it."""
     scores = as_numbers(table[column])[0].dropna()
@@ -158,7 +158,7 @@ def require_chances(
     ):
         return
     refuse_the_largest(scores.rename(column), _chances_in(table.drop(columns=column), scores.index))
-    words, labels = spellings(annotations)
+    words, labels = spellings(crowd)
     check_scores(table.loc[scores.index], scores.rename(column), items, words | labels, notes)
 
 
@@ -173,11 +173,11 @@ def _chances_in(table: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
     return found.loc[:, ~found.isin([0, 1]).all()]  # those are labels
 
 
-def label_columns(table: pd.DataFrame, prefix: str, annotations: Annotations) -> dict[str, int]:
+def label_columns(table: pd.DataFrame, prefix: str, crowd: Crowd) -> dict[str, int]:
     """The class of each column `<prefix>_<label>`, if each label has one and is not its class."""
-    codes = spellings(annotations)[1]
+    codes = spellings(crowd)[1]
     columns = {find_column(table, f"{prefix}_{label}"): code for label, code in codes.items()}
-    is_binary = Classes.of(annotations.tidy["label"]).binary
+    is_binary = crowd.classes.binary
     if not is_binary or None in columns or len(columns) < max(len(codes), 2):
         return {}
     return {} if codes == {"0": 0, "1": 1} else {str(name): code for name, code in columns.items()}
@@ -228,23 +228,23 @@ def _shares(column: pd.Series) -> pd.Series:
     return numbers
 
 
-def spellings(annotations: Annotations) -> tuple[dict[str, int], dict[str, int]]:
+def spellings(crowd: Crowd) -> tuple[dict[str, int], dict[str, int]]:
     """The class of each word that names one, and that of each of the annotations' labels."""
-    classes = Classes.of(annotations.tidy["label"])
+    classes = crowd.classes
     codes = {value_key(class_name): code for code, class_name in enumerate(classes.names)}
     if classes.binary:
         codes = {"negative": 0, "positive": 1} | {
             word: int(digit) for word, digit in BINARY.items()
         }
-    written = per_value(annotations.rows[annotations.columns["label"]], value_key)
-    return codes, annotations.tidy["label"].cat.codes.groupby(written).first().to_dict()
+    written = per_value(crowd.rows["written"], value_key)
+    return codes, crowd.rows["label"].cat.codes.groupby(written).first().to_dict()
 
 
-def as_calls(column: pd.Series, annotations: Annotations) -> pd.DataFrame:
+def as_calls(column: pd.Series, crowd: Crowd) -> pd.DataFrame:
     """A prediction names a class, or is spelt as the annotations' labels are."""
-    name, classes = column.name, Classes.of(annotations.tidy["label"])
+    name, classes = column.name, crowd.classes
     cells = per_value(column, value_key).astype("str")
-    codes, as_labels = spellings(annotations)
+    codes, as_labels = spellings(crowd)
     used = set(cells) - NO_LABEL
     inverted = any(as_labels[word] > codes[word] for word in as_labels.keys() & codes.keys())
     if not used <= codes.keys() or used & {"negative", "positive"} & as_labels.keys():

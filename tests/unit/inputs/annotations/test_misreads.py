@@ -17,11 +17,9 @@ import pairflow
 from pairflow import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.crowd import load_crowd
-from pairflow.inputs.matching.export import read_export
-from pairflow.inputs.matching.groups import groups_of
+from pairflow.inputs.door import Inputs, read_crowd
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.settings import load_settings
-from pairflow.settings.options import Weighting
 from pairflow.settings.reading import Reading
 from pairflow.stages.runner import run_stage
 
@@ -36,6 +34,10 @@ OWN_VOTES = sorted(
     for name, table in zip(NAMES, OWN_TABLES, strict=True)
     for text, tone in zip(table["text"], table["tone"], strict=True)
 )
+
+
+def crowd_of(sources, reading):
+    return read_crowd(Inputs(sources, reading=reading), "a test", Notes(), by=None)
 
 
 def annotation(person, tone, **more):
@@ -74,8 +76,7 @@ def test_a_file_per_annotator(form):
         read(*files, label="tone")
     assert votes(*files, label="tone", annotator_from="file") == OWN_VOTES
     options = Reading(label="tone", annotator_from="file")
-    export = read_export(files, None, options, Weighting(), Notes())
-    assert export.annotations.tidy["item"].nunique() == 10
+    assert crowd_of(files, options).rows["item"].nunique() == 10
 
 
 def test_the_agreement_of_three_files():
@@ -85,8 +86,7 @@ def test_the_agreement_of_three_files():
 
 def test_projects_of_one_server_are_matched_by_their_texts():
     tables = [table.assign(annotator=n) for n, table in zip(NAMES, OWN_TABLES, strict=True)]
-    export = read_export(tables, None, Reading(label="tone"), Weighting(), Notes())
-    assert export.annotations.tidy["item"].nunique() == 10
+    assert crowd_of(tables, Reading(label="tone")).rows["item"].nunique() == 10
     tables[2] = tables[2].replace({"Made-up remark 0": "Made up remark 0"})
     assert "1 text in one file only" in read(*tables, label="tone")[1].warnings[0]
     assert "leave out --item" in read(*tables, label="tone", item="id")[1].warnings[0]
@@ -194,8 +194,7 @@ def test_a_study_remembers_that_there_are_no_ids():
 
 
 def guessed_groups(source):
-    export = read_export([source], None, Reading(), Weighting(), Notes())
-    return list(groups_of(export, None, Reading(), Notes()))
+    return list(crowd_of([source], Reading()).groups)
 
 
 def test_a_surveys_opinions_are_no_groups():
