@@ -82,6 +82,7 @@ def align(
     )
     if (keep := as_columns(keep_column)) and how.labels != "individual":
         raise InputError("--keep-column needs a row per annotation. Leave out --labels.")
+    inputs.reading.require_one_label(1 + len(others))
     if not others:
         return _training_set(inputs, how, keep)
     if how.labels == "individual":

@@ -39,6 +39,7 @@ def first_study(files: list[Path], population: str | None, **options: Any) -> tu
     labels, notes = label_names(options), Notes()
     (inputs,) = as_inputs(files, population, options | {"label": labels[0]})
     reading, weighting = inputs.reading, inputs.weighting
+    reading.require_one_label(len(labels))
     read = [read_for_new_study(inputs.with_label(label), notes) for label in labels]
     for crowd, _ in read if population else []:
         weights_of(crowd.pool, weighting)  # refuses what cannot be weighed
@@ -54,7 +55,7 @@ def first_study(files: list[Path], population: str | None, **options: Any) -> tu
     source |= {"item": columns["item"], "annotator": columns["annotator"] or reading.annotator}
     source |= {"label": None, "text": texts if len(texts) > 1 else columns["text"]}
     if source["annotator"] == "annotator":  # a wide file has no such column to name
-        del source["annotator"]
+        source["annotator"] = reading.annotator
     target = {"file": population, "on": list(crowd.pool.targets)}
     target |= weighting.model_dump(exclude_defaults=True)
     text = TEMPLATE.format(

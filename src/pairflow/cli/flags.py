@@ -15,12 +15,13 @@ VALUE_NAMES = {
     **dict.fromkeys(["positive", "negative", "order", "missing_values"], "V,V"),
     **dict.fromkeys(["on", "by"], "VARIABLE"),
     **dict.fromkeys(["min_annotations", "recruit"], "N"),
+    **dict.fromkeys(["annotator_columns", "item_columns"], "GLOB"),
     "margin": "POINTS",
     "trim": "LOW,HIGH",
     **dict.fromkeys(["scale", "labels_per_item"], "K"),
     "strength": "POWER",
 }
-LISTS = {"V,V", "VARIABLE"}  # repeated, or joined by commas
+LISTS = {"V,V", "VARIABLE", "GLOB"}  # repeated, or joined by commas
 AMOUNT: dict[str, Any] = {"action": "append", "metavar": "[VARIABLE.LEVEL=]COLUMN"}
 
 

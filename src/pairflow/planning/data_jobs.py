@@ -159,6 +159,7 @@ class DataJobs:
 
     def _ingest(self, task: str, files: list[SourceFile], origins: list[Job]) -> Job:
         source, split, subsets = self.study.source, self.study.split, self.study.subsets
+        source.require_one_label(len(self.study.tasks))
         needs = Task(
             by=self.study.grouping.by if self.study.grouping else [],
             also_by=source.groups,

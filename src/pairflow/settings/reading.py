@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 from pydantic import PositiveInt, field_validator, model_validator
 
+from pairflow.base.errors import InputError
 from pairflow.settings.validation import Names, Strict, as_columns
 
 
@@ -20,6 +21,10 @@ class Reading(Strict):
     """The column of annotator ids. Guessed if left out; `none` if there are no ids."""
     annotator_from: Literal["file"] | None = None
     """With `file`, each file is one annotator's work."""
+    annotator_columns: Names = []
+    """The columns that hold the labels, if each is one annotator's. Such as `rater_*`."""
+    item_columns: Names = []
+    """The columns that hold the labels, if each is one item's. Such as `Q5_*`."""
     label: str | None = None
     """The column of labels. Guessed if left out. `adjust` and `init` take several."""
     text: str | list[str] | None = None
@@ -66,6 +71,21 @@ class Reading(Strict):
         if self.negative and not self.positive:
             raise ValueError("`negative` needs `positive`.")
         return self
+
+    @model_validator(mode="after")
+    def _one_layout(self) -> Self:
+        for rival in ("annotator", "annotator_from", "item_columns"):
+            if self.annotator_columns and getattr(self, rival):
+                raise ValueError(f"`annotator_columns` contradicts `{rival}`. Keep one.")
+        return self
+
+    def require_one_label(self, count: int) -> None:
+        """With a flag for wide tables, a label only names the new column, so all would be alike."""
+        if count > 1 and (self.annotator_columns or self.item_columns):
+            raise InputError(
+                "`annotator_columns` and `item_columns` name the columns of one question, so they "
+                f"cannot give {count} labels. Run it once for each, with that label's columns."
+            )
 
 
 class ReadingOfLabels(Reading):

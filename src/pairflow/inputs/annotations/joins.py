@@ -100,8 +100,8 @@ def join(
     used = keys.isin(wanted)
     facts = table.drop(columns=[key, *both]).set_axis(keys)[used.to_numpy()]
     facts = _one_row_each(facts, role, origin, notes)
-    if absent := len(wanted.difference(facts.index)):
-        notes.warnings.append(f"{absent:,} of the {len(wanted):,} {role}s are not in {origin}.")
+    if absent := len((named := wanted[wanted != ""]).difference(facts.index)):
+        notes.warnings.append(f"{absent:,} of the {len(named):,} {role}s are not in {origin}.")
     # Whole numbers beside a missing row would otherwise become floats.
     whole = {
         name: facts[name].convert_dtypes() for name in facts.select_dtypes(["integer", "bool"])

@@ -1,7 +1,7 @@
 """Bring the tables into one with a row per annotation, and find the column of each role."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations import columns as guess
+from pairflow.inputs.annotations import votes, wide
 from pairflow.inputs.annotations.classes import MAX_CLASSES
 from pairflow.inputs.annotations.columns import PAIR, Roles, numbered
 from pairflow.inputs.annotations.given_split import known_splits
@@ -22,9 +23,8 @@ from pairflow.inputs.annotations.own_files import (
     refuse_unnamed_people,
 )
 from pairflow.inputs.annotations.preferences import PROMPTS, columns_under, holds_preferences
-from pairflow.inputs.annotations.votes import with_a_row_per_vote
-from pairflow.inputs.annotations.wide import from_wide
 from pairflow.inputs.platforms import long_tables
+from pairflow.inputs.platforms.item_columns import with_respondents
 from pairflow.inputs.tables.cells import per_value
 from pairflow.inputs.tables.read import Table, stack
 from pairflow.settings.reading import Reading, SplitOrigin
@@ -53,16 +53,25 @@ def lay_out(
     given = reading
     if given.annotator_from and given.annotator:
         raise InputError("--annotator and --annotator-from both say who annotated. Keep one.")
+    names = [name for table in tables for name in table]
+    wide.require_matches(reading.annotator_columns, names, "--annotator-columns")
+    wide.require_matches(reading.item_columns, names, "--item-columns")
+    if reading.item_columns and people is None and not given.annotator_from:
+        tables, reading = with_respondents(tables, reading, notes)
     tables, reading = long_tables(tables, reading, notes, None if given.annotator_from else people)
     if given.annotator_from:
         tables = named_after_files(tables, sources, people, notes)
         reading = reading.model_copy(update={"annotator": "annotator"})
     rows = stack(tables)
-    rows, reading = with_a_row_per_vote(rows, reading, "annotator" in joined, notes)
+    if reading.annotator_columns:
+        rows, reading = votes.from_named_columns(rows, reading, notes)
+    else:
+        rows, reading = votes.from_plain_votes(rows, reading, people is not None, notes)
     has_no_ids = reading.annotator == NO_IDS and not guess.find_column(rows, NO_IDS)
     annotator = None if has_no_ids else guess.column_for("annotator", rows, reading, notes)
     if annotator is None and people is not None:
-        rows, annotator = from_wide(rows, people, notes), "annotator"
+        with _offering_wide_layouts(rows, annotator, reading):
+            rows, annotator = votes.from_listed_columns(rows, people, notes), "annotator"
     file_numbers = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     if not rows.index.equals(pd.RangeIndex(len(file_numbers))):
         file_numbers, rows = file_numbers[rows.index], rows.reset_index(drop=True)
@@ -70,17 +79,19 @@ def lay_out(
 
     item, own = guess.column_for("item", rows, reading, notes), set(rows)
     if "item" in joined:
-        item = item or guess.require_column(rows, "id", "--item")
+        with _offering_wide_layouts(rows, annotator, reading):
+            item = item or guess.require_column(rows, "id", "--item")
         rows = join(rows, item, joined["item"][0], "item", joined["item"][1], notes)
     roles = {"item": item, "annotator": annotator}
     if holds_preferences(rows) and not _has_labels(rows, roles, reading):
         roles |= _roles_of_preferences(rows, reading, notes)
     else:
-        texts = guess.text_columns(rows, reading, notes)
-        if item is None:
-            splits = known_splits(split, rows, files)
-            roles["item"] = guess.item_without_a_usual_name(rows, texts, splits, notes)
-        roles |= numbered("label", _label_columns(rows, roles, reading, notes))
+        with _offering_wide_layouts(rows, annotator, reading):
+            texts = _text_columns(rows, item, reading, notes)
+            if item is None:
+                splits = known_splits(split, rows, files)
+                roles["item"] = guess.item_without_a_usual_name(rows, texts, splits, notes)
+            roles |= numbered("label", _label_columns(rows, roles, reading, notes))
         roles |= numbered("text", texts)
     for name in filter(None, roles.values()):
         if len({guess.find_column(table, name) is None for table in tables}) > 1:
@@ -90,6 +101,44 @@ def lay_out(
         if "item" not in joined:
             roles["item"] = item_across_files(rows, roles, files, bool(given.item), notes)
     return Layout(rows, roles, files, reading, [name for name in rows if name not in own])
+
+
+@contextmanager
+def _offering_wide_layouts(
+    rows: pd.DataFrame, annotator: str | None, reading: Reading
+) -> Iterator[None]:
+    """A column that cannot be found may mean that the table is wide. Then name the flag for it."""
+    try:
+        yield
+    except InputError as error:
+        named = (guess.find_column(rows, name) for name in [reading.item, *reading.texts] if name)
+        items = [*filter(None, named), *guess.usual("item", rows), *guess.usual("text", rows)]
+        if annotator:
+            roles = ["item"] * _seldom_repeats(rows[annotator])
+        else:
+            roles = (
+                ["annotator"] * _seldom_repeats(rows[items[0]]) if items else ["annotator", "item"]
+            )
+        if roles and (alike := wide.alike_columns(rows)):
+            raise InputError(f"{error} {wide.offer(rows, alike, *roles)}") from None
+        raise
+
+
+def _seldom_repeats(column: pd.Series) -> bool:
+    return bool(2 * per_value(column).nunique() > len(column))
+
+
+def _text_columns(
+    rows: pd.DataFrame, item: str | None, reading: Reading, notes: Notes
+) -> list[str]:
+    """Where items have ids, a text that cannot be guessed is left to the commands that need one."""
+    try:
+        return guess.text_columns(rows, reading, notes)
+    except InputError as error:
+        if item is None or reading.texts:
+            raise
+        notes.remarks.append(f"Read no texts. {error}")
+        return []
 
 
 def _label_columns(rows: pd.DataFrame, ids: Roles, reading: Reading, notes: Notes) -> list[str]:

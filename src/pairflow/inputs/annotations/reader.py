@@ -25,6 +25,7 @@ from pairflow.inputs.annotations.missed_ids import refuse_missed_ids
 from pairflow.inputs.annotations.preferences import comparisons, needs_a_label
 from pairflow.inputs.annotations.rejected import accepted, still_to_join
 from pairflow.inputs.annotations.texts import joined_texts, one_text_each
+from pairflow.inputs.annotations.votes import check_unread_columns
 from pairflow.inputs.tables.cells import per_value, value_key
 from pairflow.inputs.tables.read import Table, name_of, read_table
 from pairflow.settings.reading import Reading, SplitOrigin
@@ -119,6 +120,8 @@ def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) 
     else:
         if not reading.annotator:
             refuse_missed_ids(rows, tidy["item"], columns)
+            if label := columns["label"]:
+                check_unread_columns(rows, label, tidy["item"], notes)
         notes.warnings.append("No column of annotator ids: each row counts as another annotator.")
         tidy["annotator"] = pd.Categorical(np.arange(len(rows)).astype(str))
     return Annotations(rows, tidy, columns)
@@ -167,6 +170,15 @@ def _labelled(annotations: Annotations, notes: Notes) -> Annotations:
     if blank := labels.isna().sum():
         notes.remarks.append(f"Left out {blank:,} of {len(labels):,} rows, which have no label.")
     annotations = annotations.where(labels.notna())
+    ids = annotations.tidy["annotator"]
+    # Where half are blank, an id may stand for the rows below it, as in merged cells.
+    if 0 < (blank := (ids == "").sum()) < len(ids) / 2:
+        notes.warnings.append(
+            f"Left out {blank:,} of {len(ids):,} annotations, which have no annotator in "
+            f"{annotations.columns['annotator']!r}. To keep them, fill in their ids, or name "
+            "another column with --annotator."
+        )
+        annotations = annotations.where(ids != "")
     _check_ids(annotations, notes)
     return annotations
 
@@ -175,7 +187,10 @@ def _check_ids(annotations: Annotations, notes: Notes) -> None:
     for role in ("item", "annotator"):
         ids, column = annotations.tidy[role], annotations.columns[role]
         if blank := (ids == "").sum():
-            raise InputError(f"{blank:,} labelled rows have no {role} in {column!r}. Fill them in.")
+            raise InputError(
+                f"{blank:,} labelled rows have no {role} in {column!r}. Fill them in, or name "
+                f"another column with --{role}."
+            )
         if (rounded := ids.cat.categories[ids.cat.categories.str.fullmatch(ROUNDED_ID)]).size:
             raise InputError(
                 f"Ids in {column!r}, such as {rounded[0]!r}, were rounded as numbers, so that "
@@ -254,4 +269,7 @@ def require_trainable(annotations: Annotations, needs_two_classes: bool = False)
             f"holds {some(labels.cat.categories, 10)}. List the positive ones with --positive."
         )
     if (annotations.tidy["text"] == "").all():
-        raise InputError("There are no texts to train on. Name them with --text, or join --items.")
+        raise InputError(
+            "There are no texts to train on. Name them with --text, or join --items. "
+            f"There are {some(annotations.rows, 60)}."
+        )

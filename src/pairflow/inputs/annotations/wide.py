@@ -1,52 +1,176 @@
-"""A column per annotator, which the table of annotators names."""
+"""Wide tables, with a column per annotator or per item: which columns, and a row for each cell."""
 
+import re
+import shlex
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from fnmatch import fnmatchcase
+from os.path import commonprefix
+
+import numpy as np
 import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
-from pairflow.inputs.annotations.classes import NO_LABEL
-from pairflow.inputs.annotations.columns import known_names
-from pairflow.inputs.annotations.joins import ids_of, key_column
+from pairflow.inputs.annotations.classes import MAX_CLASSES, NO_LABEL
+from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, free_name
+from pairflow.inputs.annotations.demographics import is_demographic
+from pairflow.inputs.annotations.label_checks import ABOUT_THE_WORK
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
 from pairflow.inputs.tables.limits import MAX_ROWS, require_within
 from pairflow.settings.reading import Reading
 
+VOTE = "vote"  # the new column of labels, unless --label names it
+ROWS_LOOKED_AT = 500
+AGGREGATE = re.compile("majority|gold|final|consensus|aggregat|mean|average|median")
+IDS_AND_TEXTS = {"id", *USUAL_NAMES["item"], *USUAL_NAMES["annotator"], *USUAL_NAMES["text"]}
 
-def from_wide(rows: pd.DataFrame, annotators: pd.DataFrame, notes: Notes) -> pd.DataFrame:
-    """Reshape a column per annotator into a row per annotation.
 
-    A column is an annotator's if the annotators' table names it, or if its name and its labels
-    are like those of such a column. Each new row has the index of the row it came from.
-    """
-    if (key := key_column(annotators, "annotator", "annotator", rows.columns)) is None:
-        raise InputError(
-            f"Name the column of annotator ids with --annotator. There are {some(rows, 60)}."
-        )
-    values = {
-        name: set(per_value(rows[name], value_key).cat.categories) - NO_LABEL for name in rows
-    }
-    listed = set(ids_of(annotators[key])) & set(rows)
-    labels = set().union(*(values[name] for name in listed))
-    roles = known_names(Reading())
-    alike = [
-        name
-        for name in rows
-        if name not in listed and values[name] <= labels and column_key(name) not in roles
-    ]
-    stems = {name.rstrip("0123456789") for name in listed}
-    people = [name for name in rows if name in listed]
-    people += [name for name in alike if name.rstrip("0123456789") in stems]
-    notes.remarks.append(f"Read a column per annotator, {len(people)} in all: {some(people)}.")
-    if unsure := [name for name in alike if name not in people]:
-        notes.remarks.append(f"Not read as annotators: {some(unsure)}.")
+def require_matches(globs: Sequence[str], names: Collection[str], flag: str) -> None:
+    for glob in globs:
+        if not any(_fits(name, glob) for name in names):
+            raise InputError(f"{flag}: no column fits {glob!r}. There are {some(names, 60)}.")
+
+
+def columns_named(table: pd.DataFrame, reading: Reading, notes: Notes) -> list[str]:
+    """Those of --annotator-columns or --item-columns. A wildcard takes no id, text or summary."""
+    globs = reading.annotator_columns or reading.item_columns
+    others = {*map(column_key, filter(None, [reading.item, reading.annotator, *reading.texts]))}
+    fitting, columns = _matches(globs, [name for name in table if column_key(name) not in others])
+    if not columns:
+        raise InputError(f"No column of labels fits {some(globs)}. There are {some(table, 60)}.")
+    if left_out := [name for name in fitting if name not in set(columns)]:
         notes.warnings.append(
-            f"{len(unsure)} columns hold labels but were not read as annotators. "
-            "If they are, list them in the annotators' table."
+            f"Read no labels from {some(left_out)}, which are named as summaries or "
+            "characteristics are. To read such a column, give its whole name too."
         )
-    require_within(len(rows) * len(people), MAX_ROWS, "cells of labels")
-    rows = rows.assign(**{name: per_value(rows[name]).astype("str") for name in people})
-    rows = rows.rename(columns=lambda name: f"input_{name}" if name.lower() == "label" else name)
-    others = [name for name in rows if name not in people]
-    long = rows.melt(others, people, "annotator", "label", ignore_index=False)
-    return long.sort_index(kind="stable")
+    values = {name: labels_in(table[name]) for name in columns}
+    counts = Counter(label for labels in values.values() for label in labels)
+    odd = [name for name in columns if {counts[label] for label in values[name]} == {1}]
+    if odd and len(odd) < len(columns):
+        notes.warnings.append(
+            f"Read labels from {some(odd)}, though no other column has any of their values. If "
+            f"they hold something else, narrow {some(globs)}."
+        )
+    return columns
+
+
+def _matches(globs: Sequence[str], names: Collection[str]) -> tuple[list[str], list[str]]:
+    """The columns that fit and are no ids or texts, and those of them that may hold labels."""
+    whole = {glob.casefold() for glob in globs}
+    fitting = [
+        name
+        for name in names
+        if name.casefold() in whole
+        or (column_key(name) not in IDS_AND_TEXTS and any(_fits(name, glob) for glob in globs))
+    ]
+    kept = [name for name in fitting if name.casefold() in whole or not _is_no_vote(name)]
+    return fitting, kept or fitting
+
+
+def _fits(name: str, glob: str) -> bool:
+    """Brackets may also be meant as they stand, as in `Rude? [*]`."""
+    name, glob = name.casefold(), glob.casefold()
+    return fnmatchcase(name, glob) or fnmatchcase(name, glob.replace("[", "[[]"))
+
+
+def is_aggregate(name: str) -> bool:
+    return column_key(name) in USUAL_NAMES["label"] or bool(AGGREGATE.search(column_key(name)))
+
+
+def _is_no_vote(name: str) -> bool:
+    return is_demographic(name) or (_is_short(name) and is_aggregate(name))
+
+
+def _is_short(name: str) -> bool:
+    """A heading that is a whole sentence may hold a word such as `mean` by chance."""
+    return len(name.split()) < 4
+
+
+def labels_in(column: pd.Series) -> set[str]:
+    return {*map(value_key, per_value(column).cat.categories)} - NO_LABEL
+
+
+def alike_columns(table: pd.DataFrame) -> list[str]:
+    """The columns that hold the same few values, if there are several."""
+    top = table.head(ROWS_LOOKED_AT)
+    values = {
+        name: labels_in(top[name])
+        for name in top
+        if not (column_key(name) in IDS_AND_TEXTS or _is_no_vote(name))
+        and not (_is_short(name) and any(map(ABOUT_THE_WORK.match, words_of(name))))
+    }
+    values = {name: labels for name, labels in values.items() if len(labels) <= MAX_CLASSES}
+    counts = Counter(label for labels in values.values() if len(labels) > 1 for label in labels)
+    least = max(2, max(counts.values(), default=0) / 2)
+    usual = {label for label, count in counts.items() if count >= least}
+    alike = [name for name, labels in values.items() if 2 * len(labels & usual) > len(labels)]
+    # A column with one value, such as `Finished`, counts only if it is named as the others are.
+    start = commonprefix([name for name in alike if len(values[name]) > 1])
+    alike = [name for name in alike if len(values[name]) > 1 or (start and name.startswith(start))]
+    return alike if len(alike) > 1 else []
+
+
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
+def _glob_for(columns: list[str], names: Collection[str]) -> str:
+    """What a flag must be given to take just `columns`: a pattern if one does, or else a list."""
+    start = commonprefix(columns)
+    end = commonprefix([name[len(start) :][::-1] for name in columns])[::-1]
+    fits = _matches([f"{start}*{end}"], names)[1] == columns
+    return ",".join(glob.replace(",", "\\,") for glob in ([f"{start}*{end}"] if fits else columns))
+
+
+def offer(table: pd.DataFrame, columns: list[str], *roles: str) -> str:
+    """The way out, if each of `columns` is an annotator or an item, as `roles` allow."""
+    stems = [re.split(r"\d", name)[0] for name in columns]
+    if min(Counter(stems).values()) > 1:  # `rude_1, rude_2, funny_1, funny_2` are two questions
+        columns = [name for name, stem in zip(columns, stems, strict=True) if stem == stems[0]]
+    glob = shlex.quote(_glob_for(columns, table.columns))
+    ways = (f"If each is an {role}, give --{role}-columns {glob}." for role in roles)
+    return " ".join([f"The columns {some(columns, 3)} hold the same kind of values.", *ways])
+
+
+def row_per_cell(
+    table: pd.DataFrame,
+    names: Mapping[str, Sequence[str]],
+    blocks: Mapping[str, Sequence[str]],
+    blank: str = "",
+) -> pd.DataFrame:
+    """Each block of columns becomes one column, and its cells that are filled in become rows.
+
+    The blocks are equally wide. Each of `names` has a value for each of their places, and becomes
+    a column too. A new row has the index of the row that it came from.
+    """
+    cells = {name: cells_in(table, columns, blank) for name, columns in blocks.items()}
+    is_filled = np.any([(found != "").to_numpy() for found in cells.values()], axis=0)
+    rows, places = np.nonzero(is_filled.reshape(-1, len(table)).T)
+    require_within(len(rows), MAX_ROWS, "cells of labels")
+    if not len(rows):
+        raise InputError(f"The columns {some([*blocks.values()][0])} are blank. Name others.")
+    made = {name: pd.array(values, "str").take(places) for name, values in names.items()}
+    at = places * len(table) + rows
+    made |= {name: found.array.take(at).astype("str") for name, found in cells.items()}
+    others = table.drop(columns=[name for columns in blocks.values() for name in columns])
+    others = others.take(rows)
+    return pd.concat([others, pd.DataFrame(made, others.index, dtype="str")], axis=1)
+
+
+def cells_in(table: pd.DataFrame, columns: Sequence[str], blank: str = "") -> pd.Series:
+    """Their texts, one column after the other. The code `blank` counts as no text."""
+    texts = (
+        column if column.dtype == "str" else per_value(column).astype("str")
+        for _, column in table[list(columns)].items()
+    )
+    cells = pd.concat(texts, ignore_index=True)
+    return per_value(cells, lambda text: "" if text.strip() == blank else text.strip())
+
+
+def making_way(table: pd.DataFrame, names: Sequence[str], kept: Collection[str]) -> pd.DataFrame:
+    """Rename any of `names` to `input_…`, so that a new column can take its name."""
+    others = table.drop(columns=list(kept)).head(0)
+    taken = filter(None, (find_column(others, name) for name in names))
+    return table.rename(columns={name: free_name(table, name, "input_") for name in taken})

@@ -12,6 +12,7 @@ from pairflow.inputs.platforms import (
     appen,
     argilla,
     boxes,
+    item_columns,
     label_studio,
     lewidi,
     marks,
@@ -115,7 +116,9 @@ def _for_one_label(
 
 
 def _shape_of(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape:
-    for adapt in ADAPTERS:
+    if reading.item_columns:
+        return item_columns.adapt(table, reading, notes)
+    for adapt in [] if reading.annotator_columns else ADAPTERS:
         if shape := adapt(table, reading, notes):
             if (answers := shape.unreadable) is not None and len(answers):
                 if not reading.keep_rejected:  # rejected work may hold anything

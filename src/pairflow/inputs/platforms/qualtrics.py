@@ -1,29 +1,36 @@
 """Qualtrics' exports with a row per respondent and a column per item."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import some
+from pairflow.inputs.annotations import wide
 from pairflow.inputs.annotations.columns import find_column, free_name, usual
+from pairflow.inputs.platforms.item_columns import (
+    SEAM,
+    SEEN_BUT_UNANSWERED,
+    Battery,
+    battery_of,
+    row_per_item,
+)
 from pairflow.inputs.platforms.marks import STATUS, Mark
 from pairflow.inputs.platforms.questions import refuse_joined_answers
 from pairflow.inputs.platforms.shape import Shape
-from pairflow.inputs.platforms.survey_items import LOOP, MATRIX, Battery, batteries_in
 from pairflow.inputs.tables.cells import column_key, per_value
 from pairflow.inputs.tables.headers import Header, Row
-from pairflow.inputs.tables.limits import MAX_ROWS, require_within
 from pairflow.settings.reading import Reading
 
 PLATFORM = "The Qualtrics export"
 NO_QUESTION = re.compile(r".*_(TEXT|DO|First Click|Last Click|Page Submit|Click Count)(_.*)?")
-ASKS_FOR_ID = re.compile(r"\b(prolific|mturk|worker|participant)[ _]?p?id\b", re.IGNORECASE)
-SEEN_BUT_UNANSWERED = "-99"
+LOOP = re.compile(r"(?P<item>\d+)_(?P<question>.+)")
+MATRIX = re.compile(r"(?P<question>.+)_(?P<item>\d+)")
+NUMBERED = re.compile(r"(\D+)\d[\d.]*")
+FEWEST_PLAIN_QUESTIONS = 3
 OWN_COLUMNS = {"responseid", "recordeddate", "distributionchannel"}
 ANY_SURVEY = {"startdate", "enddate", "progress", "finished", "ipaddress", "duration(inseconds)"}
 NO_RESPONSE = "previews, tests or spam in Qualtrics"
@@ -63,7 +70,7 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
         return None
     batteries = [
         replace(battery, name=_own_name(battery, table))
-        for battery in batteries_in(list(table), questions)
+        for battery in _batteries_in(table, questions)
     ]
     if (chosen := _chosen(table, batteries, reading)) is None:
         return None
@@ -73,17 +80,10 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
             f"{PLATFORM} has a ranking in {chosen.name!r}, and pairflow reads one class per item. "
             "Name another question with --label."
         )
-    shape = _row_per_item(table, chosen, batteries)
+    shape = row_per_item(table, chosen, batteries, questions, reading, notes)
     if not reading.positive:
         refuse_joined_answers(shape.rows[chosen.name], ",", PLATFORM)
-    notes.remarks.append(
-        f"Read {_described(chosen)} as a column per item, {len(chosen.columns):,} in all: "
-        f"{some(chosen.columns.values(), 3)}. Blank cells and {SEEN_BUT_UNANSWERED} are no answer."
-    )
-    person = None if reading.annotator else _respondents(table, questions)
-    if person:
-        notes.remarks.append(f"Guessed that the annotator is in the column {person!r}.")
-    return shape.hinting(annotator=person)
+    return shape
 
 
 def _own_name(battery: Battery, table: pd.DataFrame) -> str:
@@ -111,13 +111,7 @@ def _chosen(table: pd.DataFrame, batteries: list[Battery], reading: Reading) -> 
     if len(rated) > 1:
         raise InputError(
             f"{PLATFORM} has several questions with a column per item: "
-            f"{', '.join(map(_described, rated[:20]))}. Name one with --label."
-        )
-    if not rated and "id" not in table:  # which a table of items may join
-        raise InputError(
-            f"{PLATFORM} has no loop, matrix or repeated question. If each item has a column, "
-            "name those as a loop does: 1_rude, 2_rude, …. If each response rates one item, name "
-            f"its columns with --item and --label. There are {some(table, 60)}."
+            f"{', '.join(map(str, rated[:20]))}. Name one with --label."
         )
     return next(iter(rated), None)
 
@@ -132,16 +126,9 @@ def _names_its_items(table: pd.DataFrame, reading: Reading) -> bool:
     return any((per_value(table[name]) != "").mean() > 0.5 for name in columns)
 
 
-def _described(battery: Battery) -> str:
-    return repr(battery.name) + (f" ({battery.wording[:60]})" if battery.wording else "")
-
-
 def _answers(table: pd.DataFrame, battery: Battery) -> pd.DataFrame:
-    cells = pd.Series(table[list(battery.columns.values())].to_numpy(object).ravel())
-    texts = per_value(
-        cells, lambda text: "" if text.strip() == SEEN_BUT_UNANSWERED else text.strip()
-    )
-    return pd.DataFrame(texts.to_numpy(object).reshape(len(table), -1), dtype=object)
+    cells = wide.cells_in(table, list(battery.columns.values()), SEEN_BUT_UNANSWERED)
+    return pd.DataFrame(cells.to_numpy(object).reshape(-1, len(table)).T, dtype=object)
 
 
 def _are_boxes(answers: pd.DataFrame) -> bool:
@@ -159,35 +146,55 @@ def _is_ranking(answers: pd.DataFrame) -> bool:
     return min(whole.shape) > 2 and all(set(row) == ranks for row in whole.to_numpy())
 
 
-def _row_per_item(table: pd.DataFrame, chosen: Battery, batteries: list[Battery]) -> Shape:
-    """Other questions about the same items get a column too. Other loops are left out."""
-    alike = [battery for battery in batteries if battery.has_items_of(chosen)]
-    answers = {battery.name: _answers(table, battery).to_numpy() for battery in alike}
-    people, places = np.nonzero(np.any([cells != "" for cells in answers.values()], axis=0))
-    require_within(len(people), MAX_ROWS, "answers")
-    if not len(people):
-        raise InputError(f"Nobody answered {chosen.name!r}. Name another question with --label.")
-    spent = alike + [battery for battery in batteries if battery.is_loop]
-    rows = table.drop(columns=[name for battery in spent for name in battery.columns.values()])
-    item = free_name(rows, "item", "survey_") if find_column(rows, "item") else "item"
-    made = {item: np.array(list(chosen.columns), object)[places]}
-    text = None
-    if chosen.texts:
-        text = free_name(rows, "text", "question_")
-        made[text] = np.array(chosen.texts, object)[places]
-    made |= {name: cells[people, places] for name, cells in answers.items()}
-    # Unless another column could be taken for them, the texts are left to a table of items.
-    hints = {"item": item} | ({"text": text} if text and usual("text", rows) else {})
-    rows = rows.take(people).reset_index(drop=True).join(pd.DataFrame(made, dtype="str"))
-    return Shape(rows, {"label": chosen.name}, hints)
+def _batteries_in(table: pd.DataFrame, questions: dict[str, str]) -> list[Battery]:
+    """Loops (`1_Q1`), matrices (`Q1_1`), and plain questions that share their wording."""
+    groups: dict[tuple[str, bool], dict[str, str]] = defaultdict(dict)
+    for name in table:
+        if parts := LOOP.fullmatch(name) or MATRIX.fullmatch(name):
+            groups[parts["question"], parts.re is LOOP][parts["item"]] = name
+    found = [
+        battery_of(name, columns, questions, is_loop)
+        for (name, is_loop), columns in groups.items()
+        if len(columns) > 1
+    ]
+    grouped = {name for battery in found for name in battery.columns.values()}
+    plain = _worded_alike(table.drop(columns=list(grouped)), questions)
+    return _merged(found, questions) + plain
 
 
-def _respondents(table: pd.DataFrame, questions: dict[str, str]) -> str | None:
-    """The id that the recruiting platform gave, where the survey kept it."""
-    filled = [name for name in usual("annotator", table) if (per_value(table[name]) != "").any()]
-    if filled:
-        return filled[0] if len(filled) == 1 else None  # several are refused later
-    asked = (name for name in table if ASKS_FOR_ID.search(questions.get(name, "")))
-    # A question that merely speaks of the id, as a consent form may, has few answers.
-    ids = (name for name in asked if per_value(table[name]).nunique() > len(table) / 2)
-    return next(ids, find_column(table, "ResponseId"))
+def _worded_alike(table: pd.DataFrame, questions: dict[str, str]) -> list[Battery]:
+    """Those that are numbered alike, as `Q1` and `Q2` are, come before those with any names."""
+    groups = defaultdict(list)
+    for name in table:
+        parts, numbered = SEAM.split(questions.get(name, "").strip()), NUMBERED.fullmatch(name)
+        for end in (0, -1):
+            if len(parts) > 1 and parts[end] != "Selected Choice":
+                for stem in ["", numbered[1]] if numbered else [""]:
+                    groups[stem, end, parts[end]].append(name)
+    found, taken = [], set[str]()
+    for (stem, *_), group in sorted(groups.items(), key=lambda of: (not of[0][0], -len(of[1]))):
+        if len(group) < FEWEST_PLAIN_QUESTIONS or taken & set(group):
+            continue
+        # Timers and the browser's details share their wording too, but not their values.
+        if stem or 2 * len(wide.alike_columns(table[group])) > len(group):
+            taken |= set(group)
+            found.append(battery_of(group[0], {name: name for name in group}, questions))
+    return found
+
+
+def _merged(batteries: list[Battery], questions: dict[str, str]) -> list[Battery]:
+    """Pages that ask the same of different items are one battery, whose ids are the columns."""
+    pages = defaultdict(list)
+    for place, battery in enumerate(batteries):
+        pages[battery.wording if battery.wording and battery.texts else place].append(battery)
+    found = []
+    for group in pages.values():
+        texts = [text for page in group for text in set(page.texts)]
+        if (
+            len(group) == 1 or len(set(texts)) < len(texts) * 0.75
+        ):  # a few may be repeated as checks
+            found += group
+        else:
+            columns = {name: name for page in group for name in page.columns.values()}
+            found.append(battery_of(group[0].name, columns, questions, group[0].is_loop))
+    return found

@@ -81,7 +81,7 @@ def test_votes_keep_their_annotators():
     ("rows", "options", "warning"),
     [
         (WIDE, {"label": "label"}, "give --label vote"),
-        (in_columns("ann", "bob", "cy"), {}, "'label' looks like the majority of 'ann'"),
+        (in_columns("ann", "bob", "cy"), {}, "--annotator-columns"),
     ],
 )
 def test_votes_that_are_not_read_are_pointed_to(rows, options, warning):

@@ -193,6 +193,31 @@ def test_a_study_remembers_that_there_are_no_ids():
     assert yaml.safe_load(Path("study.yaml").read_text())["source"]["annotator"] == "none"
 
 
+def test_annotations_with_no_annotator_are_left_out_and_counted():
+    survey, people = (
+        FILES / "blank-annotator-id" / name for name in ("survey.csv", "prolific.csv")
+    )
+    found, notes = read(survey, annotators=people)
+    assert (len(found), len({person for _, person, _ in found})) == (40, 10)
+    assert len(notes.warnings) == 1 and "8 of 48" in notes.warnings[0]
+    assert len(votes(survey, annotator="ResponseId")) == 48
+
+
+def test_ids_that_stand_for_the_rows_below_them_are_refused():
+    merged = pd.DataFrame({"item": list("abab"), "annotator": ["x", "", "y", ""], "label": 1})
+    with pytest.raises(InputError, match="no annotator"):
+        read(merged)
+
+
+def test_a_text_is_demanded_only_where_one_is_used(capsys):
+    found = votes(batch := FILES / "text-demanded" / "batch.csv")
+    assert (len(found), len({person for _, person, _ in found})) == (30, 6)
+    assert command("init", batch) != 0
+    assert "--text" in capsys.readouterr().err
+    with pytest.raises(InputError, match="--text"):  # with no ids, the text is the item
+        read(pd.read_csv(batch).drop(columns="HITId"))
+
+
 def guessed_groups(source):
     return list(crowd_of([source], Reading()).groups)
 

@@ -383,7 +383,7 @@ REFUSED = {
     r"Qualtrics.* 'Q1' \(Rude\?\), 'Q2' \(Mood\?\)": survey(LOOP, MOOD_LOOP),
     "Qualtrics.* ranking": survey(**RANKS),
     "Qualtrics.* several answers": survey(**{"1_Q1": ["a", "b", "a,b"], "2_Q1": list("abb")}),
-    "Qualtrics.* 1_rude, 2_rude": survey(Q1=list("aba"), Q2=list("abb")),
+    "--item-columns 'Q": survey(Q1=list("aba"), Q2=list("abb")),
     "Prodigy.* several answers.*--label 'accept.sad'": SEVERAL,
     "Prodigy.* spans": prodigy(lambda _: {"spans": [SPAN], "answer": "accept"}),
     "Potato.* any of 'mood', 'rude'": potato(TICKED),

@@ -1,4 +1,4 @@
-"""Cells that hold a list."""
+"""Cells that hold a list of votes, and a row for each of those."""
 
 import json
 import re
@@ -6,10 +6,12 @@ from contextlib import suppress
 
 import pandas as pd
 
+from pairflow.base.errors import InputError
+from pairflow.inputs.annotations.columns import USUAL_NAMES
+from pairflow.inputs.annotations.wide import ROWS_LOOKED_AT
 from pairflow.inputs.platforms.wrapped import encoded, members
-from pairflow.inputs.tables.cells import as_text, per_value
-
-ROWS_LOOKED_AT = 500
+from pairflow.inputs.tables.cells import as_text, column_key, per_value
+from pairflow.inputs.tables.limits import MAX_ROWS, require_within
 
 
 def as_lists(cells: list[str]) -> list[list[str]]:
@@ -54,3 +56,27 @@ def with_a_list_per_key(rows: pd.DataFrame, name: str) -> pd.DataFrame:
     }
     made = pd.DataFrame(lists, dtype="str").take(cells.cat.codes).set_axis(rows.index)
     return rows.drop(columns=name).assign(**made)
+
+
+def exploded(rows: pd.DataFrame, label: str, ids: list[str]) -> pd.DataFrame:
+    """Every list with an entry per vote, such as the annotators' ages, is divided too."""
+
+    def lists(name: str) -> pd.Series:
+        cells = per_value(rows[name])
+        distinct = pd.Series(as_lists(list(cells.cat.categories)), dtype=object)
+        return distinct.take(cells.cat.codes).set_axis(rows.index)
+
+    top = rows.head(ROWS_LOOKED_AT)
+    sizes = lists(label).map(len)
+    require_within(sizes.sum(), MAX_ROWS, "votes")
+    found = {name: lists(name) for name in rows if lists_in(top[name]) is not None}
+    alike = {name: cells for name, cells in found.items() if cells.map(len).equals(sizes)}
+    if not alike.keys() >= set(ids):
+        raise InputError(f"In some rows, {ids[0]!r} and {label!r} differ in length. Mend them.")
+    alike = {
+        name: cells
+        for name, cells in alike.items()
+        if name in [label, *ids] or column_key(name) not in USUAL_NAMES["text"]
+    }
+    long = rows.assign(**alike).explode(list(alike))
+    return long.assign(**{name: long[name].fillna("").astype("str") for name in alike})
