@@ -66,14 +66,11 @@ def full_target(levels: pd.Series, mass: Vector, target: dict[str, float]) -> pd
     pool = shares_by(levels, mass * ~unwanted[levels.cat.codes]).fillna(0)
     target = {level: share for level, share in target.items() if share}
     if nobody := [level for level in target if not pool.get(level)]:
-        present = [level for level in target if level not in nobody]
-        place = list(target).index(nobody[0])
-        beside = min(present, key=lambda level: abs(list(target).index(level) - place), default="")
         raise InputError(
             f"Nobody in the pool stands for {some(nobody, 10)} of the population's {levels.name}, "
-            f"so no weights can reach it. With --recode, merge {nobody[0]!r} into another level"
-            f"{beside and f', such as {beside!r}'}; or drop it from the population with --where, "
-            "as --where age=18+ drops children."
+            "so no weights can reach it. With --recode, say which answers mean it, or merge it "
+            "into another level; or drop it from the population with --where, as --where age=18+ "
+            "drops children."
         )
     wanted = pd.Series(target, dtype=float) / sum(target.values())
     return (wanted * pool[wanted.index].sum()).reindex(pool.index).fillna(pool)

@@ -41,7 +41,7 @@ def levels_of(
     notes: Notes,
 ) -> pd.Series:
     """Per row: one of `levels`, MISSING, or else the value itself, in one spelling."""
-    values, are_boxes = _values(variable, rows, recode, notes)
+    values, are_boxes = answers_to(variable, rows, recode, notes)
     recoded = recode.levels if recode else {}
     sources, declined = Levels(recoded), set(map(value_key, missing_values))
     strays: dict[str, str] = {}
@@ -112,7 +112,7 @@ def columns_of_variable(variable: str, rows: pd.DataFrame, recode: Recode | None
     return list(found.pop())
 
 
-def _values(
+def answers_to(
     variable: str, rows: pd.DataFrame, recode: Recode | None, notes: Notes
 ) -> tuple[pd.Series, bool]:
     """Each row's answer, and whether it was read from boxes."""

@@ -1,0 +1,96 @@
+"""Where annotators' levels are not the population's, draft a recode table for the user to check.
+
+Only the user can say whether `Mixed` is `other`, so the draft fills in no level by its likeness.
+The error carries the draft. Only the commands and a study write it to a file.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+import pandas as pd
+
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.data.crowd import MISSING
+from pairflow.inputs.annotations.reader import Annotations
+from pairflow.inputs.matching.characteristics import answers_to, columns_of_variable, levels_of
+from pairflow.inputs.matching.levels import Levels
+from pairflow.inputs.matching.margins import Margin
+from pairflow.inputs.matching.recodes import CHOICES, COLUMNS, UNFILLED, Recode
+from pairflow.inputs.tables.cells import column_key, per_value, value_key
+from pairflow.settings.options import Weighting
+
+COUNT = "annotations"
+MOST_CHOICES = 30  # in one cell; each of the population's levels also has a row
+
+
+class UnmatchedLevelsError(InputError):
+    draft: pd.DataFrame
+
+
+@contextmanager
+def drafting(
+    annotations: Annotations,
+    margins: Sequence[Margin],
+    recodes: Mapping[str, Recode],
+    missing_values: Sequence[str],
+    weighting: Weighting,
+) -> Iterator[None]:
+    """If matching fails, and some values have no level, the error carries a draft."""
+    try:
+        yield
+    except InputError as error:
+        tables = {}
+        for margin in margins if weighting.unmatched == "error" else []:
+            for variable in margin.index.names:
+                levels, key = list(margin.index.unique(variable)), column_key(variable)
+                with suppress(InputError):  # as where the annotations lack that variable
+                    table = _rows(variable, levels, annotations, recodes.get(key), missing_values)
+                    if (table["level"] == UNFILLED).any():
+                        tables[key] = table
+        if not tables:
+            raise
+        # The draft takes the place of the user's own file, so it keeps that file's other rows.
+        kept = [row for key, recode in recodes.items() if key not in tables for row in recode.rows]
+        draft = pd.concat(
+            [*tables.values(), pd.DataFrame(kept, columns=COLUMNS)], ignore_index=True
+        )
+        unmatched = UnmatchedLevelsError(str(error))
+        unmatched.draft = draft.fillna({CHOICES: ""}).astype({COUNT: "Int64"})
+        unmatched.add_note(
+            f"This error's `draft` is a recode table. Put a level in place of each {UNFILLED}, "
+            "check the others, and pass it as `recode`."
+        )
+        raise unmatched from None
+
+
+def _rows(
+    variable: str,
+    levels: list[str],
+    annotations: Annotations,
+    recode: Recode | None,
+    missing_values: Sequence[str],
+) -> pd.DataFrame:
+    """A row per answer, open ones first; then the recode's other rows, and the other levels."""
+    rows = annotations.rows
+    column, *boxes = columns_of_variable(variable, rows, recode)
+    if column == annotations.columns["annotator"]:
+        raise InputError("A draft may be passed around, so it must list no ids.")
+    if boxes:
+        column = recode.columns[0] if recode else variable
+    answers, _ = answers_to(variable, rows, recode, Notes())
+    found = levels_of(variable, rows, Levels(levels), recode, missing_values, Notes())
+    pairs = pd.DataFrame({"source_level": answers, "level": found})
+    by_key = pairs.groupby(per_value(answers, value_key).rename("key"), observed=True)
+    table = by_key.first().astype("str").assign(**{COUNT: by_key.size(), CHOICES: ""})
+    is_open = ~table["level"].isin([*levels, MISSING])
+    choices = "; ".join(levels[:MOST_CHOICES]) + "; …" * (len(levels) > MOST_CHOICES)
+    table.loc[is_open, ["level", CHOICES]] = UNFILLED, choices
+    table = table.replace({"level": {MISSING: ""}}).assign(variable=variable, source_column=column)
+    others = [
+        *(recode.rows if recode else []),
+        *((variable, column, name, name) for name in levels),
+    ]
+    rest = pd.DataFrame(others, columns=COLUMNS).assign(**{COUNT: 0})
+    table = pd.concat([table.sort_values([CHOICES, COUNT], ascending=False), rest])
+    return table[~table["source_level"].map(value_key).duplicated()][[*COLUMNS, COUNT, CHOICES]]
