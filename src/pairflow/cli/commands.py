@@ -1,5 +1,7 @@
 """What each command does, and what it prints."""
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from pairflow.base.files import whole_file
 from pairflow.base.notes import Notes
 from pairflow.cli.first_study import first_study
 from pairflow.cli.printing import say
+from pairflow.outputs.draft_files import drafts_written_in
 from pairflow.outputs.table_files import repeated, require_writable, write_pieces
 from pairflow.settings.options import Weighting, sort_options
 from pairflow.weighting.diagnostics import TOP_ANNOTATORS
@@ -18,6 +21,18 @@ from pairflow.weighting.diagnostics import TOP_ANNOTATORS
 STUDY_FILE = Path("study.yaml")
 
 
+def _with_drafts(command: Callable[..., None]) -> Callable[..., None]:
+    """If levels do not match, a draft of a recode file goes beside the command's output."""
+
+    @wraps(command)
+    def run(**options: Any) -> None:
+        with drafts_written_in(options.get("out", STUDY_FILE).parent):
+            command(**options)
+
+    return run
+
+
+@_with_drafts
 def adjust(files: list[Path], population: str, out: Path, **options: Any) -> None:
     _require_new(out, [*files, population, *options.values()])
     aligned = align(files, population, **options)
@@ -41,6 +56,7 @@ def adjust(files: list[Path], population: str, out: Path, **options: Any) -> Non
     )
 
 
+@_with_drafts
 def audit(files: list[Path], out: Path, **options: Any) -> None:
     from pairflow.api.audit import examine
     from pairflow.reporting.audit.findings import findings
@@ -55,6 +71,7 @@ def audit(files: list[Path], out: Path, **options: Any) -> None:
     )
 
 
+@_with_drafts
 def score(files: list[Path], out: Path, **options: Any) -> None:
     from pairflow.api.score import judge
     from pairflow.reporting.score.findings import findings
@@ -63,6 +80,7 @@ def score(files: list[Path], out: Path, **options: Any) -> None:
     say(*_lines(notes), "", *findings(card), "", f"Wrote {out / 'score.html'}, and its tables.")
 
 
+@_with_drafts
 def recalibrate(files: list[Path], population: str, out: Path, **options: Any) -> None:
     from pairflow.api.recalibrate import recalibrated
 
@@ -81,6 +99,7 @@ def recalibrate(files: list[Path], population: str, out: Path, **options: Any) -
     )
 
 
+@_with_drafts
 def estimate(files: list[Path], population: str | None, out: Path, **options: Any) -> None:
     from pairflow.api.estimate import estimates
 
@@ -94,6 +113,7 @@ def estimate(files: list[Path], population: str | None, out: Path, **options: An
     say(*lines, f"Wrote {len(table):,} items to {out}.")
 
 
+@_with_drafts
 def init(files: list[Path], **options: Any) -> None:
     if STUDY_FILE.exists():
         raise InputError(f"{STUDY_FILE} exists already. Rename it, or use another folder.")

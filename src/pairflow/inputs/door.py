@@ -30,6 +30,7 @@ from pairflow.inputs.annotations.reader import (
 )
 from pairflow.inputs.annotations.split_proposal import propose_split
 from pairflow.inputs.annotations.subsets import chosen_items
+from pairflow.inputs.matching.drafts import drafting
 from pairflow.inputs.matching.groups import Grouper
 from pairflow.inputs.matching.item_weights import BY_LABELS, item_weights_of
 from pairflow.inputs.matching.population import margins_of, read_population
@@ -143,8 +144,8 @@ def read_for_study(inputs: Inputs, task: Task, notes: Notes) -> tuple[Crowd, pd.
         crowd = grouper.with_numbers(grouper.grouped(crowd, task.by, notes, task.also_by), notes)
         if inputs.weighting.on and inputs.population is None:
             crowd = replace(crowd, pool=grouper.pool_on(inputs.weighting.on, pool, notes))
-        if task.other_variables:
-            crowd = replace(crowd, other_margins=grouper.pool_on(task.other_variables, pool, notes))
+    if task.other_variables:  # outside `naming`, which would drop the draft from an error
+        crowd = replace(crowd, other_margins=grouper.pool_on(task.other_variables, pool, notes))
     return crowd, pd.DataFrame(subsets)
 
 
@@ -179,11 +180,9 @@ def _matched(
     )
     known = annotations.rows, recodes, reading.missing_values, notes
     margins = margins_of(population, weighting.on, *known) if population else []
-    with naming(inputs.annotations):
-        item_weights = item_weights_of(annotations, reading)
-        annotations, pool = stratify(
-            annotations, margins, recodes, reading.missing_values, weighting, notes, item_weights
-        )
+    to_match = annotations, margins, recodes, reading.missing_values, weighting
+    with drafting(*to_match), naming(inputs.annotations):
+        annotations, pool = stratify(*to_match, notes, item_weights_of(annotations, reading))
     has_ids = bool(annotations.columns["annotator"])
     pool = replace(pool, by_labels=reading.item_weight == BY_LABELS, has_ids=has_ids)
     grouper = Grouper(annotations, population, margins, recodes, reading.missing_values, weighting)

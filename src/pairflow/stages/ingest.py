@@ -8,6 +8,7 @@ from pairflow.base.files import sha256, whole_folder, write_json
 from pairflow.base.notes import Notes
 from pairflow.data.crowd import save_crowd
 from pairflow.inputs.door import Inputs, read_for_study
+from pairflow.outputs.draft_files import drafts_written_in
 from pairflow.settings.options import Weighting
 from pairflow.settings.reading import Reading, Task
 
@@ -37,7 +38,8 @@ def ingest(
     sources = [path for role, path in found if role == "annotations"]
     tables = {role: path for role, path in found if role != "annotations"}
     inputs = Inputs(sources, reading=reading, weighting=weighting, **tables)
-    crowd, subsets = read_for_study(inputs, task, notes := Notes())
+    with drafts_written_in(output.parents[2]):  # the study's results, above ingest/<task>/
+        crowd, subsets = read_for_study(inputs, task, notes := Notes())
     for line in dict.fromkeys(notes.remarks + notes.warnings):
         log.info("%s", line)
     rows, used = crowd.rows, [*sources, *tables.values()]

@@ -68,14 +68,14 @@ def test_rare_levels_are_not_merged():
 
 
 def test_a_level_that_nobody_stands_for():
-    with pytest.raises(InputError, match="stands for 'z'.* merge 'z' .* such as 'y'; or drop it"):
+    with pytest.raises(InputError, match="stands for 'z'.*--recode.*--where"):
         adjust(pool_of("xy"), margins(group={"x": 0.4, "y": 0.4, "z": 0.2}))
 
 
 def test_a_level_that_the_population_lacks():
     rows = pool_of(["Man"] * 6 + ["Woman"] * 2 + ["Non-binary"] * 2)
     target = margins(group={"Man": 0.5, "Woman": 0.5})
-    with pytest.raises(InputError, match="nearest to 'Non-binary' is '(Wom|M)an'.*--unmatched"):
+    with pytest.raises(InputError, match="'Non-binary'.*--recode.*--unmatched"):
         adjust(rows, target)
     assert weights(rows, target, unmatched="keep") == pytest.approx([2 / 3] * 6 + [2, 2, 1, 1])
     assert weights(rows, target, unmatched="drop") == pytest.approx([2 / 3] * 6 + [2, 2])

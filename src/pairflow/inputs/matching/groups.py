@@ -25,6 +25,7 @@ from pairflow.inputs.matching.characteristics import (
     levels_of,
     same_characteristic,
 )
+from pairflow.inputs.matching.drafts import drafting
 from pairflow.inputs.matching.levels import Levels
 from pairflow.inputs.matching.margins import Margin, summed
 from pairflow.inputs.matching.population import Population, margins_of
@@ -129,7 +130,8 @@ class Grouper:
             said = Notes()
             margins = margins_of(self.population, [name], self.annotations.rows, *known, said)
             match = partial(stratify, self.annotations, margins, *known)
-            match(self.weighting, said)
+            with drafting(self.annotations, margins, *known, self.weighting):
+                match(self.weighting, said)
             notes.warnings += [
                 f"Where a dataset is weighed on {name}: {text}" for text in said.warnings
             ]

@@ -1,6 +1,5 @@
 """Place each annotation in a level of each of the population's margins."""
 
-import difflib
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -88,11 +87,8 @@ def _levels_to_drop(
             else f"a level of {name} that the population lacks: {some(found, 10)}"
         )
         if (choice := getattr(weighting, flag)) == "error":
-            nearest = difflib.get_close_matches(found[0], target, n=1, cutoff=0)[0]
-            hint = (
-                f" The nearest to {found[0][:60]!r} is {nearest!r}, of {some(target, 20)}. "
-                "Merge them with --recode, or"
-            )
+            levels_there = some([level for level in target if level != MISSING], 20)
+            hint = f" It has {levels_there}. Match them with --recode, or"
             raise InputError(
                 f"{fact}.{hint if flag == 'unmatched' else ' Fill it in, or'} choose "
                 f"--{flag} keep (they hold their share of the pool) or --{flag} drop."

@@ -12,6 +12,7 @@ from pairflow.inputs.populations.counts import (
     Counts,
     Where,
     cell_numbers,
+    determines,
     fits,
     flag,
     levels_in,
@@ -81,7 +82,9 @@ def partition(
         keep[column.index] = is_part = is_part & ~is_subtotal
         if name in used or not may_hide_sums:
             continue
-        is_listed = where.get(name, [ALL]) != [ALL]
+        # The user may have listed its levels by their codes, in another column.
+        listed = [other for other in counts.cells if where.get(other, [ALL]) != [ALL]]
+        is_listed = any(determines(counts.cells[other], cells[name]) for other in listed)
         if role_of(column, counts.is_plain) in ("area", "country"):
             require_areas_apart(levels_in(column[is_part]), name, is_listed)
         if is_subtotal.any():

@@ -71,6 +71,11 @@ def test_a_sum_that_nothing_checks_is_warned_of(amounts):
     assert not warned_of("group", table, pool=pool, on=["sex", "group"])
 
 
+def test_levels_may_be_listed_by_their_codes():
+    table = by_sex("town", {"a": (300, 200), "b": (100, 150)}).assign(code=list("XXYY"))
+    assert not warned_of("town", table, where="code=X,Y")
+
+
 def test_a_level_that_is_called_a_subtotal_and_is_none():
     amounts = {"North total": (100, 300), "a": (220, 100), "b": (200, 80)}
     assert warned_of("town 'North total'", by_sex("town", amounts), where={"town": list(amounts)})

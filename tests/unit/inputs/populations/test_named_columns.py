@@ -1,6 +1,8 @@
 """Columns per level, columns of ages, and headings of several rows."""
 
+import pandas as pd
 import pytest
+from support.aligning import command, save
 from support.populations import aligned, everybody, shares
 
 from pairflow import InputError
@@ -23,6 +25,12 @@ BY_SEX = ["sex.male=H", "sex.female=K"]
 )
 def test_a_column_per_sex_in_any_language(amount):
     assert shares(JAPANESE, "sex", amount=amount) == pytest.approx({"male": 0.46, "female": 0.54})
+
+
+def test_the_flag_is_repeated():
+    flags = ["--population", save("p.csv", "H,K\n46,54\n"), "--method", "weight", "--out", "o.csv"]
+    assert command("adjust", save("a.csv", POOL), *flags, *(f"--amount={a}" for a in BY_SEX)) == 0
+    assert pd.read_csv("o.csv")["weight"].tolist() == pytest.approx([1.08, 1.08, 0.92, 0.92])
 
 
 def test_the_refusal_names_the_flag():
