@@ -132,21 +132,40 @@ def guessed(role: str, column: str, notes: Notes) -> str:
 
 
 def item_without_a_usual_name(
-    table: pd.DataFrame, texts: list[str], splits: pd.Series | None, notes: Notes
+    table: pd.DataFrame,
+    annotator: str | None,
+    texts: list[str],
+    splits: pd.Series | None,
+    notes: Notes,
 ) -> str:
-    """`id` could also number rows or annotators, so use it only if the texts agree with it.
+    """`id` could also number rows or annotators, so use it only if the data agrees with it.
 
     It may restart in each of the rows' `splits`. Where each text is an item, this gives `texts[0]`.
     """
+    plain = find_column(table, "id")
     if not texts:
-        raise InputError(f"Name the column of item ids with --item. There are {some(table, 60)}.")
-    if plain := find_column(table, "id"):
+        if plain and annotator and _are_shared_names(table[plain], table[annotator]):
+            return guessed("item", plain, notes)
+        raise InputError(
+            "Name the column of item ids with --item, or the columns that make up an item with "
+            f"--text. There are {some(table, 60)}."
+        )
+    if plain:
         rows = pd.DataFrame({"id": per_value(table[plain]), "text": joined_texts(table, texts)})
         if _names_texts(rows) or (splits is not None and _names_texts(rows.assign(split=splits))):
             return guessed("item", plain, notes)
     each = " with ".join(map(repr, texts))
     notes.remarks.append(f"No column of item ids: each distinct {each} is one item.")
     return texts[0]
+
+
+def _are_shared_names(ids: pd.Series, people: pd.Series) -> bool:
+    """Whether several people rate each id, about once. Mere numbers could restart for each."""
+    pairs = pd.DataFrame({"id": per_value(ids), "person": per_value(people)}).drop_duplicates()
+    names = pairs["id"].cat.categories
+    return not names.str.fullmatch(r"[\d.]*").any() and len(pairs) > max(
+        1.5 * len(names), 0.9 * len(ids)
+    )
 
 
 def _names_texts(rows: pd.DataFrame) -> bool:

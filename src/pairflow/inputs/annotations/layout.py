@@ -1,7 +1,7 @@
 """Bring the tables into one with a row per annotation, and find the column of each role."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +70,7 @@ def lay_out(
     has_no_ids = reading.annotator == NO_IDS and not guess.find_column(rows, NO_IDS)
     annotator = None if has_no_ids else guess.column_for("annotator", rows, reading, notes)
     if annotator is None and people is not None:
-        with _offering_wide_layouts(rows, annotator, reading):
+        with wide.offering_flags(rows, annotator, reading):
             rows, annotator = votes.from_listed_columns(rows, people, notes), "annotator"
     file_numbers = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     if not rows.index.equals(pd.RangeIndex(len(file_numbers))):
@@ -79,18 +79,20 @@ def lay_out(
 
     item, own = guess.column_for("item", rows, reading, notes), set(rows)
     if "item" in joined:
-        with _offering_wide_layouts(rows, annotator, reading):
+        with wide.offering_flags(rows, annotator, reading):
             item = item or guess.require_column(rows, "id", "--item")
         rows = join(rows, item, joined["item"][0], "item", joined["item"][1], notes)
     roles = {"item": item, "annotator": annotator}
     if holds_preferences(rows) and not _has_labels(rows, roles, reading):
         roles |= _roles_of_preferences(rows, reading, notes)
     else:
-        with _offering_wide_layouts(rows, annotator, reading):
+        with wide.offering_flags(rows, annotator, reading):
             texts = _text_columns(rows, item, reading, notes)
             if item is None:
                 splits = known_splits(split, rows, files)
-                roles["item"] = guess.item_without_a_usual_name(rows, texts, splits, notes)
+                roles["item"] = guess.item_without_a_usual_name(
+                    rows, annotator, texts, splits, notes
+                )
             roles |= numbered("label", _label_columns(rows, roles, reading, notes))
         roles |= numbered("text", texts)
     for name in filter(None, roles.values()):
@@ -101,31 +103,6 @@ def lay_out(
         if "item" not in joined:
             roles["item"] = item_across_files(rows, roles, files, bool(given.item), notes)
     return Layout(rows, roles, files, reading, [name for name in rows if name not in own])
-
-
-@contextmanager
-def _offering_wide_layouts(
-    rows: pd.DataFrame, annotator: str | None, reading: Reading
-) -> Iterator[None]:
-    """A column that cannot be found may mean that the table is wide. Then name the flag for it."""
-    try:
-        yield
-    except InputError as error:
-        named = (guess.find_column(rows, name) for name in [reading.item, *reading.texts] if name)
-        items = [*filter(None, named), *guess.usual("item", rows), *guess.usual("text", rows)]
-        if annotator:
-            roles = ["item"] * _seldom_repeats(rows[annotator])
-        else:
-            roles = (
-                ["annotator"] * _seldom_repeats(rows[items[0]]) if items else ["annotator", "item"]
-            )
-        if roles and (alike := wide.alike_columns(rows)):
-            raise InputError(f"{error} {wide.offer(rows, alike, *roles)}") from None
-        raise
-
-
-def _seldom_repeats(column: pd.Series) -> bool:
-    return bool(2 * per_value(column).nunique() > len(column))
 
 
 def _text_columns(

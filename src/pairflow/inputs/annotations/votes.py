@@ -106,7 +106,7 @@ def from_plain_votes(
 
 def check_unread_columns(rows: pd.DataFrame, label: str, items: pd.Series, notes: Notes) -> None:
     """With no annotator ids and a row per item, `label` may be just one annotator's column."""
-    if 2 * items.nunique() <= len(items) or not (alike := wide.alike_columns(rows)):
+    if not (wide.seldom_repeats(items) and (alike := wide.alike_columns(rows))):
         return
     if label in alike and len(kin := [name for name in alike if _are_kin(name, label)]) > 1:
         raise InputError(

@@ -3,7 +3,8 @@
 import re
 import shlex
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from os.path import commonprefix
 
@@ -14,7 +15,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations.classes import MAX_CLASSES, NO_LABEL
-from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, free_name
+from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, free_name, usual
 from pairflow.inputs.annotations.demographics import is_demographic
 from pairflow.inputs.annotations.label_checks import ABOUT_THE_WORK
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
@@ -24,6 +25,7 @@ from pairflow.settings.reading import Reading
 VOTE = "vote"  # the new column of labels, unless --label names it
 ROWS_LOOKED_AT = 500
 AGGREGATE = re.compile("majority|gold|final|consensus|aggregat|mean|average|median")
+NO_ANSWER = re.compile(f"{ABOUT_THE_WORK.pattern}|finished|progress|consent|attention")
 IDS_AND_TEXTS = {"id", *USUAL_NAMES["item"], *USUAL_NAMES["annotator"], *USUAL_NAMES["text"]}
 
 
@@ -99,16 +101,13 @@ def alike_columns(table: pd.DataFrame) -> list[str]:
         name: labels_in(top[name])
         for name in top
         if not (column_key(name) in IDS_AND_TEXTS or _is_no_vote(name))
-        and not (_is_short(name) and any(map(ABOUT_THE_WORK.match, words_of(name))))
+        and not (_is_short(name) and any(map(NO_ANSWER.match, words_of(name))))
     }
     values = {name: labels for name, labels in values.items() if len(labels) <= MAX_CLASSES}
     counts = Counter(label for labels in values.values() if len(labels) > 1 for label in labels)
     least = max(2, max(counts.values(), default=0) / 2)
-    usual = {label for label, count in counts.items() if count >= least}
-    alike = [name for name, labels in values.items() if 2 * len(labels & usual) > len(labels)]
-    # A column with one value, such as `Finished`, counts only if it is named as the others are.
-    start = commonprefix([name for name in alike if len(values[name]) > 1])
-    alike = [name for name in alike if len(values[name]) > 1 or (start and name.startswith(start))]
+    common = {label for label, count in counts.items() if count >= least}
+    alike = [name for name, labels in values.items() if 2 * len(labels & common) > len(labels)]
     return alike if len(alike) > 1 else []
 
 
@@ -122,6 +121,29 @@ def _glob_for(columns: list[str], names: Collection[str]) -> str:
     end = commonprefix([name[len(start) :][::-1] for name in columns])[::-1]
     fits = _matches([f"{start}*{end}"], names)[1] == columns
     return ",".join(glob.replace(",", "\\,") for glob in ([f"{start}*{end}"] if fits else columns))
+
+
+@contextmanager
+def offering_flags(rows: pd.DataFrame, annotator: str | None, reading: Reading) -> Iterator[None]:
+    """A column that cannot be found may mean that the table is wide. Then name the flag for it."""
+    try:
+        yield
+    except InputError as error:
+        if not (alike := alike_columns(rows)):
+            raise
+        named = (find_column(rows, name) for name in [reading.item, *reading.texts] if name)
+        items = [*filter(None, named), *usual("item", rows), *usual("text", rows)]
+        others = [name for name in rows.drop(columns=alike) if not is_demographic(name)]
+        # Each row of a wide table is another person or another item, so its ids seldom repeat.
+        ids = [annotator] if annotator else items[:1] or others
+        if ids and not any(seldom_repeats(rows[name]) for name in ids):
+            raise
+        roles = ["item"] if annotator else ["annotator"] if items else ["annotator", "item"]
+        raise InputError(f"{error} {offer(rows, alike, *roles)}") from None
+
+
+def seldom_repeats(column: pd.Series) -> bool:
+    return bool(2 * per_value(column).nunique() > len(column))
 
 
 def offer(table: pd.DataFrame, columns: list[str], *roles: str) -> str:

@@ -200,6 +200,15 @@ def test_texts_that_differ_in_white_space_are_one_item(ids, other):
         assert table[["item", "text", "weight"]].to_numpy().tolist() == [["t1", expected, 3]]
 
 
+def test_a_plain_id_with_no_texts_is_the_item_if_annotators_share_its_names():
+    rows = crowd(label=own).rename(columns={"item": "ID"})
+    assert read(rows.assign(ID="post-" + rows["ID"].astype("str")))[0]["item"].nunique() == 12
+    # Numbers may restart for each annotator; the other two name a row and a batch.
+    for ids in (rows["ID"], "r" + rows.index.astype("str"), "b" + (rows["ID"] // 4).astype("str")):
+        with pytest.raises(InputError, match="--item"):
+            read(rows.assign(ID=ids))
+
+
 def test_columns_whose_names_differ_in_punctuation_alone():
     rows = crowd(Q1_1=own, Q11=lambda _, labels: 1 - labels)
     for name in ("Q1_1", "Q11", "q11"):

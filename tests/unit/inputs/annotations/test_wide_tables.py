@@ -81,6 +81,18 @@ def test_the_offered_glob_reads_every_annotator(names):
     assert votes(table, **offered("annotator", table)) == expected(TEXTS, names)
 
 
+def test_an_annotator_with_one_answer_is_offered_too():
+    table = by_annotator(["ann", "bob", "cy"], di="0")
+    assert len(votes(table, **offered("annotator", table))) == 15
+
+
+def test_a_long_table_is_offered_no_flag_for_wide_ones():
+    table = pd.DataFrame({"who": list("aabbcc"), "what": list("xyxyxy"), "p": [0, 1] * 3})
+    with pytest.raises(InputError) as refusal:
+        read(table.assign(q=[1, 1, 0] * 2))
+    assert "-columns" not in str(refusal.value)
+
+
 def test_the_offered_glob_keeps_two_questions_apart():
     names = ["rude_1", "rude_2", "rude_3"]
     table = by_annotator(names).assign(funny_1=list("0011"), funny_2=list("0101"))
