@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import chain, count, islice
+from itertools import chain, islice
 from typing import IO, Any, TextIO
 
 import numpy as np
@@ -62,13 +62,9 @@ def read_delimited(
     try:
         header, first = _header_of(reader, known, habits, notes)
         is_usual = header.width > 1 and quoting == csv.QUOTE_MINIMAL and not padded
-        rest = _by_arrow(file, separator, header) if is_usual and len(top) >= LONG_FILE else None
+        rest = _by_arrow(file, separator, header) if is_usual and len(top) >= LONG_FILE else []
         yield from _pieces(chain(first, reader), header, habits, notes)
-        if rest is not None:
-            yield from (
-                _named(rest[start : start + ROWS_AT_ONCE].reset_index(drop=True), header, notes)
-                for start in range(0, len(rest), ROWS_AT_ONCE)
-            )
+        yield from (_named(piece, header, notes) for piece in rest)
     except csv.Error as error:
         if "field limit" in str(error):
             require_within(MAX_CELL_CHARACTERS + 1, MAX_CELL_CHARACTERS, "characters in a cell")
@@ -137,43 +133,51 @@ def _header_of(
     return habits.tall_header(filled) or find_header(top, known, notes)
 
 
-def _by_arrow(file: TextIO, separator: str, header: Header) -> pd.DataFrame | None:
-    """The rest of `file`, far faster than by `csv`. If a row is irregular, nothing is read."""
-    start, data = file.tell(), bytearray(b"\n")  # Arrow would drop a byte order mark at the start
-    while block := file.read(BLOCK):
-        data += block.encode()
-    # Where a block ends within a text's "\r\n", Arrow loses the "\n". So no block may end in "\r".
-    size = next(n for n in count(BLOCK + len(data) // 16) if b"\r" not in data[n - 1 :: n])
+def _by_arrow(file: TextIO, separator: str, header: Header) -> list[pd.DataFrame]:
+    """The rest of `file`, far faster than by `csv`. If any row is irregular, nothing is read."""
+    start, ends = file.tell(), f"{separator}\r\n"
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*|)'
     types = {str(place): pa.large_string() for place in range(header.width)}
-    with ThreadPoolExecutor(1) as thread, suppress(pa.ArrowInvalid):
-        is_well_quoted = thread.submit(_is_well_quoted, data, separator)
+
+    def parsed(block: bytes) -> pd.DataFrame:
+        if not pc.match_substring_regex(block, rf"\A(?:{cell}[{ends}])*{cell}\z").as_py():
+            raise pa.ArrowInvalid("Arrow itself would pass over broken quotes.")
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)),
-            pyarrow.csv.ReadOptions(column_names=list(types), block_size=size, use_threads=False),
+            pa.BufferReader(block),
+            # In blocks of its own, Arrow may cut a text's "\r\n" and lose half of it.
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(block), column_names=list(types)
+            ),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
             pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
         )
-        if is_well_quoted.result():
-            return _without_filler(table.to_pandas().set_axis(range(len(types)), axis=1), header)
+        piece = table.to_pandas(use_threads=False).set_axis(range(header.width), axis=1)
+        return _without_filler(piece, header)
+
+    with ThreadPoolExecutor(2) as threads, suppress(pa.ArrowInvalid):
+        return list(threads.map(parsed, _blocks(file)))
     file.seek(start)
-    return None
+    return []
 
 
-def _is_well_quoted(data: bytearray, separator: str) -> bool:
-    """Arrow passes over broken quoting in silence."""
-    ends = f"{separator}\r\n"
-    cell = rf'(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*|)'
-    buffers = [None, pa.py_buffer(np.array([0, len(data)], np.int64)), pa.py_buffer(data)]
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, buffers)  # with no copy
-    return bool(pc.match_substring_regex(whole, rf"\A(?:{cell}[{ends}])*{cell}\z")[0].as_py())
+def _blocks(file: TextIO) -> Iterator[bytes]:
+    """Whole lines that end outside quotes, unless stray quotes mislead the count."""
+    while text := file.read(BLOCK) + next(lines_of(file), ""):
+        lines = [b"\n", text.encode()]  # Arrow would drop a byte order mark at the very start
+        quotes = np.count_nonzero(np.frombuffer(lines[1], np.uint8) == ord('"'))
+        room = MAX_CELL_CHARACTERS
+        while quotes % 2 and room > 0 and (line := next(lines_of(file), "")):
+            lines.append(line.encode())
+            quotes, room = quotes + line.count('"'), room - len(line)
+        yield b"".join(lines)
 
 
 def _without_filler(table: pd.DataFrame, header: Header) -> pd.DataFrame:
     last = header.width - 1
     doubtful = (table[0].str.strip() == "") | (table[last] == header.names[last])
-    rows = table[doubtful].itertuples(name=None)
+    rows = table[doubtful].itertuples(name=None) if doubtful.any() else []
     filler = [place for place, *row in rows if _is_blank(row) or _repeats(row, header.names, last)]
-    return table.drop(filler) if filler else table
+    return table.drop(filler).reset_index(drop=True) if filler else table
 
 
 def _is_blank(row: Row) -> bool:

@@ -10,6 +10,7 @@ from typing import BinaryIO, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pairflow.base.errors import InputError
@@ -71,13 +72,21 @@ def read_pieces(
             require_within(piece.shape[1], MAX_COLUMNS, "columns")
             names = [str(name).strip().lstrip("\ufeff") for name in piece]
             piece = piece.set_axis(told_apart(names, notes), axis=1)
-            for _, column in piece.select_dtypes("str").items():
-                require_within(column.str.len().max(), MAX_CELL_CHARACTERS, "characters in a cell")
+            for _, column in piece.items():
+                if column.dtype == "str":
+                    _require_short(pa.array(column.array))
             if not piece.empty:
                 any_rows = True
                 yield piece
         if not any_rows:
             raise InputError("it has no rows. Check that it is the whole export.")
+
+
+def _require_short(texts: pa.Array | pa.ChunkedArray) -> None:
+    # Bytes are much quicker to count than characters, and are never fewer.
+    if (pc.max(pc.binary_length(texts)).as_py() or 0) > MAX_CELL_CHARACTERS:
+        longest = pc.max(pc.utf8_length(texts)).as_py()
+        require_within(longest, MAX_CELL_CHARACTERS, "characters in a cell")
 
 
 @contextmanager
@@ -92,6 +101,8 @@ def reading(source: Table) -> Iterator[None]:
 
 def stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Stack tables by column name. Each column keeps its first spelling."""
+    if len(tables) == 1:
+        return tables[0].reset_index(drop=True)
     names: dict[str, str] = {}
     keys = [table.columns.map(column_key) for table in tables]
     shared = {key for of_table in keys for key in of_table[of_table.duplicated()]}  # Q1_1 and Q11

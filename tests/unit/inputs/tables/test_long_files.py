@@ -63,16 +63,16 @@ def outcome(text):
 
 @pytest.fixture
 def arrow_reads(monkeypatch):
-    """Returns a list of the tables that Arrow has read."""
+    """Returns a list with an entry for each file that Arrow has read."""
     by_arrow, tables = delimited._by_arrow, []
 
     def counted(*arguments):
-        table = by_arrow(*arguments)
-        tables.extend([table] * (table is not None))
-        return table
+        pieces = by_arrow(*arguments)
+        tables.extend(pieces[:1])
+        return pieces
 
     monkeypatch.setattr(delimited, "_by_arrow", counted)
-    monkeypatch.setattr(delimited, "BLOCK", 50)
+    monkeypatch.setattr(delimited, "BLOCK", 150)
     return tables
 
 
