@@ -16,6 +16,7 @@ from pairflow.base.prose import some
 from pairflow.data.labels import Classes
 from pairflow.inputs import platforms
 from pairflow.inputs.annotations import given_split
+from pairflow.inputs.annotations.asked_once import with_survey_answers
 from pairflow.inputs.annotations.classes import LISTS_OF_LABELS, NO_LABEL, classes_of
 from pairflow.inputs.annotations.columns import Roles, columns_of, known_names
 from pairflow.inputs.annotations.joins import ids_of, join
@@ -169,6 +170,9 @@ def _labelled(annotations: Annotations, notes: Notes) -> Annotations:
     labels = annotations.tidy["label"]
     if blank := labels.isna().sum():
         notes.remarks.append(f"Left out {blank:,} of {len(labels):,} rows, which have no label.")
+        people = annotations.tidy["annotator"]
+        rows = with_survey_answers(annotations.rows, people, labels.notna(), notes)
+        annotations = replace(annotations, rows=rows)
     annotations = annotations.where(labels.notna())
     ids = annotations.tidy["annotator"]
     # Where half are blank, an id may stand for the rows below it, as in merged cells.

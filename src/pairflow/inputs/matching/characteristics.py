@@ -15,6 +15,7 @@ from pairflow.inputs.annotations.columns import PEOPLE
 from pairflow.inputs.matching.ages import check_ages, is_age
 from pairflow.inputs.matching.levels import MISSING_CODES, Levels, choices_in
 from pairflow.inputs.matching.recodes import Recode
+from pairflow.inputs.platforms.questions import question_named
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
 
 PREFIXES = ["", *PEOPLE.split(), "annotators"]
@@ -153,7 +154,9 @@ def _columns(name: str, rows: pd.DataFrame) -> list[str]:
         ]
         if len(boxes) > 1:
             return boxes
-    return []
+    # Last, a question that the platform put beside the label, such as MTurk's `Answer.gender`.
+    asked = (question_named(word, rows) for word in words)
+    return list(filter(None, asked))[:1]
 
 
 def _ticked(boxes: pd.DataFrame) -> pd.Series:

@@ -10,7 +10,12 @@ from pairflow.base.notes import Notes
 from pairflow.inputs.annotations.columns import find_column, usual
 from pairflow.inputs.platforms.boxes import answers_of, by_question, is_exclusive
 from pairflow.inputs.platforms.marks import Mark, has_any, matching, rejected_rows
-from pairflow.inputs.platforms.questions import Questions, refuse_joined_answers, with_label
+from pairflow.inputs.platforms.questions import (
+    Questions,
+    refuse_joined_answers,
+    with_characteristics,
+    with_label,
+)
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.platforms.wrapped import encoded, members
 from pairflow.inputs.tables.cells import column_key, per_value
@@ -53,7 +58,7 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
     shape = with_label(table, questions, PLATFORM, reading, notes)
     if (label := shape.named.get("label")) and not reading.positive:
         refuse_joined_answers(shape.rows[label], "|", PLATFORM)
-    return shape
+    return with_characteristics(shape, questions)
 
 
 def _answer_columns(table: pd.DataFrame) -> list[str]:

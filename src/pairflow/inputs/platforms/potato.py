@@ -8,7 +8,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.inputs.annotations.columns import find_column, usual
 from pairflow.inputs.platforms.boxes import answers_of, by_question, ticks_of
-from pairflow.inputs.platforms.questions import Questions, with_label
+from pairflow.inputs.platforms.questions import Questions, with_characteristics, with_label
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.platforms.wrapped import unwrapped
 from pairflow.inputs.tables.cells import per_value
@@ -28,7 +28,7 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
     text = find_column(table, "displayed_text")
     if not (text or (person and find_column(table, "instance_id"))):
         return None
-    questions = _questions(table)
+    questions = asked = _questions(table)
     if not reading.label:
         if set(usual("label", table)) - set(questions):
             return None
@@ -46,7 +46,7 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
     shape = with_label(table, questions, PLATFORM, reading, notes)
     if shape.rows is table:
         return shape
-    return shape.unless_usual(text=text, item="id")
+    return with_characteristics(shape, asked).unless_usual(text=text, item="id")
 
 
 def _questions(table: pd.DataFrame) -> Questions:

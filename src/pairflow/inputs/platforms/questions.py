@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 import pandas as pd
 
@@ -9,13 +10,14 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, guessed
+from pairflow.inputs.annotations.demographics import is_demographic
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.platforms.wrapped import SEVERAL, encoded, members, structure_of, unwrapped
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
 from pairflow.settings.reading import Reading
 
 PLATFORMS_PART = re.compile(
-    r"^(answer|labels|label_annotations|responses)\.|\.(label|responses)$", re.IGNORECASE
+    r"^(answer|labels|label_annotations|responses)\.|^output:|\.(label|responses)$", re.IGNORECASE
 )
 FREE_TEXT = re.compile(r"(worker|general|additional)?(comment|feedback|note|remark|explanation)s?")
 Questions = dict[str, pd.Series]  # by name, each row's answer; several answers are a JSON list
@@ -59,6 +61,17 @@ def with_label(
     if name not in table or (classes != per_value(table[name]).astype("str")).any():
         table = _with_columns(table, questions).assign(**{name: classes})
     return Shape(table, {"label": name}, unreadable=answers[nested], platform=platform)
+
+
+def with_characteristics(shape: Shape, questions: Questions) -> Shape:
+    """With a column for each demographic question that has only boxes so far."""
+    # The prefix lets a plain `gender`, as from a table of annotators, go first.
+    made = {
+        name if PLATFORMS_PART.match(name) else f"answer.{name}": answers
+        for name, answers in questions.items()
+        if name not in shape.rows and is_demographic(short_key(name))
+    }
+    return replace(shape, rows=_with_columns(shape.rows, made)) if made else shape
 
 
 def _only_question(questions: Questions, platform: str, reading: Reading) -> str:

@@ -1,0 +1,33 @@
+"""A survey about the annotators that an export keeps in rows of its own, with no label."""
+
+import pandas as pd
+
+from pairflow.base.notes import Notes
+from pairflow.base.prose import some
+from pairflow.inputs.annotations.demographics import is_demographic
+from pairflow.inputs.tables.cells import per_value
+
+ROWS_LOOKED_AT = 100
+
+
+def with_survey_answers(
+    rows: pd.DataFrame, people: pd.Series, is_labelled: pd.Series, notes: Notes
+) -> pd.DataFrame:
+    """Each annotator's answers in all of their rows. Two answers that disagree are missing.
+
+    A survey's column is blank in every labelled row. It has a demographic name, or else most
+    annotators have filled it in once.
+    """
+    top, found = rows.loc[is_labelled[is_labelled].index[:ROWS_LOOKED_AT]], {}
+    for name in (name for name in rows if (per_value(top[name]) == "").all()):
+        answers = per_value(rows[name]).astype("str")
+        is_given = (answers != "") & (people != "")
+        by_person = answers[is_given].groupby(people[is_given].astype("str"))
+        is_asked_once = (by_person.size() == 1).sum() > people[is_labelled].nunique() / 2
+        is_survey = is_asked_once or (is_given.any() and is_demographic(name))
+        if is_survey and not (is_given & is_labelled).any():
+            own = by_person.first().where(by_person.nunique() == 1)
+            found[name] = people.astype("str").map(own).fillna("")
+    if found:
+        notes.remarks.append(f"Took each annotator's {some(found)} from their row with no label.")
+    return rows.assign(**found)
