@@ -1,4 +1,4 @@
-"""Time raking beside weightipy, and `pairflow adjust` beside the release's and pyarrow alone."""
+"""Time raking beside weightipy, and `pairflow adjust` beside pyarrow alone."""
 
 import timeit
 from concurrent.futures import ProcessPoolExecutor
@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import weightipy
-from measuring import in_turns, measure_command, measure_python, publish, release, summary_of_turns
+from measuring import in_turns, measure_command, measure_python, publish, summary_of_turns
 
 from pairflow.api.adjust import align
 from pairflow.base.notes import Notes
@@ -114,13 +114,11 @@ if __name__ == "__main__":
         publish("raking", other.submit(raking).result())
         other.submit(write_export, folder / "export.csv", 1).result()
         other.submit(write_copies, folder).result()
-        released = [*COMMAND[:-1], "--out=release.parquet"]
         cases = {
-            "release": partial(measure_command, released, folder, release()),
             "command": partial(measure_command, COMMAND, folder),
             "limit": partial(measure_python, ["-c", LIMIT], folder),
         }
-        _, small, _ = publish("adjust", summary_of_turns(in_turns(cases, ROUNDS), "release"))
+        small, _ = publish("adjust", summary_of_turns(in_turns(cases, ROUNDS), "limit"))
         assert other.submit(same_rows, *folder.glob("*.parquet")).result()
         other.submit(write_export, folder / "export.csv", 10).result()
         seconds, peak_mb = measure_command(COMMAND, folder)

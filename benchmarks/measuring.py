@@ -4,25 +4,12 @@ import os
 import subprocess
 import sys
 import time
-from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 ROOT = Path(__file__).parents[1]
 BENCH = ROOT / "results/bench"
-RELEASE = "efdb56d"
-
-
-@cache
-def release():
-    """A folder with the code of the release, from this clone's history."""
-    folder = BENCH / f"release-{RELEASE}"
-    if not folder.exists():
-        subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, folder], check=True)
-    subprocess.run(["git", "-C", folder, "checkout", "--quiet", RELEASE], check=True)
-    subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "src"], check=True)
-    return folder
 
 
 def snakemake(target, config):
@@ -31,13 +18,13 @@ def snakemake(target, config):
     subprocess.run([*command, "--config", *settings], cwd=ROOT, check=True)
 
 
-def measure_python(arguments, folder, checkout=ROOT):
+def measure_python(arguments, folder):
     """The seconds of one call of Python, and the peak MB of its largest process."""
     began = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, *arguments],
         cwd=folder,
-        env=os.environ | {"PYTHONPATH": str(checkout / "src")},
+        env=os.environ | {"PYTHONPATH": str(ROOT / "src")},
         stdout=subprocess.DEVNULL,
     )
     _, status, usage = os.wait4(process.pid, 0)
@@ -46,10 +33,10 @@ def measure_python(arguments, folder, checkout=ROOT):
     return time.perf_counter() - began, round(usage.ru_maxrss * 1024 / 1e6)
 
 
-def measure_command(arguments, folder, checkout=ROOT):
+def measure_command(arguments, folder):
     """The same for a call of `pairflow`."""
     main = "import sys, pairflow.cli; sys.exit(pairflow.cli.main())"
-    return measure_python(["-c", main, *arguments], folder, checkout)
+    return measure_python(["-c", main, *arguments], folder)
 
 
 def in_turns(cases, rounds, measures=("seconds", "peak_mb")):
