@@ -70,7 +70,8 @@ def read_delimited(
             require_within(MAX_CELL_CHARACTERS + 1, MAX_CELL_CHARACTERS, "characters in a cell")
         raise InputError(
             f"at or before line {reader.line_num}, {error}. Put quotes around any "
-            f"text with a separator or a line break, and double the quotes within it. {FORMATS}"
+            "text with a separator or a line break, and double the quotes within it. If it is "
+            f"JSON, delete any text around that. {FORMATS}"
         ) from None
 
 
