@@ -19,7 +19,7 @@ OF_PERSON = re.compile(f"({PERSON})s?(ids?)?")
 OF_VOTE = re.compile(f"({PERSON})?s?({VOTE})s?({PERSON})?|[ar]")
 OF_ANNOTATOR = re.compile("annot|rater|coder|label+er|judge")
 ONLY_VOTES = re.compile(f"({PERSON})s?({VOTE})s|votes|ratings|annotations|judge?ments")
-NUMBERING = re.compile(r"\d+|(?<=[_ .])[A-Za-z]$|(?<=[a-z])[A-Z]$")
+NUMBERING = re.compile(r"\d+|(?<=[_ .])[A-Za-z](?=_*$)|(?<=[a-z])[A-Z](?=_*$)")
 AGREEMENT = 0.9  # of the rows, for a column to be the votes' aggregate
 
 

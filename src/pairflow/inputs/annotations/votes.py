@@ -17,6 +17,7 @@ from pairflow.inputs.annotations.vote_finding import OF_PERSON, OF_VOTE, Votes
 from pairflow.inputs.annotations.vote_lists import exploded, lists_in, with_a_list_per_key
 from pairflow.inputs.annotations.wide import ROWS_LOOKED_AT, VOTE
 from pairflow.inputs.tables.cells import as_text, column_key, per_value, value_key
+from pairflow.inputs.tables.headers import refuse_repeated
 from pairflow.settings.reading import Reading
 from pairflow.settings.validation import as_columns
 
@@ -40,7 +41,8 @@ def from_listed_columns(rows: pd.DataFrame, people: pd.DataFrame, notes: Notes) 
         raise InputError(
             f"Name the column of annotator ids with --annotator. There are {some(rows, 60)}."
         )
-    listed = set(ids_of(people[key])) & set(rows)
+    ids = set(ids_of(people[key]))
+    listed = {name for name in rows if not ids.isdisjoint([name, name.rstrip("_")])}
     labels = set().union(*(wide.labels_in(rows[name]) for name in listed))
     stems = {name.rstrip("0123456789") for name in listed}
     others = (name for name in rows if name not in listed and column_key(name) not in NO_PEOPLE)
@@ -134,6 +136,7 @@ def _row_per_vote(
     rows: pd.DataFrame, columns: list[str], ids: list[str], label: str, notes: Notes
 ) -> pd.DataFrame:
     """With no columns of `ids`, each of `columns` is an annotator."""
+    refuse_repeated(columns, rows)
     whose = f"The annotators are in {some(ids)}" if ids else "Each is one annotator"
     notes.remarks.append(f"Read the votes in {len(columns):,} columns: {some(columns)}. {whose}.")
     if SUMMARIES & {value_key(as_text(cell)) for cell in rows.iloc[-1]}:

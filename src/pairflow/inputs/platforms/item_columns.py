@@ -14,6 +14,7 @@ from pairflow.inputs.annotations.columns import find_column, free_name, usual
 from pairflow.inputs.annotations.missed_ids import NO_IDS
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.tables.cells import per_value
+from pairflow.inputs.tables.headers import refuse_repeated
 from pairflow.settings.reading import Reading
 
 SEAM = re.compile(r"( [-–] |\s*\n\s*|(?<=[?:]) +)")  # between a question and an item's text
@@ -77,6 +78,7 @@ def row_per_item(
     notes: Notes,
 ) -> Shape:
     """Other questions about the same items get a column too. Other loops are left out."""
+    refuse_repeated(chosen.columns.values(), table)
     notes.remarks.append(
         f"Read {chosen} as a column per item, {len(chosen.columns):,} in all: "
         f"{some(chosen.columns.values(), 3)}. Blank cells and {SEEN_BUT_UNANSWERED} are no answer."

@@ -27,9 +27,9 @@ from pairflow.settings.reading import Reading
 
 PLATFORM = "The Qualtrics export"
 NO_QUESTION = re.compile(r".*_(TEXT|DO|First Click|Last Click|Page Submit|Click Count)(_.*)?")
-LOOP = re.compile(r"(?P<item>\d+)_(?P<question>.+)")
-MATRIX = re.compile(r"(?P<question>.+)_(?P<item>\d+)")
-NUMBERED = re.compile(r"(\D+)\d[\d.]*")
+LOOP = re.compile(r"(?P<item>\d+)_(?P<question>.+?)_*")  # a repeated name ends in underscores
+MATRIX = re.compile(r"(?P<question>.+)_(?P<item>\d+)_*")
+NUMBERED = re.compile(r"(\D+)\d[\d.]*_*")
 FEWEST_PLAIN_QUESTIONS = 3
 OWN_COLUMNS = {"responseid", "recordeddate", "distributionchannel"}
 ANY_SURVEY = {"startdate", "enddate", "progress", "finished", "ipaddress", "duration(inseconds)"}

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.tables.cells import column_key
@@ -94,3 +95,11 @@ def told_apart(names: list[str], notes: Notes) -> list[str]:
     if renamed and warning not in notes.warnings:
         notes.warnings.append(warning)
     return distinct
+
+
+def refuse_repeated(used: Iterable[str], names: Iterable[str]) -> None:
+    """For a group of columns that is read as one, where `told_apart` would hide a repeat."""
+    counts = Counter(name.rstrip("_").casefold() for name in names if name.endswith("_"))
+    for name in used:
+        if name.endswith("_") and counts[name.rstrip("_").casefold()] > 1:
+            raise InputError(f"Two columns of labels are named {name.rstrip('_')!r}. Rename one.")

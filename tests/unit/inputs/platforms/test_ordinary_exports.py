@@ -59,8 +59,24 @@ def test_either_column_of_a_repeated_name_can_be_named():
 def test_a_repeated_name_within_a_loop_is_refused(repeats):
     names = ["1_Q1", "2_Q1", "3_Q1", *(f"{name}@" for name in repeats)]
     table = pd.DataFrame({"ResponseId": ["R", "S"]} | dict.fromkeys(names, ["yes", "no"]))
-    with pytest.raises(InputError, match="'1_Q1_'"):
+    with pytest.raises(InputError, match="'1_Q1'"):
         votes(save("survey.csv", qualtrics(table, {}).replace("@", "")), label="Q1")
+
+
+@pytest.mark.parametrize(
+    ("names", "flags"),
+    [
+        (["rater_1", "rater_2", "rater_3"], {}),
+        (["rater_a", "rater_b", "rater_c"], {}),
+        (["ann", "bo", "cy"], {"annotators": pd.DataFrame({"annotator": ["ann", "bo", "cy"]})}),
+        (["w1", "w2", "w3"], {"annotator_columns": ["w*"]}),
+        (["q1", "q2", "q3"], {"item_columns": ["q*"], "annotator": "text"}),
+    ],
+)
+def test_a_repeated_name_among_wide_columns_is_refused(names, flags):
+    rows = pd.DataFrame([list("a1101"), list("b0010")], columns=["text", *names, names[0]])
+    with pytest.raises(InputError, match=f"named '{names[0]}'"):
+        votes(rows, **flags)
 
 
 def test_both_columns_of_a_repeated_status_count():
