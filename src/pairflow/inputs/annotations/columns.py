@@ -102,21 +102,23 @@ def column_for(role: str, table: pd.DataFrame, reading: Reading, notes: Notes) -
     """The column that `reading` names for `role`, or the only one with a usual name."""
     if name := getattr(reading, role):
         return require_column(table, name, f"--{role}")
+    if len(fits := could_hold(role, table, reading)) > 1:
+        raise InputError(f"The {role} could be in any of {some(fits)}. Name it with --{role}.")
+    return guessed(role, fits[0], notes) if fits else None
+
+
+def could_hold(role: str, table: pd.DataFrame, reading: Reading) -> list[str]:
+    """The columns whose names fit `role` best, of those that no flag names."""
     taken = {column for name in _named(reading) for column in _alike(table, name)}
     free = [name for name in table if name not in taken]
     prefixed = [name for name in free if name.lower().startswith(PREFIXES.get(role, "\0"))]
-    for fits in (
+    return (
         # `label` beside `rating` is as likely to be an item's gold label.
-        [name for name in free if column_key(name) == role != "label"],
-        [name for name in free if column_key(name) in USUAL_NAMES[role]],
-        [name for name in prefixed if column_key(name.partition(".")[2]) in USUAL_NAMES[role]],
-        prefixed,
-    ):
-        if len(fits) > 1:
-            raise InputError(f"The {role} could be in any of {some(fits)}. Name it with --{role}.")
-        if fits:
-            return guessed(role, fits[0], notes)
-    return None
+        [name for name in free if column_key(name) == role != "label"]
+        or [name for name in free if column_key(name) in USUAL_NAMES[role]]
+        or [name for name in prefixed if column_key(name.partition(".")[2]) in USUAL_NAMES[role]]
+        or prefixed
+    )
 
 
 def text_columns(table: pd.DataFrame, reading: Reading, notes: Notes) -> list[str]:

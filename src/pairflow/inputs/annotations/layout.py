@@ -87,12 +87,8 @@ def lay_out(
         roles |= _roles_of_preferences(rows, reading, notes)
     else:
         with wide.offering_flags(rows, annotator, reading):
-            texts = _text_columns(rows, item, reading, notes)
-            if item is None:
-                splits = known_splits(split, rows, files)
-                roles["item"] = guess.item_without_a_usual_name(
-                    rows, annotator, texts, splits, notes
-                )
+            splits = None if item else known_splits(split, rows, files)
+            roles["item"], texts = _item_and_texts(rows, roles, splits, reading, notes)
             roles |= numbered("label", _label_columns(rows, roles, reading, notes))
         roles |= numbered("text", texts)
     for name in filter(None, roles.values()):
@@ -105,17 +101,22 @@ def lay_out(
     return Layout(rows, roles, files, reading, [name for name in rows if name not in own])
 
 
-def _text_columns(
-    rows: pd.DataFrame, item: str | None, reading: Reading, notes: Notes
-) -> list[str]:
+def _item_and_texts(
+    rows: pd.DataFrame, ids: Roles, splits: pd.Series | None, reading: Reading, notes: Notes
+) -> tuple[str, list[str]]:
     """Where items have ids, a text that cannot be guessed is left to the commands that need one."""
-    try:
-        return guess.text_columns(rows, reading, notes)
-    except InputError as error:
-        if item is None or reading.texts:
-            raise
-        notes.remarks.append(f"Read no texts. {error}")
-        return []
+
+    def item_by(texts: list[str]) -> str:
+        return ids["item"] or guess.item_without_a_usual_name(
+            rows, ids["annotator"], texts, splits, notes
+        )
+
+    rivals = [] if reading.texts else guess.could_hold("text", rows, reading)
+    if len(rivals) > 1 and (item := item_by(rivals)) not in rivals:
+        notes.remarks.append(f"Read no texts. They could be in {some(rivals)}; --text chooses.")
+        return item, []
+    texts = guess.text_columns(rows, reading, notes)
+    return item_by(texts), texts
 
 
 def _label_columns(rows: pd.DataFrame, ids: Roles, reading: Reading, notes: Notes) -> list[str]:

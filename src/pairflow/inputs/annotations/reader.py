@@ -121,10 +121,10 @@ def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) 
     else:
         if not reading.annotator:
             refuse_missed_ids(rows, tidy["item"], columns)
-            if label := columns["label"]:
-                check_unread_columns(rows, label, tidy["item"], notes)
         notes.warnings.append("No column of annotator ids: each row counts as another annotator.")
         tidy["annotator"] = pd.Categorical(np.arange(len(rows)).astype(str))
+    if not reading.annotator:
+        check_unread_columns(rows, columns, tidy["item"], notes)
     return Annotations(rows, tidy, columns)
 
 

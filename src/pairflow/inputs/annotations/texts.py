@@ -58,7 +58,7 @@ def _usual_text(items: pd.Series, column: pd.Series) -> pd.Series:
     if (twice := distinct["item"][distinct["item"].duplicated()]).size:
         raise InputError(
             f"Item {twice.iloc[0]!r} has more than one text in {column.name!r}. "
-            "Give each text an id of its own, or check --item."
+            "Give each text an id of its own, or check --item and --text."
         )
     usual = given.drop_duplicates("item").astype("str").set_index("item")["text"]
     texts = pd.Categorical(usual.reindex(items.cat.categories, fill_value=""))

@@ -10,7 +10,7 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations import vote_finding as finding
 from pairflow.inputs.annotations import wide
-from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, free_name, usual
+from pairflow.inputs.annotations.columns import USUAL_NAMES, Roles, find_column, free_name, usual
 from pairflow.inputs.annotations.joins import ids_of, key_column
 from pairflow.inputs.annotations.missed_ids import NO_IDS
 from pairflow.inputs.annotations.vote_finding import OF_PERSON, OF_VOTE, Votes
@@ -106,20 +106,26 @@ def from_plain_votes(
     return rows, reading.model_copy(update={"label": label, "annotator": annotator})
 
 
-def check_unread_columns(rows: pd.DataFrame, label: str, items: pd.Series, notes: Notes) -> None:
-    """With no annotator ids and a row per item, `label` may be just one annotator's column."""
-    if not (wide.seldom_repeats(items) and (alike := wide.alike_columns(rows))):
+def check_unread_columns(rows: pd.DataFrame, roles: Roles, items: pd.Series, notes: Notes) -> None:
+    """With a row per item, the label may be just one annotator's column.
+
+    A guessed column of annotators does not rule that out: `user` may be the text's author.
+    """
+    if 2 * items.nunique() <= len(items) or not (label := roles["label"]):
         return
-    if label in alike and len(kin := [name for name in alike if _are_kin(name, label)]) > 1:
+    alike = wide.alike_columns(rows)
+    kin = [name for name in alike if label in alike and _are_kin(name, label)]
+    if len(kin) > 1 and not roles["annotator"]:
         raise InputError(
             f"{label!r} may be just one annotator's labels. {wide.offer(rows, kin, 'annotator')} "
             f"If they are different questions, give --annotator {NO_IDS}."
         )
-    notes.remarks.append(wide.offer(rows, alike, "annotator"))
-    notes.warnings.append(
-        f"Each item has one label, and {len(alike):,} columns hold the same kind of values. If "
-        "each of those is an annotator, name them with --annotator-columns."
-    )
+    if len(columns := kin if roles["annotator"] else alike) > 1:
+        notes.remarks.append(wide.offer(rows, columns, "annotator"))
+        notes.warnings.append(
+            f"Most items have one label, and {len(columns):,} columns hold the same kind of "
+            "values. If each of those is an annotator, name them with --annotator-columns."
+        )
 
 
 def _are_kin(first: str, second: str) -> bool:

@@ -136,14 +136,10 @@ def offering_flags(rows: pd.DataFrame, annotator: str | None, reading: Reading) 
         others = [name for name in rows.drop(columns=alike) if not is_demographic(name)]
         # Each row of a wide table is another person or another item, so its ids seldom repeat.
         ids = [annotator] if annotator else items[:1] or others
-        if ids and not any(seldom_repeats(rows[name]) for name in ids):
+        if ids and not any(2 * per_value(rows[name]).nunique() > len(rows) for name in ids):
             raise
         roles = ["item"] if annotator else ["annotator"] if items else ["annotator", "item"]
         raise InputError(f"{error} {offer(rows, alike, *roles)}") from None
-
-
-def seldom_repeats(column: pd.Series) -> bool:
-    return bool(2 * per_value(column).nunique() > len(column))
 
 
 def offer(table: pd.DataFrame, columns: list[str], *roles: str) -> str:

@@ -80,10 +80,30 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
             f"{PLATFORM} has a ranking in {chosen.name!r}, and pairflow reads one class per item. "
             "Name another question with --label."
         )
+    _warn_of_unread(chosen, batteries, questions, notes)
     shape = row_per_item(table, chosen, batteries, questions, reading, notes)
     if not reading.positive:
         refuse_joined_answers(shape.rows[chosen.name], ",", PLATFORM)
     return shape
+
+
+def _warn_of_unread(
+    chosen: Battery, batteries: list[Battery], questions: dict[str, str], notes: Notes
+) -> None:
+    """Of columns that ask the same, and that their names kept out of the battery."""
+    read = {name for one in batteries if one.has_items_of(chosen) for name in one.columns.values()}
+    first = next(iter(chosen.columns.values()))
+    unread = [
+        name
+        for name in questions
+        if name not in read and chosen.wording and not NO_QUESTION.fullmatch(name)
+        if battery_of("", {first: first, name: name}, questions).wording == chosen.wording
+    ]
+    if unread:
+        notes.warnings.append(
+            f"{some(unread)} ask the same as {chosen}, and were not read. If they are items too, "
+            "name all the items with --item-columns."
+        )
 
 
 def _own_name(battery: Battery, table: pd.DataFrame) -> str:

@@ -212,6 +212,8 @@ def test_ids_that_stand_for_the_rows_below_them_are_refused():
 def test_a_text_is_demanded_only_where_one_is_used(capsys):
     found = votes(batch := FILES / "text-demanded" / "batch.csv")
     assert (len(found), len({person for _, person, _ in found})) == (30, 6)
+    plain = pd.read_csv(batch).assign(id=lambda rows: rows["HITId"].str[1:]).drop(columns="HITId")
+    assert len({item for item, _, _ in votes(plain)}) == 5
     assert command("init", batch) != 0
     assert "--text" in capsys.readouterr().err
     with pytest.raises(InputError, match="--text"):  # with no ids, the text is the item

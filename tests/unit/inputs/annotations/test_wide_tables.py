@@ -119,6 +119,13 @@ def test_one_of_several_questions_is_read_with_a_warning():
     assert len(found) == 4 and "--annotator-columns" in " ".join(notes.warnings)
 
 
+def test_one_vote_column_beside_the_texts_author_is_warned_of():
+    table = by_annotator(["label_1_F", "label_2_M", "label_3_F"], user=list("abcd"))
+    assert "--annotator-columns" in read(table, label="label_1_F")[1].warnings[0]
+    assert not read(table, label="label_1_F", annotator="user")[1].warnings
+    assert votes(table, annotator_columns="label_*") == expected(TEXTS, table.columns[2:])
+
+
 def test_a_wildcard_takes_no_id_text_or_majority():
     names = ["label_ann", "label_bob", "label_cy"]
     table = by_annotator(names, id=list("abcd"), label=list("1000"), label_mean=0.5, sex="f")
@@ -197,7 +204,9 @@ def test_a_practice_question_stays_out_of_numbered_ones():
     table = by_item(tags, ResponseId=list("RST"), practice=list("010"))
     headings = {tag: f"Rude? - {text}" for tag, text in zip(tags, TEXTS, strict=True)}
     file = save("survey.csv", qualtrics(table, headings | {"practice": "Rude? - a try"}))
-    assert votes(file) == expected(TEXTS, "RST")
+    found, notes = read(file)
+    assert found == expected(TEXTS, "RST") and "'practice'" in notes.warnings[0]
+    assert len(votes(file, item_columns="Q?,practice")) == 14
 
 
 @pytest.mark.parametrize(
