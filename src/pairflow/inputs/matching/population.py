@@ -278,7 +278,7 @@ def _chosen(name: str, sources: list[_Source]) -> tuple[_Source, dict[str, str]]
     ]
     raise InputError(
         f"--on: {unknown('variable', name, known)} If one of these is {name!r} by another name, "
-        "rename that column."
+        "rename that column, or list both names under source_column in a --recode file."
     )
 
 

@@ -43,7 +43,7 @@ def _with_ages_as_bands(cells: pd.DataFrame) -> pd.DataFrame:
     if len(ends) < 2 or "age" in map(plain_name, cells):
         return cells
     low, high = (pd.to_numeric(ends[side], errors="coerce") for side in (1, 2))
-    high = high.where(high <= OLDEST)  # 999 leaves the band open
+    high = high.where(high.between(0, OLDEST))  # a code such as 999 leaves the band open
     # If each band ends where another starts, as 20-30 and 30-40 do, its end is not in it.
     closed = high[high.notna() & (high <= low.max())]
     high -= bool(closed.size and closed.isin(low).all() and not (low == high).any())

@@ -72,29 +72,26 @@ def partition(
     if unused := [name for name in key if name not in used]:
         keep = counted_once(cells, totals[unused], numbers, step)
     for name in key:
-        rows = keep & ~totals[name]
-        column, others = cells[name][rows], cell_numbers(cells.drop(columns=name))
-        is_part = ~_are_spare(column, numbers[rows], others[rows], step)
-        # Parts that `counted_once` kept add up to their total, whatever they are called.
-        totalled = others[totals[name] & numbers.notna()] if name in unused else []
-        is_subtotal = column.isin(called_subtotals(levels_in(column[is_part])))
-        is_subtotal &= is_part & ~others[rows].isin(totalled)
-        keep[column.index] = is_part = is_part & ~is_subtotal
+        rows, others = keep & ~totals[name], cell_numbers(cells.drop(columns=name))
+        is_spare = _are_spare(cells[name][rows], numbers[rows], others[rows], step)
+        rows &= ~is_spare.reindex(rows.index, fill_value=False)
+        is_subtotal = rows & cells[name].isin(called_subtotals(levels_in(cells[name][rows])))
+        if name in unused:  # parts that `counted_once` kept add up, whatever they are called
+            is_subtotal &= ~others.isin(others[totals[name] & numbers.notna()])
+        rows &= ~is_subtotal
+        keep &= rows | totals[name]
         if name in used or not may_hide_sums:
             continue
-        # The user may have listed its levels by their codes, in another column.
-        listed = [other for other in counts.cells if where.get(other, [ALL]) != [ALL]]
-        is_listed = any(determines(counts.cells[other], cells[name]) for other in listed)
-        if role_of(column, counts.is_plain) in ("area", "country"):
-            require_areas_apart(levels_in(column[is_part]), name, is_listed)
         if is_subtotal.any():
             notes.warnings.append(
-                f"Left out the population's {name} {some(levels_in(column[is_subtotal]))}, as a "
-                "subtotal. If its parts are not in the table, rename it."
+                f"Left out the population's {name} {some(levels_in(cells[name][is_subtotal]))}, "
+                "as a subtotal. If its parts are not in the table, rename it."
             )
+        column, is_listed = cells[name][rows], _is_listed(name, counts, where)
+        if role_of(column, counts.is_plain) in ("area", "country"):
+            require_areas_apart(levels_in(column), name, is_listed)
         if not (is_listed or name in weighed or totals[name].any()):
-            amounts = by_level(column[is_part], numbers[rows][is_part], others[rows][is_part])
-            _warn_of_unchecked_sum(name, amounts, step, notes)
+            _warn_of_unchecked_sum(name, by_level(column, numbers[rows], others[rows]), step, notes)
 
     _compare_with_totals(cells[keep][used], totals[keep][used], numbers[keep], notes)
     keep &= ~totals[used].any(axis=1)
@@ -118,6 +115,12 @@ def _are_spare(column: pd.Series, numbers: pd.Series, others: pd.Series, step: f
     if column.name == LABEL:
         is_spare |= are_parents_or_parts(column, numbers, others, step)
     return is_spare | (fits(column, UNKNOWN.fullmatch) & numbers.isna())
+
+
+def _is_listed(name: str, counts: Counts, where: Where) -> bool:
+    """Whether --where lists the column's levels, by name or by their codes in another column."""
+    listed = [other for other in counts.cells if where.get(other, [ALL]) != [ALL]]
+    return any(determines(counts.cells[other], counts.cells[name]) for other in listed)
 
 
 def _warn_of_unchecked_sum(name: str, amounts: pd.DataFrame, step: float, notes: Notes) -> None:

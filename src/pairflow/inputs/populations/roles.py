@@ -27,7 +27,7 @@ PLAIN_NAMES = {
     "age": re.compile(
         r"(singleyearof|(five|ten|\d+)year|broad)?[aâ]ges?"
         r"(p|(groups?|grp|class(es)?|bands?|brackets?|ranges?|intervals?|cat(egory|egories)?"
-        r"|(in|\d+)?(years?|yrs?)|label|name)*)|alter(s.*)?"
+        r"|(in|\d+)?(years?|yrs?)|label|name|desc(ription)?|of(respondent|person))*)|alter(s.*)?"
     ),
 }
 TIME = re.compile(
