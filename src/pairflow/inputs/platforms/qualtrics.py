@@ -9,6 +9,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.base.prose import some
 from pairflow.inputs.annotations import wide
 from pairflow.inputs.annotations.columns import find_column, free_name, usual
 from pairflow.inputs.platforms.item_columns import (
