@@ -12,7 +12,7 @@ from typing import Any
 from snakemake_interface_executor_plugins.executors.base import SubmittedJobInfo
 
 from pairflow.base.errors import InputError
-from pairflow.cluster import slurm
+from pairflow.cluster import site, slurm
 from pairflow.cluster.batch_script import LAST_WORDS, state_in_log
 from pairflow.cluster.failures import NEVER_BEGAN, Ending, tail
 from pairflow.cluster.queue import LONGEST_PAUSE, NoAnswer, SlurmJob, ask, jobs_named, pause_after
@@ -47,6 +47,7 @@ class PatientExecutor(official.OfficialExecutor):
         self.room = threading.Condition()  # notified when a job ends, which may make room
         self.is_stopping = False
         super().__init__(workflow, logger)
+        site.is_heeded = True
         with one_message():
             _refuse_flags_of_the_official_plugin()
             jobs = [job for job in self.jobs_for_slurm() if _stage_of(job)]

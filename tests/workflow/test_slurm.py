@@ -91,8 +91,8 @@ def test_a_refused_job_is_submitted_once_and_the_ending_says_why(one_run_short, 
     outcome = one_run_short.snakemake(*PROFILE, succeeds=False)
 
     assert outcome.listed["fit"] == 1
-    assert "pairflow: Slurm refused the job" in outcome.text[-900:]
-    assert "Invalid node name specified" in outcome.text[-900:]
+    closing = outcome.text.rpartition("Error in rule fit")[2].partition("\npairflow: ")[2]
+    assert closing.startswith("Slurm refused the job") and "Invalid node name" in closing
 
 
 def test_slurmctld_is_asked_for_one_users_jobs_and_not_for_all(cluster, tmp_path, monkeypatch):
@@ -174,7 +174,9 @@ def test_the_stock_executor_gives_the_same_tables(finished, cluster, reference, 
         shutil.rmtree(finished.results / folder)
     flags = ["--executor=slurm", "--jobs=4", "--slurm-status-command=squeue"]
     flags += ["--slurm-init-seconds-before-status-checks=2", "--seconds-between-status-checks=2"]
-    assert len(finished.snakemake("summarise", *flags, "--config", "device=any").trained) == 2
+    finished.set_site(before_job=["true"])
+    outcome = finished.snakemake("summarise", *flags, "--config", "device=any")
+    assert len(outcome.trained) == 2 and "ignores slurm.before_job" in outcome.text
 
     ids = {job["JobId"] for job in cluster.jobs(finished.folder)}
     assert {one["slurm_job_id"] for one in finished.records().values()} == {None, *ids}
@@ -187,7 +189,7 @@ def test_a_users_rule_goes_through_snakemake_on_the_node_and_keeps_its_retries(f
     finished.set_site(before_job=["export WORD=loaded"], sbatch_flags=["--nice=7"])
     with (finished.folder / "Snakefile").open("a") as file:
         file.write(OWN_RULE)
-    finished.snakemake("own.txt", *PROFILE)
+    assert "ignores" not in finished.snakemake("own.txt", *PROFILE).text
     assert (finished.folder / "own.txt").read_text() == "loaded 2"
     jobs = cluster.jobs(finished.folder)
     assert [(job["JobState"], job["Nice"]) for job in jobs] == [("FAILED", "7"), ("COMPLETED", "7")]

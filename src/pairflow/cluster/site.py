@@ -6,3 +6,4 @@ They hold for a user's own rules too, and Snakemake hands an executor nothing bu
 from pairflow.settings.site import Slurm
 
 settings = Slurm()
+is_heeded = False  # until pairflow's executor starts

@@ -12,6 +12,7 @@ from pairflow.base.disk import fault_in_writing_to
 from pairflow.base.errors import MISTAKE, InputError
 from pairflow.base.files import read_json
 from pairflow.base.fork_server import start_server
+from pairflow.cluster import site
 from pairflow.cluster.failures import tail
 from pairflow.cluster.queue import NoAnswer
 from pairflow.cluster.slurm import outlast_earlier_jobs
@@ -62,6 +63,12 @@ class Controller:
                 self._held.append(claim(self.results))
                 self._note_start()
                 self._outlast_earlier_jobs(runs_here)
+        slurm = self.settings.config.slurm
+        if (slurm.before_job or slurm.sbatch_flags) and not (runs_here or site.is_heeded):
+            self.logger.warning(
+                "Warning: this executor ignores slurm.before_job and slurm.sbatch_flags. "
+                "To use them, write `executor: pairflow` in the profile."
+            )
         if runs_here and sys.stderr.isatty():
             os.environ[TERMINAL_VARIABLE] = os.ttyname(sys.stderr.fileno())
         if self.rules and self.server:
