@@ -62,7 +62,7 @@ def find_unused(settings: Settings) -> Unused:
             undecided += entry.kind == "output"
         elif entry.kind == "foreign":
             unused.notes.append(f"Kept: {entry.path}, which holds files or links of your own.")
-        elif not use.has_batch(place):
+        else:
             unused.sizes[entry] = byte_count(entry.path)
             has_unrecorded_runs |= _is_run(place) and entry.path.stat().st_mtime < history[-1].time
     unused.notes += [

@@ -29,7 +29,6 @@ class InUse:
         self.given: set[Path] = set()  # the user's own inputs
         self.holding: list[dict[str, Any]] = []  # the earlier choices that alone keep some run
         self._pending: dict[tuple[str, ...], list[Recipe]] = defaultdict(list)
-        self._models: set[tuple[str, ...]] = set()  # each with its cell
         now = choices_of(settings.config)
         self._add(settings)
         if now:
@@ -45,17 +44,11 @@ class InUse:
         record = record_of(run)
         return not (record and all(changes_to_recipe(record["recipe"], one) for one in recipes))
 
-    def has_batch(self, within_results: Path) -> bool:
-        """Markers are empty, and a batch's key can follow from those of earlier ones."""
-        stage, *labels = within_results.parts
-        is_marker = stage == "batches" or (stage == "train" and len(labels) == 5)
-        return is_marker and tuple(labels[:4]) in self._models
-
     def _add(self, settings: Settings) -> bool:
         """Returns whether these settings keep a run, or may, that none before them does."""
         plan, adds_a_run = Plan(DataJobs(settings)), False
         for (cell, model), runs in plan.runs.items():
-            self._models.add(tuple(map(slug, (*cell, model))))
+            self.outputs.add(settings.results.joinpath("train", *map(slug, (*cell, model))))
             for run in runs.values():
                 if run.pending:
                     self._pending[_without_names(run.output)].append(settings.recipes[model])

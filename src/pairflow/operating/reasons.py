@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from pairflow.operating.changes import (
 )
 from pairflow.operating.history import Start, dataset_name, start_of
 from pairflow.planning.run_jobs import Plan
-from pairflow.settings.recipes import Recipe
+from pairflow.planning.stand_ins import spellings
 from pairflow.settings.study import Cell, RunName
 from pairflow.store.job import Given, Job
 from pairflow.store.layout import record_of
@@ -112,19 +111,10 @@ def _keys_today(run: Job, record: dict[str, Any], has_model: bool) -> Iterator[s
     """The keys that today's code would give an earlier run. run.json does not name the code."""
     arguments = {"seed": record["seed"], "content": record["examples"]}
     arguments |= {"revision": record["revision"], "keep": has_model}
-    for fields in _spellings(record["recipe"], run.unhashed_arguments["recipe"]):
+    present = run.unhashed_arguments["recipe"]
+    earlier = present.model_validate(values_before_they_were_fields(present) | record["recipe"])
+    for fields in spellings(earlier):
         yield replace(run, pending=False, arguments=arguments, extra_key_parts=fields).key
-
-
-def _spellings(recorded: dict[str, Any], of_kind: Recipe) -> Iterator[dict[str, Any]]:
-    """A key tells a default of 1 from the 1.0 that a study file gives, and run.json does not."""
-    known, before = type(of_kind).model_fields, values_before_they_were_fields(of_kind)
-    options = {}
-    for name in (recorded.keys() & known.keys()) - {"encoder", "revision"}:
-        value, default = recorded[name], known[name].default
-        if name not in before or before[name] != value:
-            options[name] = [value, default] if repr(value) == f"{default}.0" else [value]
-    return (dict(zip(options, values, strict=True)) for values in product(*options.values()))
 
 
 def _encoder_changes(

@@ -60,7 +60,7 @@ def stand_ins(run: Job, places: Iterable[tuple[str, ...]]) -> Iterator[Job]:
         for labels in places
         if run.folder.joinpath(*labels).exists()
         for keep in dict.fromkeys([run.arguments["keep"], True])
-        for fields in _spellings(run.unhashed_arguments["recipe"])
+        for fields in spellings(run.unhashed_arguments["recipe"])
     )
     return filter(Job.is_done, alike)
 
@@ -69,7 +69,7 @@ def _members(settings: Settings) -> set[str]:
     return {member for sweep in settings.sweeps.values() for member in sweep}
 
 
-def _spellings(recipe: Recipe) -> Iterator[dict[str, Any]]:
+def spellings(recipe: Recipe) -> Iterator[dict[str, Any]]:
     """A key has 10 for a `c` left at its default, and 10.0 for a `c: 10` that is written out."""
     fields = fields_in_key(recipe)
     either = {

@@ -14,18 +14,17 @@ from pairflow.store.written import KEY, users_files
 
 # The markers of training jobs lie apart from the runs, and last only until the workflow ends.
 TRAINING_MARKERS = ".markers"
-BATCH = "train/*/*/*/*"  # here and in `batches`, earlier versions kept the markers of batches
 # Where each kind of output lies, less its key. Each * is one label.
 # The tables, the report and the kept models are not here: they replace their earlier selves.
 LAYOUT = [
     *("download/data/*", "download/encoders/*", "download/generated"),
     *("ingest/*", "audit/*", "split/*", "simulate/*/*", "weigh/*/*/*", "examples/*/*/*", "check"),
-    *("train/*/*/*/*/*/*/*", BATCH, "batches/*/*/*/*/*", "evaluate/*/*/*/*"),
+    *("train/*/*/*/*/*/*/*", "evaluate/*/*/*/*"),
 ]
-_PLACES = {place: place.replace("*", "[^/]+") for place in LAYOUT}
-_OUTPUT = re.compile("|".join(f"({place})/{KEY}" for place in _PLACES.values()))
-_LOG = re.compile(f"logs/((?:{'|'.join(_PLACES.values())})/{KEY})\\.log")
-_BATCH_LOG = re.compile(rf"logs/train((?:/[^/]+){{4}})/batch-(\d+)[-/]({KEY})\.log")
+_OUTPUT = re.compile(f"(?:{'|'.join(LAYOUT).replace('*', '[^/]+')})/{KEY}")
+_LOG = re.compile(f"logs/({_OUTPUT.pattern})\\.log")
+# A batch has no folder of its own, so its log belongs to that of its model.
+_BATCH_LOG = re.compile(rf"logs/(train(?:/[^/]+){{4}})/(?:batch-\d+[-/])?{KEY}\.log")
 _CHECKPOINT = re.compile(f"(train(?:/[^/]+){{7}})/checkpoints/({KEY})\\.(?:safetensors|damaged)")
 _STAGES = "|".join(place.partition("/")[0] for place in LAYOUT)
 _SCRATCH = re.compile(f"(?:{_STAGES})(?:/.*)?" + r"/\.[0-9a-f]{8}\.unfinished[^/]*")
@@ -50,21 +49,14 @@ def stored(results: Path) -> Iterator[Stored]:
             elif _SCRATCH.fullmatch(name):
                 yield Stored("scratch", path, path)
             elif not entry.is_dir():
-                if found := _LOG.fullmatch(name):
+                if found := _LOG.fullmatch(name) or _BATCH_LOG.fullmatch(name):
                     yield Stored("log", path, results / found[1])
-                elif found := _BATCH_LOG.fullmatch(name):
-                    yield Stored("log", path, results / f"batches{found[1]}" / found[2] / found[3])
                 elif found := _CHECKPOINT.fullmatch(name):
                     yield Stored("checkpoint", path, results / found[1] / found[2])
-            elif (found := _OUTPUT.fullmatch(name)) and not _is_a_label(path, found):
+            elif _OUTPUT.fullmatch(name):
                 yield Stored("foreign" if users_files(path) else "output", path, path)
             else:
                 waiting.append(f"{name}/")
-
-
-def _is_a_label(folder: Path, found: re.Match[str]) -> bool:
-    """A dataset may have a name that looks like the key of the batch beside it."""
-    return LAYOUT[(found.lastindex or 1) - 1] == BATCH and any(folder.glob("*/"))
 
 
 def write_marker(marker: Path) -> None:
