@@ -36,6 +36,11 @@ def test_a_cut_after_check_trains_all_up_to_it(fresh, flags, done):
     assert (outcome.done, len(outcome.trained)) == (DATA | done, 2)
 
 
+@pytest.mark.parametrize("cut", ["--until train", "--until evaluate", "--omit-from evaluate"])
+def test_a_cut_trains_what_is_missing_once_check_is_made(finished, cut):
+    assert finished.snakemake("-n", *cut.split(), "--config", "seeds=2").listed["train"] == 2
+
+
 def test_touch_passes_nothing_off_as_the_result_of_other_settings(finished):
     finished.snakemake("-c1", "--touch", "--config", "seeds=2")
     listed = finished.snakemake("-n", "--config", "seeds=2").listed

@@ -58,6 +58,12 @@ keyed = WIRING.keyed
 finished_or_trained = WIRING.runs_of
 
 
+def until_checked(wildcards):
+    """An input: the output of `check`, until it is made. --until fails past a finished checkpoint."""
+    check = WIRING.data.check
+    return [] if check.is_done() else WIRING.markers([check])
+
+
 def stage(wildcards):
     """A param: the command that calls a job's stage, with its settings on standard input."""
     return WIRING.command(wildcards)

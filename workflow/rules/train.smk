@@ -10,7 +10,7 @@ rule train:
     input:
         examples=ancient(keyed(rules.examples.output)),
         encoder=ancient(keyed(rules.download_encoder.output)),
-        checked=ancient(keyed(rules.check.output)),
+        checked=ancient(until_checked),
     output:
         RESULTS / ".markers/train" / CELL / RUNS / "{key}",
     log:
@@ -34,7 +34,7 @@ rule fit:
     """All the runs of a cheap model on one task, subset and β. It takes no GPU."""
     input:
         examples=ancient(keyed(rules.examples.output)),
-        checked=ancient(keyed(rules.check.output)),
+        checked=ancient(until_checked),
     output:
         RESULTS / ".markers/fit" / CELL / "{key}",
     log:
