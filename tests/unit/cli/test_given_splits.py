@@ -72,7 +72,7 @@ class Prepared:
     def _run(self, job, *flags):
         if not job.output.exists():
             flags = ["--output", *map(str, [job.output, *flags])]
-            run_stage(job.stage, flags, json.loads(job.order()))
+            run_stage(job.stage, flags, json.loads(job.order(self.settings.results)))
 
     def split(self, replicate=1):
         table = load_table(self.divided.output / table_name("split", replicate))

@@ -225,7 +225,7 @@ def test_a_study_keeps_the_flag(table, flags):
     run_stage(
         "ingest",
         ["--output", str(job.output), "--downloaded", "--generated"],
-        json.loads(job.order()),
+        json.loads(job.order(Path("results"))),
     )
     assert load_crowd(job.output).rows.nunique().to_dict() == {
         "item": 4,
