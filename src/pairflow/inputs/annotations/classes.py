@@ -28,7 +28,14 @@ def classes_of(written: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
     found = list(_spellings(written))
     if not found:
         raise InputError(f"The column {written.name!r} holds no labels. Check --label.")
-    if len(found) > MAX_CLASSES or any(label.startswith(("[", "{")) for label in found):
+    if nested := [label for label in written.cat.categories if label.startswith(("[", "{"))]:
+        raise InputError(
+            f"The column {written.name!r} holds values such as {nested[0][:60]!r}, and pairflow "
+            "reads one class per row: no spans, regions, rankings or several answers in one. "
+            "Name another column with --label. In a platform's export, "
+            f"--label '{written.name}.OPTION' reads whether that one option was chosen."
+        )
+    if len(found) > MAX_CLASSES:
         raise InputError(
             f"The column {written.name!r} holds {len(found):,} different values, such as "
             f"{some(found[-3:])}. It needs one class per row, out of at most {MAX_CLASSES}: "

@@ -14,6 +14,7 @@ from pairflow.settings.validation import as_columns, unknown
 
 THINGS = "item instance comment tweet post text hit task example doc document sentence question"
 PEOPLE = "annotator worker rater coder labeler labeller user participant respondent"
+TEXTS = "text tweet post comment sentence content document message body"
 USUAL_NAMES = {
     "item": {"item", *(f"{thing}id" for thing in THINGS.split())},
     "annotator": {
@@ -21,18 +22,7 @@ USUAL_NAMES = {
         *("prolificpid", "prolificid", "completedby"),
     },
     "label": {"label", "rating", "annotation", "answer", "class", "judgment", "judgement", "vote"},
-    "text": {
-        "text",
-        "tweet",
-        "post",
-        "comment",
-        "sentence",
-        "content",
-        "document",
-        "message",
-        "body",
-    }
-    | {f"{thing}text" for thing in THINGS.split()},
+    "text": {*TEXTS.split(), *(f"{thing}text" for thing in THINGS.split())},
 }
 PREFIXES = {"label": "answer.", "text": "input."}  # as in MTurk's batch files
 ROWS_LOOKED_AT = 50_000
@@ -98,6 +88,15 @@ def require_column(table: pd.DataFrame, name: str, setting: str) -> str:
     raise InputError(f"{setting}: {unknown('column', name, table.columns[:60])}")
 
 
+def no_column(request: str, table: pd.DataFrame) -> InputError:
+    """A column that cannot be found may mean that the table is wide, or holds no annotations."""
+    return InputError(
+        f"{request} There are {some(table, 60)}. pairflow reads a row per annotation, with an "
+        "item, an annotator and one class. If the labels are in a column per annotator or per "
+        "item, name those with --annotator-columns or --item-columns."
+    )
+
+
 def column_for(role: str, table: pd.DataFrame, reading: Reading, notes: Notes) -> str | None:
     """The column that `reading` names for `role`, or the only one with a usual name."""
     if name := getattr(reading, role):
@@ -148,9 +147,10 @@ def item_without_a_usual_name(
     if not texts:
         if plain and annotator and _are_shared_names(table[plain], table[annotator]):
             return guessed("item", plain, notes)
-        raise InputError(
+        raise no_column(
             "Name the column of item ids with --item, or the columns that make up an item with "
-            f"--text. There are {some(table, 60)}."
+            "--text. A table of people, such as Prolific's, goes to --annotators.",
+            table,
         )
     if plain:
         rows = pd.DataFrame({"id": per_value(table[plain]), "text": joined_texts(table, texts)})
@@ -183,7 +183,7 @@ def label_without_a_usual_name(table: pd.DataFrame, ids: list[str], notes: Notes
     fits = like_labels(table.head(ROWS_LOOKED_AT), ids)
     if len(fits) == 1 and len(ids) == 2:
         return guessed("label", fits[0], notes)
-    raise InputError(f"Name the column of labels with --label. There are {some(table, 60)}.")
+    raise no_column("Name the column of labels with --label.", table)
 
 
 def like_labels(table: pd.DataFrame, ids: Iterable[str]) -> list[str]:

@@ -70,8 +70,7 @@ def lay_out(
     has_no_ids = reading.annotator == NO_IDS and not guess.find_column(rows, NO_IDS)
     annotator = None if has_no_ids else guess.column_for("annotator", rows, reading, notes)
     if annotator is None and people is not None:
-        with wide.offering_flags(rows, annotator, reading):
-            rows, annotator = votes.from_listed_columns(rows, people, notes), "annotator"
+        rows, annotator = votes.from_listed_columns(rows, people, notes), "annotator"
     file_numbers = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     if not rows.index.equals(pd.RangeIndex(len(file_numbers))):
         file_numbers, rows = file_numbers[rows.index], rows.reset_index(drop=True)
@@ -79,21 +78,23 @@ def lay_out(
 
     item, own = guess.column_for("item", rows, reading, notes), set(rows)
     if "item" in joined:
-        with wide.offering_flags(rows, annotator, reading):
-            item = item or guess.require_column(rows, "id", "--item")
+        if not (item := item or guess.find_column(rows, "id")):
+            raise guess.no_column("Name the column of item ids with --item.", rows)
         rows = join(rows, item, joined["item"][0], "item", joined["item"][1], notes)
     roles = {"item": item, "annotator": annotator}
     if holds_preferences(rows) and not _has_labels(rows, roles, reading):
         roles |= _roles_of_preferences(rows, reading, notes)
     else:
-        with wide.offering_flags(rows, annotator, reading):
-            splits = None if item else known_splits(split, rows, files)
-            roles["item"], texts = _item_and_texts(rows, roles, splits, reading, notes)
-            roles |= numbered("label", _label_columns(rows, roles, reading, notes))
+        splits = None if item else known_splits(split, rows, files)
+        roles["item"], texts = _item_and_texts(rows, roles, splits, reading, notes)
+        roles |= numbered("label", _label_columns(rows, roles, reading, notes))
         roles |= numbered("text", texts)
     for name in filter(None, roles.values()):
         if len({guess.find_column(table, name) is None for table in tables}) > 1:
-            raise InputError(f"Only some of the files have the column {name!r}. Add it to all.")
+            raise InputError(
+                f"Only some of the files have the column {name!r}. Add it to all, or give a table "
+                "of people or of texts as --annotators or --items."
+            )
     if len(tables) > 1 and not has_no_ids:
         refuse_unnamed_people(rows, roles, files, sources)
         if "item" not in joined:

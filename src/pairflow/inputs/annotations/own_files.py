@@ -10,11 +10,12 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import counted, some
-from pairflow.inputs.annotations.columns import Roles, columns_of, find_column, free_name
+from pairflow.inputs.annotations.columns import Roles, columns_of
 from pairflow.inputs.annotations.joins import ids_of
 from pairflow.inputs.annotations.missed_ids import NO_IDS
 from pairflow.inputs.annotations.split_names import NO_SPLIT, splits_of_files
 from pairflow.inputs.annotations.texts import joined_texts, without_spaces
+from pairflow.inputs.annotations.wide import making_way
 from pairflow.inputs.tables.cells import per_value
 from pairflow.inputs.tables.read import Table
 
@@ -27,13 +28,10 @@ def named_after_files(
     listed = set() if people is None else {text for name in people for text in ids_of(people[name])}
     names = max(ways, key=lambda way: len(listed.intersection(way)))
     notes.remarks.append(f"Each file is one annotator: {some(names)}.")
-
-    def named(table: pd.DataFrame, name: str) -> pd.DataFrame:
-        if own := find_column(table, "annotator"):
-            table = table.rename(columns={own: free_name(table, own, "input_")})
-        return table.assign(annotator=name)
-
-    return [named(table, name) for table, name in zip(tables, names, strict=True)]
+    return [
+        making_way(table, ["annotator"], []).assign(annotator=name)
+        for table, name in zip(tables, names, strict=True)
+    ]
 
 
 def _ways_to_name(sources: Sequence[Table]) -> list[list[str]]:

@@ -10,7 +10,14 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations import vote_finding as finding
 from pairflow.inputs.annotations import wide
-from pairflow.inputs.annotations.columns import USUAL_NAMES, Roles, find_column, free_name, usual
+from pairflow.inputs.annotations.columns import (
+    USUAL_NAMES,
+    Roles,
+    find_column,
+    free_name,
+    no_column,
+    usual,
+)
 from pairflow.inputs.annotations.joins import ids_of, key_column
 from pairflow.inputs.annotations.missed_ids import NO_IDS
 from pairflow.inputs.annotations.vote_finding import OF_PERSON, OF_VOTE, Votes
@@ -38,9 +45,7 @@ def from_named_columns(
 def from_listed_columns(rows: pd.DataFrame, people: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     """Those that the table of annotators names, and any that are like them in name and labels."""
     if (key := key_column(people, "annotator", "annotator", rows.columns)) is None:
-        raise InputError(
-            f"Name the column of annotator ids with --annotator. There are {some(rows, 60)}."
-        )
+        raise no_column("Name the column of annotator ids with --annotator.", rows)
     ids = set(ids_of(people[key]))
     listed = {name for name in rows if not ids.isdisjoint([name, name.rstrip("_")])}
     labels = set().union(*(wide.labels_in(rows[name]) for name in listed))
@@ -117,11 +122,12 @@ def check_unread_columns(rows: pd.DataFrame, roles: Roles, items: pd.Series, not
     kin = [name for name in alike if label in alike and _are_kin(name, label)]
     if len(kin) > 1 and not roles["annotator"]:
         raise InputError(
-            f"{label!r} may be just one annotator's labels. {wide.offer(rows, kin, 'annotator')} "
-            f"If they are different questions, give --annotator {NO_IDS}."
+            f"{label!r} may be just one annotator's labels. If each of {some(kin)} is an "
+            "annotator, name them with --annotator-columns. If they are different questions, "
+            f"give --annotator {NO_IDS}."
         )
     if len(columns := kin if roles["annotator"] else alike) > 1:
-        notes.remarks.append(wide.offer(rows, columns, "annotator"))
+        notes.remarks.append(f"The columns {some(columns)} hold the same kind of values.")
         notes.warnings.append(
             f"Most items have one label, and {len(columns):,} columns hold the same kind of "
             "values. If each of those is an annotator, name them with --annotator-columns."

@@ -1,12 +1,9 @@
 """Wide tables, with a column per annotator or per item: which columns, and a row for each cell."""
 
 import re
-import shlex
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
-from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
@@ -15,7 +12,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations.classes import MAX_CLASSES, NO_LABEL
-from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, free_name, usual
+from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, free_name
 from pairflow.inputs.annotations.demographics import is_demographic
 from pairflow.inputs.annotations.label_checks import ABOUT_THE_WORK
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
@@ -113,43 +110,6 @@ def alike_columns(table: pd.DataFrame) -> list[str]:
 
 def words_of(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
-
-
-def _glob_for(columns: list[str], names: Collection[str]) -> str:
-    """What a flag must be given to take just `columns`: a pattern if one does, or else a list."""
-    start = commonprefix(columns)
-    end = commonprefix([name[len(start) :][::-1] for name in columns])[::-1]
-    fits = _matches([f"{start}*{end}"], names)[1] == columns
-    return ",".join(glob.replace(",", "\\,") for glob in ([f"{start}*{end}"] if fits else columns))
-
-
-@contextmanager
-def offering_flags(rows: pd.DataFrame, annotator: str | None, reading: Reading) -> Iterator[None]:
-    """A column that cannot be found may mean that the table is wide. Then name the flag for it."""
-    try:
-        yield
-    except InputError as error:
-        if not (alike := alike_columns(rows)):
-            raise
-        named = (find_column(rows, name) for name in [reading.item, *reading.texts] if name)
-        items = [*filter(None, named), *usual("item", rows), *usual("text", rows)]
-        others = [name for name in rows.drop(columns=alike) if not is_demographic(name)]
-        # Each row of a wide table is another person or another item, so its ids seldom repeat.
-        ids = [annotator] if annotator else items[:1] or others
-        if ids and not any(2 * per_value(rows[name]).nunique() > len(rows) for name in ids):
-            raise
-        roles = ["item"] if annotator else ["annotator"] if items else ["annotator", "item"]
-        raise InputError(f"{error} {offer(rows, alike, *roles)}") from None
-
-
-def offer(table: pd.DataFrame, columns: list[str], *roles: str) -> str:
-    """The way out, if each of `columns` is an annotator or an item, as `roles` allow."""
-    stems = [re.split(r"\d", name)[0] for name in columns]
-    if min(Counter(stems).values()) > 1:  # `rude_1, rude_2, funny_1, funny_2` are two questions
-        columns = [name for name, stem in zip(columns, stems, strict=True) if stem == stems[0]]
-    glob = shlex.quote(_glob_for(columns, table.columns))
-    ways = (f"If each is an {role}, give --{role}-columns {glob}." for role in roles)
-    return " ".join([f"The columns {some(columns, 3)} hold the same kind of values.", *ways])
 
 
 def row_per_cell(

@@ -22,9 +22,7 @@ from pairflow.inputs.platforms import (
     prolific,
     qualtrics,
     toloka,
-    unread,
 )
-from pairflow.inputs.platforms.questions import refuse_unreadable
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.tables.cells import column_key
 from pairflow.inputs.tables.flat_records import Record
@@ -120,10 +118,5 @@ def _shape_of(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape:
         return item_columns.adapt(table, reading, notes)
     for adapt in [] if reading.annotator_columns else ADAPTERS:
         if shape := adapt(table, reading, notes):
-            if (answers := shape.unreadable) is not None and len(answers):
-                if not reading.keep_rejected:  # rejected work may hold anything
-                    answers = answers[~marks.rejected_rows(shape.rows, MARKS)[answers.index]]
-                refuse_unreadable(answers, shape.named["label"], shape.platform)
             return shape
-    unread.refuse_by_name(table, reading)
     return Shape(table)

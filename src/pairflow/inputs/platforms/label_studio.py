@@ -32,9 +32,8 @@ OFTEN = 0.2
 ONE_CLASS = {"choices", "rating", "number"}
 OF_A_REGION = {"start", "x", "points"}
 # What the full JSON says of the work. `rows_of` adds these columns, and `of_json` takes them out.
-EMAIL, UNREAD = "label_studio.email", "label_studio.unread"
-CANCELLED, LAST_ACTION = "was_cancelled", "last_action"
-WORK = [EMAIL, UNREAD, CANCELLED, LAST_ACTION]
+EMAIL, CANCELLED, LAST_ACTION = "label_studio.email", "was_cancelled", "last_action"
+WORK = [EMAIL, CANCELLED, LAST_ACTION]
 
 is_label_studio = has_any(f"completedby leadtime annotationid groundtruth {column_key(EMAIL)}")
 MARKS = [
@@ -66,12 +65,10 @@ def rows_of(records: Iterable[Record], notes: Notes, with_work: bool) -> Iterato
 
 def _row(task: Record, annotation: Record) -> tuple[Record, Record]:
     """The annotation's own cells, and those about the work."""
-    answers, unread = {}, set()
+    answers = {}
     for result in annotation.get("result") or []:
         if result["type"] in ONE_CLASS and not OF_A_REGION & result["value"].keys():
             answers[f"answer.{result['from_name']}"] = result["value"].get(result["type"])
-        else:
-            unread.add(result["type"] + " of regions" * (result["type"] in ONE_CLASS))
     person = annotation.get("completed_by")
     if not isinstance(person, dict):
         email = re.search(r"[^\s,]+@[^\s,]+", annotation.get("created_username") or "")
@@ -79,7 +76,7 @@ def _row(task: Record, annotation: Record) -> tuple[Record, Record]:
     # A file that a script wrote for import may have neither kind of id.
     ids = {"item": task.get("id"), "annotator": person.get("id", person.get("email"))}
     row = {role: given for role, given in ids.items() if given is not None}
-    work = {EMAIL: person.get("email"), UNREAD: ",".join(sorted(unread))}
+    work = {EMAIL: person.get("email")}
     if _is_rejected(annotation):
         work[LAST_ACTION] = "rejected"
     return row | answers | {"input": task["data"]}, work
@@ -134,12 +131,10 @@ def of_json(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None
     if EMAIL not in table:
         return None
     answers = [name for name in table if name.startswith("answer.")]
-    kinds = {kind for cell in per_value(table[UNREAD]).cat.categories for kind in cell.split(",")}
-    if not (answers or reading.label) and (kinds := kinds - {""}):
+    if not (answers or reading.label):
         raise InputError(
-            f"{PLATFORM} has only results of the type {some(sorted(kinds))}, such as spans or "
-            "regions of images. pairflow reads the choices, ratings and numbers of whole tasks: "
-            "export a project that has one."
+            f"{PLATFORM} has no choices, ratings or numbers of whole tasks, and pairflow reads no "
+            "spans or regions of images. Export a project that has such a question."
         )
     marked = list(marked_rows(table.filter(WORK), MARKS))
     table = table[kept_rows(marked, table.index, reading, notes)].reset_index(drop=True)

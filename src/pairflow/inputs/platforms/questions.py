@@ -12,7 +12,7 @@ from pairflow.base.prose import some
 from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, guessed
 from pairflow.inputs.annotations.demographics import is_demographic
 from pairflow.inputs.platforms.shape import Shape
-from pairflow.inputs.platforms.wrapped import SEVERAL, encoded, members, structure_of, unwrapped
+from pairflow.inputs.platforms.wrapped import encoded, members, unwrapped
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
 from pairflow.settings.reading import Reading
 
@@ -55,12 +55,11 @@ def with_label(
         name = named
     else:
         return _of_an_option(table, questions, reading.label, notes)
-    answers = per_value(questions[name], unwrapped)
-    nested = answers.isin([text for text in answers.cat.categories if structure_of(text)])
-    classes = answers.astype("str").mask(nested, "")
-    if name not in table or (classes != per_value(table[name]).astype("str")).any():
-        table = _with_columns(table, questions).assign(**{name: classes})
-    return Shape(table, {"label": name}, unreadable=answers[nested], platform=platform)
+    # What is more than one class stays JSON, and is refused once rejected work is left out.
+    answers = per_value(questions[name], unwrapped).astype("str")
+    if name not in table or (answers != per_value(table[name]).astype("str")).any():
+        table = _with_columns(table, questions).assign(**{name: answers})
+    return Shape(table, {"label": name})
 
 
 def with_characteristics(shape: Shape, questions: Questions) -> Shape:
@@ -92,21 +91,6 @@ def _only_question(questions: Questions, platform: str, reading: Reading) -> str
 def _with_columns(table: pd.DataFrame, questions: Questions) -> pd.DataFrame:
     made = {name: answers.astype("str") for name, answers in questions.items() if name not in table}
     return pd.concat([table, pd.DataFrame(made, table.index)], axis=1)
-
-
-def refuse_unreadable(answers: pd.Series, name: str, platform: str) -> None:
-    """`answers` are those to the question `name` that are more than one class."""
-    if answers.empty:
-        return
-    example = answers.iloc[0]
-    way_out = "Name a question with one answer in --label."
-    if (structure := structure_of(example)) == SEVERAL:
-        option = f"{name}.{encoded(members(example)[0])}"
-        way_out = f"To read whether one option was chosen, name it, as in --label {option!r}."
-    raise InputError(
-        f"{platform} has {structure} in {len(answers):,} rows of {name!r}, such as "
-        f"{example[:60]!r}, and pairflow reads one class per annotation. {way_out}"
-    )
 
 
 def _is_ticked_or_blank(column: pd.Series) -> bool:
@@ -156,7 +140,7 @@ def refuse_joined_answers(answers: pd.Series, separator: str, platform: str) -> 
         parts = value.split(separator)
         if len(parts) > 1 and values & set(parts) and all(part == part.strip() for part in parts):
             raise InputError(
-                f"{platform} has {SEVERAL} in {answers.name!r}, such as {value[:60]!r}, and "
-                "pairflow reads one class per annotation. Give each option a column of its own, "
-                "or list the answers that count as positive with --positive."
+                f"{platform} has several answers in one cell of {answers.name!r}, such as "
+                f"{value[:60]!r}, and pairflow reads one class per annotation. Give each option a "
+                "column of its own, or list the answers that count as positive with --positive."
             )

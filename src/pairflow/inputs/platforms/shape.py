@@ -13,9 +13,6 @@ class Shape:
     rows: pd.DataFrame  # one per annotation
     named: dict[str, str] = field(default_factory=dict)  # by role, the column that its flag means
     hints: dict[str, str] = field(default_factory=dict)  # by role, the column if no flag is given
-    # Where some answers are more than one class: those answers, which `rows` have as blanks.
-    unreadable: pd.Series | None = None
-    platform: str = "The table"
 
     def hinting(self, **columns: str | None) -> Self:
         """With those of `columns` that the rows have."""

@@ -4,14 +4,6 @@ import json
 from typing import Any
 
 WRAPPERS = {"choices", "rating", "number", "label", "labels"}
-# What is more than a class, by a key that gives it away.
-STRUCTURES = {
-    "spans of text": {"start", "startOffset", "start_offset", "entities"},
-    "regions of images": {"x", "left", "points", "boundingBoxes", "bbox", "rle", "vertices"},
-    "rankings": {"rank", "ranker"},
-    "paths in a taxonomy": {"taxonomy"},
-}
-SEVERAL = "several answers in one"
 
 
 def decoded(text: str) -> Any:
@@ -47,17 +39,3 @@ def unwrapped(text: str) -> str:
             break
         (value,) = value.values() if isinstance(value, dict) else value
     return encoded(value)
-
-
-def structure_of(text: str) -> str | None:
-    """In words, what an unwrapped answer holds if that is not one class."""
-    if isinstance(decoded(text), str):
-        return None
-    parts = members(text)
-    keys = {key for part in parts if isinstance(part, dict) for key in part}
-    if any(isinstance(part, list) and len(part) == 3 for part in [*parts, parts]):
-        first = parts[0] if isinstance(parts[0], list) else parts
-        if [str(member).isdigit() for member in first] == [True, True, False]:
-            return "spans of text"  # as start, end and label
-    fallback = "nested answers" if keys else SEVERAL
-    return next((name for name, signs in STRUCTURES.items() if keys & signs), fallback)

@@ -1,4 +1,4 @@
-"""Each platform's shape gives the votes of the long table, or is refused by name."""
+"""Each platform's shape gives the votes of the long table, or is refused with a way out."""
 
 import json
 from pathlib import Path
@@ -371,40 +371,76 @@ SPAN = {"start": 0, "end": 3, "labels": ["ANIMAL"]}
 RANKS = {"Q1_1": [1, 2, 3], "Q1_2": [2, 3, 1], "Q1_3": [3, 1, 2]}
 REFUSED = {
     "any of 'Answer.rude', 'Answer.mood'": mturk(TWO_BOXES),
-    "MTurk.* several answers.*--label 'Answer.q.a'": packed(
-        lambda _: {"q": {"a": True, "b": True}}
-    ),
+    "several answers.*--label 'Answer.q.OPTION'": packed(lambda _: {"q": {"a": True, "b": True}}),
     "MTurk.* several answers.*'a|b'": mturk({"Answer.q": ["a", "b", "a|b"] * 3}),
-    "MTurk.* regions of images": packed(lambda _: {"q": {"boundingBoxes": [{"left": 1}]}}),
+    "boundingBoxes.* regions": packed(lambda _: {"q": {"boundingBoxes": [{"left": 1}]}}),
     "Label Studio.* any of 'rude', 'mood'": label_studio(rude=LONG.rude, mood=LONG.mood),
-    "Label Studio.* spans": label_studio(label=json.dumps([SPAN])),
-    "Label Studio.* 'labels'": label_studio_json(lambda _: [{"type": "labels", "value": SPAN}]),
-    "Label Studio.* 'choices of regions'": label_studio_json(lambda row: choice(row.mood, **SPAN)),
+    "start.* spans": label_studio(label=json.dumps([SPAN])),
+    "Label Studio.* spans": label_studio_json(lambda _: [{"type": "labels", "value": SPAN}]),
+    "Label Studio.* regions": label_studio_json(lambda row: choice(row.mood, **SPAN)),
     r"Qualtrics.* 'Q1' \(Rude\?\), 'Q2' \(Mood\?\)": survey(LOOP, MOOD_LOOP),
     "Qualtrics.* ranking": survey(**RANKS),
     "Qualtrics.* several answers": survey(**{"1_Q1": ["a", "b", "a,b"], "2_Q1": list("abb")}),
-    "--item-columns 'Q": survey(Q1=list("aba"), Q2=list("abb")),
-    "Prodigy.* several answers.*--label 'accept.sad'": SEVERAL,
+    "--item-columns": survey(Q1=list("aba"), Q2=list("abb")),
+    "several answers.*--label 'accept.OPTION'": SEVERAL,
     "Prodigy.* spans": prodigy(lambda _: {"spans": [SPAN], "answer": "accept"}),
     "Potato.* any of 'mood', 'rude'": potato(TICKED),
     "Potato.* spans": potato({"names._spans": json.dumps([SPAN])}),
-    "Argilla.* rankings": lines(
+    "rank.* rankings": lines(
         [{"id": 1, "responses": {"q": [{"user_id": "w1", "value": [{"value": "a", "rank": 1}]}]}}]
         * 2
     ),
     "2 responses.* 3 users": lines([{"q.responses": ["a", "b"], "q.responses.users": WHO}] * 2),
-    "spans of text, as doccano": lines([{"text": "red fox", "label": [[0, 3, "COLOUR"]]}] * 2),
-    "Labelbox": lines([{"data_row": {"id": "a"}, "projects": {"p": {"labels": []}}}] * 2),
-    "SageMaker.* manifest": lines([{"source": "a", "q": 1, "q-metadata": {"job-name": "j"}}] * 2),
-    "SageMaker.* responses": json.dumps({"answers": [{"workerId": "w1", "answerContent": {}}]}),
+    "COLOUR.* spans": lines([{"text": "red fox", "label": [[0, 3, "COLOUR"]]}] * 2),
     "Prolific.*--annotators": (EXPORTS / "prolific.csv").read_text(),
 }
 
 
 @pytest.mark.parametrize("cause", REFUSED)
-def test_refused_by_name(cause):
+def test_refused_with_the_cause(cause):
     with pytest.raises(InputError, match=cause.replace("|", r"\|")):
         votes(save("export", REFUSED[cause]))
+
+
+def workers(n):
+    return [{"workerId": who, "answerContent": {"q": {"label": who == WHO[n]}}} for who in WHO]
+
+
+NOT_READ = {
+    "Labelbox": lines(
+        {"data_row": {"id": text}, "projects": {"p": {"labels": [SPAN]}}} for text in TEXTS
+    ),
+    "Labelbox, older": pd.DataFrame(
+        {"DataRow ID": LONG.n, "Labeled Data": LONG.text, "Created By": LONG.who}
+        | {"Label": [json.dumps({"classifications": [rude]}) for rude in LONG.rude]}
+    ),
+    "a SageMaker manifest": lines(
+        {"source": row.text, "q": row.rude, "q-metadata": {"job-name": "j"}} for row in ROWS
+    ),
+    "SageMaker's responses": lines({"answers": workers(n)} for n in range(3)),
+    "COCO": json.dumps(
+        {key: [{"id": 1}, {"id": 2}] for key in ("images", "annotations", "categories")}
+    ),
+    "doccano's relations": lines(
+        {"id": n, "text": text, "entities": [SPAN], "relations": []} for n, text in enumerate(TEXTS)
+    ),
+    "a QSF": json.dumps({"SurveyEntry": {"SurveyID": "S"}, "SurveyElements": [{"Element": "SQ"}]}),
+    "Qualtrics' JSON": lines(
+        {"responseId": row.who, "values": {"finished": 1, "QID1": row.rude}} for row in ROWS
+    ),
+}
+
+
+@pytest.mark.parametrize("joined", [{}, {"annotators": PEOPLE}])
+@pytest.mark.parametrize("name", NOT_READ)
+def test_other_exports_are_refused_with_what_is_needed(name, joined):
+    with pytest.raises(InputError, match="pairflow reads a row per annotation"):
+        votes(save("export", NOT_READ[name]), **joined)
+
+
+def test_prolifics_table_among_the_annotations_is_refused():
+    with pytest.raises(InputError, match="--annotators"):
+        votes(EXPORTS / "long.csv", EXPORTS / "prolific.csv")
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("Ann", ""), ("", "Ann"), ("run2-", "")])
