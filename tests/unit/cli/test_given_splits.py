@@ -61,9 +61,9 @@ class Prepared:
         cell = next(cell for name, cell in jobs.cells.items() if name[1] == subset)
         ingest, (annotated, self.divided) = jobs.ingest["label"], cell.weigh.inputs
         self._run(ingest, "--downloaded", "--generated")
-        self._run(self.divided, "--ingested", ingest.output)
-        self._run(annotated, "--ingested", ingest.output)
-        self._run(cell.weigh, "--annotated", annotated.output, "--splits", self.divided.output)
+        self._run(self.divided, "--ingested", ingest.marker)
+        self._run(annotated, "--ingested", ingest.marker)
+        self._run(cell.weigh, "--annotated", annotated.marker, "--splits", self.divided.marker)
         self.weighed = cell.weigh.output
         self.warnings = " ".join(
             json.loads((ingest.output / "record.json").read_text())["warnings"]
@@ -71,7 +71,7 @@ class Prepared:
 
     def _run(self, job, *flags):
         if not job.output.exists():
-            flags = ["--output", *map(str, [job.output, *flags])]
+            flags = ["--output", *map(str, [job.marker, *flags])]
             run_stage(job.stage, flags, json.loads(job.order(self.settings.results)))
 
     def split(self, replicate=1):

@@ -116,7 +116,7 @@ def planned():
 
 def ingested():
     job = planned()
-    flags = ["--output", str(job.output), "--downloaded", "--generated"]
+    flags = ["--output", str(job.marker), "--downloaded", "--generated"]
     run_stage("ingest", flags, json.loads(job.order(Path("results"))))
     return load_crowd(job.output)
 

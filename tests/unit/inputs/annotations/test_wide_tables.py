@@ -215,7 +215,7 @@ def test_a_study_keeps_the_flag(table, flags):
     (job,) = DataJobs(load_settings({"study": "study.yaml"}, ROOT / "config")).ingest.values()
     run_stage(
         "ingest",
-        ["--output", str(job.output), "--downloaded", "--generated"],
+        ["--output", str(job.marker), "--downloaded", "--generated"],
         json.loads(job.order(Path("results"))),
     )
     assert load_crowd(job.output).rows.nunique().to_dict() == {
