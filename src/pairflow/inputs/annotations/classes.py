@@ -93,6 +93,11 @@ def own_classes(written: pd.Series, order: Sequence[str]) -> pd.Series:
     return _as_classes(written, class_of, ordered)
 
 
+def labels_in(column: pd.Series) -> set[str]:
+    """The keys of a column's values, less those that mean no label."""
+    return set(per_value(column, value_key).cat.categories) - NO_LABEL
+
+
 def _spellings(written: pd.Series) -> dict[str, str]:
     """By each label's key, in sorted order, its first spelling."""
     spellings = {value_key(label): label for label in reversed(written.cat.categories)}

@@ -112,8 +112,5 @@ def with_distinct_ids(
             "An id in two of the files was taken for two items, and there are no texts to check "
             "that by. If it is one item, give the annotations as one file."
         )
-    return tidy.assign(item=_prefixed(tidy["item"], tidy["given_split"]))
-
-
-def _prefixed(ids: pd.Series, splits: pd.Series) -> pd.Series:
-    return per_value(splits.astype("str") + "-" + per_value(ids).astype("str"))
+    prefixed = tidy["given_split"].astype("str") + "-" + per_value(tidy["item"]).astype("str")
+    return tidy.assign(item=per_value(prefixed))

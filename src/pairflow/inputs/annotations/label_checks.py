@@ -25,15 +25,13 @@ def check_label(
 ) -> None:
     """A column that never varies within an item may be a gold label, or a platform's own."""
     ids = [tidy["item"], tidy["annotator"]]
-    if name == roles["label"] and all(_varies_within(groups, tidy["label"]) for groups in ids):
+    if name == roles["label"] and all(varies_within(groups, tidy["label"]) for groups in ids):
         return
     labels = per_value(rows[name], value_key)  # before --positive merged any
     has_one_class = labels.nunique() == 1
-    if _varies_within(tidy["item"], labels):
-        repeats = len(tidy) - tidy["annotator"].nunique()
-        if repeats >= FEWEST_REPEATS_OF_ANNOTATORS and not _varies_within(
-            tidy["annotator"], labels
-        ):
+    if varies_within(tidy["item"], labels):
+        has_repeats = len(tidy) - tidy["annotator"].nunique() >= FEWEST_REPEATS_OF_ANNOTATORS
+        if has_repeats and not varies_within(tidy["annotator"], labels):
             notes.warnings.append(
                 f"{name!r} never varies within an annotator, as a characteristic of theirs would "
                 "not. Check --label."
@@ -57,7 +55,7 @@ def check_label(
         )
 
 
-def _varies_within(groups: pd.Series, labels: pd.Series) -> bool:
+def varies_within(groups: pd.Series, labels: pd.Series) -> bool:
     places, codes = groups.cat.codes.to_numpy(), labels.cat.codes.to_numpy()
     last = np.zeros(len(groups.cat.categories), codes.dtype)
     last[places] = codes

@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.inputs.annotations.classes import BINARY, NO_LABEL
+from pairflow.inputs.annotations.classes import BINARY, labels_in
 from pairflow.inputs.annotations.columns import PAIR, ROWS_LOOKED_AT, USUAL_NAMES, Roles, columns_of
 from pairflow.inputs.annotations.texts import joined_texts
-from pairflow.inputs.tables.cells import column_key, per_value, plain_text, value_key
+from pairflow.inputs.tables.cells import column_key, per_value, plain_text
 
 PROMPTS = {"prompt", "question", "instruction", "input", "context", "system", *USUAL_NAMES["text"]}
 CHARACTERS_SHOWN = 30  # of a prompt, in the name of a comparison
@@ -24,10 +24,7 @@ def holds_preferences(table: pd.DataFrame) -> bool:
     """`chosen` and `rejected` hold answers, where a platform's columns would hold yes or no."""
     top = table.head(ROWS_LOOKED_AT)
     return all(
-        any(
-            set(per_value(top[name], value_key).cat.categories) - NO_LABEL - BINARY.keys()
-            for name in columns_under(top, {side})
-        )
+        any(labels_in(top[name]) - BINARY.keys() for name in columns_under(top, {side}))
         for side in PAIR
     )
 

@@ -24,7 +24,7 @@ from pairflow.inputs.annotations.label_checks import check_label
 from pairflow.inputs.annotations.layout import lay_out
 from pairflow.inputs.annotations.missed_ids import refuse_missed_ids
 from pairflow.inputs.annotations.preferences import comparisons, needs_a_label
-from pairflow.inputs.annotations.rejected import accepted, still_to_join
+from pairflow.inputs.annotations.rejected import accepted
 from pairflow.inputs.annotations.texts import joined_texts, one_text_each
 from pairflow.inputs.annotations.votes import check_unread_columns
 from pairflow.inputs.tables.cells import per_value, value_key
@@ -85,12 +85,12 @@ def read_annotations(
         )
         del tables
         people, their_file = joined.get("annotator", (None, ""))
-        if not (keep := accepted(rows, columns, of_items, people, reading, notes)).all():
+        keep, people = accepted(rows, columns, of_items, people, reading, notes)
+        if not keep.all():
             rows = rows[keep].reset_index(drop=True)
             file_numbers = file_numbers[keep].reset_index(drop=True)
         own = rows.columns
         if people is not None and (person := columns["annotator"]):
-            people = still_to_join(people, rows, person)
             rows = join(rows, person, people, "annotator", their_file, notes)
         personal = [name for name in rows if name not in own]
         annotations = replace(_tidied(rows, columns, reading, notes), personal=personal)

@@ -10,6 +10,7 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations import vote_finding as finding
 from pairflow.inputs.annotations import wide
+from pairflow.inputs.annotations.classes import labels_in
 from pairflow.inputs.annotations.columns import (
     USUAL_NAMES,
     Roles,
@@ -48,10 +49,10 @@ def from_listed_columns(rows: pd.DataFrame, people: pd.DataFrame, notes: Notes) 
         raise no_column("Name the column of annotator ids with --annotator.", rows)
     ids = set(ids_of(people[key]))
     listed = {name for name in rows if not ids.isdisjoint([name, name.rstrip("_")])}
-    labels = set().union(*(wide.labels_in(rows[name]) for name in listed))
+    labels = set().union(*(labels_in(rows[name]) for name in listed))
     stems = {name.rstrip("0123456789") for name in listed}
     others = (name for name in rows if name not in listed and column_key(name) not in NO_PEOPLE)
-    alike = {name for name in others if wide.labels_in(rows[name]) <= labels}
+    alike = {name for name in others if labels_in(rows[name]) <= labels}
     if unsure := [name for name in alike if name.rstrip("0123456789") not in stems]:
         notes.remarks.append(f"Not read as annotators: {some(sorted(unsure))}.")
         notes.warnings.append(

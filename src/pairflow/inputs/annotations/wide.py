@@ -11,11 +11,11 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
-from pairflow.inputs.annotations.classes import MAX_CLASSES, NO_LABEL
+from pairflow.inputs.annotations.classes import MAX_CLASSES, labels_in
 from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, free_name
 from pairflow.inputs.annotations.demographics import is_demographic
 from pairflow.inputs.annotations.label_checks import ABOUT_THE_WORK
-from pairflow.inputs.tables.cells import column_key, per_value, value_key
+from pairflow.inputs.tables.cells import column_key, per_value
 from pairflow.inputs.tables.limits import MAX_ROWS, require_within
 from pairflow.settings.reading import Reading
 
@@ -35,8 +35,16 @@ def require_matches(globs: Sequence[str], names: Collection[str], flag: str) -> 
 def columns_named(table: pd.DataFrame, reading: Reading, notes: Notes) -> list[str]:
     """Those of --annotator-columns or --item-columns. A wildcard takes no id, text or summary."""
     globs = reading.annotator_columns or reading.item_columns
-    others = {*map(column_key, filter(None, [reading.item, reading.annotator, *reading.texts]))}
-    fitting, columns = _matches(globs, [name for name in table if column_key(name) not in others])
+    whole = {glob.casefold() for glob in globs}
+    taken = {*map(column_key, filter(None, [reading.item, reading.annotator, *reading.texts]))}
+    fitting = [
+        name
+        for name in table
+        if column_key(name) not in taken and any(_fits(name, glob) for glob in globs)
+        if name.casefold() in whole or column_key(name) not in IDS_AND_TEXTS
+    ]
+    columns = [name for name in fitting if name.casefold() in whole or not _is_no_vote(name)]
+    columns = columns or fitting
     if not columns:
         raise InputError(f"No column of labels fits {some(globs)}. There are {some(table, 60)}.")
     if left_out := [name for name in fitting if name not in set(columns)]:
@@ -55,23 +63,10 @@ def columns_named(table: pd.DataFrame, reading: Reading, notes: Notes) -> list[s
     return columns
 
 
-def _matches(globs: Sequence[str], names: Collection[str]) -> tuple[list[str], list[str]]:
-    """The columns that fit and are no ids or texts, and those of them that may hold labels."""
-    whole = {glob.casefold() for glob in globs}
-    fitting = [
-        name
-        for name in names
-        if name.casefold() in whole
-        or (column_key(name) not in IDS_AND_TEXTS and any(_fits(name, glob) for glob in globs))
-    ]
-    kept = [name for name in fitting if name.casefold() in whole or not _is_no_vote(name)]
-    return fitting, kept or fitting
-
-
 def _fits(name: str, glob: str) -> bool:
     """Brackets may also be meant as they stand, as in `Rude? [*]`."""
     name, glob = name.casefold(), glob.casefold()
-    return fnmatchcase(name, glob) or fnmatchcase(name, glob.replace("[", "[[]"))
+    return name == glob or fnmatchcase(name, glob) or fnmatchcase(name, glob.replace("[", "[[]"))
 
 
 def is_aggregate(name: str) -> bool:
@@ -85,10 +80,6 @@ def _is_no_vote(name: str) -> bool:
 def _is_short(name: str) -> bool:
     """A heading that is a whole sentence may hold a word such as `mean` by chance."""
     return len(name.split()) < 4
-
-
-def labels_in(column: pd.Series) -> set[str]:
-    return {*map(value_key, per_value(column).cat.categories)} - NO_LABEL
 
 
 def alike_columns(table: pd.DataFrame) -> list[str]:

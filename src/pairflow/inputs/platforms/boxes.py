@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pairflow.base.notes import Notes
-from pairflow.inputs.annotations.classes import BINARY, NO_LABEL
+from pairflow.inputs.annotations.classes import BINARY, NO_LABEL, labels_in
 from pairflow.inputs.annotations.columns import find_column
 from pairflow.inputs.platforms.questions import with_label
 from pairflow.inputs.platforms.shape import Shape
@@ -28,7 +28,7 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
         return None
     stems = [reading.label]
     if own := find_column(table, reading.label):
-        if len(_values(table[own].head(ROWS_LOOKED_AT))) > 1 or len(_values(table[own])) > 1:
+        if len(labels_in(table[own].head(ROWS_LOOKED_AT))) > 1 or len(labels_in(table[own])) > 1:
             return None
         stems = [own[: cut.start()] for cut in SEPARATOR.finditer(own)][::-1]
     for stem in stems:
@@ -58,14 +58,10 @@ def by_question(parts: dict[str, tuple[str, str]]) -> dict[str, Boxes]:
     return questions
 
 
-def _values(column: pd.Series) -> set[str]:
-    return set(per_value(column, value_key).cat.categories) - NO_LABEL
-
-
 def ticks_of(table: pd.DataFrame, boxes: Boxes) -> pd.DataFrame | None:
     """A mask per option. None unless the columns are true or false, or else marked or blank."""
     cells = pd.DataFrame({key: per_value(table[name], value_key) for key, name in boxes.items()})
-    values = [set(cells[option].cat.categories) - NO_LABEL for option in cells]
+    values = [labels_in(cells[option]) for option in cells]
     filled = ~cells.isin(NO_LABEL)
     # The mark of the option `no` may be the word `no`, so first see whether the others are blank.
     has_gaps = len(boxes) == 1 or (filled.any(axis=1) & ~filled.all(axis=1)).any()

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 import pandas as pd
 
@@ -84,12 +86,8 @@ def marked_rows(
                 yield Marked(mark, name, words.isin(found))
 
 
-def rejected_rows(table: pd.DataFrame, known: list[Mark], of_annotators: bool = False) -> pd.Series:
-    """In a table of annotators, a status can be about nothing but their work."""
-    rejected = pd.Series(False, table.index)
-    for found in marked_rows(table, known, lambda _: of_annotators):
-        rejected |= found.rows & found.mark.rejects
-    return rejected
+def any_of(found: Iterable[Marked], index: pd.Index) -> pd.Series:
+    return reduce(or_, (marked.rows for marked in found), pd.Series(False, index))
 
 
 def kept_rows(found: list[Marked], index: pd.Index, reading: Reading, notes: Notes) -> pd.Series:

@@ -9,7 +9,7 @@ import pandas as pd
 from pairflow.base.notes import Notes
 from pairflow.inputs.annotations.columns import find_column, usual
 from pairflow.inputs.platforms.boxes import answers_of, by_question, is_exclusive
-from pairflow.inputs.platforms.marks import Mark, has_any, matching, rejected_rows
+from pairflow.inputs.platforms.marks import Mark, any_of, has_any, marked_rows, matching
 from pairflow.inputs.platforms.questions import (
     Questions,
     refuse_joined_answers,
@@ -89,7 +89,8 @@ def _questions(table: pd.DataFrame, packed: str | None) -> Questions:
     groups = by_question(parts)
     lone = [name for name in boxes if len(groups[parts[name][0]]) == 1]
     if len(lone) > 1:
-        parts |= _of_lone_boxes(ticks.loc[~rejected_rows(table, MARKS), lone])
+        rejected = any_of(marked_rows(table, MARKS), table.index)
+        parts |= _of_lone_boxes(ticks.loc[~rejected, lone])
     questions = {name: table[name] for name in columns if name not in boxes}
     for question, options in by_question(parts).items():
         names = list(options.values())

@@ -8,9 +8,13 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.inputs.annotations.columns import find_column, usual
 from pairflow.inputs.platforms.boxes import answers_of, by_question, ticks_of
-from pairflow.inputs.platforms.questions import Questions, with_characteristics, with_label
+from pairflow.inputs.platforms.questions import (
+    Questions,
+    has_answers,
+    with_characteristics,
+    with_label,
+)
 from pairflow.inputs.platforms.shape import Shape
-from pairflow.inputs.platforms.wrapped import unwrapped
 from pairflow.inputs.tables.cells import per_value
 from pairflow.settings.reading import Reading
 
@@ -36,7 +40,8 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
         rated = [name for name in questions if person and _varies(questions[name], table[person])]
         if rated or not any(map(SURELY_POTATO.match, table)):
             questions = {name: questions[name] for name in rated}
-        if not questions and _has_spans(table):
+        spans = (table[name] for name in table if SPANS.fullmatch(name))
+        if not questions and any(map(has_answers, spans)):
             raise InputError(
                 f"{PLATFORM} has only spans of text, and pairflow reads one class per annotation. "
                 "Export a question with one answer."
@@ -77,8 +82,3 @@ def _varies(answers: pd.Series, people: pd.Series) -> bool:
     answers = per_value(answers)
     given = answers != ""
     return bool((answers[given].groupby(per_value(people)[given]).nunique() > 1).any())
-
-
-def _has_spans(table: pd.DataFrame) -> bool:
-    spans = (table[name] for name in table if SPANS.fullmatch(name))
-    return any((per_value(column, unwrapped) != "").any() for column in spans)

@@ -9,9 +9,8 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations.columns import free_name, usual
 from pairflow.inputs.platforms.marks import Mark, matching
-from pairflow.inputs.platforms.questions import Questions, with_label
+from pairflow.inputs.platforms.questions import Questions, has_answers, with_label
 from pairflow.inputs.platforms.shape import Shape
-from pairflow.inputs.platforms.wrapped import unwrapped
 from pairflow.inputs.tables.cells import per_value, value_key
 from pairflow.settings.reading import Reading
 
@@ -47,9 +46,10 @@ MARKS = [
 def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
     if not (_is_prodigy(table.columns) and _are_verdicts(table["answer"])):
         return None
-    if _has(table, "accept"):
+    given = {name for name in {"accept", "spans", "label"} & set(table) if has_answers(table[name])}
+    if "accept" in given:
         questions = {"accept": table["accept"]}
-    elif _has(table, "spans") and not _has(table, "label") and not reading.label:
+    elif given == {"spans"} and not reading.label:
         raise InputError(
             f"{PLATFORM} has spans of text or regions of images, and pairflow reads one class per "
             "annotation. To read whether each task was accepted, add --label answer."
@@ -59,10 +59,6 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
     shape = with_label(table, questions, PLATFORM, reading, notes)
     has_text = reading.text or usual("text", table) or "id" in table
     return shape.unless_usual(annotator="_session_id", item=None if has_text else "_input_hash")
-
-
-def _has(table: pd.DataFrame, name: str) -> bool:
-    return name in table and bool((per_value(table[name], unwrapped) != "").any())
 
 
 def _verdicts(table: pd.DataFrame, reading: Reading, notes: Notes) -> Questions:

@@ -93,6 +93,10 @@ def _with_columns(table: pd.DataFrame, questions: Questions) -> pd.DataFrame:
     return pd.concat([table, pd.DataFrame(made, table.index)], axis=1)
 
 
+def has_answers(column: pd.Series) -> bool:
+    return bool((per_value(column, unwrapped) != "").any())
+
+
 def _is_ticked_or_blank(column: pd.Series) -> bool:
     values = set(per_value(column, value_key).cat.categories)
     return "" in values and len(values) <= 2
