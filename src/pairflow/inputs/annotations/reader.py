@@ -33,6 +33,7 @@ from pairflow.settings.reading import Reading, SplitOrigin
 
 ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
 NO_ID = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#REF!", "#VALUE!", "#DIV/0!"]
+UNFILLED = ("{{", "${")  # as `{{%PROLIFIC_PID%}}`, where a survey's link passed on no id
 
 
 @dataclass(frozen=True)
@@ -211,7 +212,8 @@ def _check_ids(annotations: Annotations, notes: Notes) -> None:
 def _with_odd_ids(rows: pd.Series) -> int:
     ids = rows.cat.categories
     usual = {text: normalize("NFKC", text) for text in ids[~ids.str.isascii()]}
-    odd = [*ids[ids.isin(NO_ID)], *(text for text, to in usual.items() if text != to and to in ids)]
+    odd = [text for text, to in usual.items() if text != to and to in ids]
+    odd += list(ids[ids.isin(NO_ID) | ids.str.startswith(UNFILLED)])
     return int(rows.isin(odd).sum()) if odd else 0
 
 

@@ -33,7 +33,8 @@ class Battery:
     is_loop: bool = False
 
     def __str__(self) -> str:
-        return repr(self.name) + (f" ({self.wording[:60]})" if self.wording else "")
+        wording = " ".join(self.wording.split())[:60]
+        return repr(self.name) + (f" ({wording})" if wording else "")
 
     def has_items_of(self, other: "Battery") -> bool:
         same = (list(self.columns), self.texts) == (list(other.columns), other.texts)

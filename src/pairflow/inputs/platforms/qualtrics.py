@@ -132,7 +132,8 @@ def _chosen(table: pd.DataFrame, batteries: list[Battery], reading: Reading) -> 
     if len(rated) > 1:
         raise InputError(
             f"{PLATFORM} has several questions with a column per item: "
-            f"{', '.join(map(str, rated[:20]))}. Name one with --label."
+            f"{', '.join(map(str, rated[:20]))}. Name one with --label. If they are all one "
+            "question, name their columns with --item-columns."
         )
     return next(iter(rated), None)
 

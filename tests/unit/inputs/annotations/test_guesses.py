@@ -262,7 +262,14 @@ def test_a_label_that_varies_within_items_is_no_majority():
 
 
 @pytest.mark.parametrize(
-    ("other", "is_odd"), [("NA", True), ("#N/A", True), ("\uff11", True), ("\uff17", False)]
+    ("other", "is_odd"),
+    [
+        ("NA", True),
+        ("#N/A", True),
+        ("{{%PROLIFIC_PID%}}", True),
+        ("\uff11", True),
+        ("\uff17", False),
+    ],
 )
 def test_an_id_that_is_missing_or_respelt_is_warned_of(other, is_odd):
     rows = pd.DataFrame({"item": "a", "annotator": ["1", "2", other], "label": [0, 1, 1]})

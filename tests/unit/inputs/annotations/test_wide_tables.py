@@ -190,6 +190,14 @@ def test_a_survey_whose_questions_share_no_wording():
         assert votes(file, **options, item_columns=tags) == expected(TEXTS, "RST")
 
 
+def test_one_question_under_two_kinds_of_tags():
+    tags = ["rude_1", "rude_2", "cat", "owl", "dog"]
+    table = pd.DataFrame({"ResponseId": list("RST")} | dict.fromkeys(tags, list("011")))
+    file = save("survey.csv", qualtrics(table, {tag: f"Rude?\nA {tag}\nSure?" for tag in tags}))
+    asks_for(r"\(Rude\? Sure\?\).*--item-columns", file)
+    assert len(votes(file, item_columns=tags)) == 15
+
+
 def test_a_practice_question_stays_out_of_numbered_ones():
     tags = ["Q1", "Q2", "Q3", "Q4"]
     table = by_item(tags, ResponseId=list("RST"), practice=list("010"))
