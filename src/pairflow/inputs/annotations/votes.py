@@ -24,13 +24,12 @@ from pairflow.inputs.annotations.missed_ids import NO_IDS
 from pairflow.inputs.annotations.vote_finding import OF_PERSON, OF_VOTE, Votes
 from pairflow.inputs.annotations.vote_lists import exploded, lists_in, with_a_list_per_key
 from pairflow.inputs.annotations.wide import ROWS_LOOKED_AT, VOTE
-from pairflow.inputs.tables.cells import as_text, column_key, per_value, value_key
+from pairflow.inputs.tables.cells import column_key, per_value
 from pairflow.inputs.tables.headers import refuse_repeated
 from pairflow.settings.reading import Reading
 from pairflow.settings.validation import as_columns
 
 OFTEN = 0.2  # of the items
-SUMMARIES = {"total", "totals", "sum", "average"}
 NO_PEOPLE = wide.IDS_AND_TEXTS | USUAL_NAMES["label"]
 
 
@@ -152,8 +151,7 @@ def _row_per_vote(
     refuse_repeated(columns, rows)
     whose = f"The annotators are in {some(ids)}" if ids else "Each is one annotator"
     notes.remarks.append(f"Read the votes in {len(columns):,} columns: {some(columns)}. {whose}.")
-    if SUMMARIES & {value_key(as_text(cell)) for cell in rows.iloc[-1]}:
-        notes.warnings.append("The last row may sum up the others. If so, remove it.")
+    wide.warn_of_totals(rows, columns, notes)
     rows = wide.making_way(rows, ["annotator", label], columns)
     if ids:
         return wide.row_per_cell(rows, {}, {"annotator": ids, label: columns})

@@ -15,13 +15,14 @@ from pairflow.inputs.annotations.classes import MAX_CLASSES, labels_in
 from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, free_name
 from pairflow.inputs.annotations.demographics import is_demographic
 from pairflow.inputs.annotations.label_checks import ABOUT_THE_WORK
-from pairflow.inputs.tables.cells import column_key, per_value
+from pairflow.inputs.tables.cells import as_text, column_key, per_value, value_key
 from pairflow.inputs.tables.limits import MAX_ROWS, require_within
 from pairflow.settings.reading import Reading
 
 VOTE = "vote"  # the new column of labels, unless --label names it
 ROWS_LOOKED_AT = 500
 AGGREGATE = re.compile("majority|gold|final|consensus|aggregat|mean|average|median")
+SUMMARIES = {"total", "totals", "sum", "average", "mean"}
 NO_ANSWER = re.compile(f"{ABOUT_THE_WORK.pattern}|finished|progress|consent|attention")
 IDS_AND_TEXTS = {"id", *USUAL_NAMES["item"], *USUAL_NAMES["annotator"], *USUAL_NAMES["text"]}
 
@@ -101,6 +102,12 @@ def alike_columns(table: pd.DataFrame) -> list[str]:
 
 def words_of(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
+def warn_of_totals(table: pd.DataFrame, of_labels: list[str], notes: Notes) -> None:
+    last = table.iloc[-1].drop(of_labels)  # `average` may also be a label
+    if SUMMARIES & {value_key(as_text(cell)) for cell in last}:
+        notes.warnings.append("The last row may sum up the others. If so, remove it.")
 
 
 def row_per_cell(

@@ -45,6 +45,7 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape:
     """By --item-columns. The columns' names become the items' ids."""
     questions = table.attrs.pop("questions", {})
     columns, label = wide.columns_named(table, reading, notes), reading.label or wide.VOTE
+    wide.warn_of_totals(table, columns, notes)
     # A respondent's own `comment` must not pass for the text of an item.
     table = wide.making_way(
         table, [label, *([] if reading.texts else usual("text", table))], columns

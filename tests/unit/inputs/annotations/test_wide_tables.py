@@ -167,6 +167,15 @@ def test_the_flag_that_is_asked_for_reads_every_item(names, people):
     assert votes(table, item_columns="* *") == expected(names, people.get("worker", "123"))
 
 
+def test_a_row_of_totals_is_warned_of_under_either_flag():
+    for table, flag in [
+        (by_item(["x1", "x2", "x3", "x4"], worker=["a", "b", "Total"]), "item_columns"),
+        (by_annotator(["x1", "x2", "x3"], item=["a", "b", "c", "Mean"]), "annotator_columns"),
+    ]:
+        assert "may sum up the others" in read(table, **{flag: "x*"})[1].warnings[0]
+        assert not read(table[:-1].replace("0", "average"), **{flag: "x*"})[1].warnings
+
+
 def test_respondents_of_several_files_are_several_people():
     parts = [by_item(TEXTS)[:2], by_item(TEXTS)[2:]]
     assert votes(*parts, item_columns="*") == expected(TEXTS, "123")
