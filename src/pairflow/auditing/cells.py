@@ -90,11 +90,7 @@ def _possible_cells(people: pd.DataFrame, pool: Pool) -> pd.DataFrame:
     table, seen = cells.to_frame(index=False), dict[str, pd.Series]()
     agree = pd.Series(True, table.index)
     for name, levels in table.items():
-        parts = (
-            levels.str.split(":", n=name.count(":"), expand=True)
-            if ":" in name
-            else levels.to_frame()
-        )
+        parts = pd.DataFrame([level.split(":", name.count(":")) for level in levels])
         for variable, (_, part) in zip(name.split(":"), parts.items(), strict=False):
             agree &= seen.setdefault(variable, part) == part
     return table[agree]

@@ -23,10 +23,9 @@ def p_value(statistic: Statistic, levels: Codes, most_draws: int) -> float:
     """Besag and Clifford's sequential test, which stops as soon as chance is a fair explanation."""
     generator, extremes = np.random.default_rng(seed_of("chance")), 0
     observed = statistic(levels)
+    bar = observed - 1e-9 * (1 + abs(observed))  # a tie counts, even after rounding
     for draw in range(1, most_draws + 1):
-        extremes += statistic(generator.permutation(levels)) >= observed - 1e-9 * (
-            1 + abs(observed)
-        )
+        extremes += statistic(generator.permutation(levels)) >= bar
         if extremes == ENOUGH_EXTREMES:
             return extremes / draw
     return (extremes + 1) / (most_draws + 1)
@@ -39,7 +38,8 @@ def on_average(items: Codes, annotators: Codes, y: Vector, likeness: float) -> S
     """
     workloads = np.bincount(annotators)
     weights = workloads / (1 + likeness * workloads)
-    leans = totals(annotators, _less_means(y, items)) / workloads[:, None]
+    item_means = totals(items, y) / np.bincount(items)[:, None]
+    leans = totals(annotators, y - item_means[items]) / workloads[:, None]
     weighted = weights[:, None] * (leans - np.average(leans, axis=0, weights=weights))
     return lambda levels: sum_of_squares(levels, weighted, weights)
 
@@ -106,7 +106,3 @@ def undoing_shifts(items: Codes, levels: Codes, labels: Codes) -> Vector:
         weights *= ((passed + 0.5) / (chose + 0.5)) ** 0.25
         weights /= np.average(weights, axis=1, weights=by_level, keepdims=True)
     return np.asarray(weights[levels, labels])
-
-
-def _less_means(y: Vector, codes: Codes) -> Vector:
-    return np.asarray(y - (totals(codes, y) / np.bincount(codes)[:, None])[codes])

@@ -26,7 +26,7 @@ from pairflow.estimating.variances import (
 )
 from pairflow.settings.options import Weighting
 from pairflow.weighting.rates import Panel
-from pairflow.weighting.weights import effective_size, weights_of
+from pairflow.weighting.weights import effective_clusters, effective_size, weights_of
 
 ALPHA = 0.05  # the chance that any characteristic is named where none matters
 COLUMNS = [
@@ -57,9 +57,8 @@ def characteristics_table(
         rows.append({"variable": variable} | row | _weighed(crowd, variable, weighting, variances))
     table = pd.DataFrame(rows, columns=COLUMNS)
     table = table.astype(dict.fromkeys(set(COLUMNS[3:]) - {"outcome"}, float))
-    passes = table[["p_average", "p_items"]].astype("Float64") <= ALPHA / max(
-        tests, 1
-    )  # Bonferroni
+    bar = ALPHA / max(tests, 1)  # Bonferroni
+    passes = table[["p_average", "p_items"]].astype("Float64") <= bar
     return table.assign(differs_on_average=passes["p_average"], differs_on_items=passes["p_items"])
 
 
@@ -76,8 +75,6 @@ def _trend_tests(crowd: Crowd, variable: str, y: Vector) -> list[float]:
     items, people = crowd.rows["item"].cat.codes.to_numpy(), crowd.pool.annotators
     leans = pd.DataFrame(y) - pd.DataFrame(y).groupby(items).transform("mean")
     used = crowd.numbers[variable].notna().to_numpy() & (np.bincount(items)[items] > 1)
-    if not used.any():
-        return []
     usual = most_frequent(crowd.numbers[variable][used].astype("category"), people[used])
     x = usual.astype(float).groupby(people[used]).first()
     by_annotator = leans[used].groupby(people[used]).mean().round(12)
@@ -96,9 +93,7 @@ def variance_table(crowd: Crowd, characteristics: pd.DataFrame) -> pd.DataFrame:
     }
     design = design_of(crowd.rows["item"].cat.codes.to_numpy(), crowd.pool.annotators, levels)
     found = variances_of(design, _outcomes(crowd))
-    table = pd.DataFrame(list(found), columns=["source", "variable"]).assign(
-        variance=found.values()
-    )
+    table = pd.DataFrame(list(found)).assign(variance=found.values())
     return table.assign(share=table["variance"] / (table["variance"].sum() or np.nan))
 
 
@@ -113,19 +108,12 @@ def _gaps(
 ) -> tuple[dict[str, Any], dict[Term, float]]:
     """A gap is the root mean square difference of two levels, less sampling noise."""
     known = (crowd.groups[variable] != MISSING).to_numpy()
-    if not known.any():
+    annotators = crowd.pool.annotators[known]
+    usual = most_frequent(crowd.groups[variable][known], annotators)
+    if usual.nunique() < 2:
         return {"p_average": np.nan}, {}
-    usual = most_frequent(crowd.groups[variable][known], crowd.pool.annotators[known])
-    items, people, levels = (
-        pd.factorize(codes, sort=True)[0]
-        for codes in (
-            crowd.rows["item"].cat.codes[known],
-            crowd.pool.annotators[known],
-            usual.cat.codes,
-        )
-    )
-    if not levels.any():
-        return {"p_average": np.nan}, {}
+    sources = crowd.rows["item"].cat.codes[known], annotators, usual.cat.codes
+    items, people, levels = (pd.factorize(codes, sort=True)[0] for codes in sources)
     y, by_annotator = y[known], levels[np.unique(people, return_index=True)[1]]
     unbiased = variances_of(design_of(items, people, {variable: levels}), y, may_be_negative=True)
     variances = {term: float(np.maximum(variance, 0)) for term, variance in unbiased.items()}
@@ -159,7 +147,7 @@ def _weighed(
     shift = surest(shift_table(panel, panel.as_pool(), population, outcomes(crowd.classes)))
     sample = effective_size(weights) / len(strata)
     found = dict(shift[["outcome", "shift", "low", "high"]]) | {
-        "effective_annotators": effective_size(population.layout.by_person @ population.weights),
+        "effective_annotators": effective_clusters(pool.annotators, population.weights),
         "effective_sample": sample,
     }
     if not variances:

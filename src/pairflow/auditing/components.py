@@ -11,7 +11,7 @@ from scipy import sparse
 
 from pairflow.auditing.cells import Cells
 from pairflow.data.arrays import Codes, Vector
-from pairflow.estimating.variances import sum_of_squares, totals
+from pairflow.estimating.variances import non_negative, sum_of_squares, totals
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def components_of(
     expected = np.array(
         [[_expectation(a, b, cells.of_rows, w, to_means) for b in sources] for a in sources]
     )
-    variances = np.column_stack([_solved(expected, column) for column in observed.T])
+    variances = np.column_stack([non_negative(_solve, expected, column) for column in observed.T])
 
     # Satterthwaite's. A level's only annotator has the leverage 1, and tells nothing.
     mass = np.bincount(sources[1], w)
@@ -96,15 +96,6 @@ def _expectation(between: Codes, source: Codes, cell: Codes, w: Vector, to_means
     return float((direct.data**2).sum() - 2 * (crossed * to_means).sum() + fitted.sum())
 
 
-def _solved(expected: Vector, observed: Vector) -> Vector:
-    """Set the most negative variance to 0, and solve for the others again.
-
-    If everyone labelled one item, annotators and noise share their sum, which is all that counts.
-    """
-    found, kept = np.zeros(len(observed)), list(range(len(observed)))
-    while kept:
-        found[kept] = np.linalg.lstsq(expected[np.ix_(kept, kept)], observed[kept], 1e-10)[0]
-        if found.min() >= 0:
-            break
-        found[kept.pop(int(found[kept].argmin()))] = 0
-    return found
+def _solve(expected: Vector, observed: Vector) -> Vector:
+    """If everyone labelled one item, annotators and noise share their sum, and only that counts."""
+    return np.asarray(np.linalg.lstsq(expected, observed, 1e-10)[0])

@@ -8,13 +8,13 @@ from scipy import special
 
 from pairflow.auditing.cells import Cells
 from pairflow.auditing.components import components_of
-from pairflow.auditing.outcomes import class_shares, outcomes
+from pairflow.auditing.outcomes import class_shares, outcomes, values_of
 from pairflow.base.errors import InputError
-from pairflow.data.arrays import Codes, Vector
+from pairflow.data.arrays import Vector
 from pairflow.data.crowd import Crowd
 from pairflow.weighting.raking import rake_trials
 from pairflow.weighting.rates import Panel
-from pairflow.weighting.weights import effective_size
+from pairflow.weighting.weights import effective_clusters
 
 # With less than these, the variances are guesses.
 LEAST_FREEDOM, LEAST_SHARED_ITEMS, LEAST_OTHER_LABELS = 5, 10, 10
@@ -108,7 +108,7 @@ def forecast_of(crowd: Crowd, cells: Cells) -> Forecast:
             "items differ. Have more items labelled twice first."
         )
     shares = outcomes(crowd.classes) if crowd.classes.binary else class_shares(crowd.classes)
-    y = np.column_stack([share.by_class for share in shares])[labels]
+    y = values_of(shares, labels)
     (weights,), (weighable,) = rake_trials(cells.margins, cells.annotations[None])
     weights = weights.clip(LEAST_WEIGHT) if weighable else np.ones_like(weights)
     sources, work = [item, who, np.arange(len(item))], work_of(crowd)
@@ -119,12 +119,13 @@ def forecast_of(crowd: Crowd, cells: Cells) -> Forecast:
             "for each level first, or name fewer variables in --on."
         )
     items, excess = int(item.max()) + 1, np.zeros(len(sources))
+    on_items = 1 / effective_clusters(item, work)
     if weighable:
         w = weights[cells.of_rows]
         on_labels = work @ w**2 / (work @ w) ** 2 * (1 + work.var())
-        foreseen = np.array([_squares(item, work), _squares(who, work * w), on_labels])
+        foreseen = np.array([on_items, 1 / effective_clusters(who, work * w), on_labels])
         actual = Panel.of(crowd.rows, replace(crowd.pool, base=None)).as_population().weights
-        excess = [_squares(codes, actual) for codes in sources] / foreseen - 1
+        excess = [1 / effective_clusters(codes, actual) for codes in sources] / foreseen - 1
     # A lean on the logit scale moves a rate by p (1 − p), so its variance goes with the square.
     leans = found.spreads**2
     return Forecast(
@@ -137,12 +138,8 @@ def forecast_of(crowd: Crowd, cells: Cells) -> Forecast:
         annotator_freedom=found.annotator_freedom,
         items=items,
         items_now=items,
-        item_squares=_squares(item, work),
+        item_squares=on_items,
         items_each=cells.typical_workloads.round().clip(1, items),
         work_variance=float(work.var()),
         excess=excess,
     )
-
-
-def _squares(codes: Codes, weights: Vector) -> float:
-    return 1 / effective_size(np.bincount(codes, weights).astype(float))

@@ -14,17 +14,8 @@ from pairflow.weighting.few_people import annotators_per_level
 from pairflow.weighting.rates import Panel
 
 Groups = dict[str, dict[str, Votes]]  # by variable and level
-RATE_COLUMNS = [
-    "variable",
-    "level",
-    "outcome",
-    "value",
-    "low",
-    "high",
-    "on_same_items",
-    "own_items",
-    "annotators",
-]
+KEYS = ["variable", "level"]
+RATE_COLUMNS = ["outcome", "value", "low", "high", "on_same_items", "own_items", "annotators"]
 
 
 def groups_table(crowd: Crowd, votes: Groups, rates: pd.DataFrame) -> pd.DataFrame:
@@ -33,31 +24,22 @@ def groups_table(crowd: Crowd, votes: Groups, rates: pd.DataFrame) -> pd.DataFra
     for variable, levels in crowd.groups.items():
         annotators = annotators_per_level(levels, crowd.pool.annotators)
         counts, target = levels.value_counts(sort=False), crowd.targets.get(variable, {})
-        shares = counts.drop(MISSING, errors="ignore")
+        known = counts.drop(MISSING, errors="ignore")
         for level, count in counts.items():
-            level_votes = votes[variable].get(level)
-            rows.append(
-                {"variable": variable, "level": level, "annotators": annotators[level]}
-                | {"annotations": count, "share": (shares / shares.sum()).get(level, np.nan)}
-                | {"target_share": target.get(level, np.nan)}
-                | {"items_covered": len(level_votes.items) / items if level_votes else 0.0}
-                | {
-                    "top_annotator_share": np.bincount(level_votes.annotators).max()
-                    / len(level_votes.annotators)
-                    if level_votes
-                    else np.nan
-                }
-                | {"few_annotators": annotators[level] < FEW_ANNOTATORS}
-            )
-    first = ["variable", "level", "annotators", "annotations", "share", "target_share"]
+            row = {"variable": variable, "level": level, "annotators": annotators[level]}
+            row |= {"annotations": count, "share": (known / known.sum()).get(level, np.nan)}
+            row |= {"target_share": target.get(level, np.nan), "items_covered": 0.0}
+            if own := votes[variable].get(level):
+                row["items_covered"] = len(own.items) / items
+                row["top_annotator_share"] = np.bincount(own.annotators).max() / len(own.annotators)
+            rows.append(row | {"few_annotators": annotators[level] < FEW_ANNOTATORS})
+    first = [*KEYS, "annotators", "annotations", "share", "target_share"]
     last = ["items_covered", "top_annotator_share", "few_annotators"]
     positive = rates[: len(rates) * crowd.classes.binary].rename(columns={"value": "positive_rate"})
     positive = positive.drop(columns="annotators")
-    table = pd.DataFrame(rows, columns=first + last).merge(positive, "left", ["variable", "level"])
-    compared = rates.groupby(["variable", "level"])["on_same_items"].any()
-    table["on_same_items"] = table.set_index(["variable", "level"]).index.isin(
-        compared.index[compared]
-    )
+    table = pd.DataFrame(rows, columns=first + last).merge(positive, "left", KEYS)
+    compared = rates[rates["on_same_items"]].set_index(KEYS).index
+    table["on_same_items"] = table.set_index(KEYS).index.isin(compared)
     return table[[*first, "positive_rate", "low", "high", *last, "on_same_items", "own_items"]]
 
 
@@ -83,7 +65,7 @@ def rates_table(crowd: Crowd, panel: Panel) -> pd.DataFrame:
                     for place, outcome in enumerate(shown)
                 ]
     numbers = dict.fromkeys(["value", "low", "high", "own_items"], float)
-    return pd.DataFrame(rows, columns=RATE_COLUMNS).astype(numbers | {"on_same_items": bool})
+    return pd.DataFrame(rows, columns=KEYS + RATE_COLUMNS).astype(numbers | {"on_same_items": bool})
 
 
 def workloads(crowd: Crowd) -> Vector:

@@ -80,12 +80,8 @@ def _row(name: str, forecast: Forecast, plan: Vector | None) -> dict[str, Any]:
     points = forecast.points(parts)
     widest = int(points.argmax())
     row = {"plan": name, "recruit": None if plan is None else int(plan.sum())}
+    row |= {"items": forecast.items, "margin_points": points[widest]}
     if np.isnan(points[widest]):
-        reason = "No weights make these annotators fit the population."
-        return row | {"items": forecast.items, "margin_points": np.nan, "reason": reason}
-    return (
-        row
-        | {"outcome": forecast.outcomes[widest], "items": forecast.items}
-        | {"margin_points": points[widest]}
-        | dict(zip(ERRORS, np.sqrt(parts[:, widest]), strict=True))
-    )
+        return row | {"reason": "No weights make these annotators fit the population."}
+    errors = dict(zip(ERRORS, np.sqrt(parts[:, widest]), strict=True))
+    return row | {"outcome": forecast.outcomes[widest]} | errors

@@ -27,10 +27,7 @@ class Outcome:
 
 def class_shares(classes: Classes) -> list[Outcome]:
     ones = np.eye(len(classes.names))
-    return [
-        Outcome(f"share of {name}", one_hot)
-        for name, one_hot in zip(classes.names, ones, strict=True)
-    ]
+    return [Outcome(f"share of {name}", ones[code]) for code, name in enumerate(classes.names)]
 
 
 def outcomes(classes: Classes) -> list[Outcome]:

@@ -8,7 +8,7 @@ import pandas as pd
 from pairflow.auditing.outcomes import Outcome, rates_of, standard_error, values_of, with_ends
 from pairflow.scoring.means import Means
 from pairflow.weighting.rates import Panel, Ratings
-from pairflow.weighting.weights import effective_size
+from pairflow.weighting.weights import effective_clusters, effective_size
 
 
 def overall_table(
@@ -29,7 +29,7 @@ def overall_table(
                 | with_ends(means[name], place, outcome)
                 | {name: standard_error(y[:, place], w, codes) for name, codes in clusters.items()}
                 | {"effective_annotations": effective_size(w)}
-                | {"effective_annotators": effective_size(np.bincount(people, w).astype(float))}
+                | {"effective_annotators": effective_clusters(people, w)}
             )
     return pd.DataFrame(rows)
 
@@ -42,7 +42,7 @@ def shift_table(
     shift = means.under(population.weights, pool.weights)
     shift = replace(shift, value=rates_of(outcomes, population) - rates_of(outcomes, pool))
     table = pd.DataFrame({"outcome": [outcome.name for outcome in outcomes], "shift": shift.value})
-    se, reach = np.where(panel.pool.has_ids, [shift.se, shift.reach()], np.nan)
+    se, reach = np.where(panel.pool.has_ids, [shift.se, shift.reach], np.nan)
     return table.assign(se=se, low=shift.value - reach, high=shift.value + reach)
 
 

@@ -21,15 +21,7 @@ from pairflow.data.arrays import Vector
 from pairflow.data.crowd import Crowd
 from pairflow.data.labels import Predictions
 from pairflow.data.votes import votes_by_level
-from pairflow.scoring import fairness
-from pairflow.scoring.judging import (
-    SCORE_COLUMNS,
-    Model,
-    Reference,
-    overall_tables,
-    references_of,
-    with_constant,
-)
+from pairflow.scoring import fairness, judging
 from pairflow.settings.options import Grouping, Weighting
 from pairflow.weighting.few_people import LEAST_CROWD, thin_levels
 from pairflow.weighting.rates import Panel
@@ -42,11 +34,10 @@ class Audit:
     workloads: Vector
     per_item: pd.Series
     grouping: Grouping
+    weighting: Weighting
     targeted: list[str]  # the characteristics whose shares in the population are known
-    drops_unmatched: bool = False
     is_raked: bool = False  # weighed on several margins
     has_ids: bool = True
-    has_base_weights: bool = False
     assumes_random_items: bool = False
     obstacle: str = ""  # why the pool cannot be weighed
     scores_obstacle: str = ""  # why the predicted items' annotations cannot
@@ -79,10 +70,9 @@ def audit_of(
     tables |= {"signs": signs_table(**tables), "rates": rates}
     tables["characteristics"] = characteristics_table(crowd, voted, weighting, tables["groups"])
     tables["variance"] = variance_table(voted, tables["characteristics"])
-    audit = Audit(tables, points, workloads(crowd), per_item(crowd), grouping, list(crowd.targets))
-    audit.drops_unmatched = weighting.unmatched == "drop"
-    audit.is_raked = len(crowd.pool.targets) > 1
-    audit.has_ids, audit.has_base_weights = crowd.pool.has_ids, bool(weighting.base_weight)
+    work, targeted = workloads(crowd), list(crowd.targets)
+    audit = Audit(tables, points, work, per_item(crowd), grouping, weighting, targeted)
+    audit.is_raked, audit.has_ids = len(crowd.pool.targets) > 1, crowd.pool.has_ids
     if not all(crowd.pool.targets.values()):  # the pool is its own population
         panel = replace(panel, pool=replace(panel.pool, targets={}))
     _add_rates(audit, crowd, panel)
@@ -126,15 +116,15 @@ def _add_rates(audit: Audit, crowd: Crowd, panel: Panel) -> None:
 
 def _scores(crowd: Crowd, panel: Panel, predictions: Predictions, audit: Audit) -> pd.DataFrame:
     """As `score` gives them, so the levels are compared on the predicted items."""
-    model = Model.on(crowd.rows["item"].cat.categories, predictions)
+    model = judging.Model.on(crowd.rows["item"].cat.categories, predictions)
     rows = np.flatnonzero(model.answered[panel.items] & (panel.pool.counts_for > 0))
     if not len(rows):
         raise InputError("Every predicted item has the weight 0. Predict others.")
     items, panel = panel.where(rows)
     try:
-        references = references_of(panel)
+        references = judging.references_of(panel)
     except InputError as error:
         audit.scores_obstacle = str(error)
-        references = {"pool": Reference(panel, is_population=False)}
-    models = with_constant({"predictions": model.of_items(items)}, references)
-    return overall_tables(models, references, crowd.classes)[0][SCORE_COLUMNS]
+        references = {"pool": judging.Reference(panel, is_population=False)}
+    models = judging.with_constant({"predictions": model.of_items(items)}, references)
+    return judging.overall_tables(models, references, crowd.classes)[0][judging.SCORE_COLUMNS]

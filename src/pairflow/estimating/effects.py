@@ -8,6 +8,7 @@ from scipy.sparse.linalg import LinearOperator, cg, splu
 
 from pairflow.data.arrays import Codes, Vector
 from pairflow.estimating.variances import ANNOTATOR, ITEM, NOISE, Design, Term
+from pairflow.weighting.comparison import indicators
 
 EFFECTS_AT_ONCE = 100_000
 
@@ -74,11 +75,3 @@ def first_of(effects: Codes, values: Codes) -> Codes:
     found = np.empty(int(effects.max()) + 1, values.dtype)
     found[effects] = values
     return found
-
-
-def indicators(terms: list[Codes]) -> sparse.csr_array:
-    """A row per annotation, with a 1 in the column of each of its effects."""
-    starts = np.cumsum([0, *(int(codes.max()) + 1 for codes in terms)])
-    columns = (np.column_stack(terms) + starts[:-1].astype(np.int32)).ravel()
-    rows = np.arange(0, len(columns) + 1, len(terms), dtype=np.int32)
-    return sparse.csr_array((np.ones(len(columns)), columns, rows), (len(terms[0]), starts[-1]))

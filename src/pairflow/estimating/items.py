@@ -19,7 +19,6 @@ from pairflow.estimating.variances import (
     Design,
     Term,
     design_of,
-    totals,
     variances_of,
 )
 
@@ -90,10 +89,7 @@ class ItemModel:
         unseen, parts = np.zeros(len(leans)), [np.full(len(leans), scaled.sum())]
         for term in self.on_items:
             levels = self.levels[term.variable]
-            population, item_of = (
-                totals(levels, scaled[:, None])[:, 0],
-                first_of(self.design[term], items),
-            )
+            population, item_of = np.bincount(levels, scaled), first_of(self.design[term], items)
             parts.append(part := population[first_of(self.design[term], levels)])
             np.add.at(leans, item_of, part[:, None] * self.effects[term])
             # Where nobody of a level rated an item, that level's lean on it is wholly unknown.
@@ -101,7 +97,7 @@ class ItemModel:
                 population @ population - np.bincount(item_of, part**2)
             )
         leans = np.column_stack([-leans.sum(axis=1), leans]) + self.queues
-        mass = totals(items, weights[:, None])[:, 0]
+        mass = np.bincount(items, weights).astype(float)
         # Negative weights can take a rare class below 0.
         rate = np.maximum(weights @ self.y if rate is None else rate, 0)
         shares = _with_mean(leans, mass, rate / rate.sum())

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from pairflow.data.arrays import Codes, Vector
-from pairflow.estimating.effects import indicators
 from pairflow.estimating.variances import totals
+from pairflow.weighting.comparison import indicators
 
 TINY = 1e-9
 

@@ -1,6 +1,6 @@
 """How much of the labels' variance lies in items, annotators, levels, and levels on items."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
@@ -55,14 +55,21 @@ def variances_of(
         block = expected[np.ix_([*distinct, place], [*distinct, place])]
         if np.linalg.matrix_rank(block, tol=1e-10 * len(y)) > len(distinct):
             distinct.append(place)
-    found = np.full(len(design), np.nan)
-    # Set the most negative variance to 0, and solve for the others again.
-    while distinct:
-        found[distinct] = np.linalg.solve(expected[np.ix_(distinct, distinct)], observed[distinct])
-        if may_be_negative or found[distinct].min() >= 0:
-            break
-        found[distinct.pop(int(found[distinct].argmin()))] = 0
+    found, solve = np.full(len(design), np.nan), np.linalg.solve
+    equations = expected[np.ix_(distinct, distinct)], observed[distinct]
+    found[distinct] = solve(*equations) if may_be_negative else non_negative(solve, *equations)
     return dict(zip(design, found.tolist(), strict=True))
+
+
+def non_negative(solve: Callable[..., Vector], expected: Vector, observed: Vector) -> Vector:
+    """Solve for the variances. Set the most negative to 0, and solve for the others again."""
+    found, kept = np.zeros(len(observed)), list(range(len(observed)))
+    while kept:
+        found[kept] = solve(expected[np.ix_(kept, kept)], observed[kept])
+        if found.min() >= 0:
+            break
+        found[kept.pop(int(found[kept].argmin()))] = 0
+    return found
 
 
 def totals(codes: Codes, y: Vector) -> Vector:
@@ -70,8 +77,8 @@ def totals(codes: Codes, y: Vector) -> Vector:
     return np.column_stack([np.bincount(codes, column) for column in y.T])
 
 
-def sum_of_squares(codes: Codes, weighted: Vector, precision: Vector | None = None) -> float:
-    """Between the codes. `weighted` is centred, and already multiplied by any `precision`."""
+def sum_of_squares(codes: Codes, weighted: Vector, precision: Vector) -> float:
+    """Between the codes. `weighted` is centred, and already multiplied by `precision`."""
     return float(((totals(codes, weighted) ** 2).sum(axis=1) / np.bincount(codes, precision)).sum())
 
 

@@ -18,8 +18,6 @@ from pairflow.weighting.rates import Ratings
 MOST_BINS, ITEMS_PER_BIN = 10, 20
 LEAST_WEIGHT = 1e-12  # the annotators of a bin's items may stand for nobody
 TWO_CLASSES = Classes(["0", "1"], ordered=True)
-CURVE_COLUMNS = ["model", "items", "predicted", "observed", "low", "high"]
-GAIN_COLUMNS = ["model", "metric", "before", "after", "value", "low", "high"]
 
 
 def calibration_curve(

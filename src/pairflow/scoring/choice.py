@@ -85,9 +85,8 @@ def _standard_error(residuals: pd.Series) -> float:
     def variance(totals: pd.Series) -> float:
         return float(len(totals) * totals.var()) if len(totals) > 1 else 0.0
 
-    by_item, by_replicate = (
-        variance(residuals.groupby(key).sum()) for key in ("item", "replicate")
-    )
-    if residuals.index.get_level_values("item").nunique() < 2:
+    items, replicates = residuals.groupby("item").sum(), residuals.groupby("replicate").sum()
+    if len(items) < 2:
         return np.inf
+    by_item, by_replicate = variance(items), variance(replicates)
     return float(np.sqrt(max(by_item + by_replicate - variance(residuals), by_item, by_replicate)))

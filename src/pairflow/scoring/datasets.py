@@ -1,6 +1,6 @@
 """A study's intervals: of each dataset's mean score over its runs, and of their differences."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from pairflow.data.arrays import Vector
 from pairflow.data.labels import Classes, calls
 from pairflow.scoring.influence import Influence, influence_of_items, influence_of_ratings
-from pairflow.scoring.intervals import Annotators, Block, as_table, intervals
+from pairflow.scoring.intervals import Annotators, as_table, intervals
 from pairflow.weighting.rates import Ratings
 
 Runs = dict[tuple[int, int | None], pd.DataFrame]  # test predictions, by replicate and seed
@@ -25,33 +25,21 @@ def study_intervals(
     copies: bool,
 ) -> pd.DataFrame:
     """`runs` and each reference are by dataset. `copies` says that replicates share their data."""
-    return as_table(
-        [
-            block | {"reference": name}
-            for name, by_dataset in references.items()
-            for block in _against(runs, by_dataset, items, classes, copies)
-        ]
-    )
-
-
-def _against(
-    runs: Mapping[str, Runs],
-    references: Mapping[str, Reference],
-    items: pd.Index,
-    classes: Classes,
-    copies: bool,
-) -> Iterator[Block]:
-    found = {
-        name: _mean_influence(runs[name], references[name], items, classes, copies) for name in runs
-    }
-    annotators = {name: _annotators(references[name]) for name in runs}
-    for name, influence in found.items():
-        yield {"dataset": name, "baseline": ""} | intervals(influence, annotators[name])
-    for baseline, name in combinations(runs, 2):
-        # While some runs are missing, two datasets cannot be paired.
-        if list(runs[name]) == list(runs[baseline]):
-            labels = {"dataset": name, "baseline": baseline}
-            yield labels | intervals(found[name], annotators[name], found[baseline])
+    blocks = []
+    for reference, truths in references.items():
+        found = {
+            name: _mean_influence(runs[name], truths[name], items, classes, copies) for name in runs
+        }
+        annotators = {name: _annotators(truths[name]) for name in runs}
+        for name in runs:
+            labels = {"dataset": name, "baseline": "", "reference": reference}
+            blocks.append(labels | intervals(found[name], annotators[name]))
+        for baseline, name in combinations(runs, 2):
+            # While some runs are missing, two datasets cannot be paired.
+            if list(runs[name]) == list(runs[baseline]):
+                labels = {"dataset": name, "baseline": baseline, "reference": reference}
+                blocks.append(labels | intervals(found[name], annotators[name], found[baseline]))
+    return as_table(blocks)
 
 
 def _annotators(reference: Reference) -> Annotators | None:

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from pairflow.data.crowd import MISSING
 from pairflow.data.labels import Classes
 from pairflow.data.votes import FEW_ANNOTATORS
-from pairflow.scoring.intervals import NO_WIDTH, Annotators, Block, as_table, intervals
+from pairflow.scoring.intervals import NO_WIDTH, Annotators, Block, as_table, intervals, reach_of
 from pairflow.scoring.judging import Model
 from pairflow.scoring.means import Levels
 from pairflow.scoring.metrics import brier_by_item
@@ -71,7 +70,7 @@ def _gaps(
             gap = compared.gap(level)
             gap = gap if panel.pool.has_ids else replace(gap, se=np.nan * gap.se)
             for name, value, se, freedom, reach in zip(
-                names, gap.value, gap.se, gap.freedom, gap.reach(), strict=True
+                names, gap.value, gap.se, gap.freedom, gap.reach, strict=True
             ):
                 ends = {"low": value - reach, "high": value + reach} if se > NO_WIDTH else {}
                 found[name, level] = empty | {"value": value, "se": se, "freedom": freedom} | ends
@@ -85,6 +84,6 @@ def ranked_groups(scores: pd.DataFrame, model: str) -> pd.DataFrame:
     """
     rows = scores[(scores["model"] == model) & (scores["metric"] == GAP)].dropna(subset="value")
     rows = rows[rows["annotators"] >= FEW_ANNOTATORS].set_index("group")
-    bar = stdtrit(rows["freedom"], 1 - 0.025 / max(len(rows), 1)) * rows["se"]
+    bar = reach_of(rows["se"], rows["freedom"], max(len(rows), 1))
     rows = rows.assign(is_clear=(rows["value"] > bar) & (bar > NO_WIDTH))
     return rows.sort_values("value", ascending=False, kind="stable")

@@ -1,6 +1,6 @@
 """How much of each score is due to each item, and to each annotation: the jackknife."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -28,10 +28,10 @@ class Influence:
     by_annotation: Vector  # on the mean over the draws. It has no rows if they are simulated
 
     def __add__(self, other: Self) -> "Influence":
-        return self._with(other, np.add)
+        return Influence(self.metrics, *map(np.add, self._parts, other._parts))
 
     def __sub__(self, other: Self) -> "Influence":
-        return self._with(other, np.subtract)
+        return Influence(self.metrics, *map(np.subtract, self._parts, other._parts))
 
     def only(self, metrics: Sequence[str]) -> "Influence":
         places = [self.metrics.index(name) for name in metrics]
@@ -40,9 +40,6 @@ class Influence:
     @property
     def _parts(self) -> tuple[Vector, Vector, Vector]:
         return self.values, self.by_item, self.by_annotation
-
-    def _with(self, other: Self, operation: Callable[[Vector, Vector], Vector]) -> "Influence":
-        return Influence(self.metrics, *map(operation, self._parts, other._parts))
 
 
 def influence_of_items(q: Vector, called: Vector, totals: Vector, classes: Classes) -> Influence:

@@ -84,14 +84,14 @@ def intervals(
     gap = score - baseline if baseline else score
     metrics, value = np.array(score.metrics), gap.values.mean(axis=0)
     se, freedom = standard_errors(gap, annotators)
-    reach = _reach(se, freedom)
+    reach = reach_of(se, freedom)
     ends = np.array([value - reach, value + reach])
     is_bias, mcb = np.char.startswith(metrics, "bias"), metrics == "mcb"
     if mcb.any():
         gaps = sums = value[is_bias], reach[is_bias]
         if baseline:
             total = score.only(names := metrics[is_bias].tolist()) + baseline.only(names)
-            sums = total.values.mean(axis=0), _reach(*standard_errors(total, annotators))
+            sums = total.values.mean(axis=0), reach_of(*standard_errors(total, annotators))
         low, high = value[mcb] + _reach_of_sizes(gaps, sums)
         ends[:, mcb] = np.minimum(ends[0, mcb], low), np.maximum(ends[1, mcb], high)
         # Two sizes cannot differ by more than the biases themselves do.
@@ -113,8 +113,9 @@ def _within_bounds(metrics: NDArray[np.str_], value: Vector, ends: Vector) -> Ve
     return np.where(is_signed, ends, ends.clip(0, np.where(np.isin(metrics, UNBOUNDED), np.inf, 1)))
 
 
-def _reach(se: Vector, freedom: Vector) -> Vector:
-    return np.asarray(stdtrit(freedom, 0.975) * se)
+def reach_of(se: Vector, freedom: Vector, comparisons: int = 1) -> Vector:
+    """Half the width of a 95% interval, widened for several `comparisons` (Bonferroni)."""
+    return np.asarray(stdtrit(freedom, 1 - 0.025 / comparisons) * se)
 
 
 def _reach_of_sizes(gaps: tuple[Vector, Vector], sums: tuple[Vector, Vector]) -> Vector:

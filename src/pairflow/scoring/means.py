@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from pairflow.data.arrays import Vector
 from pairflow.scoring.influence import Influence, of_voters
-from pairflow.scoring.intervals import Annotators, standard_errors
+from pairflow.scoring.intervals import Annotators, reach_of, standard_errors
 from pairflow.weighting.comparison import Comparison
 from pairflow.weighting.rates import Ratings
 from pairflow.weighting.weights import effective_size
@@ -23,8 +22,9 @@ class Mean:
     freedom: Vector
     annotators: float  # how many with equal weights would tell as much
 
-    def reach(self, tail: float = 0.025) -> Vector:
-        return np.asarray(stdtrit(self.freedom, 1 - tail) * self.se)
+    @property
+    def reach(self) -> Vector:
+        return reach_of(self.se, self.freedom)
 
 
 class Means:

@@ -6,14 +6,12 @@ import pandas as pd
 
 from pairflow.data.labels import Classes
 from pairflow.scoring import judging
-from pairflow.scoring.calibration import (
-    CURVE_COLUMNS,
-    GAIN_COLUMNS,
-    calibration_curve,
-    recalibration_gain,
-)
+from pairflow.scoring.calibration import calibration_curve, recalibration_gain
 from pairflow.scoring.groups import group_scores
 from pairflow.scoring.intervals import as_table
+
+CURVE_COLUMNS = ["model", "items", "predicted", "observed", "low", "high"]
+GAIN_COLUMNS = ["model", "metric", "before", "after", "value", "low", "high"]
 
 
 @dataclass(frozen=True)
@@ -45,10 +43,8 @@ class Scorecard:
 
         Models may have answered different items, so they are ranked by their differences.
         """
-        rows = self.scores[
-            (self.scores["reference"] == reference) & (self.scores["metric"] == metric)
-        ]
-        gaps = self.differences.query("reference == @reference and metric == @metric")
+        wanted = "reference == @reference and metric == @metric"
+        rows, gaps = self.scores.query(wanted), self.differences.query(wanted)
         higher = gaps["model"].where(gaps["value"] > 0, gaps["baseline"])[gaps["value"].abs() > 0]
         rows = rows.assign(above=rows["model"].map(higher.value_counts()).fillna(0))
         return rows.set_index("model").sort_values(["above", "value"], kind="stable")
@@ -80,19 +76,15 @@ def scorecard_of(
         curves += [(name, *point) for point in calibration_curve(model, ratings, classes)]
         gains += [{"model": name} | gain for gain in recalibration_gain(model, ratings, classes)]
         assumes_random_items |= ratings.assumes_random_items
-    counts = pd.Series({name: model.answered.sum() for name, model in everyone.items()})
-    items = {
-        "model": counts.index,
-        "items": counts.array,
-        "left_out": annotated_items - counts.array,
-    }
-    sizes = {"items": int(counts.iloc[0]), "annotations": len(panel.items)}
+    counts = [int(model.answered.sum()) for model in everyone.values()]
+    items = pd.DataFrame({"model": list(everyone), "items": counts})
+    sizes = {"items": counts[0], "annotations": len(panel.items)}
     return Scorecard(
         scores.reindex(columns=[*judging.SCORE_COLUMNS, "se", "freedom", "annotators"]),
         differences,
         pd.DataFrame(curves, columns=CURVE_COLUMNS),
         as_table(gains)[GAIN_COLUMNS] if gains else pd.DataFrame(columns=GAIN_COLUMNS),
-        pd.DataFrame(items),
+        items.assign(left_out=annotated_items - items["items"]),
         classes,
         reference,
         next(iter(everyone)),

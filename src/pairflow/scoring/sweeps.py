@@ -5,12 +5,11 @@ from math import comb
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from pairflow.data.arrays import Codes
 from pairflow.data.examples import distributions
 from pairflow.scoring.influence import Influence
-from pairflow.scoring.intervals import NO_WIDTH, standard_errors
+from pairflow.scoring.intervals import NO_WIDTH, reach_of, standard_errors
 from pairflow.scoring.metrics import brier_by_item
 
 RUN = ["beta", "dataset", "replicate", "seed"]
@@ -88,4 +87,4 @@ def _reach(rows: pd.DataFrame, gaps: pd.Series, pairs: int) -> float:
     values = (rows["part"] / runs).groupby(rows["draw"]).sum().to_numpy()
     gap = Influence(["brier"], values[:, None], by_item[..., None], np.zeros((0, 1)))
     (se,), (freedom,) = standard_errors(gap, None)
-    return float(stdtrit(freedom, 1 - 0.025 / pairs) * se) if se > NO_WIDTH else np.nan
+    return float(reach_of(se, freedom, pairs)) if se > NO_WIDTH else np.nan

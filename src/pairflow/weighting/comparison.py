@@ -1,5 +1,6 @@
 """How the levels of annotators differ, told from the same items wherever they share enough."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +24,17 @@ def grouping_matrix(codes: Codes, weights: Vector | None = None) -> sparse.csc_a
     return sparse.csc_array((entries, codes, np.arange(len(codes) + 1)), shape)
 
 
+def indicators(terms: list[Codes], counts: Sequence[int] = ()) -> sparse.csr_array:
+    """A row per annotation, with a 1 in the column of its code in each term.
+
+    `counts` has each term's number of codes, if the last ones may be unused.
+    """
+    starts = np.cumsum([0, *(counts or [int(codes.max()) + 1 for codes in terms])])
+    columns = (np.column_stack(terms) + starts[:-1].astype(np.int32)).ravel()
+    rows = np.arange(0, len(columns) + 1, len(terms), dtype=np.int32)
+    return sparse.csr_array((np.ones(len(columns)), columns, rows), (len(terms[0]), starts[-1]))
+
+
 class Comparison:
     """A regression on the annotators' levels, with a fixed effect per item.
 
@@ -33,7 +45,9 @@ class Comparison:
 
     def __init__(self, items: Codes, strata: pd.DataFrame, votes: Vector) -> None:
         """`votes` is what each annotation counts for, and sums to 1."""
-        self.items, self.votes, self.marks = items, votes, _marks(strata)
+        self.items, self.votes = items, votes
+        levels = [column.array for _, column in strata.items()]
+        self.marks = indicators([of.codes for of in levels], [len(of.categories) for of in levels])
         self.mean = votes @ self.marks
         self.by_item = grouping_matrix(items, votes)
         mass = np.bincount(items, votes).astype(float)
@@ -104,14 +118,6 @@ class Comparison:
             return share_within >= ENOUGH_WITHIN
         inside = self.marks @ contrast - (self.item_means @ contrast)[self.items]
         return effective_size(self.by_item @ inside**2) >= ENOUGH_ITEMS
-
-
-def _marks(strata: pd.DataFrame) -> sparse.csr_array:
-    starts = np.cumsum([0, *(len(levels.cat.categories) for _, levels in strata.items())])
-    codes = np.column_stack([levels.cat.codes for _, levels in strata.items()])
-    columns = (codes + starts[:-1]).astype(np.int32).ravel()
-    rows = np.arange(0, len(columns) + 1, strata.shape[1], dtype=np.int32)
-    return sparse.csr_array((np.ones(len(columns)), columns, rows), (len(strata), starts[-1]))
 
 
 def _products(rows: sparse.csr_array, weights: Vector) -> Vector:

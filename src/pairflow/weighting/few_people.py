@@ -14,7 +14,7 @@ from pairflow.data.pool import Pool, most_frequent, shares_by
 from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.settings.options import Weighting
 from pairflow.weighting.rates import Panel
-from pairflow.weighting.weights import effective_size, weights_of
+from pairflow.weighting.weights import effective_clusters, weights_of
 
 # In a crowd, one or two people may not each gain this share of all weight, by this factor.
 LEAST_CROWD, MOST_GAIN, MOST_FACTOR = 12, 0.2, 4
@@ -31,17 +31,14 @@ def annotators_per_level(levels: pd.Series, annotators: Codes) -> pd.Series:
 
 def thin_levels(panel: Panel) -> list[str]:
     """Those with few annotators, or with one or two who did nearly all that counts."""
-    pool, votes = panel.pool, panel.as_pool().weights
-    return [
-        f"{name} {level}"
-        for name, levels in pool.strata.items()
-        for level, count in annotators_per_level(levels, pool.annotators).items()
-        if pool.targets[name].get(level)
-        and (
-            count < FEW_ANNOTATORS
-            or effective_people(pool, votes * (levels == level).to_numpy()) < LEAST_EFFECTIVE_PEOPLE
-        )
-    ]
+    pool, votes, thin = panel.pool, panel.as_pool().weights, []
+    for name, levels in pool.strata.items():
+        for level, count in annotators_per_level(levels, pool.annotators).items():
+            if pool.targets[name].get(level):
+                size = effective_clusters(pool.annotators, votes * (levels == level).to_numpy())
+                if count < FEW_ANNOTATORS or size < LEAST_EFFECTIVE_PEOPLE:
+                    thin.append(f"{name} {level}")
+    return thin
 
 
 def warn_of_thin_levels(panel: Panel, notes: Notes) -> None:
@@ -63,7 +60,7 @@ def require_enough_people(pool: Pool, weights: Vector, work: Vector | None = Non
         before = shares_by(levels, np.ones(len(weights)) if work is None else work)
         share = shares_by(levels, weights)
         for level in share.index[(share - before >= MOST_GAIN) & (share > MOST_FACTOR * before)]:
-            size = effective_people(pool, weights * (levels == level).to_numpy())
+            size = effective_clusters(pool.annotators, weights * (levels == level).to_numpy())
             if size < LEAST_EFFECTIVE_PEOPLE and share[level] - before[level] >= size * MOST_GAIN:
                 raise InputError(
                     f"{name} {level!r} would get {share[level]:.0%} of the weight, on "
@@ -79,9 +76,3 @@ def require_people_for_rate(panel: Panel) -> None:
     votes = panel.base_votes(panel.as_pool())
     weights = weights_of(replace(panel.pool, base=votes), Weighting())
     require_enough_people(panel.pool, weights, votes)
-
-
-def effective_people(pool: Pool, weights: Vector) -> float:
-    return (
-        effective_size(np.bincount(pool.annotators, weights).astype(float)) if weights.any() else 0
-    )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.prose import some
-from pairflow.data.arrays import Vector
+from pairflow.data.arrays import Codes, Vector
 from pairflow.data.pool import Pool, cells_of, shares_by
 from pairflow.settings.options import Weighting
 from pairflow.weighting.raking import CONVERGED, MAX_ROUNDS, Margin, rake
@@ -60,6 +60,11 @@ def effective_size(weights: Vector) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum())
 
 
+def effective_clusters(codes: Codes, weights: Vector) -> float:
+    """The effective number of the annotators, or the items, that hold these weights."""
+    return effective_size(np.bincount(codes, weights).astype(float)) if weights.any() else 0
+
+
 def full_target(levels: pd.Series, mass: Vector, target: dict[str, float]) -> pd.Series:
     """A share per level. Those with no target keep their pool share; targets shrink to fit."""
     unwanted = np.array([target.get(level) == 0 for level in levels.cat.categories], bool)
@@ -81,16 +86,12 @@ def _contradiction(margins: dict[str, Margin], shares: Vector, pool: Pool) -> In
         weights, gap = _rake_one([margins[name] for name in names], shares)
         if gap > CLOSE_ENOUGH:
             break
-    gaps = {
-        (name, level): abs(achieved - wanted)
-        for name in names
-        for level, achieved, wanted in zip(
-            pool.strata[name].cat.categories,
-            np.bincount(margins[name][0], weights * shares, len(margins[name][1])),
-            margins[name][1],
-            strict=True,
-        )
-    }
+    gaps = {}
+    for name in names:
+        codes, wanted = margins[name]
+        achieved = np.bincount(codes, weights * shares, len(wanted))
+        for code, level in enumerate(pool.strata[name].cat.categories):
+            gaps[name, level] = abs(achieved[code] - wanted[code])
     name, level = max(gaps, key=gaps.__getitem__)
     return InputError(
         f"In this pool the margins of {' and '.join(names)} contradict each other: with the rest "

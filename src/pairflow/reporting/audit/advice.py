@@ -149,7 +149,7 @@ def what_to_do(audit: Audit) -> Iterator[str]:
         yield "Advice: recruit more annotators. If these few stand for their groups, recalibrate."
     else:
         yield "Advice: leave the data alone. Adjusting to this population would mostly add noise."
-    if audit.drops_unmatched:
+    if audit.weighting.unmatched == "drop":
         yield "That is after dropping all levels that the population lacks, so train without them."
     if len(unknown := table[~table["variable"].isin(audit.targeted)]):
         yield f"That leaves out {_names(unknown)}, for which no population's shares were used."

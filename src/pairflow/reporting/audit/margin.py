@@ -64,7 +64,7 @@ def how_many_annotators(audit: Audit) -> Iterator[str]:
     if AS_ASKED in plans and not plans[AS_ASKED].reason:
         recruits = counted(plans[AS_ASKED].recruit, "recruit")
         yield f"The plan for {recruits} would leave {_points(plans[AS_ASKED])}."
-    if audit.has_base_weights:
+    if audit.weighting.base_weight:
         yield "These margins leave out your base weights, which can widen them."
 
 
