@@ -1,9 +1,8 @@
 """What all figures share."""
 
-import base64
 import io
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -42,17 +41,16 @@ class Drawing:
         self.figure.savefig(buffer := io.BytesIO(), format="png", dpi=DOTS_PER_INCH)
         return buffer.getvalue()
 
-    def for_page(self, png: bytes) -> dict[str, Any]:
-        width = round(92 * self.figure.get_figwidth())
-        encoded = base64.b64encode(png).decode()
-        return {"name": self.name, "caption": self.caption, "png": encoded, "width": width}
 
-
-def by_section(drawings: Iterable[Drawing]) -> dict[str, list[dict[str, Any]]]:
+def by_section(
+    drawings: Iterable[Drawing], png: Callable[[Drawing], bytes] = Drawing.png
+) -> dict[str, list[dict[str, Any]]]:
     """Each as a page embeds it. Call it within `styled`."""
     sections: dict[str, list[dict[str, Any]]] = {}
     for drawing in drawings:
-        sections.setdefault(drawing.section, []).append(drawing.for_page(drawing.png()))
+        width = round(92 * drawing.figure.get_figwidth())
+        embedded = {"caption": drawing.caption, "png": png(drawing), "width": width}
+        sections.setdefault(drawing.section, []).append(embedded)
     return sections
 
 

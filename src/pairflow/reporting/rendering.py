@@ -2,9 +2,9 @@
 
 import base64
 import re
+from operator import methodcaller
 from typing import Any
 
-import pandas as pd
 from jinja2 import DictLoader, Environment, StrictUndefined
 
 from pairflow.base import code_hashes
@@ -23,8 +23,8 @@ def render_card(**content: Any) -> str:
 def _templates(**escaping: Any) -> Environment:
     loader = DictLoader(code_hashes.templates())
     templates = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, **escaping)
-    templates.filters |= {"shown": shown, "download": _download, "records": _records}
-    templates.filters["as_text_file"] = _as_text_file
+    templates.filters |= {"shown": shown, "as_csv": as_csv, "base64": _base64}
+    templates.filters["records"] = methodcaller("to_dict", "records")
     return templates
 
 
@@ -32,13 +32,5 @@ def _for_markdown(value: object) -> str:
     return re.sub(r"[\\`*<>\[\]|]|(?<!\w)_", r"\\\g<0>", " ".join(str(value).split()))
 
 
-def _download(table: pd.DataFrame) -> str:
-    return f"data:text/csv;base64,{base64.b64encode(as_csv(table)).decode()}"
-
-
-def _as_text_file(content: bytes) -> str:
-    return f"data:text/plain;base64,{base64.b64encode(content).decode()}"
-
-
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return list(table.to_dict("records"))
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()

@@ -11,7 +11,7 @@ from pairflow.base.files import read_json, whole_folder
 from pairflow.base.slugs import slug
 from pairflow.base.version import version
 from pairflow.reporting.fonts import small_font
-from pairflow.reporting.plotting import Drawing, save_drawings, styled
+from pairflow.reporting.plotting import Drawing, by_section, save_drawings, styled
 from pairflow.reporting.privacy import without_small_groups
 from pairflow.reporting.rendering import render
 from pairflow.reporting.study.citations import citations
@@ -60,7 +60,6 @@ def report(output: Path, summary: Path, audited: list[Path], about: About, threa
     if compared is not None:
         shown = {name: of_the_best(table, compared, sweeps) for name, table in shown.items()}
 
-    sections: dict[str, list[dict[str, Any]]] = {}
     with whole_folder(output) as written, styled(), small_font():
         public = written / PUBLIC
         (pictures := public / "figures").mkdir(parents=True)
@@ -70,9 +69,7 @@ def report(output: Path, summary: Path, audited: list[Path], about: About, threa
         swept = [] if compared is None else list(sweep_sections(compared, sweeps))
         drawings += [part["drawing"] for part in swept]
         save_drawings(drawings, pictures, threads, "; ".join(caveats))
-        for drawing in drawings:
-            png = (pictures / f"{drawing.name}.png").read_bytes()
-            sections.setdefault(drawing.section, []).append(drawing.for_page(png))
+        sections = by_section(drawings, lambda one: (pictures / f"{one.name}.png").read_bytes())
         grouped = "fairness" in tables
         usual = [row for row in weights if not study.datasets[row["dataset"]].on]
         variables = list(dict.fromkeys(row["variable"] for row in usual))
@@ -82,7 +79,7 @@ def report(output: Path, summary: Path, audited: list[Path], about: About, threa
         notes += [f"[{text}]" for text in caveats]
         paper = {
             "table.tex": as_latex(main_tables, notes).encode(),
-            "references.bib": "\n".join(citation.bibtex for citation in cited).encode(),
+            "references.bib": "\n".join(cited.values()).encode(),
         }
         html = render(
             "report",
@@ -109,7 +106,7 @@ def report(output: Path, summary: Path, audited: list[Path], about: About, threa
             },
             too_large=[name for name, table in tables.items() if len(table) > MOST_EMBEDDED_ROWS],
             methods=methods_paragraph(study, about.recipes, variables, grouped, sweeps),
-            citations=[citation.text for citation in cited],
+            citations=list(cited),
             paper=paper,
         )
         (public / "report.html").write_text(html, encoding="utf-8")

@@ -14,7 +14,7 @@ def test_users_text_stays_text_in_latex(tmp_path):
     rows = [{"Model": name, "Bias": "−0.123 [−0.2, 0.1]"} for name in names]
     source = {"files": ["a.csv"], "credit": r"A & B, 100% {open \stop"}
     study = Study.model_validate({"source": source, "tasks": "t", "datasets": {"a": {}}})
-    references = "\n".join(citation.bibtex for citation in citations(study, {}, True, "0.1"))
+    references = "\n".join(citations(study, {}, True, "0.1").values())
     text = compiled(tmp_path, latex_table({"a_}model": rows}, "A {caption"), references)
     for part in ["[x] 50% & #1", r"\input{missing} $a", "−0.123", "A & B, 100%", "van Raalte"]:
         assert part in text

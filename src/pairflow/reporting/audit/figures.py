@@ -64,15 +64,9 @@ def _which_items(levels: pd.DataFrame) -> str:
 
 def _coverage(audit: Audit) -> Figure:
     figure, (items, people) = panels(2, 3, 2)
-    counts = audit.per_item
-    items.hist(
-        counts.index,
-        min(40, counts.index[-1]),
-        range=(0.5, counts.index[-1] + 0.5),
-        weights=counts,
-        color=COLOURS[0],
-        rwidth=0.9,
-    )
+    counts, most = audit.per_item, audit.per_item.index[-1]
+    edges = np.linspace(0.5, most + 0.5, min(40, most) + 1).tolist()
+    items.hist(counts.index, edges, weights=counts, color=COLOURS[0], rwidth=0.9)
     items.set(xlabel="Annotations of an item", ylabel="Items")
     shares = np.concatenate([[0], audit.workloads.cumsum() / audit.workloads.sum()])
     people.plot(shares, color=COLOURS[0])
@@ -118,24 +112,12 @@ def _heat_map(kappas: pd.DataFrame, levels: pd.Index) -> Figure:
     figure.colorbar(image, label="Cohen's κ", shrink=0.8)
     axis.grid(False)
     axis.set_yticks(range(len(table)), map(short, table.index))
-    axis.set_xticks(
-        range(len(table)),
-        map(short, table.columns),
-        rotation=90 if len(table) > 20 else 40,
-        ha="center" if len(table) > 20 else "right",
-    )
-    if len(table) <= MOST_CELLS_WITH_NUMBERS:
-        for (row, column), value in np.ndenumerate(table):
+    rotation, anchor = (90, "center") if len(table) > 20 else (40, "right")
+    axis.set_xticks(range(len(table)), map(short, table.columns), rotation=rotation, ha=anchor)
+    for (row, column), value in np.ndenumerate(table):
+        if len(table) <= MOST_CELLS_WITH_NUMBERS and np.isfinite(value):
             ink = "white" if abs(value - LOW_KAPPA) > 0.35 else "black"
-            axis.text(
-                column,
-                row,
-                f"{value:.2f}" * np.isfinite(value).item(),
-                ha="center",
-                va="center",
-                color=ink,
-                size="small",
-            )
+            axis.text(column, row, f"{value:.2f}", ha="center", va="center", c=ink, size="small")
     return figure
 
 

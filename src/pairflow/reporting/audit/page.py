@@ -27,19 +27,16 @@ def body(audit: Audit) -> str:
     audit = _for_others(audit)
     with styled():
         drawn = by_section(pictures(audit))
-    limits = {
-        "few": FEW_ANNOTATORS,
-        "imbalance": IMBALANCE,
-        "kappa": LOW_KAPPA,
-        "shared": LEAST_SHARED_ITEMS,
-    }
     return render(
         "audit_body",
         audit=audit,
         findings=findings(audit),
         signs=signs_in_words(audit),
         drawn=drawn,
-        limits=limits,
+        few=FEW_ANNOTATORS,
+        imbalance=IMBALANCE,
+        low_kappa=LOW_KAPPA,
+        least_shared=LEAST_SHARED_ITEMS,
     )
 
 

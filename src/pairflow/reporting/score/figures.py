@@ -70,18 +70,15 @@ def by_group(card: Scorecard) -> Iterator[Drawing]:
         sizes = rows.groupby("group", sort=False)["annotators"].max()
         if len(sizes) > MOST_LEVELS:
             continue
-        names = sizes.index.str.removeprefix(f"{variable}=")
+        levels = sizes.index.str.removeprefix(f"{variable}=")
+        names = [f"{short(level, 16)} ({n:,.0f})" for level, n in zip(levels, sizes, strict=True)]
         figure, axes = panels(len(models), 2.4, 0.25 * len(sizes) + 0.3, sharex=True, sharey=True)
         for axis, model in zip(axes, models, strict=True):
-            _dots(
-                axis, rows[rows["model"] == model].set_index("group").reindex(sizes.index), "pool"
-            )
+            own = rows[rows["model"] == model].set_index("group")
+            _dots(axis, own.reindex(sizes.index), "pool")
             axis.axvline(0, color="0.3", linewidth=0.8, zorder=1)
             axis.set_title(short(model))
-            name_rows(
-                axis,
-                [f"{short(name, 16)} ({n:,.0f})" for name, n in zip(names, sizes, strict=True)],
-            )
+            name_rows(axis, names)
         figure.supxlabel(f"Brier score less the pool's, by {short(variable)}", size="medium")
         caption = (
             "Each group, with its number of annotators, beside the pool on the same items. "

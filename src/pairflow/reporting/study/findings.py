@@ -110,9 +110,7 @@ def _choice(tables: dict[str, pd.DataFrame]) -> Iterator[str]:
         return
     for best, rows in table.groupby("best", sort=False):
         others = rows[rows["dataset"] != best]
-        beaten, close = (
-            others["dataset"][mask] for mask in (others["low"] > 0, others["low"] <= 0)
-        )
+        beaten, close = others["dataset"][others["low"] > 0], others["dataset"][others["low"] <= 0]
         if beaten.empty:
             yield f"On the dev items, {listed(rows['dataset'])} cannot be told apart."
         elif close.empty:

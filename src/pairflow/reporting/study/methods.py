@@ -1,6 +1,8 @@
 """A methods paragraph, from a study's settings."""
 
 from collections.abc import Iterator
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 from pairflow.base.prose import listed
@@ -23,7 +25,8 @@ SCALES = {
     "logit": "on the logit scale",
     "ambiguity": "in proportion to 4p(1 − p), clipped to [0, 1]",
 }
-EVERY = 1000
+
+all_of = partial(listed, most=1000)  # a paper names every one
 
 
 def methods_paragraph(
@@ -33,7 +36,8 @@ def methods_paragraph(
     grouped: bool,
     sweeps: dict[str, Sweep] | None = None,
 ) -> str:
-    return " ".join(_sentences(study, recipes, variables, grouped, sweeps or {}))
+    training = _training(study, recipes, sweeps or {})
+    return " ".join([*_data(study, variables), *training, *_scoring(study, recipes, grouped)])
 
 
 def what_intervals_hold(study: Study, recipes: dict[str, Recipe]) -> str:
@@ -50,29 +54,18 @@ def what_intervals_hold(study: Study, recipes: dict[str, Recipe]) -> str:
     return sentence + f" They leave out {listed(left)}." * bool(left)
 
 
-def _sentences(
-    study: Study,
-    recipes: dict[str, Recipe],
-    variables: list[str],
-    grouped: bool,
-    sweeps: dict[str, Sweep],
-) -> Iterator[str]:
+def _data(study: Study, variables: list[str]) -> Iterator[str]:
     kind = "synthetic annotations" if study.source.synthetic else "annotations"
-    yield f"We used {kind} for {listed(study.tasks, EVERY)}."
+    yield f"We used {kind} for {all_of(study.tasks)}."
     if simulation := study.simulation:
-        types = listed(
-            (
-                f"{name} (share {kind.share:g}, shift {kind.shift:g}β)"
-                for name, kind in simulation.types.items()
-            ),
-            EVERY,
+        types = all_of(
+            f"{name} (share {kind.share:g}, shift {kind.shift:g}β)"
+            for name, kind in simulation.types.items()
         )
         yield (
-            f"From {simulation.annotations_sampled} sampled annotations per item we took "
-            "the positive "
-            f"share p, and simulated annotators of the types {types}, shifting p "
-            f"{SCALES[simulation.scale]}, for β = "
-            f"{listed(map('{:g}'.format, simulation.beta), EVERY)}."
+            f"From {simulation.annotations_sampled} sampled annotations per item we took the "
+            f"positive share p, and simulated annotators of the types {types}, shifting p "
+            f"{SCALES[simulation.scale]}, for β = {all_of(map('{:g}'.format, simulation.beta))}."
         )
     yield describe_split(study.split)
     if variables:
@@ -81,17 +74,18 @@ def _sentences(
         base, trim = weighting.base_weight, weighting.trim
         yield (
             f"Following PAIR (Eckman et al.), weights to {describe_population(study)} came from "
-            f"{how} of the training {weighting.basis} on {listed(variables, EVERY)}"
+            f"{how} of the training {weighting.basis} on {all_of(variables)}"
             + (f", starting from the weights in {base}" if base else "")
             + (f", trimmed to [{trim[0]:g}, {trim[1]:g}]." if trim else ".")
         )
     for name, subset in study.subsets.items():
         if not subset.is_whole:
             yield describe_subset(name, subset)
-    yield (
-        "The datasets were "
-        f"{'; '.join(describe_dataset(*pair) for pair in study.datasets.items())}."
-    )
+    datasets = [describe_dataset(name, dataset) for name, dataset in study.datasets.items()]
+    yield f"The datasets were {'; '.join(datasets)}."
+
+
+def _training(study: Study, recipes: dict[str, Recipe], sweeps: dict[str, Sweep]) -> Iterator[str]:
     swept = {member: sweep for sweep in sweeps.values() for member in sweep}
     models = [
         describe_model(recipe, len(study.seeds), swept.get(name))
@@ -108,6 +102,9 @@ def _sentences(
             "predictions for the development items, so that its mean prediction was the rate of "
             f"the {source} annotations when weighted to {describe_population(study)}."
         )
+
+
+def _scoring(study: Study, recipes: dict[str, Recipe], grouped: bool) -> Iterator[str]:
     if study.replicates > 1:
         yield (
             f"All random draws of the data were made {study.replicates} times, and differences "
@@ -116,7 +113,14 @@ def _sentences(
             * study.split.is_given
         )
     if not study.simulation:
-        yield _describe_scores(study, bool(study.population))
+        weight, first = study.source.item_weight, study.source.labels_per_item
+        regression = "; the population's labels came from a regression with an effect per item"
+        yield (
+            "Scores are means over the test items, "
+            + (f"weighted by {weight}" if weight else "each counted once")
+            + (f", on each item's first {first} labels" if first else "")
+            + (f"{regression}." if study.population else ".")
+        )
     yield what_intervals_hold(study, recipes)
     if grouped and study.grouping:
         truth = "majority label" if study.grouping.truth == "majority" else "annotations"
@@ -124,17 +128,6 @@ def _sentences(
             f"Following van Raalte (2024), predictions were also scored against each annotator "
             f"group's {truth}, with 95% bootstrap intervals over test items."
         )
-
-
-def _describe_scores(study: Study, is_weighted: bool) -> str:
-    weight, first = study.source.item_weight, study.source.labels_per_item
-    return (
-        "Scores are means over the test items, "
-        + (f"weighted by {weight}" if weight else "each counted once")
-        + (f", on each item's first {first} labels" if first else "")
-        + "; the population's labels came from a regression with an effect per item" * is_weighted
-        + "."
-    )
 
 
 def describe_split(split: Split) -> str:
@@ -157,16 +150,9 @@ def describe_split(split: Split) -> str:
         )
     # Files in a folder per split may have one name.
     names = [file.name for files in split.files.values() for file in files]
-    are_distinct = len(set(names)) == len(names)
+    name_of = attrgetter("name") if len(set(names)) == len(names) else _with_folder
     train, dev, test = (
-        listed(
-            (
-                file.name if are_distinct else "/".join(_path_of(file).parts[-2:])
-                for file in split.files.get(name, [])
-            ),
-            EVERY,
-        )
-        for name in ("train", "dev", "test")
+        all_of(map(name_of, split.files.get(part, []))) for part in ("train", "dev", "test")
     )
     if dev:
         return (
@@ -179,8 +165,8 @@ def describe_split(split: Split) -> str:
     )
 
 
-def _path_of(file: Download | Path) -> Path:
-    return Path(file.url) if isinstance(file, Download) else file
+def _with_folder(file: Download | Path) -> str:
+    return "/".join(Path(file.url if isinstance(file, Download) else file).parts[-2:])
 
 
 def describe_subset(name: str, subset: Subset) -> str:
@@ -190,8 +176,7 @@ def describe_subset(name: str, subset: Subset) -> str:
         f"whose {column} is {' or '.join(values)}" for column, values in subset.where.items()
     ]
     return (
-        f"The subset {name} holds the items {listed(conditions, EVERY)}, "
-        "for training and testing alike."
+        f"The subset {name} holds the items {all_of(conditions)}, for training and testing alike."
     )
 
 
@@ -208,9 +193,8 @@ def describe_population(study: Study) -> str:
 
 
 def describe_dataset(name: str, dataset: Dataset) -> str:
-    parts = [
-        f"{listed(f'{count} {kind}' for kind, count in dataset.pool.items())} per item"
-    ] * bool(dataset.pool)
+    pool = listed(f"{count} {kind}" for kind, count in dataset.pool.items())
+    parts = [f"{pool} per item"] * bool(pool)
     parts += [
         f"keeping {share:.0%} of the annotators of {variable} {level}"
         for variable, shares in dataset.keep_annotators.items()
@@ -219,7 +203,7 @@ def describe_dataset(name: str, dataset: Dataset) -> str:
     parts += [ADJUSTMENTS[dataset.adjust]] * bool(dataset.adjust or not dataset.recalibrate)
     parts += [f"the weights raised to the power {dataset.strength:g}"] * (dataset.strength != 1)
     parts += ["recalibrated"] * dataset.recalibrate
-    parts += [f"weighing on {listed(dataset.on, EVERY)}"] * bool(dataset.on)
+    parts += [f"weighing on {all_of(dataset.on)}"] * bool(dataset.on)
     parts += [f"{dataset.rounding} rounding"] * (dataset.adjust == "replicate")
     parts += [f"{dataset.labels} labels"] * (dataset.labels != "individual")
     parts += [f"ties: {dataset.ties}"] * (dataset.labels == "hard")
