@@ -1,15 +1,14 @@
 """From an export and a population to a training set: `pairflow.adjust` and `pairflow adjust`."""
 
-import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pairflow.api.arguments import as_inputs, label_names
-from pairflow.api.several_labels import side_by_side
+from pairflow.api.arguments import as_inputs, label_names, with_diagnostics
+from pairflow.api.training_sets import TrainingSet, side_by_side
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.arrays import Codes, Vector
@@ -27,15 +26,6 @@ from pairflow.settings.validation import as_columns
 from pairflow.weighting.adjusting import adjust_pool
 from pairflow.weighting.few_people import require_enough_people
 from pairflow.weighting.labelling import label, with_class_columns
-
-
-@dataclass(frozen=True)
-class TrainingSet:
-    """`rows`, each to appear `copies` times. Not repeated yet, to save memory."""
-
-    rows: pd.DataFrame
-    copies: Codes
-    diagnostics: dict[str, Any]
 
 
 def adjust(
@@ -59,14 +49,10 @@ def adjust(
     A split that the input has, in a column or by its files' names, is kept in the column `split`.
     Raises `pairflow.InputError` for a mistake in the input.
     """
-    tables = {"annotators": annotators, "items": items, "recode": recode}
-    aligned = align(annotations, population, method, keep_column, **tables, **options)
-    for warning in aligned.diagnostics["warnings"]:
-        warnings.warn(warning, stacklevel=2)
+    options |= {"annotators": annotators, "items": items, "recode": recode}
+    aligned = align(annotations, population, method, keep_column, **options)
     table = as_frame(aligned.rows).take(np.repeat(np.arange(len(aligned.rows)), aligned.copies))
-    table = table.reset_index(drop=True)
-    table.attrs = {"pairflow": aligned.diagnostics}
-    return table
+    return with_diagnostics(table.reset_index(drop=True), aligned.diagnostics)
 
 
 def align(
@@ -89,10 +75,7 @@ def align(
         reading = ReadingOfLabels(**dict(inputs.reading), other_labels=others)
         return _training_set(replace(inputs, reading=reading), how, keep)
     each = {name: _training_set(inputs.with_label(name), how, keep) for name in [first, *others]}
-    rows, diagnostics = side_by_side(
-        {name: (one.rows, one.diagnostics) for name, one in each.items()}
-    )
-    return TrainingSet(rows, np.ones(len(rows), np.int64), diagnostics)
+    return side_by_side(each)
 
 
 def _training_set(inputs: Inputs, how: Adjustment, keep: Sequence[str]) -> TrainingSet:

@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from pairflow.base.errors import InputError
 from pairflow.base.home import STUDY_NOTE
-from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.door import Inputs, Table
 from pairflow.settings.options import Weighting, sort_options
@@ -80,7 +81,9 @@ def writing_to(out: Path | str) -> Iterator[None]:
         ) from None
 
 
-def warn_caller(notes: Notes) -> None:
-    """Give each warning once, at the line that called the public function."""
-    for warning in dict.fromkeys(notes.warnings):
+def with_diagnostics(table: pd.DataFrame, diagnostics: dict[str, Any]) -> pd.DataFrame:
+    """Keep them in `attrs`, and give each warning once, at the call of the public function."""
+    for warning in dict.fromkeys(diagnostics["warnings"]):
         warnings.warn(warning, stacklevel=3)
+    table.attrs = {"pairflow": diagnostics}
+    return table

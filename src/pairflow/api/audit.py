@@ -1,6 +1,7 @@
 """From an export to its audit: `pairflow.audit` and `pairflow audit`."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,10 @@ from pairflow.api.arguments import (
     as_inputs,
     require_free_folder,
     require_population_for,
-    warn_caller,
+    with_diagnostics,
     writing_to,
 )
-from pairflow.auditing.tables import Audit, audit_of
+from pairflow.auditing.tables import audit_of
 from pairflow.base.notes import Notes
 from pairflow.inputs.door import Table, naming, read_for_audit
 from pairflow.inputs.predictions.reader import read_predictions
@@ -39,20 +40,7 @@ def audit(
     sentences. Tables are DataFrames or paths, and the other options are the flags of
     `pairflow audit`. Raises `pairflow.InputError` for a mistake in the input.
     """
-    notes, tables = Notes(), {"annotators": annotators, "items": items, "recode": recode}
-    found = examine(annotations, population, out, predictions, notes, **tables, **options)
-    warn_caller(notes)
-    return found.tables | {"findings": pd.DataFrame({"finding": findings(found)})}
-
-
-def examine(
-    annotations: Table | Sequence[Table],
-    population: Table | None,
-    out: Path | str | None,
-    predictions: Table | None,
-    notes: Notes,
-    **options: Any,
-) -> Audit:
+    options |= {"annotators": annotators, "items": items, "recode": recode}
     inputs, grouping = as_inputs(annotations, population, options, Grouping)
     needs_population = inputs.weighting.model_dump(exclude={"missing"}, exclude_defaults=True)
     plans = grouping.model_dump(include={"recruit", "margin"}, exclude_none=True)
@@ -60,7 +48,7 @@ def examine(
     given = [*inputs.tables, predictions]
     if out is not None:
         require_free_folder(Path(out), FILES, given)
-    crowd, predicted = read_for_audit(inputs, grouping.by, notes), None
+    crowd, predicted = read_for_audit(inputs, grouping.by, notes := Notes()), None
     if predictions is not None:
         with naming([predictions]):
             predicted = read_predictions(predictions, crowd, notes)
@@ -69,4 +57,5 @@ def examine(
     if out is not None:
         with writing_to(out):
             write_audit(Path(out), found, body(found), "Audit of an annotator pool")
-    return found
+    sentences = pd.DataFrame({"finding": findings(found)})
+    return found.tables | {"findings": with_diagnostics(sentences, asdict(notes))}

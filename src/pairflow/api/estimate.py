@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairflow.api.arguments import as_inputs, require_population_for, warn_caller
-from pairflow.api.weighing import population_of, weighing_asked
+from pairflow.api.arguments import as_inputs, with_diagnostics
+from pairflow.api.weighing import population_of, require_population_to_weigh
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import listed, some
@@ -41,26 +41,13 @@ def estimate(
     in `p_1[age=18-29]`. Tables are DataFrames or paths, and the other options are the flags of
     `pairflow estimate`. Raises `pairflow.InputError` for a mistake in the input.
     """
-    tables = {"annotators": annotators, "items": items, "recode": recode}
-    table = estimates(annotations, population, by, notes := Notes(), **tables, **options)
-    warn_caller(notes)
-    table.attrs = {"pairflow": asdict(notes)}
-    return table
-
-
-def estimates(
-    annotations: Table | Sequence[Table],
-    population: Table | None,
-    by: str | Sequence[str] | None,
-    notes: Notes,
-    **options: Any,
-) -> pd.DataFrame:
+    options |= {"annotators": annotators, "items": items, "recode": recode}
     (inputs,) = as_inputs(annotations, population, options)
-    require_population_for(weighing_asked(inputs.weighting), population)
-    named = list(dict.fromkeys(as_list(by or [])))
+    require_population_to_weigh(inputs)
+    named, notes = list(dict.fromkeys(as_list(by or []))), Notes()
     crowd = _as_estimated(read_crowd(inputs, "an estimate", notes, named, by_population=True))
     panel = Panel.of(crowd.rows, crowd.pool)
-    ratings = population_of(population, panel, inputs.weighting, notes)
+    ratings = population_of(inputs, panel, notes)
     places, ids = pd.factorize(crowd.rows["item"])
     with naming(inputs.annotations):
         model = _fitted(crowd, places, ratings.layout.pairs, notes)
@@ -77,7 +64,7 @@ def estimates(
     for variable in named:
         for level, rows, weights in _within_levels(panel, crowd.groups[variable], notes):
             parts.append(columns(weights, rows).add_suffix(f"[{variable}={level}]"))
-    return pd.concat(parts, axis=1)
+    return with_diagnostics(pd.concat(parts, axis=1), asdict(notes))
 
 
 def _as_estimated(crowd: Crowd) -> Crowd:

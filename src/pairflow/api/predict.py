@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from pairflow.api.arguments import require_population_for
+from pairflow.api.arguments import as_inputs, require_population_for
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
@@ -25,7 +26,6 @@ from pairflow.inputs.tables.read import read_pieces
 from pairflow.models.base import Context, Model, model_for
 from pairflow.models.manifest import Kept, read_kept
 from pairflow.outputs.table_files import write_pieces
-from pairflow.settings.options import Weighting
 from pairflow.settings.reading import Reading
 from pairflow.settings.recipes import NeuralRecipe
 from pairflow.weighting.weights import weights_of
@@ -34,21 +34,14 @@ TEXTS_AT_ONCE = 256
 
 
 def predict_file(
-    folder: Path,
-    source: Path,
-    out: Path,
-    text: list[str] | None,
-    population: str | None,
-    choice: Weighting,
-    recode: Path | None,
-    precision: str | None,
-    notes: Notes,
+    folder: Path, source: Path, out: Path, precision: str | None, notes: Notes, **options: Any
 ) -> int:
     """Write the rows of `source` with their predictions, and return how many there were."""
-    kept, reading = read_kept(folder), Reading(text=text)
-    shares = _shares_of_heads(kept, population, choice, recode, notes)
+    (inputs,) = as_inputs(source, options.pop("population"), options)
+    kept, reading = read_kept(folder), inputs.reading
+    shares = _shares_of_heads(kept, inputs, notes)
     shift = [] if kept.shift_is_in_weights else kept.shift
-    if kept.shift and population:
+    if kept.shift and inputs.population:
         notes.warnings.append("The model keeps the shift that was fitted for its own population.")
     known = known_names(Reading(text=reading.texts or kept.text))
     pieces = read_pieces(source, known, notes, OF_OTHER_TABLES)
@@ -109,10 +102,9 @@ def _with_predictions(
     return rows.join(found)
 
 
-def _shares_of_heads(
-    kept: Kept, population: str | None, choice: Weighting, recode: Path | None, notes: Notes
-) -> dict[str, float]:
+def _shares_of_heads(kept: Kept, inputs: Inputs, notes: Notes) -> dict[str, float]:
     """Each head's share of the population, by stratum. Empty for a model with one head."""
+    population, choice, recode = inputs.population, inputs.weighting, inputs.recode
     strata = sorted(kept.mix)
     if population is None:
         flags = {"recode": recode, "where": choice.where, "amount": choice.amount}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairflow.api.arguments import as_inputs, warn_caller
+from pairflow.api.arguments import as_inputs, with_diagnostics
 from pairflow.api.weighing import population_of
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
@@ -16,7 +16,7 @@ from pairflow.data.arrays import Vector
 from pairflow.data.heads import shifted
 from pairflow.data.labels import Classes
 from pairflow.inputs.annotations.columns import find_column, free_name
-from pairflow.inputs.door import Table, naming, read_crowd
+from pairflow.inputs.door import Inputs, Table, naming, read_crowd
 from pairflow.inputs.predictions.reader import PredictionFile, predictions_in, read_prediction_file
 from pairflow.inputs.tables.json_cells import as_frame
 from pairflow.scoring.recalibration import fit_shift, weighted_rate
@@ -43,29 +43,22 @@ def recalibrate(
     the `mean_before`. Tables are DataFrames or paths, and the other options are the flags of
     `pairflow recalibrate`. Raises `pairflow.InputError` for a mistake in the input.
     """
-    tables = {"annotators": annotators, "items": items, "recode": recode}
-    table, facts = recalibrated(
-        annotations, population, predictions, notes := Notes(), **tables, **options
-    )
-    warn_caller(notes)
+    options |= {"annotators": annotators, "items": items, "recode": recode}
+    if population is None:
+        raise InputError("Name the population to recalibrate to.")
+    (inputs,) = as_inputs(annotations, population, options)
+    table, facts = recalibrated(inputs, predictions, notes := Notes())
     table = as_frame(table)
     if isinstance(predictions, pd.DataFrame):  # so that its columns can be assigned back
         from_index = [name for name in predictions.index.names if name not in predictions]
         table = table.drop(columns=from_index, errors="ignore").set_axis(predictions.index)
-    table.attrs = {"pairflow": facts | asdict(notes)}
-    return table
+    return with_diagnostics(table, facts | asdict(notes))
 
 
 def recalibrated(
-    annotations: Table | Sequence[Table],
-    population: Table,
-    predictions: Table,
-    notes: Notes,
-    **options: Any,
+    inputs: Inputs, predictions: Table, notes: Notes
 ) -> tuple[pd.DataFrame, dict[str, dict[str, float]]]:
-    if population is None:
-        raise InputError("Name the population to recalibrate to.")
-    (inputs,) = as_inputs(annotations, population, options)
+    """With the cells as they were read, so that a file can be written back in its own form."""
     crowd = read_crowd(inputs, "recalibrating", notes)
     rows, classes = crowd.rows, crowd.classes
     with naming([predictions]):
@@ -80,7 +73,7 @@ def recalibrated(
     if rows["label"][is_predicted].nunique() < 2:
         raise InputError("Every label of the predicted items is the same. Check --positive.")
     panel = Panel.of(rows[is_predicted], crowd.pool.where(is_predicted))
-    ratings = population_of(population, panel, inputs.weighting, notes)
+    ratings = population_of(inputs, panel, notes)
     rated = np.unique(panel.items)
     totals, q = ratings.totals[rated], q[items.get_indexer(rows["item"].cat.categories[rated])]
     mass, rate = totals.sum(axis=1), weighted_rate(totals)

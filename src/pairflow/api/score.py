@@ -1,7 +1,7 @@
 """Score anyone's models against a population: `pairflow.score` and `pairflow score`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,10 @@ from pairflow.api.arguments import (
     as_inputs,
     as_sources,
     require_free_folder,
-    require_population_for,
-    warn_caller,
+    with_diagnostics,
     writing_to,
 )
-from pairflow.api.weighing import weighing, weighing_asked
+from pairflow.api.weighing import require_population_to_weigh, weighing
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.labels import Predictions
@@ -26,7 +25,7 @@ from pairflow.inputs.predictions.scales import GivenScales, parse_scales
 from pairflow.reporting.score.findings import findings
 from pairflow.reporting.score.page import FILES, write_scorecard
 from pairflow.scoring.judging import Model, references_of
-from pairflow.scoring.scorecard import Scorecard, scorecard_of
+from pairflow.scoring.scorecard import scorecard_of
 from pairflow.settings.validation import as_list
 from pairflow.weighting.rates import Panel
 
@@ -57,27 +56,9 @@ def score(
     and score.html there. Tables are DataFrames or paths, and the other options are the flags of
     `pairflow score`. Raises `pairflow.InputError` for a mistake in the input.
     """
-    notes, tables = Notes(), {"annotators": annotators, "items": items, "recode": recode}
-    card = judge(
-        annotations, population, predictions, score, scale, by, out, notes, **tables, **options
-    )
-    warn_caller(notes)
-    return card.tables | {"findings": pd.DataFrame({"finding": findings(card)})}
-
-
-def judge(
-    annotations: Table | Sequence[Table],
-    population: Table | None,
-    predictions: Files | None,
-    score: str | Sequence[str] | None,
-    scale: GivenScales | None,
-    by: str | Sequence[str] | None,
-    out: Path | str | None,
-    notes: Notes,
-    **options: Any,
-) -> Scorecard:
+    options |= {"annotators": annotators, "items": items, "recode": recode}
     (inputs,) = as_inputs(annotations, population, options)
-    require_population_for(weighing_asked(inputs.weighting), population)
+    require_population_to_weigh(inputs)
     if not isinstance(predictions, Mapping):
         predictions = named_files([] if predictions is None else as_sources(predictions))
     predictions = {str(name): table for name, table in predictions.items()}
@@ -88,7 +69,7 @@ def judge(
     if out is not None:
         require_free_folder(Path(out), FILES, given)
 
-    variables = None if by is None else as_list(by)
+    variables, notes = None if by is None else as_list(by), Notes()
     crowd = read_crowd(inputs, "scoring", notes, variables, keep_raw=bool(columns))
     predicted = read_judges(predictions, columns, scales, crowd, notes)
     item, is_counted = crowd.rows["item"], crowd.pool.counts_for > 0
@@ -100,13 +81,14 @@ def judge(
     if crowd.rows["label"].nunique() < 2:
         raise InputError("Every label of the predicted items is the same. Check --positive.")
     panel = Panel.of(crowd.rows, crowd.pool)
-    with weighing(population, panel, inputs.weighting, notes):
+    with weighing(inputs, panel, notes):
         references = references_of(panel)
     card = scorecard_of(models, references, crowd.groups, crowd.classes, len(counted))
     if out is not None:
         with writing_to(out):
             write_scorecard(Path(out), card, notes.for_others(given))
-    return card
+    sentences = pd.DataFrame({"finding": findings(card)})
+    return card.tables | {"findings": with_diagnostics(sentences, asdict(notes))}
 
 
 def _on_their_items(

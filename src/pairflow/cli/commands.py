@@ -1,5 +1,6 @@
 """What each command does, and what it prints."""
 
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -7,7 +8,9 @@ from typing import Any
 
 import pandas as pd
 
+import pairflow
 from pairflow.api.adjust import align
+from pairflow.api.arguments import as_inputs
 from pairflow.base.errors import InputError
 from pairflow.base.files import whole_file
 from pairflow.base.notes import Notes
@@ -15,7 +18,6 @@ from pairflow.cli.first_study import first_study
 from pairflow.cli.printing import say
 from pairflow.outputs.draft_files import drafts_written_in
 from pairflow.outputs.table_files import repeated, require_writable, write_pieces
-from pairflow.settings.options import Weighting, sort_options
 from pairflow.weighting.diagnostics import TOP_ANNOTATORS
 
 STUDY_FILE = Path("study.yaml")
@@ -26,7 +28,8 @@ def _with_drafts(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**options: Any) -> None:
-        with drafts_written_in(options.get("out", STUDY_FILE).parent):
+        with drafts_written_in(options.get("out", STUDY_FILE).parent), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=__name__)  # the command prints these itself
             command(**options)
 
     return run
@@ -58,26 +61,19 @@ def adjust(files: list[Path], population: str, out: Path, **options: Any) -> Non
 
 @_with_drafts
 def audit(files: list[Path], out: Path, **options: Any) -> None:
-    from pairflow.api.audit import examine
-    from pairflow.reporting.audit.findings import findings
-
-    found = examine(files, out=out, notes=(notes := Notes()), **options)
-    say(
-        *_lines(notes),
-        "",
-        *findings(found),
-        "",
-        f"Wrote {out / 'audit.html'}, and {len(found.tables)} tables beside it.",
-    )
+    tables = pairflow.audit(files, out=out, **options)
+    _say_findings(tables.pop("findings"))
+    say(f"Wrote {out / 'audit.html'}, and {len(tables)} tables beside it.")
 
 
 @_with_drafts
 def score(files: list[Path], out: Path, **options: Any) -> None:
-    from pairflow.api.score import judge
-    from pairflow.reporting.score.findings import findings
+    _say_findings(pairflow.score(files, out=out, **options)["findings"])
+    say(f"Wrote {out / 'score.html'}, and its tables.")
 
-    card = judge(files, out=out, notes=(notes := Notes()), **options)
-    say(*_lines(notes), "", *findings(card), "", f"Wrote {out / 'score.html'}, and its tables.")
+
+def _say_findings(table: pd.DataFrame) -> None:
+    say(*_lines(Notes(**table.attrs["pairflow"])), "", *table["finding"], "")
 
 
 @_with_drafts
@@ -85,7 +81,9 @@ def recalibrate(files: list[Path], population: str, out: Path, **options: Any) -
     from pairflow.api.recalibrate import recalibrated
 
     _require_new(out, [*files, population, *options.values()])
-    table, facts = recalibrated(files, population, notes=(notes := Notes()), **options)
+    predictions = options.pop("predictions")
+    (inputs,) = as_inputs(files, population, options)
+    table, facts = recalibrated(inputs, predictions, notes := Notes())
     rows = write_pieces(out, [table], table, notes)
     say(
         *_lines(notes),
@@ -101,11 +99,9 @@ def recalibrate(files: list[Path], population: str, out: Path, **options: Any) -
 
 @_with_drafts
 def estimate(files: list[Path], population: str | None, out: Path, **options: Any) -> None:
-    from pairflow.api.estimate import estimates
-
     _require_new(out, [*files, population, *options.values()])
-    table = estimates(files, population, notes=(notes := Notes()), **options)
-    write_pieces(out, [table], table, notes)
+    table = pairflow.estimate(files, population, **options)
+    write_pieces(out, [table], table, notes := Notes(**table.attrs.pop("pairflow")))
     lines = _lines(notes)
     if "low" in table:
         width = 100 * (table["high"] - table["low"]).median()
@@ -120,27 +116,14 @@ def init(files: list[Path], **options: Any) -> None:
     text, notes = first_study(files, **options)
     with whole_file(STUDY_FILE) as scratch:
         scratch.write_text(text, encoding="utf-8")
-    say(
-        *_lines(notes),
-        f"Wrote {STUDY_FILE}. Run it with: pairflow run {STUDY_FILE}",
-    )
+    say(*_lines(notes), f"Wrote {STUDY_FILE}. Run it with: pairflow run {STUDY_FILE}")
 
 
-def predict(
-    model: Path,
-    file: Path,
-    out: Path,
-    text: list[str] | None,
-    population: str | None,
-    recode: Path | None,
-    precision: str | None,
-    **of_population: Any,
-) -> None:
+def predict(model: Path, file: Path, out: Path, **options: Any) -> None:
     from pairflow.api.predict import predict_file
 
-    _require_new(out, [file, population, recode])
-    (choice,), notes = sort_options(of_population, Weighting), Notes()
-    rows = predict_file(model, file, out, text, population, choice, recode, precision, notes)
+    _require_new(out, [file, *options.values()])
+    rows = predict_file(model, file, out, notes=(notes := Notes()), **options)
     say(*_lines(notes), f"Wrote {rows:,} rows to {out}.")
 
 

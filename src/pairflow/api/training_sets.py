@@ -1,39 +1,49 @@
-"""One table of items, from a training set for each of several labels."""
+"""A training set, and one table of items from those of several labels."""
 
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pairflow.base.errors import InputError
+from pairflow.data.arrays import Codes
 from pairflow.inputs.annotations.texts import without_spaces
 
 OF_THE_ITEM = ["item", "text", "split"]
 Diagnostics = dict[str, Any]
 
 
-def side_by_side(
-    each: dict[str, tuple[pd.DataFrame, Diagnostics]],
-) -> tuple[pd.DataFrame, Diagnostics]:
+@dataclass(frozen=True)
+class TrainingSet:
+    """`rows`, each to appear `copies` times. Not repeated yet, to save memory."""
+
+    rows: pd.DataFrame
+    copies: Codes
+    diagnostics: Diagnostics
+
+
+def side_by_side(each: dict[str, TrainingSet]) -> TrainingSet:
     """A row per item that has any label. Where it lacks one, that label's weight is 0."""
-    about = pd.concat([rows.filter(OF_THE_ITEM) for rows, _ in each.values()])
+    about = pd.concat([one.rows.filter(OF_THE_ITEM) for one in each.values()])
     texts = about.assign(text=about["text"].map(without_spaces)).query("text != ''")
     if texts.drop_duplicates(["item", "text"])["item"].duplicated().any():
         raise InputError(
             "The labels are about different texts that share their item ids. Give each alone."
         )
     about = about.drop_duplicates("item").reset_index(drop=True)
-    parts = [_of_label(name, rows, about["item"]) for name, (rows, _) in each.items()]
+    parts = [_of_label(name, one.rows, about["item"]) for name, one in each.items()]
     table = pd.concat([about[["item", "text"]], *parts, about.filter(["split"])], axis=1)
     if (twice := table.columns[table.columns.duplicated()]).size:
         raise InputError(f"Two labels would give a column {twice[0]!r}. Rename one of them.")
-    diagnostics = _together({name: found for name, (_, found) in each.items()})
-    for name, (rows, _) in each.items():
-        if lacking := len(table) - len(rows):
+    diagnostics = _together({name: one.diagnostics for name, one in each.items()})
+    for name, one in each.items():
+        if lacking := len(table) - len(one.rows):
             diagnostics["warnings"].append(
                 f"{lacking:,} of the {len(table):,} items have no label for {name!r}. "
                 f"It is blank there, and {name + '_weight'!r} is 0."
             )
-    return table, diagnostics
+    return TrainingSet(table, np.ones(len(table), np.int64), diagnostics)
 
 
 def _of_label(name: str, rows: pd.DataFrame, items: pd.Series) -> pd.DataFrame:
@@ -47,18 +57,15 @@ def _of_label(name: str, rows: pd.DataFrame, items: pd.Series) -> pd.DataFrame:
 def _together(each: dict[str, Diagnostics]) -> Diagnostics:
     """The first label's figures, and every label's notes. Those that all share come once."""
     first, *_ = each
-    notes = {
-        kind: list(
-            dict.fromkeys(
-                line
-                if all(line in other[kind] for other in each.values())
-                else f"For {name!r}: {line}"
-                for name, found in each.items()
-                for line in found[kind]
-            )
-        )
-        for kind in ("remarks", "warnings")
-    }
+    notes = {}
+    for kind in ("remarks", "warnings"):
+        shared = set.intersection(*(set(found[kind]) for found in each.values()))
+        lines = [
+            line if line in shared else f"For {name!r}: {line}"
+            for name, found in each.items()
+            for line in found[kind]
+        ]
+        notes[kind] = list(dict.fromkeys(lines))
     notes["remarks"].append(
         f"Each label was adjusted by itself. The figures are those of {first!r}."
     )
