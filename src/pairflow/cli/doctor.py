@@ -6,8 +6,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from pairflow.cli.findings import report, say_now
 from pairflow.cli.launcher import snakemake_arguments
+from pairflow.cli.printing import report, say
 from pairflow.operating.doctor.examination import examine
 from pairflow.operating.doctor.profile import Profile, read_profile
 from pairflow.planning.overrides import settings_of
@@ -23,9 +23,7 @@ def doctor(
         flags += [f"--{flag}", *map(str, values)] if any(values) else []
     snakemake = [sys.executable, "-m", "snakemake", *snakemake_arguments(study, flags)]
     _interrupt_on_signals()
-    findings = examine(
-        settings, read_profile(profile) if profile else Profile(), snakemake, say_now
-    )
+    findings = examine(settings, read_profile(profile) if profile else Profile(), snakemake, say)
     if status := report(findings):
         sys.exit(status)
 

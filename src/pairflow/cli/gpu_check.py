@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pairflow.base.findings import Finding, note
-from pairflow.cli.findings import report
+from pairflow.cli.printing import report
 from pairflow.models.neural.checkup.checks import Checkup, gpu_finding
 from pairflow.models.neural.checkup.stand_ins import stand_in_trials
 

@@ -175,7 +175,8 @@ def test_make_gpu_check_needs_no_snakemake_pydantic_or_package_index(tmp_path):
         (tmp_path / name).symlink_to(ROOT / name)
     (tmp_path / "sitecustomize.py").write_text(
         "import sys\n"
-        "sys.modules.update(dict.fromkeys(['snakemake', 'pydantic', 'simplemma', 'pip']))\n"
+        "lacking = ['snakemake', 'pydantic', 'simplemma', 'humanfriendly', 'pip']\n"
+        "sys.modules.update(dict.fromkeys(lacking))\n"
         "from pairflow.models.neural.checkup.stand_ins import ROBERTA_BASE\n"
         "ROBERTA_BASE.update(hidden_size=48, intermediate_size=96, num_hidden_layers=2)\n"
     )
