@@ -90,7 +90,7 @@ def commands_page():
                 seen.add(group.title)
                 lines += ["", f"| {group.title.capitalize()} | |", "|---|---|"]
                 lines += [
-                    f"| `{_spelling(action)}` | {action.help} |".replace("<study>", "STUDY")
+                    f"| `{_spelling(action)}` | {action.help % ()} |".replace("<study>", "STUDY")
                     for action in actions
                 ]
     return "\n".join(lines) + "\n"

@@ -44,10 +44,8 @@ def first_study(files: list[Path], population: str | None, **options: Any) -> tu
     for crowd, _ in read if population else []:
         weights_of(crowd.pool, weighting)  # refuses what cannot be weighed
     tasks, (crowd, split) = [crowd.columns["label"] for crowd, _ in read], read[0]
-    columns, tables = (
-        crowd.columns,
-        {key: options[key] for key in ("annotators", "items", "recode")},
-    )
+    columns = crowd.columns
+    tables = {key: options[key] for key in ("annotators", "items", "recode")}
     if split.files:  # less any file that has no labels
         files = [file for file in files if any(file in part for part in split.files.values())]
     source = {"files": files, **tables, **reading.model_dump(exclude_defaults=True)}

@@ -9,20 +9,23 @@ from pairflow.settings.reading import Reading
 from pairflow.settings.recipes import Precision
 from pairflow.settings.validation import Strict, as_list
 
+LIST: dict[str, Any] = {"action": "extend", "type": as_list}  # repeated, or joined by commas
 OUT_FORMATS = "Ends in .csv, .jsonl or .parquet."
-# What the help calls each setting's value. The others name a column.
-VALUE_NAMES = {
-    **dict.fromkeys(["positive", "negative", "order", "missing_values"], "V,V"),
-    **dict.fromkeys(["on", "by"], "VARIABLE"),
-    **dict.fromkeys(["min_annotations", "recruit"], "N"),
-    **dict.fromkeys(["annotator_columns", "item_columns"], "GLOB"),
-    "margin": "POINTS",
-    "trim": "LOW,HIGH",
-    **dict.fromkeys(["scale", "labels_per_item"], "K"),
-    "strength": "POWER",
+STUDY = "A study file, or a name such as demo or pair."
+# The form of each setting's flag. The others are switches or choices, or name one column.
+FORMS: dict[str, Any] = {
+    **dict.fromkeys(["positive", "negative", "order", "missing_values"], LIST | {"metavar": "V,V"}),
+    **dict.fromkeys(["on", "by"], LIST | {"metavar": "VARIABLE"}),
+    **dict.fromkeys(["annotator_columns", "item_columns"], LIST | {"metavar": "GLOB"}),
+    **dict.fromkeys(["label", "text"], {"action": "append", "metavar": "COLUMN"}),
+    **dict.fromkeys(["min_annotations", "recruit"], {"metavar": "N"}),
+    **dict.fromkeys(["scale", "labels_per_item"], {"metavar": "K"}),
+    "where": {"action": "append", "metavar": "COLUMN=VALUE"},
+    "amount": {"action": "append", "metavar": "[VARIABLE.LEVEL=]COLUMN"},
+    "margin": {"metavar": "POINTS"},
+    "trim": {"metavar": "LOW,HIGH"},
+    "strength": {"metavar": "POWER"},
 }
-LISTS = {"V,V", "VARIABLE", "GLOB"}  # repeated, or joined by commas
-AMOUNT: dict[str, Any] = {"action": "append", "metavar": "[VARIABLE.LEVEL=]COLUMN"}
 
 
 def _add_settings(parser: argparse.ArgumentParser, title: str, kind: type[Strict]) -> Any:
@@ -31,22 +34,15 @@ def _add_settings(parser: argparse.ArgumentParser, title: str, kind: type[Strict
     for name, field in kind.model_fields.items():
         if not field.description:
             continue
-        form: dict[str, Any] = {"metavar": VALUE_NAMES.get(name, "COLUMN")}
+        form = FORMS.get(name, {"metavar": "COLUMN"})
         if get_origin(field.annotation) is Literal:
             form = {"choices": get_args(field.annotation)}
         elif field.annotation is bool:
             form = {"action": "store_true", "default": None}
-        elif name in ("label", "text"):
-            form |= {"action": "append"}
-        elif name == "amount":
-            form = AMOUNT
-        elif name == "where":
-            form = {"action": "append", "metavar": "COLUMN=VALUE"}
-        elif form["metavar"] in LISTS:
-            form |= {"action": "extend", "type": as_list}
         flag = "missing-value" if name == "missing_values" else name.replace("_", "-")
+        text = field.description.replace("%", "%%")  # argparse takes the help for a format
         default = f" Default: {field.default}." if field.default else ""
-        add(f"--{flag}", dest=name, help=field.description + default, **form)
+        add(f"--{flag}", dest=name, help=text + default, **form)
     return add
 
 
@@ -90,15 +86,14 @@ def audit(parser: argparse.ArgumentParser) -> None:
 def score(parser: argparse.ArgumentParser) -> None:
     _add_inputs(parser, needs_population=False)
     add = parser.add_argument_group("scoring").add_argument
-    several: dict[str, Any] = {"action": "extend", "type": as_list}
     file = "A model's file: the items, with score, prediction, or a p_CLASS for each class."
     add("--predictions", action="append", type=Path, metavar="FILE", help=file)
     column = "A model's column, in those files or else in the annotations."
-    add("--score", metavar="COLUMN", help=column, **several)
+    add("--score", metavar="COLUMN", help=column, **LIST)
     ends = "The ends of a model's ratings, such as judge=1,10. With no name, of every model's."
     add("--scale", action="append", metavar="MODEL=LOW,HIGH", help=ends)
     groups = "The groups to score against; `a:b` crosses two. If left out, as in an audit."
-    add("--by", metavar="VARIABLE", help=groups, **several)
+    add("--by", help=groups, **FORMS["by"])
     add("--out", required=True, type=Path, metavar="DIR", help="For score.html and the tables.")
 
 
@@ -114,7 +109,7 @@ def estimate(parser: argparse.ArgumentParser) -> None:
     _add_inputs(parser, needs_population=False)
     add = parser.add_argument_group("estimating").add_argument
     levels = "Also estimate for each level of this; `a:b` crosses two."
-    add("--by", action="extend", type=as_list, metavar="VARIABLE", help=levels)
+    add("--by", help=levels, **FORMS["by"])
     add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
 
 
@@ -124,9 +119,7 @@ def init(parser: argparse.ArgumentParser) -> None:
 
 def run(parser: argparse.ArgumentParser) -> None:
     parser.usage = "pairflow run STUDY [Snakemake's flags]"
-    parser.add_argument(
-        "study", metavar="STUDY", help="A study file, or a name such as demo or pair."
-    )
+    parser.add_argument("study", metavar="STUDY", help=STUDY)
     parser.add_argument(
         "flags",
         nargs=argparse.REMAINDER,
@@ -138,7 +131,7 @@ def run(parser: argparse.ArgumentParser) -> None:
 
 def _add_study(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("study", metavar="STUDY", help="A study file, or a name such as demo or pair.")
+    add("study", metavar="STUDY", help=STUDY)
     several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
     add("--config", metavar="KEY=VALUE", help="As the study is run with.", **several)
     add("--configfile", type=Path, metavar="FILE", help="As the study is run with.", **several)
@@ -167,11 +160,10 @@ def predict(parser: argparse.ArgumentParser) -> None:
     add("file", type=Path, metavar="FILE", help="A table with a column of texts.")
     add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
     texts = "The column of texts, or each of their parts. If left out, as in training, or guessed."
-    add("--text", action="append", metavar="COLUMN", help=texts)
+    add("--text", help=texts, **FORMS["text"])
     add("--population", metavar="FILE", help="Mix the heads of a `mix` model for this population.")
-    of_table = Weighting.model_fields
-    add("--where", action="append", metavar="COLUMN=VALUE", help=of_table["where"].description)
-    add("--amount", help=of_table["amount"].description, **AMOUNT)
+    for name in ("where", "amount"):
+        add(f"--{name}", help=Weighting.model_fields[name].description, **FORMS[name])
     add("--recode", type=Path, metavar="FILE", help="Merges its levels into those of the heads.")
     add(
         "--precision",

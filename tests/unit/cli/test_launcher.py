@@ -7,8 +7,9 @@ import pytest
 from support.aligning import command, save
 
 from pairflow import InputError
-from pairflow.base.home import HOME
+from pairflow.base.home import HOME, SNAKEFILE
 from pairflow.cli.launcher import snakemake_arguments
+from pairflow.cli.parser import COMMANDS
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -16,15 +17,18 @@ pytestmark = pytest.mark.usefixtures("in_empty_folder")
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
-        ("", "--cores=all --config study=demo"),
-        ("-c2 --config seeds=1 -n", "-c2 --config study=demo seeds=1 -n"),
-        ("--profile=slurm", f"--profile {HOME}/profiles/slurm --config study=demo"),
-        ("--config a=1 -c2 -C b=2 c=3", "--config study=demo a=1 b=2 c=3 -c2"),
-        ("--profile mine", "--profile mine --config study=demo"),
+        ("", "study=demo --cores=all SNAKEFILE"),
+        ("keep -c2 --config seeds=1 -n", "study=demo seeds=1 SNAKEFILE keep -c2 -n"),
+        ("--profile=slurm", f"study=demo SNAKEFILE --profile {HOME}/profiles/slurm"),
+        ("--config a=1 -c2 -C b=2 c=3", "study=demo a=1 b=2 c=3 SNAKEFILE -c2"),
+        ("--profile mine", "study=demo SNAKEFILE --profile mine"),
+        ("-elocal", "study=demo SNAKEFILE -elocal"),
+        ("--config=a=1 -- keep", "study=demo a=1 --cores=all SNAKEFILE -- keep"),
     ],
 )
 def test_the_flags_reach_snakemake(flags, expected):
-    assert " ".join(snakemake_arguments("demo", flags.split())[2:]) == expected
+    expected = expected.replace("SNAKEFILE", f"--snakefile {SNAKEFILE}")
+    assert " ".join(snakemake_arguments("demo", flags.split())) == f"--config {expected}"
 
 
 @pytest.mark.parametrize("flags", ["-c2 --cores 4", "--until split -n --until=weigh"])
@@ -39,6 +43,13 @@ def test_a_configfile_past_the_limits_is_refused(flags, capsys, monkeypatch, in_
     save("deep.yaml", "[" * 3000)
     assert command("run", "demo", *flags) == 2
     assert "100 levels of nesting" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_command_shows_its_help(name, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        command(name, "--help")
+    assert capsys.readouterr().out.startswith(f"usage: pairflow {name}")
 
 
 def test_help_imports_nothing_heavy():
