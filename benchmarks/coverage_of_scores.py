@@ -19,7 +19,7 @@ from scipy.stats import qmc
 from pairflow.data.crowd import Crowd
 from pairflow.data.labels import Classes
 from pairflow.data.pool import Pool
-from pairflow.sampling.ratings import on_test_items
+from pairflow.sampling.references import on_test_items
 from pairflow.sampling.replicates import observed
 from pairflow.scoring.datasets import study_intervals
 from pairflow.scoring.judging import Model, Reference, overall_tables

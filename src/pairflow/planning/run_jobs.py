@@ -147,13 +147,13 @@ class Plan:
                     | {"runs": finished, "weighed": cells[cell].weigh}
                     | {"ingested": self._annotators(cell)}
                 )
+        tasks = list(dict.fromkeys(task for task, *_ in cells))
+        summarising = self._prepared(list(cells)) | self._datasets() | {"tasks": tasks}
         job = self.data.job(
             "partial",
             [],
             evaluations=evaluations,
-            prepared=self._prepared(list(cells)),
-            tasks=list(dict.fromkeys(task for task, *_ in cells)),
-            **self._datasets(),
+            summarising=summarising | {"sweeps": self.settings.compared},
             about=self._about() | {"planned_runs": sum(map(len, self.runs.values()))},
         )
         return self._publishing(replace(job, labels=(".key",), extra_key_parts=templates_hash()))

@@ -21,7 +21,6 @@ from pairflow.settings.study import Dataset
 from pairflow.settings.validation import unknown
 from pairflow.weighting.few_people import require_people_for_rate
 from pairflow.weighting.rates import Panel, Ratings
-from pairflow.weighting.weights import weights_of
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,8 @@ class Sample:
 class Replicate:
     items: pd.CategoricalDtype  # of every sample's rows
     sample_of: Callable[[Dataset], Sample]
-    references: dict[str, pd.DataFrame]  # of the test items, the same for every dataset
-    dev_references: dict[str, pd.DataFrame]  # likewise, of the dev items
+    # Of the test and the dev items, by split and name. They are the same for every dataset.
+    references: dict[str, dict[str, pd.DataFrame]]
     rows: pd.DataFrame | None = None  # `row, split` of real annotations
 
 
@@ -102,11 +101,6 @@ def matched(sample: Sample, weighting: Weighting) -> Sample:
     return sample.where(np.asarray(keep))
 
 
-def population_weights(pool: Pool, weighting: Weighting) -> Vector:
-    """Untrimmed, since trimmed weights would miss the population that they are to stand for."""
-    return weights_of(pool, weighting.model_copy(update={"trim": None}))
-
-
 def _in_split(rows: pd.DataFrame, split: pd.Series) -> tuple[pd.DataFrame, Mask]:
     """The rows whose item is in `split`, with that column added, and their mask in `rows`."""
     by_item = split.astype("category").reindex(rows["item"].cat.categories)
@@ -119,10 +113,8 @@ def observed(
     crowd: Crowd, split: pd.Series, weighting: Weighting, task: str, replicate: int
 ) -> Replicate:
     rows, chosen = _in_split(crowd.rows.assign(row=np.arange(len(crowd.rows))), split)
-    counted, draws = (
-        (rows["split"] == "train").to_numpy(),
-        per_annotation(rows, "copies", task, replicate),
-    )
+    counted = (rows["split"] == "train").to_numpy()
+    draws = per_annotation(rows, "copies", task, replicate)
 
     def in_replicate(pool: Pool) -> Pool:
         return _with_own_shares(replace(pool.where(chosen), counted=counted), weighting)
@@ -140,13 +132,14 @@ def observed(
         return Sample(rows, margins, draws).where(members)
 
     whole = Sample(rows, crowd.pool.where(chosen), draws)
-    test, dev = (
-        {"population": shares_by_item(rated_totals(whole, [name], True))} if pool.targets else {}
+    references = {
+        name: {"population": shares_by_item(rated_totals(whole, [name], True))}
         for name in ("test", "dev")
-    )
+        if pool.targets
+    }
     if pool.targets and all(crowd.pool.targets.values()):
         require_people_for_rate(Panel.of(rows, whole.pool))
-    return Replicate(rows["item"].dtype, sample_of, test, dev, rows[["row", "split"]])
+    return Replicate(rows["item"].dtype, sample_of, references, rows[["row", "split"]])
 
 
 def _with_own_shares(pool: Pool, weighting: Weighting) -> Pool:
@@ -210,11 +203,11 @@ def simulated(
         items = split.index[split == name].sort_values()
         return pd.DataFrame({"p_0": 1 - t, "p_1": t, "weight": 1.0}, items)
 
-    test, dev = (
-        {"original": reference(p, name), "population": reference(population, name)}
+    references = {
+        name: {"original": reference(p, name), "population": reference(population, name)}
         for name in ("test", "dev")
-    )
-    return Replicate(rows["item"].dtype, sample_of, test, dev)
+    }
+    return Replicate(rows["item"].dtype, sample_of, references)
 
 
 def original_shares(annotated: Path, replicate: int) -> pd.Series:

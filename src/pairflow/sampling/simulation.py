@@ -72,8 +72,5 @@ def draw_labels(
     rows.insert(0, "item", pd.Categorical(chances.index).repeat(len(seats)))
     chance = chances[seats["type"]].to_numpy().ravel()
     positive = uniform(rows, "label", task, replicate, float(beta)) < chance
-    return rows.assign(
-        label=pd.Categorical.from_codes(
-            positive.astype(np.int8), pd.Index(["0", "1"]), ordered=True
-        )
-    )
+    labels = pd.Categorical.from_codes(positive.astype(np.int8), pd.Index(["0", "1"]), ordered=True)
+    return rows.assign(label=labels)

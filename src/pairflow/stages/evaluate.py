@@ -55,14 +55,15 @@ def evaluate(
     about = dict(zip(["task", "subset", "beta"], cell, strict=True))
     metrics, dev_metrics, by_group, records, losses, seen = [], [], [], [], [], set()
     tests: Tests = {name: {} for name in datasets}
-    references, dev_items, tested, tuned_on = {}, [], set(), set()
+    dev_items, tested, tuned_on = [], set(), set()
     for (dataset, replicate), seeds in groupby(runs, key=lambda run: run[:2]):
         keys = about | {"dataset": dataset, "model": model, "replicate": replicate}
         file, folders = table_name(dataset, replicate), {seed: run for *_, seed, run in seeds}
-        totals = weighed / "totals" / file
+        path = weighed / "totals" / file  # only a dataset that is recalibrated has one
+        shares, totals = record["mixes"].get(file, {}), load_table(path) if path.exists() else None
         with errors_headed(f"For {model} on dataset {dataset!r}"):
-            by_seed = _read_runs(folders, record["mixes"].get(file, {}), totals)
-        references[dataset, replicate] = of_test = load_table(weighed / "references" / file)
+            by_seed = {seed: read_run(folder, shares, totals) for seed, folder in folders.items()}
+        of_test = load_table(weighed / "references" / file)
         of_dev = load_table(weighed / "dev" / file)
         tested |= set(of_test["item"].unique().tolist())
         tuned_on |= set(of_dev["item"].unique().tolist())
@@ -91,41 +92,33 @@ def evaluate(
             metrics += [keys | row for row in rows]
             by_group.append(pd.DataFrame(keys, table.index).join(table))
     tests = {name: of_dataset for name, of_dataset in tests.items() if of_dataset}
-    truths, items = references_of(weighed, references, crowd)
+    truths, items = references_of(weighed, tests, crowd)
     is_reused = bool(tested & tuned_on)  # then each replicate must choose for itself
     copies = set(copied) >= set(datasets)
     constants = _constants(tests, record["constants"])
+    tables = {
+        "metrics": pd.DataFrame(metrics),
+        "dev_metrics": pd.DataFrame(dev_metrics),
+        "intervals": study_intervals(tests, truths, items, classes, copies),
+        "constant": study_intervals(constants, truths, items, classes, copies),
+        "spread": spread(records, tests),
+    }
+    if by_group:
+        tables["fairness"] = pd.concat(by_group)
+    if losses and len(choice := choice_table(pd.concat(losses), rivals)):
+        tables["choice"] = choice
+        if is_reused:
+            tables["picks"] = picks_table(pd.concat(losses), rivals, tables["metrics"])
+    if is_swept:
+        tables["dev_items"] = pd.concat(dev_items)
+        if is_reused:
+            tables["predictions"] = table_of(tests).assign(weighed=weighed.name)
     with whole_folder(output) as folder:
-        for name, rows in {"metrics": metrics, "dev_metrics": dev_metrics}.items():
-            table = pd.DataFrame(rows).astype({"seed": "Int64", "beta": float})
-            table.to_parquet(folder / f"{name}.parquet")
-        for name, predictions in {"intervals": tests, "constant": constants}.items():
-            table = study_intervals(predictions, truths, items, classes, copies)
-            table = table.assign(**about, model=model).astype({"beta": float})
-            table.to_parquet(folder / f"{name}.parquet")
-        if by_group:
-            pd.concat(by_group).astype({"beta": float}).to_parquet(folder / "fairness.parquet")
-        if losses and len(table := choice_table(pd.concat(losses), rivals)):
-            table = table.assign(**about, model=model).astype({"beta": float})
-            table.to_parquet(folder / "choice.parquet")
-            if is_reused:
-                table = picks_table(pd.concat(losses), rivals, pd.DataFrame(metrics))
-                table = table.assign(**about, model=model).astype({"beta": float})
-                table.to_parquet(folder / "picks.parquet")
-        if is_swept and is_reused:
-            table = table_of(tests).assign(**about, model=model, weighed=weighed.name)
-            table.astype({"beta": float}).to_parquet(folder / "predictions.parquet", index=False)
-        if dev_items:
-            table = pd.concat(dev_items).astype({"seed": "Int64", "beta": float})
-            table.to_parquet(folder / "dev_items.parquet", index=False)
+        for name, table in tables.items():
+            types = {"beta": float} | ({"seed": "Int64"} if "seed" in table else {})
+            table = table.assign(**about, model=model).astype(types)
+            table.to_parquet(folder / f"{name}.parquet", index=False)
         write_json(folder / "runs.json", records)
-        spread(records, tests).to_parquet(folder / "spread.parquet")
-
-
-def _read_runs(folders: dict[int | None, Path], shares: dict[str, float], totals: Path) -> BySeed:
-    """`weigh` writes `totals` for the datasets that are recalibrated."""
-    table = load_table(totals) if totals.exists() else None
-    return {seed: read_run(folder, shares, table) for seed, folder in folders.items()}
 
 
 def _constants(tests: Tests, rates: dict[str, list[float]]) -> Tests:

@@ -31,69 +31,52 @@ def keep(
             for record, (place, run) in zip(read_json(scores / "runs.json"), places, strict=True):
                 folder = written / PUBLIC / "models" / place
                 copy_written(run, "model", folder)
-                shift = list(record["shift"].values())
-                is_transformer = isinstance(about.recipes[record["model"]], TransformerRecipe)
-                is_in_weights = bool(shift) and is_transformer and add_to_output_bias(folder, shift)
-                kept = _described(record, weighing, about, folder, is_in_weights)
-                unused = set() if kept.shift else {"shift", "shift_is_in_weights"}
-                unused |= set() if kept.text else {"text"}
-                write_json(folder / DESCRIPTION, kept.model_dump(mode="json", exclude=unused))
-                card = _card(kept, record, weighing, metrics, about)
-                (folder / "README.md").write_text(card, encoding="utf-8")
+                _describe(folder, record, weighing, metrics, about)
 
 
-def _shares(run: dict[str, Any], weighing: dict[str, Any]) -> list[dict[str, Any]]:
-    """Each level's target and achieved share in the run's training data."""
-    return [
+def _describe(
+    folder: Path, run: dict[str, Any], weighing: dict[str, Any], metrics: pd.DataFrame, about: About
+) -> None:
+    """Write a model's description and its card. A transformer's weights also get any shift."""
+    study, recipe, shift = about.study, about.recipes[run["model"]], list(run["shift"].values())
+    dataset, replicate = run["dataset"], run["replicate"]
+    is_transformer = isinstance(recipe, TransformerRecipe)
+    is_in_weights = bool(shift) and is_transformer and add_to_output_bias(folder, shift)
+    shares = [  # each level's target and achieved share in the run's training data
         row
         for weights in weighing["weights"]
-        if (weights["dataset"], weights["replicate"]) == (run["dataset"], run["replicate"])
+        if (weights["dataset"], weights["replicate"]) == (dataset, replicate)
         for row in weights["shares"]
     ]
-
-
-def _described(
-    run: dict[str, Any], weighing: dict[str, Any], about: About, place: Path, is_in_weights: bool
-) -> Kept:
     population: dict[str, dict[str, float]] = {}
-    for row in _shares(run, weighing):
+    for row in shares:
         population.setdefault(row["variable"], {})[row["level"]] = row["target_share"]
-    recipe, shift = about.recipes[run["model"]], list(run["shift"].values())
-    texts = about.study.source.texts
-    return Kept(
-        text=texts if len(texts) > 1 else [],
+    kept = Kept(
+        text=study.source.texts if len(study.source.texts) > 1 else [],
         shift=shift,
         shift_is_in_weights=is_in_weights,
         recipe=recipe,
         classes=weighing["classes"]["names"],
         population=population,
-        mix=weighing["mixes"].get(table_name(run["dataset"], run["replicate"]), {}),
-        sizes={path.name: path.stat().st_size for path in sorted(place.iterdir())},
+        mix=weighing["mixes"].get(table_name(dataset, replicate), {}),
+        sizes={path.name: path.stat().st_size for path in sorted(folder.iterdir())},
     )
+    unused = set() if kept.shift else {"shift", "shift_is_in_weights"}
+    unused |= set() if kept.text else {"text"}
+    write_json(folder / DESCRIPTION, kept.model_dump(mode="json", exclude=unused))
 
-
-def _card(
-    kept: Kept,
-    run: dict[str, Any],
-    weighing: dict[str, Any],
-    metrics: pd.DataFrame,
-    about: About,
-) -> str:
-    of_run = (metrics["dataset"] == run["dataset"]) & (metrics["replicate"] == run["replicate"])
-    of_run &= (metrics["group"] == "all") & (
-        metrics["seed"].fillna(-1) == (-1 if run["seed"] is None else run["seed"])
-    )
-    study = about.study
-    return render_card(
+    of_run = (metrics["dataset"] == dataset) & (metrics["replicate"] == replicate)
+    of_run &= metrics["seed"].isna() if run["seed"] is None else metrics["seed"] == run["seed"]
+    scores = metrics[of_run & (metrics["group"] == "all")]
+    card = render_card(
         kept=kept,
         run=run,
         about=about,
         population=describe_population(study),
-        shares=_shares(run, weighing),
-        targets=weighing["recalibrated_to"].get(table_name(run["dataset"], run["replicate"]), {}),
-        model=describe_model(kept.recipe, seeds=1),
-        dataset=describe_dataset(run["dataset"], study.datasets[run["dataset"]]),
-        scores=metrics[of_run].pivot_table(
-            "value", "metric", "reference", sort=False, dropna=False
-        ),
+        shares=shares,
+        targets=weighing["recalibrated_to"].get(table_name(dataset, replicate), {}),
+        model=describe_model(recipe, seeds=1),
+        dataset=describe_dataset(dataset, study.datasets[dataset]),
+        scores=scores.pivot_table("value", "metric", "reference", sort=False, dropna=False),
     )
+    (folder / "README.md").write_text(card, encoding="utf-8")

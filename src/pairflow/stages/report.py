@@ -118,9 +118,7 @@ def report(output: Path, summary: Path, audited: list[Path], about: About, threa
 
 
 def _drawings(
-    tables: dict[str, pd.DataFrame],
-    original: pd.DataFrame,
-    styles: Styles,
+    tables: dict[str, pd.DataFrame], original: pd.DataFrame, styles: Styles
 ) -> Iterator[Drawing]:
     for (task, subset), scores in tables["summary"].groupby(["task", "subset"], sort=False):
         selected = {

@@ -25,7 +25,7 @@ FAIRNESS_COLUMNS = [
 
 def summarise(
     output: Path,
-    tables: list[str],
+    tables: list[str] | None,
     evaluated: list[Path],
     ingested: list[Path],
     simulated: list[Path],
@@ -36,7 +36,7 @@ def summarise(
     copied: list[str],
     sweeps: dict[str, Sweep],
 ) -> None:
-    """Write the `tables` that are named as CSV for people, and all that the report needs.
+    """Write the `tables`, or with None all, as CSV for people; and all that the report needs.
 
     `ingested` and `simulated` have a folder per task; `weighed` and `examples`, one per cell.
     """
@@ -92,7 +92,7 @@ def summarise(
         # The plan promises fairness.csv before groups are guessed. With none, write it empty.
         promised = {"fairness": pd.DataFrame(columns=FAIRNESS_COLUMNS)} | published
         (for_people := folder / PUBLIC / "tables").mkdir(parents=True)
-        for name in tables:
+        for name in tables or published:
             (for_people / f"{name}.csv").write_bytes(as_csv(promised[name]))
         if choices := stacked("choice"):
             with_picks(pd.concat(choices), stacked("picks")).to_parquet(folder / "choice.parquet")

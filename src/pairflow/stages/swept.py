@@ -13,10 +13,8 @@ from typing import Any
 import pandas as pd
 
 from pairflow.base.files import read_json
-from pairflow.base.slugs import table_name
 from pairflow.data.crowd import load_crowd
 from pairflow.data.labels import Classes
-from pairflow.data.tables import load_table
 from pairflow.sampling.references import references_of
 from pairflow.scoring.datasets import study_intervals
 from pairflow.scoring.predictions import spread, tests_of
@@ -95,14 +93,9 @@ def _of_the_chosen(
         if chosen.get(run["replicate"]) == member
     ]
     tests, weighed = tests_of(predictions, inputs.datasets), inputs.weighed[first["weighed"]]
-    tables = {
-        (dataset, replicate): load_table(weighed / "references" / table_name(dataset, replicate))
-        for dataset, of_dataset in tests.items()
-        for replicate in dict.fromkeys(replicate for replicate, _ in of_dataset)
-    }
     crowd = load_crowd(inputs.ingested[first["task"]]) if inputs.ingested else None
     classes = Classes(**read_json(weighed / "record.json")["classes"])
-    found = study_intervals(tests, *references_of(weighed, tables, crowd), classes, inputs.copies)
+    found = study_intervals(tests, *references_of(weighed, tests, crowd), classes, inputs.copies)
     yield "intervals", found.assign(beta=first["beta"])
     yield "spread", spread([run for run in runs if run["dataset"] in tests], tests)
     for name in ("metrics", "fairness", "picks"):

@@ -25,7 +25,6 @@ from pairflow.sampling.replicates import (
     matched,
     observed,
     original_shares,
-    population_weights,
     rated_totals,
     shares_by_item,
     simulated,
@@ -37,6 +36,7 @@ from pairflow.weighting.adjusting import adjust_pool
 from pairflow.weighting.few_people import warn_of_thin_levels
 from pairflow.weighting.labelling import with_class_columns
 from pairflow.weighting.rates import Panel
+from pairflow.weighting.weights import weights_of
 
 FEW_TEST_ITEMS = 100
 MAX_HEADS = 64
@@ -81,8 +81,7 @@ def weigh(
                 if crowd:
                     whole = observed(crowd, split, weighting, task, replicate)
                 else:
-                    names = task, replicate, beta or 0.0
-                    whole = simulated(annotated, p, split, types, *names)
+                    whole = simulated(annotated, p, split, types, task, replicate, beta or 0.0)
             asked = _asked(split, whole.items)
             save_table(folder / "asked" / table_name("items", replicate), asked)
             if whole.rows is not None:
@@ -93,7 +92,7 @@ def weigh(
                 sample = drawn
                 if dataset.adjust:
                     sample = weighable.where(weighable.pool.stands_for_someone)
-                try:
+                with errors_headed(f"In the training items of dataset {name!r}, {where}"):
                     rows, mass, diagnostics = _adjust(sample, dataset, weighting, notes)
                     taught = class_totals(sample.rows, mass * (sample.rows["split"] == "train"))
                     if dataset.recalibrate:
@@ -106,10 +105,6 @@ def weigh(
                         }
                         if crowd:
                             warn_of_thin_levels(Panel.of(weighable.rows, weighable.pool), notes)
-                except InputError as error:
-                    raise InputError(
-                        f"In the training items of dataset {name!r}, {where}: {error}"
-                    ) from None
                 save_table(folder / file, rows)
                 _save_references(folder, file, whole, drawn, None if crowd else mass)
                 record["constants"][file] = (taught.sum(axis=0) / taught.sum()).tolist()
@@ -159,18 +154,15 @@ def _save_references(
     rows = sample.rows
     if mass is None:
         save_table(folder / "pools" / file, rows.loc[rows["split"] == "test", ["row", "split"]])
-    parts = [("references", "test", whole.references), ("dev", "dev", whole.dev_references)]
-    for name, split, shared in parts:
+    for name, split in [("references", "test"), ("dev", "dev")]:
         if mass is None:
             totals = rated_totals(sample, [split], as_population=False)
         else:
             totals = totals_by_item(rows, mass, [split])
-        save_table(folder / name / file, _stacked(shared | {"pool": shares_by_item(totals)}))
-
-
-def _stacked(references: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    names = np.repeat(list(references), [len(table) for table in references.values()])
-    return pd.concat(references.values()).reset_index().assign(reference=names)
+        tables = whole.references.get(split, {}) | {"pool": shares_by_item(totals)}
+        names = np.repeat(list(tables), [len(table) for table in tables.values()])
+        stacked = pd.concat(tables.values()).reset_index().assign(reference=names)
+        save_table(folder / name / file, stacked)
 
 
 def _totals(sample: Sample, weighting: Weighting, splits: list[str], is_real: bool) -> pd.DataFrame:
@@ -178,7 +170,9 @@ def _totals(sample: Sample, weighting: Weighting, splits: list[str], is_real: bo
         raise InputError("no dev annotation is left to recalibrate on. Match more levels.")
     if is_real:
         return rated_totals(sample, splits, as_population=True)
-    return totals_by_item(sample.rows, population_weights(sample.pool, weighting), splits)
+    # Trimmed weights would miss the population that they are to stand for.
+    weights = weights_of(sample.pool, weighting.model_copy(update={"trim": None}))
+    return totals_by_item(sample.rows, weights, splits)
 
 
 def _strata(pool: Pool) -> pd.Series:
