@@ -5,10 +5,9 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pairflow.base.errors import InputError
-from pairflow.data.arrays import Codes, Vector
+from pairflow.data.arrays import Codes, Mask, Vector
 
 Predictions = tuple[pd.Index, Vector, Vector | None]  # items, one-hot calls, and any probabilities
 
@@ -32,7 +31,7 @@ class Classes:
         return [f"p_{name}" for name in self.names]
 
     @property
-    def values(self) -> NDArray[np.float64]:
+    def values(self) -> Vector:
         """The classes' places on the scale: their names if rising numbers, else 1, 2, 3, …"""
         numbers = pd.to_numeric(pd.Series(self.names), errors="coerce").to_numpy(dtype=float)
         return numbers if (np.diff(numbers) > 0).all() else np.arange(1.0, len(self.names) + 1)
@@ -44,9 +43,7 @@ class Classes:
             )
 
 
-def class_totals(
-    rows: pd.DataFrame, weights: NDArray[np.float64] | None = None
-) -> NDArray[np.float64]:
+def class_totals(rows: pd.DataFrame, weights: Vector | None = None) -> Vector:
     """The weight of each class, a row per category of `item`, from the categorical `label`."""
     items, labels = rows["item"].array, rows["label"].array
     shape = len(items.categories), len(labels.categories)
@@ -60,7 +57,7 @@ def totals_of_codes(
     return np.bincount(places, weights, shape[0] * shape[1]).reshape(shape).astype(float)
 
 
-def majority(shares: NDArray[np.float64], ties: str) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+def majority(shares: Vector, ties: str) -> tuple[Codes, Mask]:
     """Each row's leading class, or −1 where a tie is dropped; and which rows are tied."""
     leads = np.isclose(shares, shares.max(axis=1, keepdims=True), rtol=0, atol=1e-9)
     tied = leads.sum(axis=1) > 1

@@ -5,9 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from pairflow.data.arrays import Codes, Vector
+from pairflow.data.arrays import Codes, Mask, Vector
 
 
 @dataclass(frozen=True)
@@ -18,13 +17,13 @@ class Pool:
     targets: dict[str, dict[str, float]]  # a level with no target keeps its share of the pool
     annotators: Codes
     base: Vector | None = None
-    counted: NDArray[np.bool_] | None = None  # the rows that weights are fitted to; None is all
+    counted: Mask | None = None  # the rows that weights are fitted to; None is all
     # In rates and scores: the weight of each row's item, or 0 for a row that they leave out.
     item_weights: Vector | None = None
     by_labels: bool = False  # an item's weight is multiplied by its number of labels
     has_ids: bool = True  # if not, each row was taken for another annotator
 
-    def where(self, keep: NDArray[np.bool_] | Codes) -> Self:
+    def where(self, keep: Mask | Codes) -> Self:
         by_row = {
             name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }
@@ -36,7 +35,7 @@ class Pool:
         return np.ones(len(self.annotators)) if self.item_weights is None else self.item_weights
 
     @property
-    def stands_for_someone(self) -> NDArray[np.bool_]:
+    def stands_for_someone(self) -> Mask:
         """False where a level has the target 0, as a missing one has by default."""
         stands = np.ones(len(self.strata), bool)
         for name, levels in self.strata.items():

@@ -67,13 +67,9 @@ class Reading(Strict):
         return as_columns(self.text)
 
     @model_validator(mode="after")
-    def _two_sides(self) -> Self:
+    def _no_contradiction(self) -> Self:
         if self.negative and not self.positive:
             raise ValueError("`negative` needs `positive`.")
-        return self
-
-    @model_validator(mode="after")
-    def _one_layout(self) -> Self:
         for rival in ("annotator", "annotator_from", "item_columns"):
             if self.annotator_columns and getattr(self, rival):
                 raise ValueError(f"`annotator_columns` contradicts `{rival}`. Keep one.")

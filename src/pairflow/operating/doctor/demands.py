@@ -22,14 +22,10 @@ class Demand:
     gpu: bool
     placement: Mapping[str, str]  # in the executor plugin's names for resources
     jobs: int
-    wanted_minutes: int
+    minutes: int
     most_minutes: int  # what the workflow cuts any request to
     memory_mb: int
     threads: int
-
-    @property
-    def minutes(self) -> int:
-        return min(self.wanted_minutes, self.most_minutes)
 
     @property
     def topic(self) -> str:
@@ -73,7 +69,7 @@ def _demand(
         gpu,
         placement,
         len(jobs),
-        numbers.get("runtime") or max(minutes(job.workload, device) for job in jobs),
+        numbers.get("runtime") or min(most, max(minutes(job.workload, device) for job in jobs)),
         numbers.get("runtime") or most,
         numbers.get("mem_mb") or max(memory_mb(job.workload, device) for job in jobs),
         1 if rule == "fit" else TRAINING_THREADS,

@@ -41,16 +41,15 @@ class NodeJob:
 
     def order(self) -> str:
         """What `workflow/scripts/doctor.py` reads."""
-        trials = []
-        for model, run in self.runs.items():
-            trials.append(
-                {
-                    "name": model,
-                    "recipe": self.plan.settings.recipes[model].model_dump(mode="json"),
-                    "table": run.unhashed_inputs[0].output / run.unhashed_arguments["table"],
-                    "encoder": (encoder := self.plan.data.encoders.get(model)) and encoder.output,
-                }
-            )
+        trials = [
+            {
+                "name": model,
+                "recipe": self.plan.settings.recipes[model].model_dump(mode="json"),
+                "table": run.unhashed_inputs[0].output / run.unhashed_arguments["table"],
+                "encoder": (encoder := self.plan.data.encoders.get(model)) and encoder.output,
+            }
+            for model, run in self.runs.items()
+        ]
         device = self.plan.settings.config.device
         return json.dumps({"device": device, "trials": trials}, default=str)
 

@@ -1,7 +1,7 @@
 """Compute the same thing in two ways. Each gap is relative, and infinite if a number is lost."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from pairflow.models.neural.checkup.trial import Trial, after_each_step
+from pairflow.models.neural.checkup.trial import Trial
 from pairflow.models.neural.loop import Tokens
 from pairflow.models.neural.packing import can_pack
 from pairflow.models.transformer import Classifier, padded_logits
@@ -103,19 +104,16 @@ def resuming_gap(trial: Trial, checkpoint: Path) -> float:
 def _weights_after(trial: Trial, *steps: int, **circumstances: Any) -> list[Tensor]:
     found, taken = [], 0
 
-    def note(optimizer: Optimizer) -> None:
+    def note(optimizer: Optimizer, *_: object) -> None:
         nonlocal taken
         taken += 1
         if taken in steps:
-            found.append(_flat(w for group in optimizer.param_groups for w in group["params"]))
+            weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+            found.append(torch.cat([weight.detach().flatten().cpu() for weight in weights]))
 
-    with after_each_step(note):
+    with register_optimizer_step_post_hook(note):
         trial.run_until(lambda _: taken == steps[-1], **circumstances)
     return found
-
-
-def _flat(tensors: Iterable[Tensor]) -> Tensor:
-    return torch.cat([tensor.detach().flatten().cpu() for tensor in tensors])
 
 
 def _mean_gap(found: Sequence[Tensor], expected: Sequence[Tensor]) -> float:

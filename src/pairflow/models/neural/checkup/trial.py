@@ -2,14 +2,13 @@
 
 import copy
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pandas as pd
 import torch
-from torch.optim import Optimizer
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from pairflow.models.base import Context, model_for
@@ -22,12 +21,6 @@ FEWEST_TIMED_STEPS, MOST_TIMED_STEPS, SECONDS_OF_TIMING = 5, 100, 10
 
 class Enough(Exception):
     """Ends a run from within."""
-
-
-@contextmanager
-def after_each_step(action: Callable[[Optimizer], None]) -> Iterator[None]:
-    with register_optimizer_step_post_hook(lambda optimizer, *_: action(optimizer)):
-        yield
 
 
 @dataclass(frozen=True)
@@ -49,13 +42,13 @@ class Trial:
         """The model, once `is_enough` holds for the number of steps taken."""
         model, steps = self.model(**circumstances), 0
 
-        def count(_: Optimizer) -> None:
+        def count(*_: object) -> None:
             nonlocal steps
             steps += 1
             if is_enough(steps):
                 raise Enough
 
-        with after_each_step(count), suppress(Enough):
+        with register_optimizer_step_post_hook(count), suppress(Enough):
             model.fit(self.rows, self.rows.head(DEV_ROWS))
         return model
 
