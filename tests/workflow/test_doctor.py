@@ -112,10 +112,10 @@ def test_a_fault_in_a_users_profile(site, login, changes, words):
     assert found.startswith("FAULT") and words in found
 
 
-def test_batches_take_the_profiles_resources_for_train(in_empty_folder):
-    given = ["train:mem_mb=9000", "train:runtime=30", "train_batch:runtime=90"]
+def test_a_rule_takes_only_its_own_resources_from_the_profile(in_empty_folder):
+    given = ["train:mem_mb=9000", "train:runtime=30", "fit:runtime=90"]
     profile = read_profile(own_profile(Path(), {"set-resources": given}))
-    assert profile.resources_of("train_batch") == {"mem_mb": "9000", "runtime": "90"}
+    assert profile.resources_of("train") == {"mem_mb": "9000", "runtime": "30"}
 
 
 @pytest.mark.parametrize("changes", [{}, {"sdm": ["apptainer"]}, {"use-singularity": True}])

@@ -69,7 +69,7 @@ def test_a_killed_local_start_goes_on_once_it_is_unlocked(finished):
 
 def test_a_deleted_run_comes_back_only_for_an_evaluation_that_runs_again(finished):
     shutil.rmtree(finished.results / "train/rude/all/0.3/tiny/skewed")
-    finished.set("recipes.loose", {"kind": "linear", "ngrams": 1})  # which `check` has to vet
+    finished.set("recipes.loose", {"kind": "linear", "ngrams": [1, 2]})  # which `check` has to vet
     assert "train" not in finished.snakemake("-n", "--config", "models=tiny,linear,loose").listed
     assert finished.snakemake("-n", "--forcerun", "evaluate").listed["train"] == 1
 

@@ -35,7 +35,7 @@ with one_message():
     if HAS_OWN_PYTHON and not (HOME / "src").exists():
         raise InputError("--sdm needs a clone of pairflow. Leave it out to use this install.")
     require_own_results(SETTINGS)
-    WIRING = Wiring(SETTINGS, python("stage.py"), force)
+    WIRING = Wiring(SETTINGS, python("stage.py"), force, is_cut)
     PLAN = WIRING.plan
 
 site.settings = CONFIG.slurm

@@ -13,6 +13,10 @@ def jobs_run_here():
     return not workflow.non_local_exec
 
 
+def is_cut():
+    return bool(workflow.dag_settings.until or workflow.dag_settings.omit_from)
+
+
 def force(marker):
     """Patch 1. Run the job that makes `marker`, even if all that depends on it exists."""
     workflow.dag.forcefiles.add(str(marker))

@@ -24,10 +24,17 @@ class Wiring:
     """Where a method takes `of`, that names a rule which has no wildcards to find its job by."""
 
     def __init__(
-        self, settings: Settings, program: Sequence[str], force: Callable[[Path], None]
+        self,
+        settings: Settings,
+        program: Sequence[str],
+        force: Callable[[Path], None],
+        is_cut: Callable[[], bool] = lambda: False,
     ) -> None:
-        """`program` starts a stage. `force` has Snakemake run the job of an existing marker."""
-        self.settings, self.program, self.force = settings, program, force
+        """`program` starts a stage, and `force` has Snakemake run the job of a marker.
+
+        `is_cut` says whether --until or --omit-from is given.
+        """
+        self.settings, self.program, self.force, self.is_cut = settings, program, force, is_cut
         self.data = DataJobs(settings)
         self._plans: dict[bool, Plan] = {}
         self._awaited: dict[str, list[Job]] = {}  # by the key of a job of the rule `trained`
@@ -71,22 +78,26 @@ class Wiring:
             job, check = self.job(wildcards, of), self.data.check
             finished = [str(run.output / "run.json") for run in job.waits_for if run.is_done()]
             missing = [run for run in job.waits_for if not run.is_done()]
+            due = dict.fromkeys(map(self.plan.job_for, missing))
             if check.is_done():
-                return finished + self.markers(map(self.plan.job_for, missing))
+                return finished + self.markers(due)
             # Snakemake would follow `check` with the deleted runs of a job that needs none.
             if job.is_done() and not any(run.pending for run in missing):
                 return finished
             # Once a checkpoint has run, Snakemake asks again for the inputs of those that read it.
-            return finished + self.markers([check, *map(self.plan.job_for, missing)])
+            return finished + self.markers([check, *due])
 
         return paths
 
     def markers(self, jobs: Iterable[Job]) -> list[str]:
-        """Snakemake takes any marker for a result, so the jobs of damaged results are forced."""
-        distinct = {job.marker: job for job in jobs}
-        for job in filter(Job.is_damaged, distinct.values()):
-            self.force(job.marker)
-        return list(map(str, distinct))
+        """Force the jobs that Snakemake would skip.
+
+        It takes any marker for a whole result, and past a checkpoint it forgets a cut's jobs.
+        """
+        for job in (jobs := list(jobs)):
+            if job.is_damaged() or (self.is_cut() and not job.is_done()):
+                self.force(job.marker)
+        return [str(job.marker) for job in jobs]
 
     def command(self, wildcards: Wildcards, of: str | None = None) -> StageCommand:
         job = self.job(wildcards, of)

@@ -54,7 +54,7 @@ def cost_of(plan: Plan, jobs: list[Job], runs: list[Job]) -> Cost:
     """`runs` are those that the `jobs` will train."""
     config = plan.settings.config
     training = [job for job in jobs if job.workload]
-    neural = [job for job in training if isinstance(job.workload[0][0], NeuralRecipe)]
+    neural = [job for job in training if job.rule == "train"]
     on_gpu = set(neural if config.device != "cpu" else [])
     on_cpu = set(training) - on_gpu
     local = [job.stage for job in jobs if not job.workload]

@@ -37,7 +37,7 @@ def warnings_of_mixed_runs(runs: list[Run]) -> Iterator[str]:
             each = listed(f"{count:,} with {value}" for value, count in values.items())
             yield (
                 f"The runs of {model} mix {what}: {each}. That alone can move their scores. "
-                "To make them all alike, train them again into another `results` folder."
+                "To make them all alike, delete some with `pairflow clean --runs`, and start again."
             )
 
 

@@ -82,8 +82,9 @@ class Job:
     @property
     def rule(self) -> str:
         """A batch of neural runs is a job of the rule `train`, and its stage is `fit`."""
-        is_neural = self.workload and isinstance(self.workload[0][0], NeuralRecipe)
-        return "train" if is_neural else self.stage
+        if not self.workload:
+            return self.stage
+        return "train" if isinstance(self.workload[0][0], NeuralRecipe) else "fit"
 
     @property
     def made_once(self) -> Sequence["Job"] | None:
