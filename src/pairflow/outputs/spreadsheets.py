@@ -6,13 +6,9 @@ import pandas as pd
 def as_csv(table: pd.DataFrame) -> bytes:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
     names = table.select_dtypes(exclude=["number", "bool", "boolean"]).astype("str")
-    formula = r"^(?!-\d+(?:\.\d+)?$)([=+\-@\t\r])"
-    safe = {key: _changed(column, formula) for key, column in names.items()}
+    safe = {key: cells.mask(_are_formulas(cells), "'" + cells) for key, cells in names.items()}
     return str(table.assign(**safe).to_csv(index=False, lineterminator="\n")).encode()
 
 
-def _changed(column: pd.Series, formula: str) -> pd.Series:
-    distinct = pd.Series(column.dropna().unique(), dtype=object)
-    return column.map(
-        dict(zip(distinct, distinct.str.replace(formula, r"'\1", regex=True), strict=True))
-    )
+def _are_formulas(cells: pd.Series) -> pd.Series:
+    return cells.str.match(r"[=+\-@\t\r]") & ~cells.str.fullmatch(r"-\d+(\.\d+)?")

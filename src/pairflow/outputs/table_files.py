@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,8 @@ JSON_LINES = {
     "double_precision": 15,
     "date_format": "iso",
 }
-Converter = tuple[pa.Schema, Callable[[pd.DataFrame], pa.Table]]
+Pieces = Iterable[pd.DataFrame]
+Storable = Callable[[pd.DataFrame], pd.DataFrame]  # makes a piece that Arrow can hold
 
 
 def require_writable(path: Path, inputs: list[Path]) -> None:
@@ -46,31 +47,21 @@ def require_writable(path: Path, inputs: list[Path]) -> None:
         raise InputError(f"--out {path} is one of the inputs. Choose another name.")
 
 
-def write_pieces(
-    path: Path, pieces: Iterable[pd.DataFrame], like: pd.DataFrame, notes: Notes
-) -> int:
+def write_pieces(path: Path, pieces: Pieces, like: pd.DataFrame, notes: Notes) -> int:
     """Returns the number of rows written. `like` has the pieces' columns and types."""
-    suffix, written = path.suffix.lower(), 0
+    suffix = path.suffix.lower()
     try:
-        with whole_file(path) as scratch, scratch.open("wb") as file, ExitStack() as stack:
-            if suffix == ".csv":
-                schema, as_table = _for_csv(like)
-                writer = stack.enter_context(pyarrow.csv.CSVWriter(file, schema))
-            elif suffix == ".parquet":
-                schema, as_table = _for_parquet(like, notes)
-                writer = stack.enter_context(pyarrow.parquet.ParquetWriter(file, schema))
-            # One piece is encoded while the next is made.
-            thread = stack.enter_context(ThreadPoolExecutor(1))
-            writing = thread.submit(lambda: None)
-            for piece in pieces:
-                written += len(piece)
-                if suffix == ".jsonl":
+        with whole_file(path) as scratch, scratch.open("wb") as file:
+            if suffix == ".jsonl":
+                written = 0
+                for piece in pieces:
                     file.write(_json_lines(piece).encode())
-                else:
-                    table = as_table(piece)
-                    writing.result()
-                    writing = thread.submit(writer.write_table, table)
-            writing.result()
+                    written += len(piece)
+                return written
+            if suffix == ".csv":
+                return _by_arrow(pyarrow.csv.CSVWriter, file, map(_for_csv, pieces), _for_csv(like))
+            like, storable = _for_parquet(like, notes)
+            return _by_arrow(pyarrow.parquet.ParquetWriter, file, map(storable, pieces), like)
     except UnicodeError:
         raise InputError(f"{path} cannot hold a column of bytes. Write .parquet.") from None
     except NO_ONE_TYPE as error:
@@ -80,23 +71,29 @@ def write_pieces(
     except OSError as error:
         cause = error.strerror or error
         raise InputError(f"Cannot write {path}: {cause}. Choose another --out.") from None
+
+
+def _by_arrow(kind: type, file: BinaryIO, pieces: Pieces, like: pd.DataFrame) -> int:
+    """One piece is encoded while the next is made."""
+    schema, written = pa.Schema.from_pandas(like, preserve_index=False).remove_metadata(), 0
+    with kind(file, schema) as writer, ThreadPoolExecutor(1) as thread:
+        writing = thread.submit(lambda: None)
+        for piece in pieces:
+            table = pa.Table.from_pandas(piece, schema, preserve_index=False, nthreads=1)
+            writing.result()
+            writing = thread.submit(writer.write_table, table)
+            written += len(piece)
+        writing.result()
     return written
 
 
 def _json_lines(rows: pd.DataFrame) -> str:
     rows, from_json = restored(rows)
-    exact = [name for name in rows if name in from_json or is_structured(rows[name])]
-    if not exact or rows.empty:
-        return str(rows.to_json(**JSON_LINES))
-
-    def members(name: str) -> list[str]:
-        if name in exact:  # pandas would round their floats
-            key, values = json_text(name), rows[name].tolist()
-            values = values if name in from_json else map(plain, values)
-            return [f"{key}:{json_text(value)}" for value in values]
-        return [line[1:-1] for line in rows[[name]].to_json(**JSON_LINES).split("\n")[:-1]]
-
-    return "".join(f"{{{','.join(row)}}}\n" for row in zip(*map(members, rows), strict=True))
+    if not from_json and not any(is_structured(rows[name]) for name in rows):
+        return str(rows.to_json(**JSON_LINES))  # much faster, but it would round nested floats
+    columns = [rows[name] if name in from_json else map(plain, rows[name]) for name in rows]
+    records = (dict(zip(rows, values, strict=True)) for values in zip(*columns, strict=True))
+    return "".join(json_text(record) + "\n" for record in records)
 
 
 def _cell_text(cell: object) -> str:
@@ -113,22 +110,12 @@ def _as_texts(rows: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     return rows.assign(**{name: texts(rows[name]) for name in names})
 
 
-def _converter(like: pd.DataFrame, storable: Callable[[pd.DataFrame], pd.DataFrame]) -> Converter:
-    schema = pa.Schema.from_pandas(like, preserve_index=False).remove_metadata()
-    return schema, lambda rows: pa.Table.from_pandas(
-        storable(rows), schema, preserve_index=False, nthreads=1
-    )
+def _for_csv(rows: pd.DataFrame) -> pd.DataFrame:
+    objects = (name for name in rows if rows[name].dtype == object or is_structured(rows[name]))
+    return _as_texts(rows, objects)
 
 
-def _for_csv(like: pd.DataFrame) -> Converter:
-    def storable(rows: pd.DataFrame) -> pd.DataFrame:
-        objects = (name for name in rows if rows[name].dtype == object or is_structured(rows[name]))
-        return _as_texts(rows, objects)
-
-    return _converter(storable(like), storable)
-
-
-def _for_parquet(like: pd.DataFrame, notes: Notes) -> Converter:
+def _for_parquet(like: pd.DataFrame, notes: Notes) -> tuple[pd.DataFrame, Storable]:
     """A column of JSON values that have no one type is written as text."""
     like, from_json = restored(like)
     blank = [name for name in from_json if like[name].isna().all()]
@@ -144,7 +131,7 @@ def _for_parquet(like: pd.DataFrame, notes: Notes) -> Converter:
         rows = restored(piece)[0].reindex(columns=like.columns)
         return _as_texts(rows, mixed)
 
-    return _converter(like, storable if from_json else lambda rows: rows)
+    return like, storable if from_json else lambda rows: rows
 
 
 def _fits_parquet(column: pd.Series) -> bool:
