@@ -16,6 +16,7 @@ from measuring import in_turns, measure_command, measure_python, publish, summar
 from pairflow.api.adjust import align
 from pairflow.base.notes import Notes
 from pairflow.inputs.annotations.reader import read_annotations
+from pairflow.inputs.matching.characteristics import Matching
 from pairflow.inputs.matching.population import margins_of, read_population
 from pairflow.inputs.matching.strata import stratify
 from pairflow.settings.options import Weighting
@@ -69,16 +70,14 @@ def export(part):
 def raking():
     """Both start from the same table of strings, and end with a weight per row."""
     rows, notes = export(0), Notes()
-    annotations = read_annotations([rows], Reading(), notes)
+    matching = Matching(read_annotations([rows], Reading(), notes), {}, [], Weighting())
     population = read_population("us-adults", Weighting(), notes)
-    margins = margins_of(population, list(POOL), rows, {}, [], notes)
+    margins = margins_of(population, list(POOL), matching, notes)
     percent = {
         m.index.names[0]: {cell[0]: 100 * share for cell, share in m.items()} for m in margins
     }
     calls = {
-        "rake_pairflow": lambda: weights_of(
-            stratify(annotations, margins, {}, [], Weighting(), notes)[1], Weighting()
-        ),
+        "rake_pairflow": lambda: weights_of(stratify(matching, margins, notes)[1], Weighting()),
         "rake_weightipy": lambda: weightipy.weight(
             rows[list(POOL)], weightipy.scheme_from_dict(percent)
         ),

@@ -63,7 +63,7 @@ def recalibrated(
     rows, classes = crowd.rows, crowd.classes
     with naming([predictions]):
         file = read_prediction_file(predictions, crowd, notes)
-        items, _, q = predictions_in(file, crowd, notes, strangers_are_expected=True)
+        items, _, q = predictions_in(file.values, crowd, notes, strangers_are_expected=True)
         if q is None:
             wanted = "`score`" if classes.binary else some(classes.columns)
             raise InputError(f"Only probabilities can be shifted. Give them as {wanted}.")

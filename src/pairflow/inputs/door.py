@@ -30,6 +30,7 @@ from pairflow.inputs.annotations.reader import (
 )
 from pairflow.inputs.annotations.split_proposal import propose_split
 from pairflow.inputs.annotations.subsets import chosen_items
+from pairflow.inputs.matching.characteristics import Matching
 from pairflow.inputs.matching.drafts import drafting
 from pairflow.inputs.matching.groups import Grouper
 from pairflow.inputs.matching.item_weights import BY_LABELS, item_weights_of
@@ -178,14 +179,14 @@ def _matched(
     annotations = read_annotations(
         inputs.annotations, reading, notes, inputs.annotators, inputs.items, split
     )
-    known = annotations.rows, recodes, reading.missing_values, notes
-    margins = margins_of(population, weighting.on, *known) if population else []
-    to_match = annotations, margins, recodes, reading.missing_values, weighting
-    with drafting(*to_match), naming(inputs.annotations):
-        annotations, pool = stratify(*to_match, notes, item_weights_of(annotations, reading))
+    matching = Matching(annotations, recodes, reading.missing_values, weighting)
+    margins = margins_of(population, weighting.on, matching, notes) if population else []
+    with drafting(matching, margins), naming(inputs.annotations):
+        item_weights = item_weights_of(annotations, reading)
+        annotations, pool = stratify(matching, margins, notes, item_weights)
     has_ids = bool(annotations.columns["annotator"])
     pool = replace(pool, by_labels=reading.item_weight == BY_LABELS, has_ids=has_ids)
-    grouper = Grouper(annotations, population, margins, recodes, reading.missing_values, weighting)
+    grouper = Grouper(annotations, recodes, reading.missing_values, weighting, population, margins)
     return annotations, pool, grouper
 
 

@@ -1,21 +1,23 @@
-"""Notice birth years and codes among ages, which would pass unseen into a band or a trend."""
+"""Ages that would pass unseen into a band: birth years, codes, and a population's children."""
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.inputs.annotations.classes import NUMBER
+from pairflow.base.prose import some
 from pairflow.inputs.annotations.columns import PEOPLE
-from pairflow.inputs.populations.spellings import Band, band
+from pairflow.inputs.matching.levels import ends_of
+from pairflow.inputs.populations.counts import ALL, flag
+from pairflow.inputs.populations.spellings import Band, band, in_whole_numbers
 from pairflow.inputs.tables.cells import column_key, value_key
 
 NAME = re.compile(
     rf"(({'|'.join(PEOPLE.split())})s?|answer|q\d+|whatisyour)?"
     r"age(group|band|bracket|range|cat(egory)?|\(?(in)?years\)?)?\??"
 )
-OLDEST = 120
+ADULT, OLDEST = 18, 120
 YOUNGEST_LIKELY, OLDEST_LIKELY = 10, 98  # of an annotator; 99 and 100 often mean "declined"
 BIRTH_YEARS = (1900, 2100)
 
@@ -26,9 +28,10 @@ def is_age(name: str) -> bool:
 
 def check_ages(variable: str, bands: Mapping[str, str | None], notes: Notes) -> None:
     """`bands` has the band, if any, of each answer that no level or recode names exactly."""
-    ages = {age: name for value, name in bands.items() if (age := _number(value)) is not None}
+    answers = [(ends_of(value), name) for value, name in bands.items()]
+    ages = {ends[0]: name for ends, name in answers if ends and ends[0] == ends[1]}
     # Bands such as `1990+` are not of ages in years, whatever their variable is called.
-    if any(_is_of_years(band(value_key(name))) for name in ages.values() if name):
+    if any(_is_of_years(ends_of(name)) for name in ages.values() if name):
         return
     impossible = sorted(age for age in ages if not 0 < age <= OLDEST)
     if banded := [age for age in impossible if ages[age]]:
@@ -49,13 +52,6 @@ def check_ages(variable: str, bands: Mapping[str, str | None], notes: Notes) -> 
         )
 
 
-def _number(value: str) -> float | None:
-    if NUMBER.fullmatch(key := value_key(value)):
-        return float(key)
-    ends = band(key)  # as of "30 years"
-    return ends[0] if ends and ends[0] == ends[1] else None
-
-
 def _is_of_years(ends: Band | None) -> bool:
     return any(BIRTH_YEARS[0] <= end < math.inf for end in ends or ())
 
@@ -68,3 +64,49 @@ def _way_out(numbers: list[float]) -> str:
     if any(BIRTH_YEARS[0] <= number <= BIRTH_YEARS[1] for number in numbers):
         return "Turn birth years into ages, or name each with --missing-value."
     return "Name each code for no answer with --missing-value."
+
+
+def _bands(levels: Iterable[str]) -> dict[str, Band]:
+    """Small numbers alone are codes for bands."""
+    bands = {level: ends for level in levels if (ends := band(value_key(level)))}
+    return {} if all(level.isdigit() and int(level) < ADULT for level in bands) else bands
+
+
+def _youngest(answers: Iterable[str]) -> float:
+    """The age from which annotators took part. One who is `under 30` is taken for an adult."""
+    starts = [
+        low
+        for low, high in map(in_whole_numbers, _bands(answers).values())
+        if low >= YOUNGEST_LIKELY or low < high < ADULT
+    ]
+    return min([*starts, ADULT])
+
+
+def refuse_hidden_children(
+    column: str, levels: Iterable[str], changes: Mapping[str, str], answers: Iterable[str]
+) -> None:
+    """For an age that is weighed on. Children in a level of their own are refused in weighing."""
+    youngest = _youngest(answers)
+
+    def is_hidden(level: str, low: float, high: float) -> bool:
+        if in_whole_numbers((low, high))[1] < youngest:
+            return changes.get(level, level) not in ("", level)
+        return 0 <= low < min(youngest, YOUNGEST_LIKELY) and changes.get(level) != ""
+
+    if hidden := [level for level, ends in _bands(levels).items() if is_hidden(level, *ends)]:
+        raise InputError(
+            f"Older annotators would stand for the children in its {column} {some(hidden)}. "
+            f"Leave those out with {flag(column, f'{youngest:g}+')}, or count them with "
+            f"{flag(column, ALL)}."
+        )
+
+
+def warn_of_children(levels: Iterable[str], changes: Mapping[str, str], notes: Notes) -> None:
+    """For an age that is summed over."""
+    if any(
+        in_whole_numbers(ends)[1] < ADULT and changes.get(level, level)
+        for level, ends in _bands(levels).items()
+    ):
+        notes.warnings.append(
+            "The population has people under 18. To leave them out, add --where age=18+."
+        )

@@ -1,7 +1,8 @@
 """Find an annotator characteristic among the columns, and give each annotation its level."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,14 +13,31 @@ from pairflow.base.prose import some
 from pairflow.data.crowd import MISSING, MULTIPLE
 from pairflow.inputs.annotations.classes import BINARY, NO_LABEL
 from pairflow.inputs.annotations.columns import PEOPLE
+from pairflow.inputs.annotations.reader import Annotations
 from pairflow.inputs.matching.ages import check_ages, is_age
 from pairflow.inputs.matching.levels import MISSING_CODES, Levels, choices_in
 from pairflow.inputs.matching.recodes import Recode
 from pairflow.inputs.platforms.questions import question_named
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
+from pairflow.settings.options import Weighting
 
 PREFIXES = ["", *PEOPLE.split(), "annotators"]
 OTHER_NAMES = {"sex": ["gender"], "gender": ["sex"], "race": ["ethnicitysimplified", "ethnicity"]}
+
+
+@dataclass(frozen=True)
+class Matching:
+    """Annotations, with the user's rules for matching their answers to levels."""
+
+    annotations: Annotations
+    recodes: Mapping[str, Recode]  # by the key of each variable
+    missing_values: Sequence[str]
+    weighting: Weighting
+
+    def recode_for(self, variable: str) -> Recode:
+        """A variable with none of its own is read from the column of its name, unchanged."""
+        recode = self.recodes.get(column_key(variable), Recode(variable, [variable]))
+        return replace(recode, variable=variable)
 
 
 def same_characteristic(first: str, second: str) -> bool:
@@ -33,25 +51,19 @@ def same_characteristic(first: str, second: str) -> bool:
     )
 
 
-def levels_of(
-    variable: str,
-    rows: pd.DataFrame,
-    levels: Levels,
-    recode: Recode | None,
-    missing_values: Sequence[str],
-    notes: Notes,
-) -> pd.Series:
-    """Per row: one of `levels`, MISSING, or else the value itself, in one spelling."""
-    values, are_boxes = answers_to(variable, rows, recode, notes)
-    recoded = recode.levels if recode else {}
-    sources, declined = Levels(recoded), set(map(value_key, missing_values))
+def levels_of(recode: Recode, names: Iterable[str], matching: Matching, notes: Notes) -> pd.Series:
+    """Per row: one of the levels `names`, MISSING, or else the value itself, in one spelling."""
+    variable, rows = recode.variable, matching.annotations.rows
+    values, are_boxes = answers_to(recode, rows, notes)
+    levels, sources = Levels(names), Levels(recode.levels)
+    declined = set(map(value_key, matching.missing_values))
     strays: dict[str, str] = {}
 
     def single(value: str) -> str | None:
         if value_key(value) in declined:
             return MISSING
         if (source := sources.find(value)) is not None:
-            value = recoded[source]
+            value = recode.levels[source]
             return levels.find(value) or (stray(value) if value else MISSING)
         return levels.find(value) or (MISSING if value_key(value) in MISSING_CODES else None)
 
@@ -72,7 +84,7 @@ def levels_of(
 
     counts = values.value_counts(sort=False)
     matched = {value: level(value) for value in counts.index}
-    if any(map(is_age, [variable, *(recode.columns if recode else [])])):
+    if any(map(is_age, [variable, *recode.columns])):
         bands = {
             value: sources.find(value) or levels.find(value)
             for value, found in matched.items()
@@ -98,9 +110,9 @@ def levels_of(
     return pd.Series(pd.Categorical(list(matched.values())).take(values.cat.codes), rows.index)
 
 
-def columns_of_variable(variable: str, rows: pd.DataFrame, recode: Recode | None) -> list[str]:
+def columns_of_variable(recode: Recode, rows: pd.DataFrame) -> list[str]:
     """The one column that a variable is read from, or its boxes."""
-    names = recode.columns if recode else [variable]
+    variable, names = recode.variable, recode.columns
     found = {tuple(columns) for name in set(names) if (columns := _columns(name, rows))}
     if len(found) > 1:
         raise InputError(f"The recode of {variable!r} reads more than one column. Keep to one.")
@@ -113,11 +125,9 @@ def columns_of_variable(variable: str, rows: pd.DataFrame, recode: Recode | None
     return list(found.pop())
 
 
-def answers_to(
-    variable: str, rows: pd.DataFrame, recode: Recode | None, notes: Notes
-) -> tuple[pd.Series, bool]:
+def answers_to(recode: Recode, rows: pd.DataFrame, notes: Notes) -> tuple[pd.Series, bool]:
     """Each row's answer, and whether it was read from boxes."""
-    columns = columns_of_variable(variable, rows, recode)
+    variable, columns = recode.variable, columns_of_variable(recode, rows)
     if len(columns) > 1:
         notes.remarks.append(f"{variable}: read the boxes {some(columns)}.")
         return _ticked(rows[columns]), True

@@ -4,7 +4,7 @@ Only the user can say whether `Mixed` is `other`, so the draft fills in no level
 The error carries the draft. Only the commands and a study write it to a file.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import pandas as pd
@@ -12,13 +12,15 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.crowd import MISSING
-from pairflow.inputs.annotations.reader import Annotations
-from pairflow.inputs.matching.characteristics import answers_to, columns_of_variable, levels_of
-from pairflow.inputs.matching.levels import Levels
+from pairflow.inputs.matching.characteristics import (
+    Matching,
+    answers_to,
+    columns_of_variable,
+    levels_of,
+)
 from pairflow.inputs.matching.margins import Margin
-from pairflow.inputs.matching.recodes import CHOICES, COLUMNS, UNFILLED, Recode
+from pairflow.inputs.matching.recodes import CHOICES, COLUMNS, UNFILLED
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
-from pairflow.settings.options import Weighting
 
 COUNT = "annotations"
 MOST_CHOICES = 30  # in one cell; each of the population's levels also has a row
@@ -29,25 +31,18 @@ class UnmatchedLevelsError(InputError):
 
 
 @contextmanager
-def drafting(
-    annotations: Annotations,
-    margins: Sequence[Margin],
-    recodes: Mapping[str, Recode],
-    missing_values: Sequence[str],
-    weighting: Weighting,
-) -> Iterator[None]:
+def drafting(matching: Matching, margins: Sequence[Margin]) -> Iterator[None]:
     """If matching fails, and some values have no level, the error carries a draft."""
     try:
         yield
     except InputError as error:
-        tables = {}
-        for margin in margins if weighting.unmatched == "error" else []:
+        tables, recodes = {}, matching.recodes
+        for margin in margins if matching.weighting.unmatched == "error" else []:
             for variable in margin.index.names:
-                levels, key = list(margin.index.unique(variable)), column_key(variable)
                 with suppress(InputError):  # as where the annotations lack that variable
-                    table = _rows(variable, levels, annotations, recodes.get(key), missing_values)
+                    table = _rows(variable, list(margin.index.unique(variable)), matching)
                     if (table["level"] == UNFILLED).any():
-                        tables[key] = table
+                        tables[column_key(variable)] = table
         if not tables:
             raise
         # The draft takes the place of the user's own file, so it keeps that file's other rows.
@@ -64,22 +59,16 @@ def drafting(
         raise unmatched from None
 
 
-def _rows(
-    variable: str,
-    levels: list[str],
-    annotations: Annotations,
-    recode: Recode | None,
-    missing_values: Sequence[str],
-) -> pd.DataFrame:
+def _rows(variable: str, levels: list[str], matching: Matching) -> pd.DataFrame:
     """A row per answer, open ones first; then the recode's other rows, and the other levels."""
-    rows = annotations.rows
-    column, *boxes = columns_of_variable(variable, rows, recode)
+    annotations, recode = matching.annotations, matching.recode_for(variable)
+    column, *boxes = columns_of_variable(recode, annotations.rows)
     if column == annotations.columns["annotator"]:
         raise InputError("A draft may be passed around, so it must list no ids.")
     if boxes:
-        column = recode.columns[0] if recode else variable
-    answers, _ = answers_to(variable, rows, recode, Notes())
-    found = levels_of(variable, rows, Levels(levels), recode, missing_values, Notes())
+        column = recode.columns[0]
+    answers, _ = answers_to(recode, annotations.rows, Notes())
+    found = levels_of(recode, levels, matching, Notes())
     pairs = pd.DataFrame({"source_level": answers, "level": found})
     by_key = pairs.groupby(per_value(answers, value_key).rename("key"), observed=True)
     table = by_key.first().astype("str").assign(**{COUNT: by_key.size(), CHOICES: ""})
@@ -87,10 +76,7 @@ def _rows(
     choices = "; ".join(levels[:MOST_CHOICES]) + "; …" * (len(levels) > MOST_CHOICES)
     table.loc[is_open, ["level", CHOICES]] = UNFILLED, choices
     table = table.replace({"level": {MISSING: ""}}).assign(variable=variable, source_column=column)
-    others = [
-        *(recode.rows if recode else []),
-        *((variable, column, name, name) for name in levels),
-    ]
+    others = [*recode.rows, *((variable, column, name, name) for name in levels)]
     rest = pd.DataFrame(others, columns=COLUMNS).assign(**{COUNT: 0})
     table = pd.concat([table.sort_values([CHOICES, COUNT], ascending=False), rest])
     return table[~table["source_level"].map(value_key).duplicated()][[*COLUMNS, COUNT, CHOICES]]

@@ -2,9 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,19 +20,17 @@ from pairflow.inputs.annotations.reader import Annotations
 from pairflow.inputs.matching.ages import OLDEST
 from pairflow.inputs.matching.characteristics import (
     PREFIXES,
+    Matching,
     columns_of_variable,
     levels_of,
     same_characteristic,
 )
 from pairflow.inputs.matching.drafts import drafting
-from pairflow.inputs.matching.levels import Levels
+from pairflow.inputs.matching.levels import ends_of
 from pairflow.inputs.matching.margins import Margin, summed
 from pairflow.inputs.matching.population import Population, margins_of
-from pairflow.inputs.matching.recodes import Recode
 from pairflow.inputs.matching.strata import count_changers, crossed, stratify
-from pairflow.inputs.populations.spellings import band
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
-from pairflow.settings.options import Weighting
 
 MAX_LEVELS, MOST_GUESSED_LEVELS = 120, 20
 STEADY_SHARE = 0.8  # of the annotators must give one value on all rows, for a column to be guessed
@@ -48,15 +45,11 @@ UNORDERED = re.compile(
 
 
 @dataclass(frozen=True)
-class Grouper:
+class Grouper(Matching):
     """Reads any characteristic from the raw rows, in the population's levels where it has some."""
 
-    annotations: Annotations
     population: Population | None
     margins: list[Margin]
-    recodes: dict[str, Recode]
-    missing_values: Sequence[str]
-    weighting: Weighting
 
     @property
     def population_variables(self) -> list[str]:
@@ -68,12 +61,8 @@ class Grouper:
         return self.population_variables or [recode.variable for recode in self.recodes.values()]
 
     def weighed_columns(self) -> list[str]:
-        rows, recodes = self.annotations.rows, self.recodes
-        return [
-            column
-            for name in self.population_variables
-            for column in columns_of_variable(name, rows, recodes.get(column_key(name)))
-        ]
+        rows, recodes = self.annotations.rows, map(self.recode_for, self.population_variables)
+        return [column for recode in recodes for column in columns_of_variable(recode, rows)]
 
     def grouped(
         self, crowd: Crowd, by: Sequence[str] | None, notes: Notes, also: Sequence[str] = ()
@@ -125,17 +114,16 @@ class Grouper:
             return replace(pool, strata=levels, targets={name: {} for name in levels})
         choices = self.weighting.model_dump(include={"missing", "unmatched"})
         keeping = {key: "keep" for key in choices if choices[key] == "drop"}
-        strata, targets, known = {}, {}, (self.recodes, self.missing_values)
+        lenient = replace(self, weighting=self.weighting.model_copy(update=keeping))
+        strata, targets = {}, {}
         for name in names:
-            said = Notes()
-            margins = margins_of(self.population, [name], self.annotations.rows, *known, said)
-            match = partial(stratify, self.annotations, margins, *known)
-            with drafting(self.annotations, margins, *known, self.weighting):
-                match(self.weighting, said)
+            margins = margins_of(self.population, [name], self, said := Notes())
+            with drafting(self, margins):
+                stratify(self, margins, said)
             notes.warnings += [
                 f"Where a dataset is weighed on {name}: {text}" for text in said.warnings
             ]
-            _, matched = match(self.weighting.model_copy(update=keeping), Notes())
+            _, matched = stratify(lenient, margins, Notes())
             ((found, targets[name]),) = matched.targets.items()
             strata[name] = matched.strata[found]
         return replace(pool, strata=pd.DataFrame(strata), targets=targets)
@@ -151,26 +139,16 @@ class Grouper:
             )
         if any(_names_people(part, self.annotations.tidy["annotator"]) for part in parts):
             raise InputError(f"{name!r} holds the annotators' ids. Choose a characteristic.")
-        by_size = sorted(found, key=lambda level: _ends(level) or (math.inf, 0))
+        by_size = sorted(found, key=lambda level: ends_of(level) or (math.inf, 0))
         order = [*self._target(name), *by_size, *levels.cat.categories]
         return levels.cat.set_categories(list(dict.fromkeys(order)))
 
     def _target(self, name: str) -> dict[str, float]:
         """The population's shares, if one of its margins has every part of `name`."""
         for margin in self.margins:
-            wanted = [
-                next(
-                    (
-                        variable
-                        for variable in margin.index.names
-                        if same_characteristic(part, variable)
-                    ),
-                    None,
-                )
-                for part in self._parts(name)
-            ]
+            wanted = [_alike(part, margin.index.names) for part in self._parts(name)]
             if all(wanted):
-                shares = summed(margin, list(map(str, wanted)))
+                shares = summed(margin, wanted)
                 return {":".join(cell): float(share) for cell, share in shares.items()}
         return {}
 
@@ -178,15 +156,14 @@ class Grouper:
         """Each annotation's value as it was given, not merged into the population's bands."""
         if len(self._parts(name)) > 1 or UNORDERED.search(column_key(name)):
             return None
-        recode = self.recodes.get(column_key(name))
-        if recode and same_characteristic(name, recode.columns[0]):
+        recode = self.recode_for(name)
+        if same_characteristic(name, recode.columns[0]):
             # Apply recodes to numbers, but not those to bands, which would blur the trend.
             exact = {old: new for old, new in recode.levels.items() if _is_number(new) or not new}
             recode = replace(recode, levels=exact)
-        rows, missing = self.annotations.rows, self.missing_values
-        levels = levels_of(name, rows, Levels([]), recode, missing, Notes())
+        levels = levels_of(recode, [], self, Notes())
         known = levels.cat.categories.difference([MISSING])
-        ends = {level: bounds for level in known if (bounds := _ends(level))}
+        ends = {level: bounds for level in known if (bounds := ends_of(level))}
         if len(ends) < 3 or levels.isin(ends).sum() < NUMERIC_SHARE * levels.isin(known).sum():
             return None
         if odd := known.difference(list(ends)).tolist():
@@ -208,15 +185,15 @@ class Grouper:
         return [name] if whole else [part.strip() for part in name.split(":")]
 
     def _part(self, name: str, notes: Notes) -> pd.Series:
-        recodes, target = self.recodes, self._target(name)
-        alike = (
-            candidate
-            for candidate in recodes.values()
-            if same_characteristic(name, candidate.variable)
-        )
-        recode = recodes.get(column_key(name)) or (next(alike, None) if target else None)
-        rows, missing = self.annotations.rows, self.missing_values
-        return levels_of(name, rows, Levels(target), recode, missing, notes)
+        target = self._target(name)
+        if target and column_key(name) not in self.recodes:  # the recode of `sex` serves `gender`
+            name = _alike(name, (recode.variable for recode in self.recodes.values())) or name
+        return levels_of(self.recode_for(name), target, self, notes)
+
+
+def _alike(name: str, others: Iterable[str]) -> str:
+    """The first of `others` that means the same. Empty, if there is none."""
+    return next((other for other in others if same_characteristic(name, other)), "")
 
 
 def _names_people(levels: pd.Series, ids: pd.Series) -> bool:
@@ -226,13 +203,8 @@ def _names_people(levels: pd.Series, ids: pd.Series) -> bool:
     people = ids.cat.codes.groupby(levels).nunique().drop(MISSING, errors="ignore")
     is_personal = len(people) > FEW_ANNOTATORS and (people == 1).mean() > PERSONAL_SHARE
     return bool((id_codes == ids.cat.codes).mean() > 0.5) or (
-        is_personal and not all(map(_ends, people.index))
+        is_personal and not all(map(ends_of, people.index))
     )
-
-
-def _ends(level: str) -> tuple[float, float] | None:
-    key = value_key(level)
-    return (float(key), float(key)) if _is_number(key) else band(key)
 
 
 def _is_number(level: str) -> bool:
@@ -259,7 +231,7 @@ def _guessed_variables(annotations: Annotations, known: list[str]) -> list[str]:
             continue
         values = per_value(annotations.rows[name], value_key)
         answers = set(values.cat.categories) - NO_LABEL
-        if any(same_characteristic(usual, name) for usual in USUAL.split()):
+        if _alike(name, USUAL.split()):
             found += [name] * bool(answers)
         elif 0 < len(answers) <= min(MOST_GUESSED_LEVELS, people.nunique() - 1) and len(repeated):
             steady = values.cat.codes.groupby(people).nunique()[repeated] == 1
@@ -271,8 +243,7 @@ def _guessed_variables(annotations: Annotations, known: list[str]) -> list[str]:
     stems = pd.Series([_stem(name) for name in boxes], boxes, "str")
     of_boxes = (stem if (stems == stem).sum() > 1 else name for name, stem in stems.items())
     found += filter(is_demographic, of_boxes)
-    fresh = [name for name in found if not any(same_characteristic(name, other) for other in known)]
-    return list(dict.fromkeys(fresh))
+    return [name for name in dict.fromkeys(found) if not _alike(name, known)]
 
 
 def _stem(box: str) -> str:

@@ -1,14 +1,12 @@
 """What each item counts for in rates and scores, and which of its labels they use."""
 
 import numpy as np
-import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.data.arrays import Vector
 from pairflow.inputs.annotations.columns import require_column
 from pairflow.inputs.annotations.reader import Annotations
 from pairflow.inputs.tables.amounts import amounts_in
-from pairflow.inputs.tables.cells import per_value
 from pairflow.settings.reading import Reading
 
 BY_LABELS = "labels"
@@ -28,9 +26,8 @@ def item_weights_of(annotations: Annotations, reading: Reading) -> Vector:
 
 def _from_column(annotations: Annotations, name: str) -> Vector:
     rows, items = annotations.rows, annotations.tidy["item"]
-    cells = per_value(rows[require_column(rows, name, "--item-weight")])
-    numbers = amounts_in(cells.cat.categories.to_series(), f"the items' weights in {name!r}")
-    weights = pd.Series(numbers.to_numpy()[cells.cat.codes], items.index)
+    column = rows[require_column(rows, name, "--item-weight")]
+    weights = amounts_in(column, f"the items' weights in {name!r}")
     if (differs := weights != weights.groupby(items).transform("first")).any():
         raise InputError(
             f"Item {items[differs].iloc[0][:60]!r} has two weights in {name!r}. Give each item "

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from pairflow.inputs.populations.spellings import SEXES, band, in_whole_numbers
+from pairflow.inputs.annotations.classes import NUMBER
+from pairflow.inputs.populations.spellings import SEXES, Band, band, in_whole_numbers
 from pairflow.inputs.tables.cells import value_key
 
 MISSING_CODES = {
@@ -44,6 +45,12 @@ class Levels:
         return (
             self.numbers.get(in_whole_numbers(ends)) if ends[0] < ends[1] or not ends[0] else None
         )
+
+
+def ends_of(answer: str) -> Band | None:
+    """Of a band, or of a number, which may be negative."""
+    key = value_key(answer)
+    return (float(key), float(key)) if NUMBER.fullmatch(key) else band(key)
 
 
 def choices_in(value: str) -> list[str]:

@@ -35,42 +35,33 @@ def recode_of(variable: str, levels: Iterable[str], recodes: Mapping[str, Recode
     return None
 
 
-def recoded(levels: Iterable[str], recode: Recode | None) -> dict[str, str]:
+def recoded(levels: Iterable[str], recode: Recode, missing_values: Sequence[str]) -> dict[str, str]:
     """The levels that change. An empty result means that the level is dropped."""
-    if recode is None:
-        return {}
     sources, results = Levels(recode.levels), Levels(recode.levels.values())
-    return {
-        level: recode.levels[source]
-        for level in levels
-        if not results.named(level) and (source := sources.find(level))
-    }
-
-
-def declined(levels: Iterable[str], missing_values: Sequence[str]) -> dict[str, str]:
-    codes = Levels(missing_values)
-    return {level: "" for level in levels if codes.find(level)}
+    declined, changes = Levels(missing_values), {}
+    for level in levels:
+        if not results.named(level) and (source := sources.find(level)):
+            changes[level] = recode.levels[source]
+        elif declined.find(level):
+            changes[level] = ""
+    return changes
 
 
 def codes_among_ages(
-    changes: dict[str, str], recode: Recode | None, missing_values: Sequence[str]
+    changes: dict[str, str], recode: Recode, missing_values: Sequence[str]
 ) -> dict[str, str]:
     """A code such as 998 must not pass into the oldest band."""
-    named = Levels(recode.levels if recode else [])
-    codes = [
-        old
-        for old, new in changes.items()
-        if new and old.isdigit() and OLDEST < int(old) < 1000 and not named.named(old)
-    ]
-    dropped = declined(codes, missing_values)
-    for code in (code for code in codes if code not in dropped):
-        raise InputError(f"{code} is nobody's age. Leave it out with --missing-value {code}.")
+    named, declined, dropped = Levels(recode.levels), Levels(missing_values), {}
+    for old, new in changes.items():
+        if new and old.isdigit() and OLDEST < int(old) < 1000 and not named.named(old):
+            if not declined.find(old):
+                raise InputError(f"{old} is nobody's age. Leave it out with --missing-value {old}.")
+            dropped[old] = ""
     return dropped
 
 
-def into_bands(levels: Iterable[str], answers: Iterable[str]) -> dict[str, str]:
+def into_bands(levels: list[str], answers: Iterable[str]) -> dict[str, str]:
     """If the annotators answered in bands that hold several of `levels`, the band of each."""
-    levels = list(levels)
     known, bands = Levels(levels), {answer: band(value_key(answer)) for answer in answers}
     ends = sorted(in_whole_numbers(ends) for ends in bands.values() if ends)
     are_bands = all(low < high for low, high in ends) and all(

@@ -1,6 +1,6 @@
 """From a population's table to the margins that annotations are weighed to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -10,25 +10,22 @@ from pairflow.base.notes import Notes
 from pairflow.base.places import errors_headed
 from pairflow.base.prose import some
 from pairflow.data.crowd import MISSING
-from pairflow.inputs.matching.ages import is_age
-from pairflow.inputs.matching.characteristics import levels_of, same_characteristic
-from pairflow.inputs.matching.children import refuse_hidden_children, warn_of_children
-from pairflow.inputs.matching.levels import MISSING_CODES, Levels
+from pairflow.inputs.matching.ages import is_age, refuse_hidden_children, warn_of_children
+from pairflow.inputs.matching.characteristics import Matching, levels_of, same_characteristic
+from pairflow.inputs.matching.levels import MISSING_CODES
 from pairflow.inputs.matching.margins import Margin, reconciled, summed
 from pairflow.inputs.matching.merging import (
     codes_among_ages,
-    declined,
     into_bands,
     merged,
     recode_of,
     recoded,
 )
-from pairflow.inputs.matching.recodes import Recode
 from pairflow.inputs.populations.counts import Counts, fits, levels_in
 from pairflow.inputs.populations.grid import read_grids
 from pairflow.inputs.populations.headings import LABEL
 from pairflow.inputs.populations.partition import partition
-from pairflow.inputs.populations.population_file import Chosen, read_counts
+from pairflow.inputs.populations.population_file import read_counts
 from pairflow.inputs.populations.roles import key_of, plain_name, role_of
 from pairflow.inputs.populations.spellings import TOTAL, band
 from pairflow.inputs.populations.totals import without_totals
@@ -38,14 +35,13 @@ from pairflow.settings.options import Weighting
 from pairflow.settings.populations import named_population
 from pairflow.settings.validation import unknown
 
-FIRST_ROWS = 5_000
 NO_ANSWER = (MISSING_CODES - {"none"}) | {".", "refused", "don't know"}
 
 
 @dataclass(frozen=True)
 class Population:
     name: str
-    tables: list[Chosen]
+    tables: list[Counts]
 
 
 def read_population(source: Table, weighting: Weighting, notes: Notes) -> Population:
@@ -59,16 +55,11 @@ def read_population(source: Table, weighting: Weighting, notes: Notes) -> Popula
 
 
 def margins_of(
-    population: Population,
-    on: Sequence[str],
-    rows: pd.DataFrame,
-    recodes: Mapping[str, Recode],
-    missing_values: Sequence[str],
-    notes: Notes,
+    population: Population, on: Sequence[str], matching: Matching, notes: Notes
 ) -> list[Margin]:
-    """The margins that `on` names, or all, in levels that fit the annotations' `rows`."""
-    taken = {column_key(name) for table in population.tables for name in table.counts.cells}
-    sources = [_Source(table, rows, recodes, taken, missing_values) for table in population.tables]
+    """The margins that `on` names, or all, in levels that fit the annotations."""
+    taken = {column_key(name) for table in population.tables for name in table.cells}
+    sources = [_Source(table, matching, taken) for table in population.tables]
     said = Notes()
     with errors_headed(f"In the population {population.name}"):
         chosen = [_chosen(name, sources) for name in dict.fromkeys(on)]
@@ -76,11 +67,11 @@ def margins_of(
         weighed = {column for _, names in chosen for column in names}
         margins = [source.margin(names, weighed, said) for source, names in chosen]
         if all(len(margin) == 1 for margin in margins):
-            for (source, names), margin in zip(chosen, margins, strict=True):
-                source.refuse_one_level(names, margin.index[0])
+            for margin in margins:
+                _refuse_one_level(margin, matching)
     used = {column_key(name) for source in sources for name in source.names.values()}
     used |= {column_key(name) for margin in margins for name in margin.index.names}
-    if idle := [recode.variable for key, recode in recodes.items() if key not in used]:
+    if idle := [recode.variable for key, recode in matching.recodes.items() if key not in used]:
         notes.remarks.append(f"The recodes of {some(idle)} fit no variable of the population.")
     notes.remarks += dict.fromkeys(said.remarks)  # margins of one table say some things alike
     notes.warnings += dict.fromkeys(said.warnings)
@@ -90,58 +81,46 @@ def margins_of(
 class _Source:
     """One table of the population, with the variable that each of its columns stands for."""
 
-    def __init__(
-        self,
-        table: Chosen,
-        rows: pd.DataFrame,
-        recodes: Mapping[str, Recode],
-        taken: set[str],
-        missing_values: Sequence[str],
-    ) -> None:
-        self.table, self.rows, self.missing_values = table, rows, missing_values
-        self.first_rows, self.all_recodes = rows.head(FIRST_ROWS), recodes
-        self.names: dict[str, str] = {}
-        self.recodes: dict[str, Recode] = {}
-        for column, cells in table.counts.cells.items():
-            own = {column_key(column), column_key(plain_name(column))}
-            free = {key: recode for key, recode in recodes.items() if key not in taken - own}
-            levels = levels_in(cells[~fits(cells, TOTAL.fullmatch)])
-            plain = plain_name(column)
-            spellings = [column] if plain == column or self._is_in_pool(column) else [column, plain]
-            found = [recode for name in spellings if (recode := recode_of(name, levels, free))]
-            if found:
-                self.recodes[column] = found[0]
-            self.names[column] = found[0].variable if found else spellings[-1]
+    def __init__(self, table: Counts, matching: Matching, taken: set[str]) -> None:
+        self.table, self.matching = table, matching
+        self.names = {column: self._variable_of(column, taken) for column in table.cells}
+
+    def _variable_of(self, column: str, taken: set[str]) -> str:
+        """`taken` has the keys of all the population's columns, whose recodes are their own."""
+        plain, cells = plain_name(column), self.table.cells[column]
+        is_settled = plain == column or _answers(column, self.matching)
+        spellings = [column] if is_settled else [column, plain]
+        own, recodes = {column_key(column), column_key(plain)}, self.matching.recodes
+        free = {key: recode for key, recode in recodes.items() if key in own or key not in taken}
+        levels = [level for level in cells.unique() if not TOTAL.fullmatch(value_key(level))]
+        found = (recode.variable for name in spellings if (recode := recode_of(name, levels, free)))
+        return next(found, spellings[-1])
 
     def column_of(self, given: str) -> str | None:
         """The column that a name in --on means."""
         names = self.names
         found = [column for column in names if column_key(names[column]) == column_key(given)]
         for column, name in names.items():  # a recode may have renamed it
-            others = self.recodes[column].columns if column in self.recodes else []
-            spellings = [name, column, plain_name(column), *others]
+            spellings = [name, column, plain_name(column), *self.matching.recode_for(name).columns]
             found += [column] * any(same_characteristic(given, other) for other in spellings)
         return found[0] if found else None
 
     def all_variables(self) -> dict[str, str]:
         """Those that tell rows apart, and any other of a plain table that the annotations have."""
-        counts, found = self.table.counts, dict[str, str]()
+        counts, found = self.table, dict[str, str]()
         if counts.is_sample:
             raise InputError(
                 f"It is a survey sample. Choose from {some(self.names, 30)} with --on."
             )
         shared = [
             column
-            for column, name in self.names.items()
-            if (counts.is_plain or len(counts.cells[column].cat.categories) > 1)
-            and self._is_in_pool(name, self.recodes.get(column))
-            and (
-                counts.is_plain or role_of(counts.cells[column], False) in (None, "area", "country")
-            )
+            for column, cells in counts.cells.items()
+            if (counts.is_plain or _may_be_weighed(cells))
+            and _answers(self.names[column], self.matching)
         ]
-        key = list(self.names) if self.table.is_listed else key_of(counts.cells, shared)
+        key = list(self.names) if counts.is_listed else key_of(counts.cells, shared)
         for column in key:
-            is_variable = self.table.is_listed or not role_of(counts.cells[column], counts.is_plain)
+            is_variable = counts.is_listed or not role_of(counts.cells[column], counts.is_plain)
             if (is_variable or column in shared) and self.names[column] not in found.values():
                 found[column] = self.names[column]
         if not found:
@@ -150,18 +129,16 @@ class _Source:
 
     def margin(self, names: dict[str, str], weighed: set[str], notes: Notes) -> Margin:
         """`names` has the columns to weigh on, each with its variable; `weighed`, any margin's."""
-        counts, where, is_listed = self.table
-        if counts.is_sample:
-            counts = self._answered(list(names), notes)
+        counts = self._answered(list(names), notes) if self.table.is_sample else self.table
         summed_over = [column for column in counts.cells if column not in names]
         changes = {
-            column: self._changes_if_summed(levels_in(counts.cells[column]), column, weighed)
+            column: self._changes_if_summed(counts.cells[column], weighed)
             for column in ([] if counts.is_sample else summed_over)
         }
         for column in (column for column in changes if "" in changes[column].values()):
             counts = without_totals(counts, column)
-        used = list(counts.cells if is_listed else names)
-        cells, numbers = partition(counts, used, weighed, where, notes)
+        used = list(counts.cells if counts.is_listed else names)
+        cells, numbers = partition(counts, used, weighed, notes)
         cells = cells.astype("str")
         shares = summed((numbers / numbers.sum()).set_axis(pd.MultiIndex.from_frame(cells)))
         for column, variable in names.items():
@@ -171,18 +148,6 @@ class _Source:
         if any((changes := {column: changes[column] for column in cells}).values()):
             shares = merged(shares, changes, names, notes)
         return summed(shares, list(names)).rename_axis(list(names.values()))
-
-    def refuse_one_level(self, names: dict[str, str], cell: tuple[str, ...]) -> None:
-        """For a population of one `cell`, which may hide every difference among the annotators."""
-        for (column, variable), level in zip(names.items(), cell, strict=True):
-            if len(answers := self._as_answered(column, variable)) > 1:
-                known = Levels([level]), self._recode(column, variable), self.missing_values
-                if set(levels_of(variable, self.rows, *known, Notes())) <= {level, MISSING}:
-                    raise InputError(
-                        f"Its {variable} has the one level {level!r}, which holds the annotators' "
-                        f"{some(answers)} alike, so every weight would be the same. Give it finer "
-                        "levels, or choose other variables with --on."
-                    )
 
     def _check_children(
         self,
@@ -197,56 +162,31 @@ class _Source:
                 continue
             levels, of_age = levels_in(cells[column]), changes.get(column, {})
             if column in names:
-                refuse_hidden_children(
-                    column, levels, of_age, self._as_answered(column, names[column])
-                )
+                answers = _answers(names[column], self.matching, is_recoded=False)
+                refuse_hidden_children(column, levels, of_age, answers)
             else:
                 warn_of_children(levels, of_age, notes)
 
-    def _recode(self, column: str, variable: str) -> Recode | None:
-        return self.recodes.get(column) or self.all_recodes.get(column_key(variable))
-
-    def _as_answered(self, column: str, variable: str) -> list[str]:
-        """The annotators' answers, before a recode merges them."""
-        recode = self._recode(column, variable)
-        answers = self._answers(variable, recode and replace(recode, levels={}), self.rows)
-        return [answer for answer in answers if answer != MISSING]
-
-    def _changes_if_summed(
-        self, levels: list[str], column: str, weighed: set[str]
-    ) -> dict[str, str]:
+    def _changes_if_summed(self, cells: pd.Series, weighed: set[str]) -> dict[str, str]:
         """If no margin has the column, only its bands may be dropped, as children are."""
-        changes = recoded(levels, self.recodes.get(column))
-        if column in weighed:
-            return declined(set(levels) - changes.keys(), self.missing_values) | changes
+        recode = self.matching.recode_for(self.names[cells.name])
+        if cells.name in weighed:
+            return recoded(cells.unique(), recode, self.matching.missing_values)
+        changes = recoded(cells.unique(), recode, [])
         return {old: new for old, new in changes.items() if new or band(value_key(old))}
 
     def _changes(self, levels: list[str], column: str, variable: str) -> dict[str, str]:
-        recode = self._recode(column, variable)
-        changes = recoded(levels, recode)
-        changes = declined(set(levels) - changes.keys(), self.missing_values) | changes
+        recode, missing_values = self.matching.recode_for(variable), self.matching.missing_values
+        changes = recoded(levels, recode, missing_values)
         rest = [level for level in levels if level not in changes]
-        # The first rows tell whether it is worth a pass over all.
-        if into_bands(rest, self._answers(variable, recode, self.first_rows)):
-            changes |= into_bands(rest, self._answers(variable, recode, self.rows))
+        if any(band(value_key(level)) for level in rest):  # or a pass over all rows is wasted
+            changes |= into_bands(rest, _answers(variable, self.matching))
         if plain_name(column) == "age" or is_age(variable):
-            changes |= codes_among_ages(changes, recode, self.missing_values)
+            changes |= codes_among_ages(changes, recode, missing_values)
         return {level: changes[level] for level in levels if level in changes}
 
-    def _is_in_pool(self, variable: str, recode: Recode | None = None) -> bool:
-        return bool(self._answers(variable, recode, self.first_rows))
-
-    def _answers(self, variable: str, recode: Recode | None, rows: pd.DataFrame) -> list[str]:
-        """The annotators' levels. Empty, if the annotations lack that variable."""
-        try:
-            found = levels_of(variable, rows, Levels([]), recode, self.missing_values, Notes())
-        except InputError:
-            return []
-        return list(found.cat.categories)
-
     def _answered(self, columns: list[str], notes: Notes) -> Counts:
-        counts = self.table.counts
-        codes = NO_ANSWER | set(map(value_key, self.missing_values))
+        counts, codes = self.table, NO_ANSWER | set(map(value_key, self.matching.missing_values))
         blanks = [fits(counts.cells[column], codes.__contains__) for column in columns]
         if (is_blank := pd.concat(blanks, axis=1).any(axis=1)).any():
             notes.warnings.append(
@@ -254,6 +194,34 @@ class _Source:
                 f"who have no {' or '.join(columns)}."
             )
         return counts.rows(~is_blank)
+
+
+def _answers(variable: str, matching: Matching, is_recoded: bool = True) -> list[str]:
+    """The annotators' levels. Empty, if the annotations lack that variable."""
+    recode = matching.recode_for(variable)
+    recode = recode if is_recoded else replace(recode, levels={})
+    try:
+        return list(levels_of(recode, [], matching, Notes()).cat.categories)
+    except InputError:
+        return []
+
+
+def _refuse_one_level(margin: Margin, matching: Matching) -> None:
+    """A population of one cell may hide every difference among the annotators."""
+    for variable, level in zip(margin.index.names, margin.index[0], strict=True):
+        answers = sorted(set(_answers(variable, matching, is_recoded=False)) - {MISSING})
+        recode = matching.recode_for(variable)
+        if answers[1:] and set(levels_of(recode, [level], matching, Notes())) <= {level, MISSING}:
+            raise InputError(
+                f"Its {variable} has the one level {level!r}, which holds the annotators' "
+                f"{some(answers)} alike, so every weight would be the same. Give it finer "
+                "levels, or choose other variables with --on."
+            )
+
+
+def _may_be_weighed(column: pd.Series) -> bool:
+    """Of an office's table: not its years, its units, or what all its rows share."""
+    return len(column.cat.categories) > 1 and role_of(column, False) in (None, "area", "country")
 
 
 def _chosen(name: str, sources: list[_Source]) -> tuple[_Source, dict[str, str]]:
@@ -270,12 +238,7 @@ def _chosen(name: str, sources: list[_Source]) -> tuple[_Source, dict[str, str]]
         found = set(map(column_key, names.values()))
         if all(columns) and all(key in found for key in exact & set(map(column_key, parts))):
             return source, names
-    known = [
-        ":".join(source.names.values())
-        if source.table.is_listed
-        else ", ".join(source.names.values())
-        for source in sources
-    ]
+    known = [(":" if of.table.is_listed else ", ").join(of.names.values()) for of in sources]
     raise InputError(
         f"--on: {unknown('variable', name, known)} If one of these is {name!r} by another name, "
         "rename that column, or list both names under source_column in a --recode file."

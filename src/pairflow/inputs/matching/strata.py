@@ -13,38 +13,23 @@ from pairflow.data.crowd import MISSING
 from pairflow.data.pool import Pool, cells_of
 from pairflow.inputs.annotations.columns import require_column
 from pairflow.inputs.annotations.reader import Annotations
-from pairflow.inputs.matching.characteristics import levels_of
-from pairflow.inputs.matching.levels import Levels
+from pairflow.inputs.matching.characteristics import Matching, levels_of
 from pairflow.inputs.matching.margins import Margin
-from pairflow.inputs.matching.recodes import Recode
 from pairflow.inputs.tables.amounts import amounts_in
-from pairflow.inputs.tables.cells import column_key, per_value
 from pairflow.settings.options import Weighting
 
 
 def stratify(
-    annotations: Annotations,
-    margins: Sequence[Margin],
-    recodes: Mapping[str, Recode],
-    missing_values: Sequence[str],
-    weighting: Weighting,
-    notes: Notes,
-    item_weights: Vector | None = None,
+    matching: Matching, margins: Sequence[Margin], notes: Notes, item_weights: Vector | None = None
 ) -> tuple[Annotations, Pool]:
     """The annotations that are kept, and their pool."""
+    annotations, weighting = matching.annotations, matching.weighting
     strata, targets = pd.DataFrame(index=annotations.rows.index), {}
     keep = pd.Series(True, strata.index)
     for margin in margins:
         name = ":".join(margin.index.names)
         parts = [
-            levels_of(
-                variable,
-                annotations.rows,
-                Levels(margin.index.unique(variable)),
-                recodes.get(column_key(variable)),
-                missing_values,
-                notes,
-            )
+            levels_of(matching.recode_for(variable), margin.index.unique(variable), matching, notes)
             for variable in margin.index.names
         ]
         strata[name] = crossed(parts)
@@ -120,9 +105,8 @@ def count_changers(strata: pd.DataFrame, people: np.ndarray, notes: Notes) -> No
 def _base_weights(rows: pd.DataFrame, name: str | None) -> np.ndarray | None:
     if name is None:
         return None
-    cells = per_value(rows[require_column(rows, name, "--base-weight")])
     what = f"the base weights in {name!r}"
-    numbers = amounts_in(cells.cat.categories.to_series(), what).to_numpy()
+    numbers = amounts_in(rows[require_column(rows, name, "--base-weight")], what)
     if not numbers.all():
         raise InputError(f"Some of {what} are 0. Leave those rows out.")
-    return np.asarray(numbers[cells.cat.codes])
+    return np.asarray(numbers)

@@ -69,9 +69,9 @@ def find_body(grid: pd.DataFrame, amount: Amount, notes: Notes) -> Body:
 
 def numbers_over_words(cells: pd.Series) -> int:
     """How many more of the cells are numbers than words. Signs for no amount are neither."""
-    numbers = matches(cells, AMOUNT.pattern)
-    words = ~numbers & ~matches(cells, f"(?:{NO_AMOUNT.pattern})?")
-    return int(numbers.sum() - words.sum())
+    numbers = matches(cells, AMOUNT.pattern).sum()
+    words = len(cells) - numbers - matches(cells, f"|{NO_AMOUNT.pattern}").sum()
+    return int(numbers - words)
 
 
 def _with_amounts_at_the_right(grid: pd.DataFrame, named: set[str]) -> pd.DataFrame:

@@ -49,7 +49,7 @@ def column_meant(name: str, counts: Counts) -> str | None:
     return found[0] if found else None
 
 
-def by_column(where: Where, counts: Counts) -> Where:
+def _by_column(where: Where, counts: Counts) -> Where:
     found: Where = {}
     for given, values in where.items():
         name = given.removesuffix("!").strip()
@@ -61,6 +61,7 @@ def by_column(where: Where, counts: Counts) -> Where:
 
 def chosen_rows(counts: Counts, where: Where, notes: Notes) -> Counts:
     """Bands come last, since where the oldest band starts depends on the country and the year."""
+    where = _by_column(where, counts)
     ranges = {name: values for name, values in where.items() if _are_ranges(name, values, counts)}
     for name, values in where.items():
         if name not in ranges and values != [ALL]:
@@ -76,7 +77,7 @@ def chosen_rows(counts: Counts, where: Where, notes: Notes) -> Counts:
         counts = without_totals(counts, column := name.removesuffix("!"))
         keep = within(counts.cells[column], values, name.endswith("!"), notes)
         counts = _some_rows(counts, keep, name)
-    return counts
+    return replace(counts, where=where)
 
 
 def _some_rows(counts: Counts, keep: pd.Series, name: str) -> Counts:

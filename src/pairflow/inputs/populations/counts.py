@@ -3,12 +3,15 @@
 import re
 import shlex
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from pairflow.base.errors import InputError
 from pairflow.inputs.tables.cells import value_key
 
 Where = dict[str, list[str]]  # a column's name ends in `!` if the values are those to leave out
@@ -22,6 +25,8 @@ class Counts:
     # In pairflow's own layout, with `count` or `share`. Its author chose each row and column.
     is_plain: bool = False
     is_sample: bool = False  # a row per respondent, with a survey weight
+    is_listed: bool = False  # one `variable` of a list, so that all its columns are variables
+    where: Where = field(default_factory=dict)  # what chose its rows, by their own columns
 
     def rows(self, keep: pd.Series) -> Self:
         cells = {name: of[keep].cat.remove_unused_categories() for name, of in self.cells.items()}
@@ -36,14 +41,15 @@ def levels_in(column: pd.Series) -> list[str]:
 
 def fits(column: pd.Series, test: Callable[[str], object]) -> pd.Series:
     """Whether the `value_key` of each row's cell passes `test`."""
-    passes = np.array([bool(test(value_key(level))) for level in column.cat.categories], bool)
-    return pd.Series(passes[column.cat.codes], column.index)
+    passes = [bool(test(value_key(level))) for level in column.dtype.categories.tolist()]
+    return pd.Series(np.array(passes, bool)[column.array.codes], column.index)
 
 
 def matches(column: pd.Series, pattern: str) -> pd.Series:
     """Whether each row's whole cell fits `pattern`. Unlike `fits`, fast on a million amounts."""
-    passes = column.cat.categories.str.strip().str.fullmatch(pattern, case=False)
-    return pd.Series(np.asarray(passes, bool)[column.cat.codes], column.index)
+    texts = pc.utf8_trim_whitespace(pa.array(column.dtype.categories.array))
+    passes = pc.match_substring_regex(texts, f"^(?:{pattern})$", ignore_case=True)
+    return pd.Series(np.asarray(passes)[column.array.codes], column.index)
 
 
 def cell_numbers(cells: pd.DataFrame) -> pd.Series:
@@ -70,6 +76,19 @@ def distinct(names: Iterable[str]) -> list[str]:
 
 def side_by_side(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([left, right], axis=1).set_axis(distinct([*left, *right]), axis=1)
+
+
+def uncrossed(name: str, levels: pd.Series) -> pd.DataFrame:
+    """A column for each variable of a name such as `sex:age`, from levels such as `male:65+`."""
+    variables = [part.strip() for part in name.split(":")]
+    cells = [level.split(":") if len(variables) > 1 else [level] for level in levels]
+    if odd := [cell for cell in cells if len(cell) != len(variables)]:
+        raise InputError(
+            f"Each level of {name!r} needs a part per variable, unlike {':'.join(odd[0])!r}."
+        )
+    if len(set(variables)) < len(variables):
+        raise InputError(f"{name!r} crosses a variable with itself. Name each once.")
+    return pd.DataFrame(cells, levels.index, variables)
 
 
 def flag(column: str, value: str, is_excluded: bool = False) -> str:

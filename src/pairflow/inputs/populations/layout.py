@@ -10,8 +10,15 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations.columns import find_column, require_column
-from pairflow.inputs.populations.body import Body, numbers_over_words
-from pairflow.inputs.populations.counts import Counts, distinct, fits, matches, side_by_side
+from pairflow.inputs.populations.body import find_body, numbers_over_words
+from pairflow.inputs.populations.counts import (
+    Counts,
+    distinct,
+    fits,
+    matches,
+    side_by_side,
+    uncrossed,
+)
 from pairflow.inputs.populations.headings import LABEL, Path, described, facets_of, last_key
 from pairflow.inputs.populations.measures import NAMES_OF_AMOUNTS, PLAIN_AMOUNTS, WEIGHTS, is_share
 from pairflow.inputs.populations.offices import in_plain_words
@@ -26,7 +33,8 @@ MOST_COLUMNS_OF_A_TABLE = 5  # if it has weights and totals; more make it a surv
 FACETS = ["sex", "age", "year"]
 
 
-def laid_out(body: Body, amount: Amount, notes: Notes) -> Counts:
+def laid_out(grid: pd.DataFrame, amount: Amount, notes: Notes) -> Counts:
+    body = find_body(grid, amount, notes)
     names = distinct(" ".join(parts) or f"column {n + 1}" for n, parts in enumerate(body.headers))
     rows = body.rows.set_axis(names, axis=1)
     paths = {name: _path(parts) for name, parts in zip(names, body.headers, strict=True)}
@@ -76,11 +84,7 @@ def _columns_of_levels(rows: pd.DataFrame, amount: dict[str, str]) -> pd.DataFra
     named = pd.DataFrame([key.split(".", 1) for key in amount], columns, ["variable", "level"])
     if named["variable"].map(column_key).nunique() > 1:
         return named  # a list of levels, in which each variable is a margin
-    variables = named["variable"].iloc[0].split(":")
-    cells = [level.split(":") if len(variables) > 1 else [level] for level in named["level"]]
-    if any(len(cell) != len(variables) for cell in cells):
-        raise InputError("--amount needs a part per variable, as in sex:age.male:65+=COLUMN.")
-    return pd.DataFrame(cells, columns, distinct(variables))
+    return uncrossed(named["variable"].iloc[0], named["level"])
 
 
 def _figures(numeric: dict[str, Path]) -> list[str]:

@@ -49,15 +49,14 @@ def check_rivals(counts: Counts, numbers: pd.Series, what: str, notes: Notes) ->
 
 def _parsed(counts: Counts, name: str, what: str) -> tuple[pd.Series, bool]:
     cells = per_value(counts.amounts[name], _figure)
-    written = cells.cat.categories.to_series().loc[lambda texts: texts != ""]
+    written = cells[cells != ""]
     units = (
         [] if counts.is_plain else [of.iloc[0] for _, of in counts.cells.items() if _is_unit(of)]
     )
     are_shares = any(map(is_share, [name, *units]))
-    are_shares |= column_key(name) != "count" and written.str.contains("%").any()
+    are_shares |= column_key(name) != "count" and cells.cat.categories.str.contains("%").any()
     numbers = amounts_in(written, what, are_counts=not (are_shares or counts.is_sample))
-    values = numbers.reindex(cells.cat.categories).to_numpy()[cells.cat.codes]
-    return pd.Series(values, cells.index, name=name), are_shares
+    return numbers.reindex(cells.index).rename(name), are_shares
 
 
 def _is_unit(column: pd.Series) -> bool:

@@ -10,7 +10,6 @@ from pairflow.base.prose import counted, some
 from pairflow.inputs.populations.counts import (
     ALL,
     Counts,
-    Where,
     cell_numbers,
     determines,
     fits,
@@ -33,18 +32,12 @@ from pairflow.inputs.populations.overlaps import (
 )
 from pairflow.inputs.populations.roles import key_of, plain_name, require_one_of_each, role_of
 from pairflow.inputs.populations.spellings import PART_OF_ANOTHER, SEXES, UNKNOWN, band
-from pairflow.inputs.populations.totals import (
-    by_level,
-    counted_once,
-    named_totals,
-    sum_of_the_rest,
-    with_unnamed_totals,
-)
+from pairflow.inputs.populations.totals import counted_once, named_totals, with_unnamed_totals
 from pairflow.inputs.tables.cells import value_key
 
 
 def partition(
-    counts: Counts, used: list[str], weighed: set[str], where: Where, notes: Notes
+    counts: Counts, used: list[str], weighed: set[str], notes: Notes
 ) -> tuple[pd.DataFrame, pd.Series]:
     """Those rows' cells, in the columns that tell them apart, and their amounts.
 
@@ -60,12 +53,12 @@ def partition(
         else named_totals(counts.cells, key)
     )
     if not counts.is_plain:  # before its amounts, which may differ in form from unit to unit
-        require_one_of_each(counts, key, used, where)
+        require_one_of_each(counts, key, used)
     numbers, are_shares = numbers_of(counts, what)
     step = step_of(numbers)
     is_one_whole = are_shares and makes_a_whole(numbers[~totals.any(axis=1)].sum())
     if counts.is_plain and not is_one_whole:
-        require_one_of_each(counts, key, used, where)
+        require_one_of_each(counts, key, used)
     if may_hide_sums := not (counts.is_sample or is_one_whole):
         totals = with_unnamed_totals(totals, cells, used, numbers, step)
     keep = pd.Series(True, cells.index)
@@ -87,11 +80,11 @@ def partition(
                 f"Left out the population's {name} {some(levels_in(cells[name][is_subtotal]))}, "
                 "as a subtotal. If its parts are not in the table, rename it."
             )
-        column, is_listed = cells[name][rows], _is_listed(name, counts, where)
+        column, is_listed = cells[name][rows], _is_listed(name, counts)
         if role_of(column, counts.is_plain) in ("area", "country"):
             require_areas_apart(levels_in(column), name, is_listed)
         if not (is_listed or name in weighed or totals[name].any()):
-            _warn_of_unchecked_sum(name, by_level(column, numbers[rows], others[rows]), step, notes)
+            _warn_of_unchecked_sum(name, levels_in(column), notes)
 
     _compare_with_totals(cells[keep][used], totals[keep][used], numbers[keep], notes)
     keep &= ~totals[used].any(axis=1)
@@ -100,7 +93,7 @@ def partition(
     if not counts.is_sample:
         _check_repeats(cells[keep], counts.is_plain, notes)
     if are_shares:
-        is_a_part = any(not role_of(counts.cells[name.rstrip("!")], False) for name in where)
+        is_a_part = any(not role_of(counts.cells[name.rstrip("!")], False) for name in counts.where)
         _require_whole(counts.amounts[numbers.name], numbers[keep].sum(), what, is_a_part)
     elif not numbers[keep].any():
         raise InputError(f"The amounts of {what} sum to 0. Check --amount and --where.")
@@ -117,27 +110,20 @@ def _are_spare(column: pd.Series, numbers: pd.Series, others: pd.Series, step: f
     return is_spare | (fits(column, UNKNOWN.fullmatch) & numbers.isna())
 
 
-def _is_listed(name: str, counts: Counts, where: Where) -> bool:
+def _is_listed(name: str, counts: Counts) -> bool:
     """Whether --where lists the column's levels, by name or by their codes in another column."""
-    listed = [other for other in counts.cells if where.get(other, [ALL]) != [ALL]]
+    listed = [other for other in counts.cells if counts.where.get(other, [ALL]) != [ALL]]
     return any(determines(counts.cells[other], counts.cells[name]) for other in listed)
 
 
-def _warn_of_unchecked_sum(name: str, amounts: pd.DataFrame, step: float, notes: Notes) -> None:
+def _warn_of_unchecked_sum(name: str, levels: list[str], notes: Notes) -> None:
     """With no total, nothing shows whether levels overlap, unless they are sexes or ages."""
-    keys = [key for key in map(value_key, amounts.index) if not UNKNOWN.fullmatch(key)]
+    keys = [key for key in map(value_key, levels) if not UNKNOWN.fullmatch(key)]
     are_ages = plain_name(name) == "age" and all(map(band, keys))
     are_sexes = any(key in SEXES for key in keys) and plain_name(name) == "sex"
-    if len(keys) < 2 or are_ages:
-        return
-    if whole := sum_of_the_rest(amounts, step):
-        notes.remarks.append(
-            f"The population's {name} {whole[0]!r} equals the other levels together. If it is "
-            "their total, the population is half as large, with the same shares."
-        )
-    elif not are_sexes:
+    if len(keys) > 1 and not (are_ages or are_sexes):
         notes.warnings.append(
-            f"The population's {name} {some(amounts.index)} were added up, and no total shows "
+            f"The population's {name} {some(levels)} were added up, and no total shows "
             f"that they count nobody twice. Add a total, or list the levels to add up, as in "
             f"{flag(name, 'A,B')}."
         )

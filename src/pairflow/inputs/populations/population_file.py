@@ -1,7 +1,7 @@
 """Read a population's file: one joint table, or a table for each `variable` of a list of levels."""
 
+from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,9 +9,8 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations.columns import find_column
-from pairflow.inputs.populations.body import find_body
-from pairflow.inputs.populations.choice import by_column, chosen_rows, column_meant
-from pairflow.inputs.populations.counts import Counts, Where, flag
+from pairflow.inputs.populations.choice import chosen_rows, column_meant
+from pairflow.inputs.populations.counts import Counts, Where, flag, uncrossed
 from pairflow.inputs.populations.layout import laid_out
 from pairflow.inputs.populations.roles import require_one_of_each
 from pairflow.inputs.populations.spellings import TOTAL
@@ -19,73 +18,52 @@ from pairflow.inputs.tables.cells import column_key, per_value, value_key
 from pairflow.settings.row_choice import Amount
 
 
-class Chosen(NamedTuple):
-    counts: Counts
-    where: Where  # what chose its rows, by their own columns
-    is_listed: bool  # one `variable` of a list, so that all its columns are variables
-
-
 def read_counts(
     grids: dict[str, pd.DataFrame], amount: Amount, where: Where, notes: Notes
-) -> list[Chosen]:
+) -> list[Counts]:
     where = dict(where)
-    counts = _of_one_sheet(grids, amount, where.pop("sheet", []) if "" not in grids else [], notes)
+    sheet = "" if "" in grids else _sheet_of(grids, amount, where.pop("sheet", []))
+    if len(grids) > 1:
+        notes.remarks.append(f"Read the population's sheet {sheet!r}.")
+    counts = laid_out(grids[sheet], amount, notes)
     variable, level = find_column(counts.cells, "variable"), find_column(counts.cells, "level")
     if variable and level:
         return _listed(counts, variable, level, where, notes)
-    where = by_column(where, counts)
-    return [Chosen(_in_one_spelling(chosen_rows(counts, where, notes)), where, False)]
+    return [_in_one_spelling(chosen_rows(counts, where, notes))]
 
 
-def _of_one_sheet(
-    grids: dict[str, pd.DataFrame], amount: Amount, wanted: list[str], notes: Notes
-) -> Counts:
-    names = [
-        name for name in grids if not wanted or [value_key(name)] == list(map(value_key, wanted))
-    ]
-    if not names:
+def _sheet_of(grids: dict[str, pd.DataFrame], amount: Amount, wanted: list[str]) -> str:
+    """The one that is wanted, or that holds a table. If none does, the largest will say why."""
+    keys = list(map(value_key, wanted))
+    if not (names := [name for name in grids if keys in ([], [value_key(name)])]):
         raise InputError(f"--where sheet: name one of {some(grids, 30)}.")
-    found, errors = {}, []
-    for name in names:
-        try:
-            said = Notes()
-            found[name] = laid_out(find_body(grids[name], amount, said), amount, said), said
-        except InputError as error:
-            errors.append((grids[name].size, error))
-    if not found:
-        raise max(errors, key=lambda failure: failure[0])[1]
-    names = [name for name, (counts, _) in found.items() if counts.is_plain] or list(found)
-    if len(names) > 1:
+    tables = {}
+    for name in names if len(names) > 1 else []:
+        with suppress(InputError):
+            tables[name] = laid_out(grids[name], amount, Notes())
+    found = [name for name, counts in tables.items() if counts.is_plain] or list(tables)
+    if len(found) > 1:
         raise InputError(
-            f"The sheets {some(names, 30)} each hold a table. "
-            f"Choose one, as {flag('sheet', names[0])} does."
+            f"The sheets {some(found, 30)} each hold a table. "
+            f"Choose one, as {flag('sheet', found[0])} does."
         )
-    counts, said = found[names[0]]
-    if len(grids) > 1:
-        notes.remarks.append(f"Read the population's sheet {names[0]!r}.")
-    notes.remarks += said.remarks
-    notes.warnings += said.warnings
-    return counts
+    return found[0] if found else max(names, key=lambda name: grids[name].size)
 
 
-def _listed(counts: Counts, variable: str, level: str, where: Where, notes: Notes) -> list[Chosen]:
-    of_file = {name: of for name, of in where.items() if column_meant(name.rstrip("!"), counts)}
-    counts = chosen_rows(counts, by_column(of_file, counts), notes)
+def _listed(counts: Counts, variable: str, level: str, where: Where, notes: Notes) -> list[Counts]:
+    of_file = _about(counts, where)
+    of_variables = {name: values for name, values in where.items() if name not in of_file}
+    counts = chosen_rows(counts, of_file, notes)
     names = counts.cells[variable].astype("str")
     names = names.where(names != "").ffill().fillna("")  # merged cells
-    found, unused = [], where.keys() - of_file.keys()
+    found, unused = [], set(of_variables)
     for _, rows in names.groupby(names.map(column_key), sort=False):
         if TOTAL.fullmatch(value_key(name := rows.iloc[0])):
             continue
         margin = _margin(counts.rows(names.index.isin(rows.index)), name, variable, level)
-        own = {
-            key: where[key]
-            for key in where.keys() - of_file.keys()
-            if column_meant(key.rstrip("!"), margin)
-        }
+        own = _about(margin, of_variables)
         unused -= own.keys()
-        own = by_column(own, margin)
-        found.append(Chosen(_in_one_spelling(chosen_rows(margin, own, notes)), own, True))
+        found.append(_in_one_spelling(chosen_rows(margin, own, notes)))
     if unused or not found:
         known = some(dict.fromkeys([*names, *counts.cells]), 30)
         raise InputError(f"It has no {some(unused) or 'variable'} to choose rows by, only {known}.")
@@ -94,31 +72,29 @@ def _listed(counts: Counts, variable: str, level: str, where: Where, notes: Note
     return found
 
 
+def _about(counts: Counts, where: Where) -> Where:
+    return {name: of for name, of in where.items() if column_meant(name.rstrip("!"), counts)}
+
+
 def _margin(counts: Counts, name: str, variable: str, level: str) -> Counts:
     levels = counts.cells[level].astype("str")
     twice = levels[levels.map(value_key).duplicated()]
     others = list(counts.cells) if twice.size else []
-    require_one_of_each(replace(counts, is_plain=twice.empty), others, [variable, level], {})
+    require_one_of_each(replace(counts, is_plain=twice.empty, where={}), others, [variable, level])
     if twice.size:
         raise InputError(
             f"The level {twice.iloc[0]!r} of {name!r} is listed twice. Keep one, or choose one "
             "with --where."
         )
-    variables = [part.strip() for part in name.split(":")]
-    cells = [cell.split(":") if len(variables) > 1 else [cell] for cell in levels]
-    if odd := [cell for cell in cells if len(cell) != len(variables)]:
-        raise InputError(
-            f"Each level of {name!r} needs a part per variable, unlike {':'.join(odd[0])!r}."
-        )
-    if len(set(variables)) < len(variables):
-        raise InputError(f"{name!r} crosses a variable with itself. Name each once.")
-    parts = pd.DataFrame(cells, levels.index, variables).apply(per_value)
-    return replace(counts, cells=parts, is_sample=False)
+    cells = uncrossed(name, levels).apply(per_value)
+    return replace(counts, cells=cells, is_sample=False, is_listed=True)
 
 
 def _in_one_spelling(counts: Counts) -> Counts:
     def respelt(column: pd.Series) -> pd.Series:
         first = {value_key(level): level for level in reversed(list(column.unique()))}
+        if len(first) == len(column.dtype.categories):
+            return column
         return per_value(column, lambda level: first[value_key(level)])
 
     return replace(counts, cells=counts.cells.apply(respelt))

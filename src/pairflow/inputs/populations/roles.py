@@ -2,16 +2,18 @@
 
 import re
 from functools import cache
+from itertools import accumulate
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.prose import some
+from pairflow.data.arrays import Codes
 from pairflow.inputs.populations.counts import (
     ALL,
     Counts,
-    Where,
     cell_numbers,
     determines,
     fits,
@@ -107,14 +109,24 @@ def key_of(cells: pd.DataFrame, used: list[str]) -> list[str]:
         for name, column in cells.items()
         if name in used or (len(column.cat.categories) > 1 and not is_about_the_figures(name))
     ]
-    distinct = cell_numbers(cells[key]).max()
-    for name in sorted((name for name in key if name not in used), key=lambda n: _worth(cells[n])):
-        others = [other for other in key if other != name]
-        if cell_numbers(cells[others]).max() < distinct:
-            continue
-        if not _has_totals(cells[name]) or any(determines(cells[o], cells[name]) for o in others):
-            key = others
+    optional = sorted((name for name in key if name not in used), key=lambda n: _worth(cells[n]))
+    # The cells that the used columns tell apart, with ever more of the others, worthiest first.
+    codes = (cells[name].array.codes for name in reversed(optional))
+    *worthier, by_all = accumulate(codes, _crossed, initial=cell_numbers(cells[used]).to_numpy())
+    by_kept = np.zeros_like(by_all)
+    for name, by_later in zip(optional, reversed(worthier), strict=True):
+        column, others = cells[name], (cells[other] for other in key if other != name)
+        is_needed = _crossed(by_later, by_kept).max() < by_all.max()
+        if is_needed or (_has_totals(column) and not any(determines(o, column) for o in others)):
+            by_kept = _crossed(by_kept, column.array.codes)
+        else:
+            key.remove(name)
     return key
+
+
+def _crossed(cells: Codes, others: Codes) -> Codes:
+    """Like `cell_numbers`, of two columns of such numbers."""
+    return np.asarray(pd.factorize(cells * (int(others.max()) + 1) + others)[0])
 
 
 def _has_totals(column: pd.Series) -> bool:
@@ -132,7 +144,7 @@ def _worth(column: pd.Series) -> tuple[bool, bool, bool, int, bool]:
     return bool(is_checked), not is_numeric, is_filled, -len(column.cat.categories), not is_code
 
 
-def require_one_of_each(counts: Counts, key: list[str], used: list[str], where: Where) -> None:
+def require_one_of_each(counts: Counts, key: list[str], used: list[str]) -> None:
     """`key` has the columns that tell rows apart. Years and areas that --where lists add up."""
     cells, faults = counts.cells, dict[str, tuple[Role | None, list[str]]]()
     for name, column in cells.items():
@@ -150,7 +162,7 @@ def require_one_of_each(counts: Counts, key: list[str], used: list[str], where: 
             is_fault = role is not None and not adds_up
         else:
             is_fault = role in ("year", "unit") or is_breakdown
-        listed = [other for other in where if other in cells] * (role != "unit")
+        listed = [other for other in counts.where if other in cells] * (role != "unit")
         if is_fault and not any(determines(cells[other], column) for other in [*listed, *faults]):
             faults[name] = role, levels_in(column)
     if not faults:

@@ -43,7 +43,7 @@ def with_unnamed_totals(
     for name in cells:
         rest = ~totals[name]
         others = cell_numbers(cells[rest].drop(columns=name))
-        amounts = by_level(cells[name][rest], numbers[rest], others)
+        amounts = _by_level(cells[name][rest], numbers[rest], others)
         # Where the column is weighed on, a level that nobody is in will be refused anyway.
         is_summed = name not in used
         levels = amounts.index if rest.all() and (is_summed or plain_name(name) == "sex") else []
@@ -68,13 +68,13 @@ def without_totals(counts: Counts, name: str) -> Counts:
     is_total |= fits(column, lambda key: PERHAPS_TOTAL.fullmatch(key) and plain_name(name) == "age")
     if not is_total.any():
         numbers, _ = numbers_of(counts, repr(name))
-        amounts = by_level(column, numbers, cell_numbers(counts.cells[[]]))
+        amounts = _by_level(column, numbers, cell_numbers(counts.cells[[]]))
         is_total = column.isin(_equals_the_rest(name, amounts, step_of(numbers), True))
     return counts if is_total.all() else counts.rows(~is_total)
 
 
 def _equals_the_rest(name: str, amounts: pd.DataFrame, step: float, is_summed: bool) -> list[str]:
-    if not (found := sum_of_the_rest(amounts, step)):
+    if not (found := _sum_of_the_rest(amounts, step)):
         return []
     level, chance = found
     key = value_key(level)
@@ -144,7 +144,7 @@ def counted_once(
     return keep
 
 
-def by_level(column: pd.Series, numbers: pd.Series, cells: pd.Series) -> pd.DataFrame:
+def _by_level(column: pd.Series, numbers: pd.Series, cells: pd.Series) -> pd.DataFrame:
     """The amounts, with a row per level in the table's order, and a column per cell."""
     levels, names = pd.factorize(column)
     places, distinct = pd.factorize(cells)
@@ -155,10 +155,10 @@ def by_level(column: pd.Series, numbers: pd.Series, cells: pd.Series) -> pd.Data
     return pd.DataFrame(amounts, list(names))
 
 
-def sum_of_the_rest(amounts: pd.DataFrame, step: float) -> tuple[str, float] | None:
+def _sum_of_the_rest(amounts: pd.DataFrame, step: float) -> tuple[str, float] | None:
     """The level that equals all others together in each cell, and the chance of that by accident.
 
-    `amounts` is as `by_level` gives it. Round amounts add up by accident, as 50, 30 and 20 do.
+    `amounts` is as `_by_level` gives it. Round amounts add up by accident, as 50, 30 and 20 do.
     """
     if len(amounts) < 3:
         return None

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -44,8 +45,8 @@ def named_files(sources: Sequence[Table]) -> dict[str, Table]:
         for number, source in enumerate(sources, 1)
     ]
     stems = [path.name.removesuffix(".gz").rsplit(".", 1)[0] for path in paths]
-    ways = [stems, [path.name for path in paths]]
-    for depth in range(2, max((len(path.parts) for path in paths), default=0) + 1):
+    ways = [stems]
+    for depth in range(1, max((len(path.parts) for path in paths), default=0) + 1):
         ways.append(["/".join(path.parts[-depth:]) for path in paths])
     for names in ways:
         if len(set(names)) == len(names):
@@ -61,9 +62,9 @@ def read_judges(
     notes: Notes,
 ) -> dict[str, Predictions]:
     """`scales` are by model; that of "" is for all the others."""
-    _require_few(max(len(files), len(columns)))
-    found = list(_judges(files, columns, crowd, notes))
-    _require_few(len(found))
+    found = list(islice(_judges(files, columns, crowd, notes), MAX_MODELS + 1))
+    if len(found) > MAX_MODELS:
+        raise InputError(f"There are more models than the limit of {MAX_MODELS}. Score fewer.")
     counts = Counter(name for name, _, _ in found)
     judges = {
         f"{file}: {name}" if counts[name] > 1 and judge.column else name: judge
@@ -75,18 +76,13 @@ def read_judges(
     for name, judge in judges.items():
         with errors_headed(f"For the model {name!r}, in {judge.origin}"):
             values = _values(judge, scales.get(name, scales.get("")), crowd, said := Notes())
-            file = read.PredictionFile(judge.table, values.assign(item=judge.items))
+            values = values.assign(item=judge.items)
             if judge.origin == ANNOTATIONS:
-                file = _once_per_item(file)
-            models[name] = read.predictions_in(file, crowd, said)
+                values = _once_per_item(values)
+            models[name] = read.predictions_in(values, crowd, said)
         notes.remarks.append(f"{name}: {' '.join(said.remarks)}")
         notes.warnings += [f"{name}: {text}" for text in said.warnings]
     return models
-
-
-def _require_few(models: int) -> None:
-    if models > MAX_MODELS:
-        raise InputError(f"There are {models} models, and the limit is {MAX_MODELS}. Score fewer.")
 
 
 def _judges(
@@ -200,9 +196,7 @@ def _one_column(column: pd.Series, scale: Scale | None, crowd: Crowd, notes: Not
     return as_distributions(numbers, scale or usual_scale(numbers, notes), classes, notes)
 
 
-def _once_per_item(file: read.PredictionFile) -> read.PredictionFile:
+def _once_per_item(values: pd.DataFrame) -> pd.DataFrame:
     """A column of the annotations may be filled in on only one of an item's rows."""
-    values = file.values
     is_blank = values.isna().any(axis=1)
-    is_spare = is_blank & values["item"].isin(values["item"][~is_blank].unique())
-    return read.PredictionFile(file.table, values[~is_spare])
+    return values[~(is_blank & values["item"].isin(values["item"][~is_blank].unique()))]

@@ -33,7 +33,7 @@ class PredictionFile:
 
 
 def read_predictions(source: Table, crowd: Crowd, notes: Notes) -> Predictions:
-    return predictions_in(read_prediction_file(source, crowd, notes), crowd, notes)
+    return predictions_in(read_prediction_file(source, crowd, notes).values, crowd, notes)
 
 
 def read_prediction_file(source: Table, crowd: Crowd, notes: Notes) -> PredictionFile:
@@ -89,14 +89,11 @@ def usual_columns(table: pd.DataFrame, crowd: Crowd) -> pd.DataFrame:
 
 
 def predictions_in(
-    file: PredictionFile,
-    crowd: Crowd,
-    notes: Notes,
-    strangers_are_expected: bool = False,
+    values: pd.DataFrame, crowd: Crowd, notes: Notes, strangers_are_expected: bool = False
 ) -> Predictions:
-    """Those of the annotated items, one each."""
+    """Those of the annotated items, one each. `values` are as in a `PredictionFile`."""
     rated, classes = _rated(crowd), crowd.classes
-    found = file.values.drop_duplicates()
+    found = values.drop_duplicates()
     if strangers_are_expected:
         found = found[rated.get_indexer(found["item"]) >= 0]
     if (twice := found["item"][found["item"].duplicated()]).size:
@@ -177,8 +174,7 @@ def label_columns(table: pd.DataFrame, prefix: str, crowd: Crowd) -> dict[str, i
     """The class of each column `<prefix>_<label>`, if each label has one and is not its class."""
     codes = spellings(crowd)[1]
     columns = {find_column(table, f"{prefix}_{label}"): code for label, code in codes.items()}
-    is_binary = crowd.classes.binary
-    if not is_binary or None in columns or len(columns) < max(len(codes), 2):
+    if not crowd.classes.binary or None in columns or len(columns) < max(len(codes), 2):
         return {}
     return {} if codes == {"0": 0, "1": 1} else {str(name): code for name, code in columns.items()}
 
@@ -233,9 +229,7 @@ def spellings(crowd: Crowd) -> tuple[dict[str, int], dict[str, int]]:
     classes = crowd.classes
     codes = {value_key(class_name): code for code, class_name in enumerate(classes.names)}
     if classes.binary:
-        codes = {"negative": 0, "positive": 1} | {
-            word: int(digit) for word, digit in BINARY.items()
-        }
+        codes = {"negative": 0, "positive": 1} | {word: int(bit) for word, bit in BINARY.items()}
     written = per_value(crowd.rows["written"], value_key)
     return codes, crowd.rows["label"].cat.codes.groupby(written).first().to_dict()
 

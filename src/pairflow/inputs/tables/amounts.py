@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 from pairflow.base.errors import InputError
+from pairflow.inputs.tables.cells import per_value
 
 
-def amounts_in(cells: pd.Series, what: str, are_counts: bool = False) -> pd.Series:
+def amounts_in(column: pd.Series, what: str, are_counts: bool = False) -> pd.Series:
     """Numbers of 0 or more. `1,250` is refused where it could mean 1250 or 1.25."""
+    column = per_value(column)
+    cells = column.cat.categories.to_series()  # each distinct text is parsed once
     texts = cells.str.normalize("NFKC").str.replace(r"[\s'’%]", "", regex=True)
     # Before a decimal mark, the other mark can only group thousands.
     texts = texts.str.replace(re.compile(r",(?=\d{3}[\d,]*\.)|\.(?=\d{3}[\d.]*,)"), "", regex=True)
@@ -29,4 +32,4 @@ def amounts_in(cells: pd.Series, what: str, are_counts: bool = False) -> pd.Seri
     numbers = pd.to_numeric(texts.str.replace(",", "."), errors="coerce").astype(float)
     if (bad := cells[~(np.isfinite(numbers) & (numbers >= 0))]).size:
         raise InputError(f"In {what}, the amount {bad.iloc[0]!r} is not a number of 0 or more.")
-    return numbers
+    return pd.Series(numbers.to_numpy()[column.cat.codes], column.index)

@@ -3,11 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain, islice
-from typing import IO, Any, TextIO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
@@ -41,28 +41,22 @@ Pieces = Iterator[pd.DataFrame]  # chunks of one table; a column that a chunk la
 
 
 def read_delimited(
-    file: TextIO, known: Collection[str], habits: Habits, notes: Notes, about: str
+    file: IO[str], known: Collection[str], habits: Habits, notes: Notes, about: str
 ) -> Pieces:
     """`known` holds keys of columns that the header may name."""
-    csv.field_size_limit(MAX_CELL_CHARACTERS)
-    top = file.read(MAX_CELL_CHARACTERS)
-    file.seek(0)
 
-    def likeness(separator: str) -> tuple[int, int]:
-        rows = csv.reader(io.StringIO(top, newline=""), delimiter=separator)
+    def likeness(rows: Iterator[Row]) -> tuple[int, int]:
         return max((header_likeness(row, known) for row in top_rows(rows)), default=(0, 0))
 
-    separator = max(SEPARATORS, key=likeness)
-    padded = is_padded(top, separator)
-    quoting: Any = csv.QUOTE_NONE if separator == "\t" and _is_plain(file) else csv.QUOTE_MINIMAL
-    file.seek(0)
+    is_long = len(file.read(LONG_FILE)) == LONG_FILE
+    dialect = dialect_of(file, SEPARATORS, likeness)
+    separator = dialect["delimiter"]
     notes.remarks.append(f"{about}, separated by {separator!r}.")
-    dialect = {"delimiter": separator, "quoting": quoting, "skipinitialspace": padded}
     reader = csv.reader(lines_of(file), strict=True, **dialect)
     try:
         header, first = _header_of(reader, known, habits, notes)
-        is_usual = header.width > 1 and quoting == csv.QUOTE_MINIMAL and not padded
-        rest = _by_arrow(file, separator, header) if is_usual and len(top) >= LONG_FILE else []
+        is_usual = header.width > 1 and dialect == {"delimiter": separator}
+        rest = _by_arrow(file, separator, header) if is_usual and is_long else []
         yield from _pieces(chain(first, reader), header, habits, notes)
         yield from (_named(piece, header, notes) for piece in rest)
     except csv.Error as error:
@@ -80,17 +74,15 @@ def read_workbook(
 ) -> Pieces:
     """From the sheet that names the most known columns."""
     sheets = sheets_of(file)
-    hits = [
-        max((header_likeness(map(as_text, row), known)[0] for row in top), default=-1)
-        for top in (sheet.to_python(nrows=ROWS_ABOVE_HEADER + 1) for sheet in sheets)
-    ]
+    tops = (rows_of(sheet, ROWS_ABOVE_HEADER + 1) for sheet in sheets)
+    hits = [max((header_likeness(row, known)[0] for row in top), default=-1) for top in tops]
     best = [sheet for sheet, found in zip(sheets, hits, strict=True) if found == max(hits)]
     if len(best) > 1:
         raise InputError(
             f"the sheets {best[0].name!r} and {best[1].name!r} fit equally well. "
             "Save each that you need as a file of its own."
         )
-    rows = ([as_text(cell) for cell in row] for row in best[0].to_python())
+    rows = rows_of(best[0])
     notes.remarks.append(f"{about}: read the sheet {best[0].name!r}.")
     try:
         header, first = _header_of(rows, known, habits, notes)
@@ -107,12 +99,32 @@ def sheets_of(file: IO[bytes]) -> list[CalamineSheet]:
         raise InputError(f"it is no workbook that opens ({error}). {FORMATS}") from None
 
 
-def is_padded(top: str, separator: str) -> bool:
-    """Whether a space stands between each separator and the quote after it."""
-    return f'{separator} "' in top and f'{separator}"' not in top
+def rows_of(sheet: CalamineSheet, most: int | None = None) -> Iterator[Row]:
+    return ([as_text(cell) for cell in row] for row in sheet.to_python(nrows=most))
 
 
-def _is_plain(file: TextIO) -> bool:
+def dialect_of(
+    file: IO[str], separators: str, likeness: Callable[[Iterator[Row]], tuple[int, int]]
+) -> dict[str, Any]:
+    """For `csv.reader`: the separator that gives the likeliest top rows, and any odd quoting."""
+    csv.field_size_limit(MAX_CELL_CHARACTERS)
+    file.seek(0)
+    top = file.read(MAX_CELL_CHARACTERS)
+    separator = max(
+        separators,
+        key=lambda mark: likeness(csv.reader(io.StringIO(top, newline=""), delimiter=mark)),
+    )
+    dialect: dict[str, Any] = {"delimiter": separator}
+    if f'{separator} "' in top and f'{separator}"' not in top:
+        dialect["skipinitialspace"] = True
+    file.seek(0)
+    if separator == "\t" and _is_plain(file):
+        dialect["quoting"] = csv.QUOTE_NONE
+    file.seek(0)
+    return dialect
+
+
+def _is_plain(file: IO[str]) -> bool:
     """Whether each line is a whole row of tab-separated cells, some with unclosed quotes."""
     widths, stray_quotes = set(), False
     for line in filter(str.strip, lines_of(file)):
@@ -134,7 +146,7 @@ def _header_of(
     return habits.tall_header(filled) or find_header(top, known, notes)
 
 
-def _by_arrow(file: TextIO, separator: str, header: Header) -> list[pd.DataFrame]:
+def _by_arrow(file: IO[str], separator: str, header: Header) -> list[pd.DataFrame]:
     """The rest of `file`, far faster than by `csv`. If any row is irregular, nothing is read."""
     start, ends = file.tell(), f"{separator}\r\n"
     cell = rf'(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*|)'
@@ -161,7 +173,7 @@ def _by_arrow(file: TextIO, separator: str, header: Header) -> list[pd.DataFrame
     return []
 
 
-def _blocks(file: TextIO) -> Iterator[bytes]:
+def _blocks(file: IO[str]) -> Iterator[bytes]:
     """Whole lines that end outside quotes, unless stray quotes mislead the count."""
     while text := file.read(BLOCK) + next(lines_of(file), ""):
         lines = [b"\n", text.encode()]  # Arrow would drop a byte order mark at the very start

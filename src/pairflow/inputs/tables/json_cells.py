@@ -2,15 +2,14 @@
 
 import json
 import math
-from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from pairflow.inputs.tables.cells import as_text, per_value
-from pairflow.inputs.tables.flat_records import encodable
-from pairflow.inputs.tables.limits import MAX_CELL_CHARACTERS, MAX_NESTING, require_within
+from pairflow.inputs.tables.flat_records import Keys, Record, encodable, flattened
+from pairflow.inputs.tables.limits import MAX_CELL_CHARACTERS, require_within
 
 NESTED = (dict, list, tuple, np.ndarray)
 ABSENT = pd.NA  # the value of a key that a record lacks
@@ -26,19 +25,19 @@ class JsonCell(str):
     """A value's text. `keys` lead to it in its record, and joined by dots they name its column."""
 
     __slots__ = ("keys", "value")
-    keys: tuple[str, ...]
+    keys: Keys
     value: Any
 
-    def __new__(cls, value: Any, keys: tuple[str, ...]) -> Self:
+    def __new__(cls, value: Any, keys: Keys) -> Self:
         cell = super().__new__(cls, encodable(as_text(value)))
         require_within(len(cell), MAX_CELL_CHARACTERS, "characters in a cell")
         cell.keys, cell.value = keys, value
         return cell
 
 
-def table_of(records: list[dict[str, Any]]) -> pd.DataFrame:
-    """The table that `flattened` gives, but `restored` can undo it."""
-    table = pd.DataFrame([dict(_cells(record)) for record in records], dtype=object)
+def table_of(records: list[Record]) -> pd.DataFrame:
+    """A flat table that `restored` can undo."""
+    table = pd.DataFrame([flattened(record, JsonCell) for record in records], dtype=object)
     return pd.DataFrame({name: _filled(column) for name, column in table.items()})
 
 
@@ -49,20 +48,8 @@ def _filled(column: pd.Series) -> pd.Series:
     return pd.Series([cell if isinstance(cell, str) else absent for cell in column], dtype=object)
 
 
-def _keys_in(column: pd.Series) -> tuple[str, ...]:
+def _keys_in(column: pd.Series) -> Keys:
     return next((cell.keys for cell in column if isinstance(cell, JsonCell)), (column.name,))
-
-
-def _cells(record: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
-    require_within(len(above) + 1, MAX_NESTING, "levels of nesting")
-    for key, value in record.items():
-        keys = (*above, key)
-        if isinstance(value, dict) and value:
-            yield from _cells(value, keys)
-        elif type(value) is str and value and not above:
-            yield key, encodable(value)
-        else:
-            yield ".".join(keys), JsonCell(value, keys)
 
 
 def _types(column: pd.Series) -> set[type]:
@@ -97,7 +84,7 @@ def restored(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return pd.DataFrame(columns, copy=False), changed
 
 
-def _keys_of(name: str, table: pd.DataFrame) -> tuple[str, ...]:
+def _keys_of(name: str, table: pd.DataFrame) -> Keys:
     """A column stays flat if it was renamed, or if another has taken its object's name."""
     keys = _keys_in(table[name])
     if len(keys) == 1 or ".".join(keys).strip() != name:

@@ -1,10 +1,11 @@
 """JSON and JSON Lines: a list of records, a record per line, or records keyed by id."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable
 from functools import partial
 from itertools import chain, islice
-from typing import Any, TextIO
+from typing import IO, Any
 
 import pandas as pd
 
@@ -23,10 +24,7 @@ TRAINERS_KEYS = [{"chosen", "rejected"}, {"prompt", "completion"}]
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Record:
     if len(record := dict(pairs)) < len(pairs):
-        keys = [key for key, _ in pairs]
-        repeated = next(
-            key for key, kept in zip(keys, [*record, None], strict=False) if key != kept
-        )
+        repeated, _ = Counter(key for key, _ in pairs).most_common(1)[0]
         raise InputError(f"the key {repeated!r} is repeated. Keep one, or rename the others.")
     return record
 
@@ -36,7 +34,7 @@ _loads = json.JSONDecoder(
 ).decode
 
 
-def read_json(file: TextIO, habits: Habits, notes: Notes) -> Pieces:
+def read_json(file: IO[str], habits: Habits, notes: Notes) -> Pieces:
     """Flat records give text, as do rows that `habits` make. Other records keep their types."""
     try:
         records = iter(_records(file))
@@ -69,7 +67,7 @@ def _as_texts(records: list[Record]) -> pd.DataFrame:
     return pd.DataFrame(list(map(flattened, records)), dtype="str").fillna("")
 
 
-def _records(file: TextIO) -> Iterable[Record]:
+def _records(file: IO[str]) -> Iterable[Record]:
     lines = (line for line in iter(partial(file.readline, MAX_JSON_CHARACTERS), "") if line.strip())
     try:
         first, second = _loads(next(lines)), next(lines, None)

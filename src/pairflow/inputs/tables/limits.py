@@ -1,7 +1,7 @@
 """Size limits on input files, so that a huge or malformed one is refused with a message."""
 
 from collections.abc import Iterator
-from typing import TextIO
+from typing import IO
 
 from pairflow.base.errors import InputError
 
@@ -22,7 +22,7 @@ def require_within(amount: float, limit: int, what: str) -> None:
         raise InputError(f"it is past the limit of {limit:,} {what}. Split or shorten it.")
 
 
-def lines_of(file: TextIO) -> Iterator[str]:
+def lines_of(file: IO[str]) -> Iterator[str]:
     while line := file.readline(MAX_LINE_CHARACTERS + 1):
         require_within(len(line), MAX_LINE_CHARACTERS, "characters in a line")
         yield line

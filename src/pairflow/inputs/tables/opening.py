@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TextIO, cast
+from typing import IO, Any, BinaryIO, Literal, NamedTuple, cast
 
 import charset_normalizer
 
@@ -26,27 +26,14 @@ FORMATS = (
 )
 
 
-class Parquet(NamedTuple):
-    content: BinaryIO
-
-
-class Workbook(NamedTuple):
-    content: BinaryIO
+class File(NamedTuple):
+    kind: Literal["parquet", "workbook", "json", "delimited"]
+    content: IO[Any]  # bytes for the first two kinds, and text for the others
     about: str  # how a remark names the file
 
 
-class Json(NamedTuple):
-    content: TextIO
-    about: str
-
-
-class Delimited(NamedTuple):
-    content: TextIO
-    about: str
-
-
 @contextmanager
-def opened(path: Path, notes: Notes) -> Iterator[Parquet | Workbook | Json | Delimited]:
+def opened(path: Path, notes: Notes) -> Iterator[File]:
     if (path := path.expanduser()).is_dir():
         names = some(sorted(entry.name for entry in path.iterdir())) or "nothing"
         raise InputError(f"it is a folder, which holds {names}. Name a file.")
@@ -110,11 +97,11 @@ def _require_modest_growth(file: BinaryIO, packed: int) -> None:
         )
 
 
-def _by_kind(file: BinaryIO, name: str, notes: Notes) -> Parquet | Workbook | Json | Delimited:
+def _by_kind(file: BinaryIO, name: str, notes: Notes) -> File:
     if (head := _head(file)) == PARQUET:
-        return Parquet(file)
+        return File("parquet", file, name)
     if head in (OLD_OFFICE, *ZIP):
-        return Workbook(file, name)
+        return File("workbook", file, name)
     encoding = _encoding(file)
     file.seek(0)
     text = io.TextIOWrapper(file, encoding.replace("utf-8", "utf-8-sig"), newline="")
@@ -124,8 +111,8 @@ def _by_kind(file: BinaryIO, name: str, notes: Notes) -> Parquet | Workbook | Js
         raise InputError(f"it is no text table. {FORMATS}")
     if encoding == "cp1252":
         notes.warnings.append(f"{name} is not UTF-8, and was read as Windows-1252.")
-    kind = Json if re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', top) else Delimited
-    return kind(text, f"{name}: {encoding}")
+    is_json = re.match(r'\s*(\{\s*["}]|\[\s*[\[{\]])', top)
+    return File("json" if is_json else "delimited", text, f"{name}: {encoding}")
 
 
 def _encoding(file: BinaryIO) -> str:

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import IO, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -23,7 +23,7 @@ from pairflow.inputs.tables.headers import told_apart
 from pairflow.inputs.tables.json_cells import is_structured
 from pairflow.inputs.tables.json_records import read_json
 from pairflow.inputs.tables.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, MAX_ROWS, require_within
-from pairflow.inputs.tables.opening import Json, Parquet, Workbook, opened
+from pairflow.inputs.tables.opening import opened
 
 Table: TypeAlias = pd.DataFrame | Path | str
 
@@ -126,19 +126,19 @@ def _from_frame(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read(source: Path | str, known: Collection[str], habits: Habits, notes: Notes) -> Pieces:
-    with opened(Path(source), notes) as file:
-        if isinstance(file, Parquet):
-            yield from _from_parquet(file.content)
-        elif isinstance(file, Workbook):
-            yield from read_workbook(file.content, known, habits, notes, file.about)
-        elif isinstance(file, Json):
-            notes.remarks.append(f"{file.about}, JSON.")
-            yield from read_json(file.content, habits, notes)
+    with opened(Path(source), notes) as (kind, content, about):
+        if kind == "parquet":
+            yield from _from_parquet(content)
+        elif kind == "workbook":
+            yield from read_workbook(content, known, habits, notes, about)
+        elif kind == "json":
+            notes.remarks.append(f"{about}, JSON.")
+            yield from read_json(content, habits, notes)
         else:
-            yield from read_delimited(file.content, known, habits, notes, file.about)
+            yield from read_delimited(content, known, habits, notes, about)
 
 
-def _from_parquet(file: BinaryIO) -> Pieces:
+def _from_parquet(file: IO[bytes]) -> Pieces:
     parquet = pq.ParquetFile(file)
     require_within(parquet.metadata.num_rows, MAX_ROWS, "rows")
     # Nulls would otherwise make whole numbers floats, and change a type from piece to piece.

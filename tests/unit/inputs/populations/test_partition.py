@@ -11,8 +11,11 @@ from support.populations import TWO_AGES, aligned, by_sex, everybody, shares
 
 from pairflow import InputError
 from pairflow.base.notes import Notes
+from pairflow.inputs.annotations.reader import read_annotations
+from pairflow.inputs.matching.characteristics import Matching
 from pairflow.inputs.matching.population import margins_of, read_population
 from pairflow.settings.options import Weighting
+from pairflow.settings.reading import Reading
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -171,13 +174,14 @@ def test_a_table_that_cannot_be_trusted(table, options, message):
 @pytest.mark.parametrize("regions", [2, 3, 5])
 def test_plain_tables_of_sex_by_region_are_read(regions):
     names = ["Capital", "NORTH", "NORTHEAST", "Coast", "Hills", "Islands"]
+    matching = Matching(read_annotations([everybody()], Reading(), Notes()), {}, [], Weighting())
     for seed in range(15):
         random = np.random.default_rng(seed)
         sizes = random.integers(1_000, 1_000_000, (regions, 1))
         amounts = (sizes * random.uniform(0.45, 0.55, (regions, 2))).astype(int)
         table = by_sex("region", dict(zip(random.permutation(names), amounts, strict=False)))
         population = read_population(table, Weighting(), Notes())
-        (margin,) = margins_of(population, ["sex"], everybody(), {}, [], Notes())
+        (margin,) = margins_of(population, ["sex"], matching, Notes())
         assert margin.tolist() == pytest.approx(amounts.sum(axis=0) / amounts.sum()), seed
 
 

@@ -17,7 +17,7 @@ from support.exports import votes
 
 from pairflow import InputError
 from pairflow.base.notes import Notes
-from pairflow.inputs.tables.opening import FORMATS, Json, opened
+from pairflow.inputs.tables.opening import FORMATS, opened
 from pairflow.inputs.tables.read import read_table
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
@@ -140,5 +140,5 @@ def test_a_column_of_texts_that_look_like_json_is_read():
 @pytest.mark.parametrize("text", ['[["AGE","POP"],\n["18","5"]]', '{"class": "dataset"}'])
 def test_json_of_any_shape_is_json(text):
     with opened(Path(save("file", text)), Notes()) as file:
-        assert isinstance(file, Json)
+        assert file.kind == "json"
         assert file.content.read() == text
