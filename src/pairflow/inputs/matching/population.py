@@ -210,8 +210,10 @@ def _refuse_one_level(margin: Margin, matching: Matching) -> None:
     """A population of one cell may hide every difference among the annotators."""
     for variable, level in zip(margin.index.names, margin.index[0], strict=True):
         answers = sorted(set(_answers(variable, matching, is_recoded=False)) - {MISSING})
-        recode = matching.recode_for(variable)
-        if answers[1:] and set(levels_of(recode, [level], matching, Notes())) <= {level, MISSING}:
+        if len(answers) < 2:
+            continue
+        found = levels_of(matching.recode_for(variable), [level], matching, Notes())
+        if set(found) <= {level, MISSING}:
             raise InputError(
                 f"Its {variable} has the one level {level!r}, which holds the annotators' "
                 f"{some(answers)} alike, so every weight would be the same. Give it finer "

@@ -35,7 +35,6 @@ def read_grids(source: Table, notes: Notes) -> dict[str, pd.DataFrame]:
             if kind == "json" and (rows := _json_rows(content)):
                 return {"": _grid(rows)}
     table = read_table(source, (), Notes())
-    require_within(table.shape[1], MAX_COLUMNS, "columns")
     columns = [
         pd.api.types.union_categoricals([_texts([name]), per_value(cells, str.rstrip).array])
         for name, cells in table.items()

@@ -66,12 +66,8 @@ def _is_unit(column: pd.Series) -> bool:
 def _figure(cell: str) -> str:
     if NOTHING.fullmatch(cell := cell.strip()):
         return "0"
-    return "" if UNPUBLISHED.fullmatch(cell) else re.sub(r"(?<=\d) [a-z]{1,3}$", _flags, cell)
-
-
-def _flags(letters: re.Match[str]) -> str:
-    """Eurostat's flags go. `5 m` and `5 k` stay, to be refused."""
-    return "" if re.fullmatch(" [bdeipsu]+", letters[0]) else letters[0]
+    # Eurostat's flags go. `5 m` and `5 k` stay, to be refused.
+    return "" if UNPUBLISHED.fullmatch(cell) else re.sub(r"(?<=\d) [bdeipsu]{1,3}$", "", cell)
 
 
 def _disagree(numbers: pd.Series, counts: Counts, name: str) -> bool:

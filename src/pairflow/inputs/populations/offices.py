@@ -15,7 +15,7 @@ US_SEXES = {"0": "Total", "1": "Male", "2": "Female"}
 US_AGE_GROUPS = {"0": "Total", "18": "85+"} | {
     str(code): f"{5 * code - 5}-{5 * code - 1}" for code in range(1, 18)
 }
-END_OF_BAND = re.compile("(from|start|min|low(?:er)?|von)|(to|end|max|high|upper|bis)")
+END_OF_BAND = re.compile("(from|start|min|lo(?:wer|w)?|von)|(to|end|max|hi(?:gh)?|upper|bis)")
 GENESIS_COLUMN = re.compile(r"(\d+)_(variable_attribute|Auspraegung|variable|Merkmal)_(\w+)")
 
 

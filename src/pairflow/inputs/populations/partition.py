@@ -142,13 +142,10 @@ def _compare_with_totals(
         parts = numbers[is_part].groupby(cell).sum().reindex(wholes.index)
         if parts.isna().any():
             apart = " ".join(f"--on {variable!r}" for variable in cells)
+            way = f", or weigh on each variable apart: {apart}" if len(cells.columns) > 1 else ""
             raise InputError(
-                f"Some of its rows give only a total over {name!r}, and not its levels. Add them"
-                + (
-                    f", or weigh on each variable apart: {apart}."
-                    if len(cells.columns) > 1
-                    else "."
-                )
+                f"Some of its rows give only a total over {name!r}, and not its levels. "
+                f"Add them{way}."
             )
         covered = parts.sum() / wholes.sum() if len(wholes) else 1
         if covered > 1 and not is_whole(covered, 1):

@@ -28,7 +28,7 @@ PLAIN_NAMES = {
     "sex": re.compile("sex|sexe|gender|geschlecht"),
     "age": re.compile(
         r"(singleyearof|(five|ten|\d+)year|broad)?[aâ]ges?"
-        r"(p|(groups?|grp|class(es)?|bands?|brackets?|ranges?|intervals?|cat(egory|egories)?"
+        r"(p|(groups?|grp|class(es)?|bands?|bins?|brackets?|ranges?|intervals?|cat(egory|egories)?"
         r"|(in|\d+)?(years?|yrs?)|label|name|desc(ription)?|of(respondent|person))*)|alter(s.*)?"
     ),
 }

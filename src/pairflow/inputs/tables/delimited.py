@@ -55,7 +55,7 @@ def read_delimited(
     reader = csv.reader(lines_of(file), strict=True, **dialect)
     try:
         header, first = _header_of(reader, known, habits, notes)
-        is_usual = header.width > 1 and dialect == {"delimiter": separator}
+        is_usual = header.width > 1 and dialect == {"delimiter": separator}  # no odd quoting
         rest = _by_arrow(file, separator, header) if is_usual and is_long else []
         yield from _pieces(chain(first, reader), header, habits, notes)
         yield from (_named(piece, header, notes) for piece in rest)

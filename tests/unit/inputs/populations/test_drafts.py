@@ -1,6 +1,7 @@
 """Levels that do not match get a draft recode file, which is of no use until it is filled in."""
 
 import io
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -69,6 +70,15 @@ def test_every_command_writes_it_beside_its_output(name, capsys):
     path = Path("" if name == "init" else "there", "recode-draft.csv")
     assert str(path) in capsys.readouterr().err
     assert read(path)["source_level"][0] == "Mixed"
+
+
+def test_no_level_is_suggested_by_its_spelling(capsys):
+    people = POOL[["annotator", "Ethnicity simplified"]]
+    rows = save("a.csv", POOL.drop(columns="Ethnicity simplified"))
+    flags = ["--annotators", save("people.csv", people), "--population=us-adults", "--on=race"]
+    assert command("adjust", rows, *flags, "--out", "out.csv") == 2
+    assert not re.search("nearest|did you mean|such as", capsys.readouterr().err, re.IGNORECASE)
+    assert read().query("level == 'FILL IN'")["source_level"].tolist() == ["Mixed", "Whyte"]
 
 
 def test_no_file_is_overwritten():

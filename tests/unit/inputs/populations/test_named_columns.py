@@ -98,6 +98,8 @@ def test_a_study_keeps_amount_as_it_was_stored():
         "Min age,Max age,count\n20,29,130\n30,39,240\n40,,630\nTotal,,1000\n",
         "age_start,age_end,n\n20,30,130\n30,40,240\n40,,630\n20,,1000\n",
         "lower_age,upper_age,n\n20,29,130\n30,39,240\n40,-1,630\n",
+        "age_lo,age_hi,n\n20,29,130\n30,39,240\n40,120,630\n",
+        "age_bin,pop\n20-29,130\n30-39,240\n40+,630\n",
         "Age of respondent,pop\n20-29,130\n30-39,240\n40+,630\n",
         "age_category,pop\n20-29,130\n30-39,240\n40+,630\n",
         "Five-year age group,pop\n20-29,130\n30-39,240\n40+,630\n",

@@ -6,7 +6,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from support.aligning import command, said, save
+from support.aligning import command, pool_of, said, save
 from support.populations import TWO_AGES, aligned, by_sex, everybody, shares
 
 from pairflow import InputError
@@ -14,6 +14,7 @@ from pairflow.base.notes import Notes
 from pairflow.inputs.annotations.reader import read_annotations
 from pairflow.inputs.matching.characteristics import Matching
 from pairflow.inputs.matching.population import margins_of, read_population
+from pairflow.inputs.populations import roles
 from pairflow.settings.options import Weighting
 from pairflow.settings.reading import Reading
 
@@ -183,6 +184,23 @@ def test_plain_tables_of_sex_by_region_are_read(regions):
         population = read_population(table, Weighting(), Notes())
         (margin,) = margins_of(population, ["sex"], matching, Notes())
         assert margin.tolist() == pytest.approx(amounts.sum(axis=0) / amounts.sum()), seed
+
+
+def test_unused_columns_are_not_compared_pair_by_pair(monkeypatch):
+    widths, cell_numbers = [], roles.cell_numbers
+    monkeypatch.setattr(
+        roles, "cell_numbers", lambda cells: widths.append(cells.shape[1]) or cell_numbers(cells)
+    )
+    unused = {f"c{number}": [number, 7 * number + 1] for number in range(40)}
+    table = pd.DataFrame({"sex": ["female", "male"], "count": [520, 480]} | unused)
+    assert shares(table, "sex")["female"] == pytest.approx(0.52)
+    assert sum(widths) < 4 * len(unused)
+
+
+def test_the_annotators_bands_are_found_below_many_rows_with_no_age():
+    pool = pool_of([""] * 6_000 + ["18-44", "45+"], "age")
+    table = "age,count\n18-29,200\n30-44,260\n45+,540\n"
+    assert shares(table, pool=pool)["18-44"] == pytest.approx(0.46)
 
 
 def test_amount_names_the_column():
