@@ -198,7 +198,7 @@ def test_unused_columns_are_not_compared_pair_by_pair(monkeypatch):
 
 
 def test_the_annotators_bands_are_found_below_many_rows_with_no_age():
-    pool = pool_of([""] * 6_000 + ["18-44", "45+"], "age")
+    pool = pool_of([""] * 6_000 + ["18-44", "45+"] * 500, "age")
     table = "age,count\n18-29,200\n30-44,260\n45+,540\n"
     assert shares(table, pool=pool)["18-44"] == pytest.approx(0.46)
 
