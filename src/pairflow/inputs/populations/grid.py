@@ -4,7 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import IO
 
@@ -52,8 +52,8 @@ def _grid(rows: Iterable[Row]) -> pd.DataFrame:
         height, width = height + len(chunk), max(width, *map(len, chunk))
         require_within(width, MAX_COLUMNS, "columns")
         require_within(height * width, MAX_CELLS, "cells")
-        padded = [row + [""] * (width - len(row)) for row in chunk]
-        chunks.append(pd.DataFrame(padded, dtype="str"))
+        columns = zip_longest(*chunk, fillvalue="")
+        chunks.append(pd.DataFrame(dict(enumerate(columns)), dtype="str"))
     return pd.DataFrame({place: _texts(cells) for place, cells in pd.concat(chunks).items()})
 
 
