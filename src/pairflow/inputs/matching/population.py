@@ -130,6 +130,12 @@ class _Source:
     def margin(self, names: dict[str, str], weighed: set[str], notes: Notes) -> Margin:
         """`names` has the columns to weigh on, each with its variable; `weighed`, any margin's."""
         counts = self._answered(list(names), notes) if self.table.is_sample else self.table
+        notes.warnings += [
+            f"The population has two columns {column!r}, and the first was used. If the other is "
+            "meant, rename the first."
+            for column in names
+            if f"{column} 2".casefold() in map(str.casefold, counts.cells)
+        ]
         summed_over = [column for column in counts.cells if column not in names]
         changes = {
             column: self._changes_if_summed(counts.cells[column], weighed)

@@ -71,6 +71,13 @@ def test_a_sum_that_nothing_checks_is_warned_of(amounts):
     assert not warned_of("group", table, pool=pool, on=["sex", "group"])
 
 
+def test_a_repeated_name_is_warned_of_only_where_it_is_used():
+    table = "sex,{},note,count\nfemale,male,a,520\nmale,female,b,480\n"
+    assert "two columns 'sex', and the first was used" in said(aligned(table.format("Sex"), "sex"))
+    assert "two columns" not in said(aligned(table.format("note"), "sex"))
+    assert female(table.format("note")) == pytest.approx(0.52)
+
+
 def test_levels_may_be_listed_by_their_codes():
     table = by_sex("town", {"a": (300, 200), "b": (100, 150)}).assign(code=list("XXYY"))
     assert not warned_of("town", table, where="code=X,Y")
