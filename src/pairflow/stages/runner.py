@@ -115,10 +115,11 @@ def run_stage(name: str, flags: Sequence[str], order: dict[str, Any]) -> None:
         arguments = arguments | {"device": node.device_for(arguments["device"])}
     if due := _due(output, order["made_once"]):
         _require_planned_code(order)
-        with making_way(due, results), _unchanged(order["given"], output):
-            validate_call(stage)(**inputs, **arguments)
-    if order["publishes"]:
-        publish(name, output, results)
+        with making_way(due, results):
+            with _unchanged(order["given"], output):
+                validate_call(stage)(**inputs, **arguments)
+            if order["publishes"]:  # before the user's files are back, which are not ours to copy
+                publish(name, output, results)
     write_marker(marker)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Any, BinaryIO, Literal, NamedTuple, cast
 
 import charset_normalizer
+import pyarrow.parquet as pq
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
@@ -89,6 +90,9 @@ def _require_modest_growth(file: BinaryIO, packed: int) -> None:
     size = file.seek(0, io.SEEK_END)
     if _head(file) in ZIP:  # a workbook is an archive of its own
         size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+    elif _head(file) == PARQUET:
+        parquet = pq.read_metadata(file)
+        size = sum(parquet.row_group(n).total_byte_size for n in range(parquet.num_row_groups))
     if size > max(FREELY_UNPACKED_BYTES, MAX_GROWTH * packed):
         raise InputError(
             f"it unpacks to more than {FREELY_UNPACKED_BYTES // 2**20} MiB and {MAX_GROWTH} times "

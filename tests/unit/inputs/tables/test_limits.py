@@ -73,6 +73,7 @@ BOMBS = {
     "zip": lambda: zipped(b"1,a\n" * MIB),
     "gzipped xls": lambda: gzip.compress(b"\xd0\xcf\x11\xe0" + bytes(4 * MIB)),
     "workbook": lambda: workbook({(row, 0): f"{row}{LONG}" for row in range(1, 100)}),
+    "parquet": lambda: parquet([LONG] * 100, use_dictionary=False),
 }
 
 
