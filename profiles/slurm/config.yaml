@@ -14,8 +14,7 @@ pairflow-requeue: true
 pairflow-status-command: squeue
 pairflow-init-seconds-before-status-checks: 5
 
-# Results appear whole or not at all, so one that ended unseen by its controller is kept.
-keep-incomplete: true
-ignore-incomplete: true
+# After a kill, jobs that no controller saw end run again. Their finished runs are spared.
+rerun-incomplete: true
 # The workflow holds a lock of its own, which a killed controller does not leave behind.
 nolock: true

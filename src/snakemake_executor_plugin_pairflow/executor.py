@@ -79,6 +79,9 @@ class PatientExecutor(official.OfficialExecutor):
     # Submitting.
 
     def run_jobs(self, jobs: list[SnakemakeJob]) -> None:
+        with one_message():
+            for results in site.claimed:
+                slurm.note_job_name(results, self.run_uuid)
         for job in jobs:
             self.under_way.add(job)
             if (command := _stage_of(job)) and job not in self.tries:
@@ -90,8 +93,6 @@ class PatientExecutor(official.OfficialExecutor):
             # Jobs that only `check` brought to light were not there at the start.
             self.partition_minutes = self.partition_minutes or slurm.partition_minutes()
             limit = partition_limit(job, self.partition_minutes)
-            if slurm.noted_job_name(command.settings.results) != self.run_uuid:
-                slurm.note_job_name(command.settings.results, self.run_uuid)
         self.tries[job] = Tries(job, command, self.run_uuid, limit)
 
     def run_job(self, job: SnakemakeJob) -> None:
@@ -137,9 +138,10 @@ class PatientExecutor(official.OfficialExecutor):
         return self.sbatch(job, flags, scripts.script_for(job, self._command(job), minutes))
 
     def _command(self, job: SnakemakeJob) -> str:
-        """pairflow's own rules need no Snakemake on the node, but for its environments."""
+        """pairflow's own rules need no Snakemake on the node, unless that has to set up more."""
         deploys = self.workflow.deployment_settings.deployment_method
-        if official.command_of(job) and not (deploys or job.benchmark):
+        precommand = self.workflow.remote_execution_settings.precommand
+        if official.command_of(job) and not (deploys or precommand or job.benchmark):
             command = official.shell_command_of(job)
             if len(command) < scripts.LONGEST_COMMAND:
                 latency_wait = self.workflow.execution_settings.latency_wait
@@ -256,7 +258,7 @@ class PatientExecutor(official.OfficialExecutor):
         for job in self.under_way & self.tries.keys():
             self.tries[job].forget()
         if not self.under_way:  # so the next controller need not look for any job
-            for results in {tries.results for tries in self.tries.values()}:
+            for results in site.claimed:
                 slurm.forget_job_name(results, self.run_uuid)
 
 

@@ -293,7 +293,7 @@ def test_a_study_that_has_never_run_passes(fresh, site, flags, words):
     [
         ({"before_job": ["module load cuda"]}, "'module load cuda' failed on the node"),
         ({"before_job": ["export PYTHONHOME=/absent"]}, "stopped before it began"),
-        ({"before_job": ["mv encoder hidden"]}, "config.json. The node has to see"),
+        ({"before_job": ["mv encoder hidden"]}, "The node does not see"),
         ({"before_job": ["echo 'import absent' > src/torch.py"]}, "No module named 'absent'"),
         ({"sbatch_flags": ["--hold"]}, "does not start it, for the reason 'JobHeldUser'"),
     ],
@@ -302,8 +302,7 @@ def test_a_study_that_has_never_run_passes(fresh, site, flags, words):
 def test_a_fault_on_the_node(project, site, settings, words):
     _, (fault,) = doctor(project, *PROFILE, *ANY, **settings)
     assert words in fault
-    (job,) = site.jobs(project.folder)
-    assert job["JobState"] in ("FAILED", "CANCELLED")
+    assert len(site.jobs(project.folder)) == 1
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """Only `pairflow clean` deletes a finished run, whatever Snakemake is told."""
 
+import re
 import shutil
 
 import pandas as pd
@@ -67,3 +68,13 @@ def test_clean_deletes_no_run_on_a_slip_or_while_the_keys_are_unknown(finished):
     shutil.rmtree(finished.results / "check")
     assert "`check`" in refusal("model=linear")
     assert len(finished.records()) == 4
+
+
+def test_runs_are_never_scored_against_examples_that_came_out_differently(finished):
+    """Here a stage's output is changed under its key, as a download with no checksum can be."""
+    (record,) = finished.results.glob("examples/**/record.json")
+    record.write_text(re.sub(r'(?<="content": ")[^"]+', "other", record.read_text()))
+    tables = (finished.results / "tables/metrics.csv").read_bytes()
+    flags = ["summarise", "-c2", "--forcerun", "summarise"]
+    assert "`check` and `evaluate`" in finished.snakemake(*flags, succeeds=False).text
+    assert (finished.results / "tables/metrics.csv").read_bytes() == tables

@@ -42,7 +42,8 @@ def test_a_cut_trains_what_is_missing_once_check_is_made(finished, cut):
 
 
 def test_touch_passes_nothing_off_as_the_result_of_other_settings(finished):
-    finished.snakemake("-c1", "--touch", "--config", "seeds=2")
+    text = finished.snakemake("-c1", "--touch", "--config", "seeds=2").text
+    assert "still those of earlier settings" in text and "The report is" not in text
     listed = finished.snakemake("-n", "--config", "seeds=2").listed
     assert listed == {"train": 2, "evaluate": 1, "summarise": 1, "report": 1}
 
@@ -78,6 +79,21 @@ def test_a_run_that_was_trained_again_is_evaluated_again(finished):
     (record,) = finished.results.glob("train/**/tiny/skewed/**/run.json")
     record.write_text(record.read_text() + "\n")
     assert finished.snakemake("-n").listed == {"evaluate": 1, "summarise": 1, "report": 1}
+
+
+def test_published_folders_are_renewed_for_a_users_rule_and_are_never_temporary(finished):
+    with (finished.folder / "Snakefile").open("a") as file:
+        file.write('\nrule own:\n    input: "results/small/tables"\n    shell: "true"\n')
+    assert finished.snakemake("own", "-n", "--config", "seeds=2").listed["summarise"] == 1
+    assert "--all-temp" in finished.snakemake("own", "-c1", "--all-temp", succeeds=False).text
+
+
+def test_the_slurm_profile_takes_no_half_written_output_for_a_whole_one(finished):
+    with (finished.folder / "Snakefile").open("a") as file:
+        file.write('\nrule own:\n    output: "own.txt"\n    shell: "echo half > {output}; false"\n')
+    flags = ["--profile", "slurm", "--executor", "local", "-c1", "--retries", "0"]
+    finished.snakemake("own.txt", *flags, succeeds=False)
+    assert not (finished.folder / "own.txt").exists()
 
 
 def test_an_image_that_no_job_will_run_in_is_warned_of(finished):

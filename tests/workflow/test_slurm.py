@@ -195,6 +195,12 @@ def test_a_users_rule_goes_through_snakemake_on_the_node_and_keeps_its_retries(f
     assert [(job["JobState"], job["Nice"]) for job in jobs] == [("FAILED", "7"), ("COMPLETED", "7")]
 
 
+@pytest.mark.slow
+def test_a_precommand_runs_before_training(one_run_short):
+    one_run_short.snakemake("summarise", *PROFILE, "--precommand", "touch before")
+    assert (one_run_short.folder / "before").exists()
+
+
 def test_a_flag_of_the_stock_executor_is_not_ignored(one_run_short, cluster):
     outcome = one_run_short.snakemake(*PROFILE, "--slurm-qos=long", succeeds=False)
     assert "--pairflow-qos" in outcome.text and cluster.jobs(one_run_short.folder) == []

@@ -34,6 +34,8 @@ with one_message():
     HAS_OWN_PYTHON = bool(IMAGE) or "conda" in DEPLOYMENT
     if HAS_OWN_PYTHON and not (HOME / "src").exists():
         raise InputError("--sdm needs a clone of pairflow. Leave it out to use this install.")
+    if ALL_IS_TEMPORARY:
+        raise InputError("--all-temp would delete published results. Use `pairflow clean`.")
     require_own_results(SETTINGS)
     WIRING = Wiring(SETTINGS, python("stage.py"), force, is_cut)
     PLAN = WIRING.plan

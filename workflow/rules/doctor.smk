@@ -19,4 +19,4 @@ rule doctor:
     params:
         stage=lambda wildcards: DoctorCommand(python("doctor.py"), NodeJob(WIRING.plan).order()),
     shell:
-        "HF_HUB_OFFLINE=1 {params.stage} {output:q} &> {log:q}"
+        "HF_HUB_OFFLINE=1 {params.stage} {output:q} {log:q}"

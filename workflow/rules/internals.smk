@@ -2,6 +2,7 @@
 # patches. No finished run depends on a patch. docs/architecture.md says what each one's failure costs.
 
 IS_ON_A_NODE = workflow.remote_exec
+ALL_IS_TEMPORARY = workflow.storage_settings.all_temp
 DEPLOYMENT = {method.name.lower() for method in workflow.deployment_settings.deployment_method}
 
 

@@ -1,4 +1,4 @@
-"""The checks of `pairflow doctor` on the node: `doctor.py OUTPUT < ORDER`."""
+"""The checks of `pairflow doctor` on the node: `doctor.py OUTPUT LOG < ORDER`."""
 
 import json
 import platform
@@ -7,9 +7,11 @@ from pathlib import Path
 
 from pairflow.base.files import write_json
 from pairflow.base.findings import ok
+from pairflow.base.warm_start import log_to
 from pairflow.cluster.node import device_for
 from pairflow.models import linear  # noqa: F401  (a study of this model alone imports no more)
 
+log_to(sys.argv[2])
 output, order = Path(sys.argv[1]), json.load(sys.stdin)
 output.parent.mkdir(parents=True, exist_ok=True)
 started = f"Python {platform.python_version()} starts on {platform.node()}"

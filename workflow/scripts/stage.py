@@ -1,18 +1,13 @@
 """Call one stage: `stage.py NAME --log PATH --output MARKER --INPUT MARKER… < ORDER`."""
 
 import json
-import os
 import sys
-from pathlib import Path
 
-from pairflow.base.warm_start import STREAMS, ask_server
+from pairflow.base.warm_start import ask_server, log_to
 from pairflow.cluster.node import is_on_a_node
 
 stage, _, log, *flags = sys.argv[1:]
-with Path(log).open("w") as file:
-    for stream in STREAMS:
-        os.dup2(file.fileno(), stream)
-
+log_to(log)
 request = {"stage": stage, "log": log, "flags": flags, "order": json.load(sys.stdin)}
 # torch and the hub's client read each job's own environment on import.
 starts_afresh = is_on_a_node() or request["order"]["rule"] in ("train", "download_encoder")

@@ -3,12 +3,20 @@
 import json
 import os
 import socket
+from pathlib import Path
 from typing import Any
 
 ADDRESS_VARIABLE = "PAIRFLOW_SERVER"
 STREAMS = [1, 2]  # stdout and stderr
 
 Request = dict[str, Any]
+
+
+def log_to(path: str) -> None:
+    """Any fault before this, such as a Python that cannot start, stays in Slurm's own log."""
+    with Path(path).open("w") as file:
+        for stream in STREAMS:
+            os.dup2(file.fileno(), stream)
 
 
 def ask_server(request: Request) -> int | None:

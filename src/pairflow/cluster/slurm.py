@@ -51,8 +51,9 @@ def longest_in(partitions: str, setting: str, known: dict[str, float]) -> float:
 
 def note_job_name(results: Path, name: str) -> None:
     """So that the next controller can find this one's jobs, however this one ends."""
-    with whole_file(results / JOB_NAME_FILE) as scratch:
-        scratch.write_text(name)
+    if noted_job_name(results) != name:
+        with whole_file(results / JOB_NAME_FILE) as scratch:
+            scratch.write_text(name)
 
 
 def noted_job_name(results: Path) -> str:
@@ -63,7 +64,7 @@ def noted_job_name(results: Path) -> str:
 
 
 def forget_job_name(results: Path, name: str) -> None:
-    """Another name stays: `doctor` and `partial` run beside the controller that noted it."""
+    """Another name stays: its jobs may still be there."""
     if noted_job_name(results) == name:
         (results / JOB_NAME_FILE).unlink(missing_ok=True)
 

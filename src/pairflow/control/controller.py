@@ -63,6 +63,7 @@ class Controller:
                 self._held.append(claim(self.results))
                 self._note_start()
                 self._outlast_earlier_jobs(runs_here)
+            site.claimed.append(self.results)
         slurm = self.settings.config.slurm
         if (slurm.before_job or slurm.sbatch_flags) and not (runs_here or site.is_heeded):
             self.logger.warning(
@@ -85,6 +86,8 @@ class Controller:
         self._end()
         say = self.logger.warning
         if "summarise" in self.rules:
+            if not self.wiring.plan.summarise.is_done():  # as under --touch
+                return self._warn_of_earlier_tables()
             for warning in self._warnings_of_the_tables():
                 say(f"Warning: {warning}")
         if "keep" in self.rules:
@@ -107,8 +110,13 @@ class Controller:
         # On a full disk, a job can leave neither a log nor a note.
         if not by_cause and (fault := fault_in_writing_to(self.results)):
             say(f"\n{MISTAKE}{fault}")
+        self._warn_of_earlier_tables()
+
+    def _warn_of_earlier_tables(self) -> None:
         if (self.results / "tables").exists() and not self.wiring.plan.summarise.is_done():
-            say(f"The tables and the report in {self.results} are still those of earlier settings.")
+            self.logger.warning(
+                f"The tables and the report in {self.results} are still those of earlier settings."
+            )
 
     def _note_start(self) -> None:
         own_results(self.settings)
@@ -133,8 +141,7 @@ class Controller:
             )
 
     def _warnings_of_the_tables(self) -> list[str]:
-        path = self.wiring.plan.summarise.output / "warnings.json"
-        warnings = read_json(path) if path.exists() else []  # --touch makes no tables
+        warnings: list[str] = read_json(self.wiring.plan.summarise.output / "warnings.json")
         if not self.settings.keeps_models and any(self.results.glob("models/*/*/*/pairflow.json")):
             warnings.append(f"{self.results / 'models'} holds the models of earlier settings.")
         return warnings

@@ -35,12 +35,12 @@ def table_names(settings: Settings) -> list[str]:
 
 
 def tables(settings: Settings) -> list[str]:
-    return [f"tables/{name}.csv" for name in table_names(settings)]
+    return ["tables/", *(f"tables/{name}.csv" for name in table_names(settings))]
 
 
 def of_the_report(settings: Settings) -> list[str]:
     """A folder's name ends in a slash."""
-    paper = ["paper/table.tex", "paper/references.bib"]
+    paper = ["paper/", "paper/table.tex", "paper/references.bib"]
     return ["report.html", *paper, "figures/", *_figures(settings), *_audits(settings)]
 
 

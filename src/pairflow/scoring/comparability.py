@@ -27,6 +27,16 @@ def require_one_revision(runs: list[Run]) -> None:
             )
 
 
+def require_present_examples(runs: list[Run], contents: set[str]) -> None:
+    """`contents` has the digests of the examples as they are now. `check` may know earlier ones."""
+    if stale := [run for run in runs if run["examples"] not in contents]:
+        raise InputError(
+            f"The examples of {stale[0]['dataset']!r} came out differently than when its runs were "
+            "trained, as when a download with no `sha256` has changed. To train on them as they "
+            "are, delete the study's folders `check` and `evaluate`, and start again."
+        )
+
+
 def warnings_of_mixed_runs(runs: list[Run]) -> Iterator[str]:
     counts: dict[tuple[str, str], Counter[str]] = {}
     for run in (run for run in runs if not run.get("is_shared")):

@@ -10,7 +10,11 @@ from pairflow.base.files import read_json, whole_folder, write_json
 from pairflow.outputs.spreadsheets import as_csv
 from pairflow.sampling.replicates import original_shares
 from pairflow.scoring.choice import with_picks
-from pairflow.scoring.comparability import require_one_revision, warnings_of_mixed_runs
+from pairflow.scoring.comparability import (
+    require_one_revision,
+    require_present_examples,
+    warnings_of_mixed_runs,
+)
 from pairflow.scoring.judging import constant_name
 from pairflow.scoring.summary import INTERVAL_KEYS, RUN_KEYS, comparison, differences, summary
 from pairflow.settings.study import Sweep
@@ -45,6 +49,8 @@ def summarise(
     require_one_revision(runs)
     recorded = [*ingested, *chain(*zip(weighed, examples, strict=True))]
     records = [read_json(folder / "record.json") for folder in recorded]
+    facts = chain(*(record.get("tables", {}).values() for record in records))
+    require_present_examples(runs, {of_table["content"] for of_table in facts})
     annotated = {} if simulated else dict(zip(tasks, ingested, strict=True))
     by_key, copies = {folder.name: folder for folder in weighed}, set(copied) >= set(datasets)
     swept = swept_tables(by_folder, sweeps, Inputs(by_key, annotated, datasets, copies))

@@ -21,15 +21,15 @@ from pairflow.inputs.matching.merging import (
     recode_of,
     recoded,
 )
-from pairflow.inputs.populations.counts import Counts, fits, levels_in
+from pairflow.inputs.populations.counts import Counts, determines, fits, levels_in
 from pairflow.inputs.populations.grid import read_grids
 from pairflow.inputs.populations.headings import LABEL
 from pairflow.inputs.populations.partition import partition
 from pairflow.inputs.populations.population_file import read_counts
 from pairflow.inputs.populations.roles import key_of, plain_name, role_of
-from pairflow.inputs.populations.spellings import TOTAL, band
+from pairflow.inputs.populations.spellings import SEXES, TOTAL, band
 from pairflow.inputs.populations.totals import without_totals
-from pairflow.inputs.tables.cells import column_key, value_key
+from pairflow.inputs.tables.cells import column_key, per_value, value_key
 from pairflow.inputs.tables.read import Table, name_of
 from pairflow.settings.options import Weighting
 from pairflow.settings.populations import named_population
@@ -134,7 +134,9 @@ class _Source:
             f"The population has two columns {column!r}, and the first was used. If the other is "
             "meant, rename the first."
             for column in names
-            if f"{column} 2".casefold() in map(str.casefold, counts.cells)
+            for other, cells in counts.cells.items()
+            if other.casefold() == f"{column} 2".casefold()
+            and not _spells_out(cells, counts.cells[column])
         ]
         summed_over = [column for column in counts.cells if column not in names]
         changes = {
@@ -163,7 +165,8 @@ class _Source:
         notes: Notes,
     ) -> None:
         """Unless --where says which ages are meant."""
-        for column in (name for name in cells if name not in self.table.where):
+        chosen = set(map(plain_name, self.table.where))
+        for column in (name for name in cells if plain_name(name) not in chosen):
             if plain_name(column) != "age" and not is_age(names.get(column, column)):
                 continue
             levels, of_age = levels_in(cells[column]), changes.get(column, {})
@@ -251,6 +254,12 @@ def _chosen(name: str, sources: list[_Source]) -> tuple[_Source, dict[str, str]]
         f"--on: {unknown('variable', name, known)} If one of these is {name!r} by another name, "
         "rename that column, or list both names under source_column in a --recode file."
     )
+
+
+def _spells_out(labels: pd.Series, codes: pd.Series) -> bool:
+    """As Eurostat's `Sex` has `Females` for the `F` of its `sex`."""
+    sexes = [per_value(of, lambda cell: SEXES.get(value_key(cell), "")) for of in (labels, codes)]
+    return determines(codes, labels) and sexes[0].equals(sexes[1])
 
 
 def _require_levels_apart(column: str, given: list[str], kept: list[str]) -> None:

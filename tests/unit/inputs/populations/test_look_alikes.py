@@ -78,6 +78,18 @@ def test_a_repeated_name_is_warned_of_only_where_it_is_used():
     assert female(table.format("note")) == pytest.approx(0.52)
 
 
+def test_labels_beside_their_codes_raise_no_false_alarm():
+    rows = [
+        f"{sex},{age},{count}"
+        for sex, count in [("F,Females", 520), ("M,Males", 480)]
+        for age in ["Y10-14,From 10 to 14 years", "Y_GE15,15 years or over"]
+    ]
+    table = "\n".join(["sex,Sex,age,Age class,OBS_VALUE", *rows])
+    assert "under 18" in said(aligned(table, "sex"))
+    told = said(aligned(table, "sex", where="age=*"))
+    assert "two columns" not in told and "under 18" not in told
+
+
 def test_levels_may_be_listed_by_their_codes():
     table = by_sex("town", {"a": (300, 200), "b": (100, 150)}).assign(code=list("XXYY"))
     assert not warned_of("town", table, where="code=X,Y")
