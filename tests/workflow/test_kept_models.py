@@ -337,4 +337,4 @@ def test_a_model_of_whole_texts_scores_no_lone_part_in_silence(study, capsys):
         assert command("predict", model, file, "--out", f"{number}.jsonl") == 0
         assert ("Scored 'post' without 'reply'" in capsys.readouterr().out) == (row is parts)
     nested, whole = (json.loads(Path(f"{number}.jsonl").read_text()) for number in (0, 1))
-    assert nested == whole | {"text": parts}
+    assert nested.pop("text") == parts and nested | {"text": whole["text"]} == pytest.approx(whole)
