@@ -20,7 +20,8 @@ def ids_of(column: pd.Series) -> pd.Series:
     """`007` and `7` are two ids. `7.0`, as pandas writes a 7 beside a blank, is `7`."""
 
     def plain(text: str) -> str:
-        return text[:-2] if WHOLE_FLOAT.fullmatch(text := text.strip()) else text
+        text = text.strip()
+        return text[:-2] if text.endswith(".0") and WHOLE_FLOAT.fullmatch(text) else text
 
     return per_value(column, plain)
 
