@@ -155,6 +155,7 @@ def test_a_job_is_followed_through_an_outage(one_run_short, cluster, reference):
         wait_until((project.folder / "started").exists, "the job")
         with cluster.outage():
             wait_until(lambda: "Slurm does not answer" in project.said(), "the warning")
+        cluster.ask("scontrol", "reconfigure")  # so that the node registers at once
         wait_until(lambda: cluster.ask("sinfo", "-hp", "cpu", "-o", "%T") == "mixed", "the node")
         (project.folder / "go").touch()
         assert controller.wait(600) == 0, project.said()
