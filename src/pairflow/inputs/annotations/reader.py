@@ -18,7 +18,7 @@ from pairflow.inputs import platforms
 from pairflow.inputs.annotations import given_split
 from pairflow.inputs.annotations.asked_once import with_survey_answers
 from pairflow.inputs.annotations.classes import LISTS_OF_LABELS, NO_LABEL, classes_of
-from pairflow.inputs.annotations.columns import Roles, columns_of, known_names
+from pairflow.inputs.annotations.columns import PAIR, Roles, columns_of, known_names
 from pairflow.inputs.annotations.joins import ids_of, join
 from pairflow.inputs.annotations.label_checks import check_label
 from pairflow.inputs.annotations.layout import lay_out
@@ -87,6 +87,7 @@ def read_annotations(
         del tables
         people, their_file = joined.get("annotator", (None, ""))
         keep, people = accepted(rows, columns, of_items, people, reading, notes)
+        keep = _less_the_nameless(keep, rows, columns, notes)
         if not keep.all():
             rows = rows[keep].reset_index(drop=True)
             file_numbers = file_numbers[keep].reset_index(drop=True)
@@ -103,6 +104,25 @@ def read_annotations(
             annotations = replace(annotations, tidy=tidy)
         annotations = _checked(annotations, reading.label is None, notes)
         return _settle_repeats(annotations, reading, notes)
+
+
+def _less_the_nameless(
+    keep: pd.Series, rows: pd.DataFrame, columns: Roles, notes: Notes
+) -> pd.Series:
+    """These go before the classes are found, or the sum in a row of totals would become one."""
+    if not (person := columns["annotator"]) or not (blank := per_value(rows[person]) == "").any():
+        return keep
+    answers = [name for role in ("label", *PAIR) for name in columns_of(role, columns)]
+    lacks = [per_value(rows[name], value_key).isin(NO_LABEL) for name in answers]
+    labelled = keep & ~pd.concat(lacks, axis=1).all(axis=1)
+    # Where half are blank, an id may stand for the rows below it, as in merged cells.
+    if not 0 < (nameless := blank & labelled).sum() < labelled.sum() / 2:
+        return keep
+    notes.warnings.append(
+        f"Left out {nameless.sum():,} of {labelled.sum():,} annotations, which have no annotator "
+        f"in {person!r}. To keep them, fill in their ids, or name another column with --annotator."
+    )
+    return keep & ~nameless
 
 
 def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) -> Annotations:
@@ -175,15 +195,6 @@ def _labelled(annotations: Annotations, notes: Notes) -> Annotations:
         rows = with_survey_answers(annotations.rows, people, labels.notna(), notes)
         annotations = replace(annotations, rows=rows)
     annotations = annotations.where(labels.notna())
-    ids = annotations.tidy["annotator"]
-    # Where half are blank, an id may stand for the rows below it, as in merged cells.
-    if 0 < (blank := (ids == "").sum()) < len(ids) / 2:
-        notes.warnings.append(
-            f"Left out {blank:,} of {len(ids):,} annotations, which have no annotator in "
-            f"{annotations.columns['annotator']!r}. To keep them, fill in their ids, or name "
-            "another column with --annotator."
-        )
-        annotations = annotations.where(ids != "")
     _check_ids(annotations, notes)
     return annotations
 

@@ -17,6 +17,7 @@ import pairflow
 from pairflow import InputError
 from pairflow.base.notes import Notes
 from pairflow.data.crowd import load_crowd
+from pairflow.inputs.annotations.reader import read_annotations
 from pairflow.inputs.door import Inputs, read_crowd
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.settings import load_settings
@@ -201,6 +202,13 @@ def test_annotations_with_no_annotator_are_left_out_and_counted():
     assert (len(found), len({person for _, person, _ in found})) == (40, 10)
     assert len(notes.warnings) == 1 and "8 of 48" in notes.warnings[0]
     assert len(votes(survey, annotator="ResponseId")) == 48
+
+
+def test_the_sum_in_a_row_of_totals_becomes_no_class():
+    rows = {"item": [*"abab", "Total"], "annotator": [*"xxyy", ""], "label": [1, 0, 1, 1, 3]}
+    annotations = read_annotations([pd.DataFrame(rows)], Reading(), notes := Notes())
+    assert list(annotations.tidy["label"].cat.categories) == ["0", "1"]
+    assert len(annotations.tidy) == 4 and "1 of 5" in notes.warnings[0]
 
 
 def test_ids_that_stand_for_the_rows_below_them_are_refused():
