@@ -13,8 +13,8 @@ import pyarrow.csv
 import weightipy
 from measuring import in_turns, measure_command, measure_python, publish, summary_of_turns
 
-from pairflow.api.adjust import align
 from pairflow.base.notes import Notes
+from pairflow.commands.adjust import align
 from pairflow.inputs.annotations.reader import read_annotations
 from pairflow.inputs.matching.characteristics import Matching
 from pairflow.inputs.matching.population import margins_of, read_population

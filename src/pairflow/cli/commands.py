@@ -9,13 +9,13 @@ from typing import Any
 import pandas as pd
 
 import pairflow
-from pairflow.api.adjust import align
-from pairflow.api.arguments import as_inputs
 from pairflow.base.errors import InputError
 from pairflow.base.files import whole_file
 from pairflow.base.notes import Notes
 from pairflow.cli.first_study import first_study
 from pairflow.cli.printing import say
+from pairflow.commands.adjust import align
+from pairflow.commands.arguments import as_inputs
 from pairflow.outputs.draft_files import drafts_written_in
 from pairflow.outputs.table_files import repeated, require_writable, write_pieces
 from pairflow.weighting.diagnostics import TOP_ANNOTATORS
@@ -78,7 +78,7 @@ def _say_findings(table: pd.DataFrame) -> None:
 
 @_with_drafts
 def recalibrate(files: list[Path], population: str, out: Path, **options: Any) -> None:
-    from pairflow.api.recalibrate import recalibrated
+    from pairflow.commands.recalibrate import recalibrated
 
     _require_new(out, [*files, population, *options.values()])
     predictions = options.pop("predictions")
@@ -120,7 +120,7 @@ def init(files: list[Path], **options: Any) -> None:
 
 
 def predict(model: Path, file: Path, out: Path, **options: Any) -> None:
-    from pairflow.api.predict import predict_file
+    from pairflow.commands.predict import predict_file
 
     _require_new(out, [file, *options.values()])
     rows = predict_file(model, file, out, notes=(notes := Notes()), **options)

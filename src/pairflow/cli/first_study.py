@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from pairflow.api.arguments import as_inputs, label_names
 from pairflow.base.notes import Notes
+from pairflow.commands.arguments import as_inputs, label_names
 from pairflow.inputs.annotations.columns import columns_of
 from pairflow.inputs.door import read_for_new_study
 from pairflow.settings.study import Split

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from pairflow.api.arguments import as_inputs, require_population_for
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
+from pairflow.commands.arguments import as_inputs, require_population_for
 from pairflow.data.arrays import Vector
 from pairflow.data.crowd import MISSING
 from pairflow.data.heads import mix_heads

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairflow.api.arguments import as_inputs, with_diagnostics
-from pairflow.api.weighing import population_of, require_population_to_weigh
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import listed, some
+from pairflow.commands.arguments import as_inputs, with_diagnostics
+from pairflow.commands.weighing import population_of, require_population_to_weigh
 from pairflow.data.arrays import Codes, Mask, Vector
 from pairflow.data.crowd import MISSING, Crowd
 from pairflow.data.labels import totals_of_codes

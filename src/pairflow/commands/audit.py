@@ -7,15 +7,15 @@ from typing import Any
 
 import pandas as pd
 
-from pairflow.api.arguments import (
+from pairflow.auditing.tables import audit_of
+from pairflow.base.notes import Notes
+from pairflow.commands.arguments import (
     as_inputs,
     require_free_folder,
     require_population_for,
     with_diagnostics,
     writing_to,
 )
-from pairflow.auditing.tables import audit_of
-from pairflow.base.notes import Notes
 from pairflow.inputs.door import Table, naming, read_for_audit
 from pairflow.inputs.predictions.reader import read_predictions
 from pairflow.reporting.audit.findings import findings

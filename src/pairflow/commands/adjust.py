@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairflow.api.arguments import as_inputs, label_names, with_diagnostics
-from pairflow.api.training_sets import TrainingSet, side_by_side
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.commands.arguments import as_inputs, label_names, with_diagnostics
+from pairflow.commands.training_sets import TrainingSet, side_by_side
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.crowd import Crowd
 from pairflow.data.draws import per_annotation

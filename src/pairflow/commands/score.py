@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairflow.api.arguments import (
+from pairflow.base.errors import InputError
+from pairflow.base.notes import Notes
+from pairflow.commands.arguments import (
     as_inputs,
     as_sources,
     require_free_folder,
     with_diagnostics,
     writing_to,
 )
-from pairflow.api.weighing import require_population_to_weigh, weighing
-from pairflow.base.errors import InputError
-from pairflow.base.notes import Notes
+from pairflow.commands.weighing import require_population_to_weigh, weighing
 from pairflow.data.labels import Predictions
 from pairflow.inputs.door import Table, read_crowd
 from pairflow.inputs.predictions.judges import named_files, read_judges

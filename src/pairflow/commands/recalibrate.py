@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pairflow.api.arguments import as_inputs, with_diagnostics
-from pairflow.api.weighing import population_of
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
+from pairflow.commands.arguments import as_inputs, with_diagnostics
+from pairflow.commands.weighing import population_of
 from pairflow.data.arrays import Vector
 from pairflow.data.heads import shifted
 from pairflow.data.labels import Classes

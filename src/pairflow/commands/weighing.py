@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from pairflow.api.arguments import require_population_for
 from pairflow.base.notes import Notes
+from pairflow.commands.arguments import require_population_for
 from pairflow.inputs.door import Inputs, against
 from pairflow.weighting.few_people import require_people_for_rate, warn_of_thin_levels
 from pairflow.weighting.rates import ASSUMES_RANDOM_ITEMS, Panel, Ratings
