@@ -1,4 +1,4 @@
-# Named models. A study can change these, or add its own, under `recipes`.
+# The settings (recipes) of the named models. A study can change them, or add its own, under `recipes`.
 
 roberta: # the recipe of the PAIR paper
   kind: transformer
@@ -14,7 +14,7 @@ roberta: # the recipe of the PAIR paper
   max_tokens: 128
   select_by: f1
 
-roberta-fast:
+roberta-fast: # the same encoder, in far fewer steps
   kind: transformer
   encoder: FacebookAI/roberta-base
   revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b
@@ -23,7 +23,7 @@ roberta-fast:
   warmup_share: 0.1
   select_by: cross_entropy
 
-minilm:
+minilm: # like roberta-fast, with a smaller encoder
   kind: transformer
   encoder: sentence-transformers/all-MiniLM-L6-v2
   revision: 1110a243fdf4706b3f48f1d95db1a4f5529b4d41
@@ -35,7 +35,7 @@ minilm:
 bilstm: # the model of van Raalte's thesis
   kind: bilstm
 
-linear:
+linear: # logistic regression on character n-grams
   kind: linear
   ngrams: [2, 5]
   c: 10

@@ -1,4 +1,5 @@
-# A pool that is mostly from the US, drawn from five countries' annotators. All are the population.
+# Compares ways to adjust real annotators. The population is all the annotators, from five
+# countries, and the skewed pool is drawn from them so that it is mostly from the US.
 source: crehate
 tasks: [hate_speech]
 population: {file: pool, on: [nationality]}

@@ -1,4 +1,4 @@
-# Sarcasm, rated 1 to 6: the dev and test parts of CSC, read as anyone's files are.
+# Adjusts real annotators to US adults, on sarcasm ratings from 1 to 6 (CSC's dev and test files).
 source:
   name: csc
   files:

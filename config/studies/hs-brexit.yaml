@@ -1,4 +1,5 @@
-# Six annotators in two groups of three, aimed at a made-up population that is mostly group 2.
+# Compares ways to adjust six real annotators, in two groups of three. The population is made up,
+# and is mostly group 2.
 source:
   name: hs_brexit
   files:

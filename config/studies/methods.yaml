@@ -1,4 +1,5 @@
-# Ways to adjust, side by side, on three skewed pools.
+# Compares ways to adjust on three simulated pools. A name such as weight_7_3 means the method
+# `weight`, on a pool with 7 labels of type A and 3 of type B per item.
 source: kern2023
 tasks: [offensive_language, hate_speech]
 split: {train: [1, 2000], dev: [2001, 2500], test: [2501, 3000]} # by tweet id

@@ -1,4 +1,4 @@
-# The grid of pair.yaml at a size that a laptop can train: 48 runs. Recalibrating adds none.
+# A version of pair.yaml that a laptop can train: 48 runs. The recalibrated datasets reuse runs.
 source: kern2023
 tasks: [offensive_language, hate_speech]
 split: {train: [1, 2000], dev: [2001, 2500], test: [2501, 3000]} # by tweet id

@@ -1,4 +1,4 @@
-# popquorn.yaml with the five ratings as they were given.
+# Like popquorn.yaml, but with the five ratings as five classes.
 source: {name: popquorn, positive: [], recode: popquorn-recode.csv}
 tasks: [offensiveness]
 population: {file: us-adults, on: [sex, age, race, education], unmatched: keep}

@@ -1,4 +1,5 @@
-# Skewed pools drawn from real annotators. All 262 are the population, so the truth is known.
+# Compares ways to adjust real annotators. The population is all 262 annotators, so the truth is
+# known, and the skewed pool is drawn from them so that it is too young.
 source: {name: popquorn, recode: popquorn-skewed-recode.csv}
 tasks: [offensiveness]
 population: {file: pool, on: [age]}

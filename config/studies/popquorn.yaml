@@ -1,14 +1,14 @@
-# Real annotators, unadjusted against adjusted to US adults.
+# Tests whether adjusting POPQUORN's real annotators to US adults helps.
 source:
   name: popquorn
-  # It counts Arab Americans as white, as the census does. No level of the survey stands for
-  # "some college", so it merges all those without a degree.
+  # This file counts Arab Americans as white, as the census does. It also merges all levels of
+  # education below a degree, because POPQUORN has no level for "some college".
   recode: popquorn-recode.csv
 tasks: [offensiveness]
 population:
   file: us-adults
   on: [sex, age, race, education]
-  unmatched: keep # the census has no level for non-binary people, who keep their share of the pool
+  unmatched: keep # non-binary annotators keep their share of the pool, since the census has no such level
 datasets:
   unadjusted: {}
   adjusted: {adjust: replicate}

@@ -1,4 +1,5 @@
-# A young pool drawn from real annotators. All 334 are the population, so the truth is known.
+# Compares ways to adjust real annotators. The population is all 334 annotators, so the truth is
+# known, and the skewed pool is drawn from them so that it is too young.
 source: {name: sap2019, recode: sap2019-skewed-recode.csv}
 tasks: [offensiveness]
 population: {file: pool, on: [age]}

@@ -1,4 +1,4 @@
-# The design of soft-labels.yaml on popquorn, with soft labels weighted to US adults as a third dataset.
+# Like soft-labels.yaml, on POPQUORN. A third dataset has soft labels weighted to US adults.
 source: {name: popquorn, recode: soft-labels-recode.csv}
 tasks: [offensiveness]
 population: {file: us-adults, on: [gender, age, race]}

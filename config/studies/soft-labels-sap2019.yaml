@@ -1,4 +1,4 @@
-# The design of soft-labels.yaml on sap2019, with soft labels weighted to US adults as a third dataset.
+# Like soft-labels.yaml, on sap2019. A third dataset has soft labels weighted to US adults.
 source: {name: sap2019, recode: soft-labels-recode.csv}
 tasks: [offensiveness]
 population: {file: us-adults, on: [gender, age, race]}
