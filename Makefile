@@ -6,7 +6,7 @@ ONLY := workflow job status replicates adjust audit estimate score coverage_of_i
 .PHONY: demo test test-unit test-slow gpu-check lint certify bench docs install
 
 demo: install
-	$(BIN)/snakemake --cores all --config study=demo
+	@$(BIN)/pairflow run demo
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
@@ -42,7 +42,8 @@ docs: install
 install: .venv/installed
 
 .venv/installed: envs/requirements.txt pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r envs/requirements.txt
-	$(BIN)/pip install --quiet --no-deps --editable .
-	touch $@
+	@echo "Installing pairflow and its libraries into .venv. This takes a few minutes, once."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/pip install -qq -r envs/requirements.txt
+	@$(BIN)/pip install -qq --no-deps --editable .
+	@touch $@

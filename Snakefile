@@ -40,6 +40,7 @@ rule all:
 
 
 onstart:
+    logger.addFilter(count_jobs_left)
     CONTROLLER.start(commands_to_run(), jobs_run_here())
 
 

@@ -1,6 +1,7 @@
 # Partition, account, GPU type and QOS are set in config/config.yaml.
 # This executor extends Snakemake's Slurm plugin, and takes its settings as pairflow-….
 executor: pairflow
+logger: pairflow # a few lines of progress; --verbose shows all that Snakemake says
 jobs: 100
 local-cores: 2
 scheduler: greedy

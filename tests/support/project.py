@@ -40,18 +40,19 @@ SMALL_STUDY = {
 @dataclass
 class Outcome:
     status: int
-    text: str
+    text: str  # what it printed
+    full: str  # all that Snakemake said, which pairflow's logger leaves to the log
     trained: set = field(default_factory=set)  # each as "β/model/dataset/seed"
 
     @property
     def done(self):
         """How many jobs of each rule finished."""
-        return _counted(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", self.text))
+        return _counted(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", self.full))
 
     @property
     def listed(self):
         """How many jobs of each rule were announced."""
-        return _counted(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):$", self.text, re.M))
+        return _counted(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):$", self.full, re.M))
 
 
 def _counted(rules):
@@ -129,7 +130,7 @@ class Project:
         )
 
     def snakemake(self, *arguments, succeeds=True):
-        before = self._run_times()
+        before, earlier_logs = self._run_times(), self.snakemake_logs()
         with self.start(*arguments) as process:
             try:
                 text, _ = process.communicate(timeout=1200)
@@ -137,7 +138,12 @@ class Project:
                 process.kill()
         assert (process.returncode == 0) == succeeds, text[-6000:]
         new = self._run_times().items() - before.items()
-        return Outcome(process.returncode, text, {self._name(path) for path, _ in new})
+        logs = [] if "Building DAG" in text else self.snakemake_logs() - earlier_logs
+        full = "".join(log.read_text() for log in logs) or text
+        return Outcome(process.returncode, text, full, {self._name(path) for path, _ in new})
+
+    def snakemake_logs(self):
+        return set(self.folder.glob(".snakemake/log/*.log"))
 
     def run(self, *settings, succeeds=True):
         config = ["--config", *settings] if settings else []

@@ -16,7 +16,13 @@ def fresh(tmp_path, annotations, encoder):
 @pytest.fixture(scope="session")
 def reference(once, annotations, encoder):
     """The small study, run locally. Tests only read it."""
-    return Project(once("reference", lambda path: Project.small(path, annotations, encoder).run()))
+
+    def run(path):
+        project = Project.small(path, annotations, encoder)
+        outcome = project.snakemake("--cores=2", "--logger=pairflow")
+        (path / "printed.txt").write_text(outcome.text)
+
+    return Project(once("reference", run))
 
 
 @pytest.fixture

@@ -128,5 +128,5 @@ def test_a_batch_is_sized_by_the_rule_train_and_a_fault_of_its_runs_costs_one_jo
     assert {note.slurm_job for note in notes} == {job["JobId"] for job in batches}
     (cause,) = {note.failure for note in notes}
     assert cause.startswith("Every run of the job failed: This job was given a GPU")
-    lines = [f"  train failed; its log is results/small/{note.log}" for note in notes]
-    assert "\n".join([f"pairflow: {cause}", *sorted(lines)]) in outcome.text
+    lines = [f"Log: results/small/{note.log}" for note in notes]
+    assert "\n".join(["pairflow: 2 jobs of `train` failed.", cause, *sorted(lines)]) in outcome.text

@@ -46,8 +46,9 @@ def of_rule(rule, jobs):
 def test_a_study_finishes_with_one_gpu_per_run_and_the_local_metrics(project, cluster, reference):
     project.edit("config/config.yaml", "gpu_type: null", f"gpu_type: {GPU_TYPE}")
     project.environment["SQUEUE_PARTITION"] = "urgent"  # a user's default, which hides these jobs
-    project.snakemake(*PROFILE, "--config", "device=any")
+    lines = project.snakemake(*PROFILE, "--config", "device=any").text.splitlines()
 
+    assert len(lines) <= 25 and lines[-1] == "The report is results/small/report.html"
     jobs = cluster.jobs(project.folder)
     train, (fit,) = of_rule("train", jobs), of_rule("fit", jobs)
     assert (len(train), len(jobs)) == (2, 3)
@@ -77,7 +78,8 @@ def test_a_fault_that_no_retry_mends_costs_one_job_placed_as_the_site_asks(finis
 
     ending = outcome.text[-1800:]
     assert "was given a GPU and cannot use it" in ending
-    assert "train failed; its log is results/small/logs/train/rude/all/0.3/tiny/skewed" in ending
+    assert "A job of `train` failed." in ending and len(outcome.text.splitlines()) <= 15
+    assert "Log: results/small/logs/train/rude/all/0.3/tiny/skewed" in ending
     (job,) = cluster.jobs(finished.folder)
     assert (job["Account"], job["Nice"]) == ("lab:gpu", "7")
     assert (job["TresPerNode"], job.get("TresPerJob")) == (f"gres:gpu:{GPU_TYPE}:1", None)
@@ -91,7 +93,7 @@ def test_a_refused_job_is_submitted_once_and_the_ending_says_why(one_run_short, 
     outcome = one_run_short.snakemake(*PROFILE, succeeds=False)
 
     assert outcome.listed["fit"] == 1
-    closing = outcome.text.rpartition("Error in rule fit")[2].partition("\npairflow: ")[2]
+    closing = outcome.text.partition("pairflow: A job of `fit` failed.\n")[2]
     assert closing.startswith("Slurm refused the job") and "Invalid node name" in closing
 
 

@@ -97,7 +97,7 @@ def test_an_outage_excuses_a_refused_step_only_once(fresh, start_cluster):
             wait_until(lambda: "Slurm does not answer" in fresh.said(), "the warning")
         (fresh.folder / "go").touch()
         assert controller.wait(900) == 1
-    assert f"pairflow: The job stopped before it began: {refusal}" in fresh.said()
+    assert f" failed.\nThe job stopped before it began: {refusal}" in fresh.said()
     assert len(started(fresh)) == 2
 
 
@@ -263,7 +263,8 @@ def test_slurm_is_asked_seldom_once_the_study_has_lasted(fresh, start_cluster):
     wrap("squeue", 'date +%s >> asked; exec $REAL "$@"', fresh)
     fresh.set_site(before_job=[COUNT, f"mkdir first && sleep 160 || {HOLD}"])
     with fresh.in_background(*COMMAND):
-        wait_until(lambda: re.search(r"\(Rule: (train|fit)\)", fresh.said()), "a job to end", 600)
+        (log,) = wait_until(fresh.snakemake_logs, "Snakemake's log")
+        wait_until(lambda: re.search(r"\(Rule: (train|fit)\)", log.read_text()), "a job's end", 600)
         earlier = len((fresh.folder / "asked").read_text().split())
         wait_until(lambda: len((fresh.folder / "asked").read_text().split()) > earlier, "squeue")
     *_, before, last = map(int, (fresh.folder / "asked").read_text().split())

@@ -1,6 +1,8 @@
 # All that the rules take from Snakemake beyond its documented interface: a few facts, and three
 # patches. No finished run depends on a patch. docs/architecture.md says what each one's failure costs.
 
+from collections import Counter
+
 IS_ON_A_NODE = workflow.remote_exec
 ALL_IS_TEMPORARY = workflow.storage_settings.all_temp
 DEPLOYMENT = {method.name.lower() for method in workflow.deployment_settings.deployment_method}
@@ -8,6 +10,13 @@ DEPLOYMENT = {method.name.lower() for method in workflow.deployment_settings.dep
 
 def commands_to_run():
     return [job.params.get("stage") for job in workflow.dag.needrun_jobs()]
+
+
+def count_jobs_left(record):
+    """A filter of the log, for the progress bars. Snakemake's own counts end at a checkpoint."""
+    if getattr(record, "event", None) == "job_started":
+        record.jobs_left = Counter(job.rule.name for job in workflow.dag.needrun_jobs())
+    return True
 
 
 def jobs_run_here():

@@ -52,7 +52,8 @@ def snakemake_arguments(study: str, flags: Sequence[str]) -> list[str]:
             words = [flag, str(HOME / "profiles" / "slurm"), *values[1:]]
         others += words
     says_where = SAY_WHERE_TO_RUN & seen.keys() or "SNAKEMAKE_PROFILE" in os.environ
-    return ["--config", *config, *([] if says_where else ["--cores=all"]), *others]
+    defaults = ["--logger=pairflow"] * ("--logger" not in seen) + ["--cores=all"] * (not says_where)
+    return ["--config", *config, *defaults, *others]
 
 
 def _by_flag(flags: Sequence[str]) -> Iterator[tuple[str, list[str], list[str]]]:

@@ -1,50 +1,43 @@
 """What happens before a workflow's first job and after its last."""
 
-import os
-import sys
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from logging import Logger
-from pathlib import Path
+from logging import ERROR, WARNING, Logger
 
 from pairflow.base.disk import fault_in_writing_to
 from pairflow.base.errors import MISTAKE, InputError
-from pairflow.base.files import read_json
 from pairflow.base.fork_server import start_server
 from pairflow.cluster import site
-from pairflow.cluster.failures import tail
 from pairflow.cluster.queue import NoAnswer
 from pairflow.cluster.slurm import outlast_earlier_jobs
+from pairflow.control import closing
 from pairflow.control.commands import StageCommand
 from pairflow.control.messages import one_message
 from pairflow.control.wiring import Wiring
-from pairflow.models.neural.progress import TERMINAL_VARIABLE
 from pairflow.operating.history import record_start
 from pairflow.operating.ownership import own_results
 from pairflow.store import attempts, set_aside
 from pairflow.store.layout import remove_training_markers
 from pairflow.store.lock import claim
 
-UNFINISHED = "These jobs were stopped: by Ctrl-C, or from outside, as when a machine lacks memory."
-
 
 class Controller:
     def __init__(self, wiring: Wiring, server: Sequence[str] | None, logger: Logger) -> None:
-        """`server` is the command of the process that forks for local jobs, if one can serve."""
+        """`server` is the command that starts the fork server, or None if jobs cannot use one."""
         self.wiring, self.server, self.logger = wiring, server, logger
         self.settings, self.results = wiring.settings, wiring.settings.results
-        self.rules: set[str] = set()  # those that have a job in this start
+        self.rules: set[str] = set()  # the rules that have a job to run
         self.began: float | None = None
         self._held: list[object] = []  # the lock and the server, which end with this process
 
     @property
     def owns_results(self) -> bool:
-        """`partial` and `doctor` only look on, and may do so beside the study's controller."""
+        """`partial` and `doctor` change no result, so they may run while the study does."""
         return bool(self.rules - {"partial"})
 
     def explain_pending_runs(self) -> None:
-        """After an upgrade a dry run lists every run again, which looks as if all were lost."""
+        """After an upgrade a dry run lists every run again, as if all were lost. Say why."""
         runs = self.wiring.plan.select_runs()
         if pending := sum(run.pending and run.output.parent.exists() for run in runs):
             self.logger.warning(
@@ -70,51 +63,61 @@ class Controller:
                 "Warning: this executor ignores slurm.before_job and slurm.sbatch_flags. "
                 "To use them, write `executor: pairflow` in the profile."
             )
-        if runs_here and sys.stderr.isatty():
-            os.environ[TERMINAL_VARIABLE] = os.ttyname(sys.stderr.fileno())
         if self.rules and self.server:
             self._held.append(start_server(self.server))
 
     def note_if_idle(self) -> None:
-        """A start with nothing to do uses its results too, so `clean` has to know of it."""
-        if self.began is None and self.results.is_dir():
-            # The results may be read-only, or another controller's.
-            with suppress(InputError, OSError), claim(self.results):
-                self._note_start()
+        """With nothing to do, still tell `clean` which results are in use, and give the finding."""
+        if self.began is not None or not self.results.is_dir():
+            return
+        # The results may be read-only, or another controller may hold them.
+        with suppress(InputError, OSError), claim(self.results):
+            self._note_start()
+        if self.wiring.plan.summarise.is_done() and self.wiring.plan.report.is_done():
+            self._tell_results({"summarise", "report"})
 
     def succeed(self) -> None:
         self._end()
-        say = self.logger.warning
-        if "summarise" in self.rules:
-            if not self.wiring.plan.summarise.is_done():  # as under --touch
-                return self._warn_of_earlier_tables()
-            for warning in self._warnings_of_the_tables():
-                say(f"Warning: {warning}")
-        if "keep" in self.rules:
-            say(f"The kept models are in {self.results / 'models'}")
-        for rule, folder in [("report", self.results), ("partial", self.results / "partial")]:
-            if rule in self.rules:
-                say(f"The report is {folder / 'report.html'}")
+        if "summarise" in self.rules and not self.wiring.plan.summarise.is_done():  # --touch
+            self._warn_of_earlier_tables()
+        else:
+            self._tell_results(self.rules)
 
     def fail(self) -> None:
         self._end()
-        say, by_cause = self.logger.error, self._failures()
-        for cause, notes in by_cause.items():
-            lines = [f"  {note.stage} failed{self._where_to_look(note)}" for note in notes]
-            say("\n".join([f"\n{MISTAKE}{cause}", *lines]))
-        if any(note.stage in ("train", "fit") for notes in by_cause.values() for note in notes):
-            say(
-                "\nThe same command tries these again and keeps all finished runs. "
-                "The target `partial` draws tables and figures from those."
-            )
+        failed = self._failed_jobs()
+        logs = [str(self.results / attempt.log) for attempt in failed]
+        for paragraph in closing.failures(failed, self.results):
+            self._close_with(paragraph, ERROR, logs)
         # On a full disk, a job can leave neither a log nor a note.
-        if not by_cause and (fault := fault_in_writing_to(self.results)):
-            say(f"\n{MISTAKE}{fault}")
+        if not failed and (fault := fault_in_writing_to(self.results)):
+            self._close_with(f"{MISTAKE}{fault}", ERROR)
         self._warn_of_earlier_tables()
+
+    def _close_with(self, text: str, level: int = WARNING, explains: Sequence[str] = ()) -> None:
+        """pairflow's logger prints this last, in place of the errors of the jobs it `explains`.
+
+        Those jobs are named by their logs.
+        """
+        self.logger.log(level, text, extra={"explains": explains})
+
+    def _tell_results(self, rules: set[str]) -> None:
+        plan, places = self.wiring.plan, []
+        if "summarise" in rules and (warnings := closing.warnings_of_the_tables(plan)):
+            self._close_with("\n".join(warnings))
+        if "keep" in rules:
+            places.append(f"The kept models are in {self.results / 'models'}")
+        if "report" in rules and plan.report.is_done():
+            self._close_with(closing.finding(plan))
+            places.append(f"The report is {self.results / 'report.html'}")
+        if "partial" in rules:
+            places.append(f"The report is {self.results / 'partial/report.html'}")
+        if places:
+            self._close_with("\n".join(places))
 
     def _warn_of_earlier_tables(self) -> None:
         if (self.results / "tables").exists() and not self.wiring.plan.summarise.is_done():
-            self.logger.warning(
+            self._close_with(
                 f"The tables and the report in {self.results} are still those of earlier settings."
             )
 
@@ -134,32 +137,21 @@ class Controller:
         if self.owns_results:
             remove_training_markers(self.results)
         if (folder := self.results / set_aside.FOLDER).exists():
-            self.logger.warning(
-                f"Warning: files that stood at names which pairflow needs are in {folder}. They "
-                "are yours, were edited, or come from an earlier version. Take what you need, and "
-                "delete that folder."
+            self._close_with(
+                f"Warning: pairflow moved some files to {folder}, because it needs their names. "
+                "They are yours, were edited, or come from an earlier version. Take what you "
+                "need, and delete that folder."
             )
 
-    def _warnings_of_the_tables(self) -> list[str]:
-        warnings: list[str] = read_json(self.wiring.plan.summarise.output / "warnings.json")
-        if not self.settings.keeps_models and any(self.results.glob("models/*/*/*/pairflow.json")):
-            warnings.append(f"{self.results / 'models'} holds the models of earlier settings.")
-        return warnings
-
-    def _failures(self) -> dict[str, list[attempts.Attempt]]:
-        """The failed jobs of this start, by cause."""
-        by_cause: dict[str, list[attempts.Attempt]] = {}
-        for note in sorted(attempts.attempts(self.results).values(), key=lambda note: note.log):
-            is_ours = "partial" in self.rules if note.stage == "partial" else self.owns_results
-            if is_ours and note.started >= (self.began or 0):
-                by_cause.setdefault(note.failure or UNFINISHED, []).append(note)
-        for note in by_cause.get(UNFINISHED, []):
-            attempts.forget(self.results, note.output)
-        return by_cause
-
-    def _where_to_look(self, note: attempts.Attempt) -> str:
-        if tail(log := self.results / note.log):
-            return f"; its log is {log}"
-        if note.slurm_log and Path(note.slurm_log).exists():
-            return f"; Slurm's log is {note.slurm_log}"
-        return f" to make {self.results / note.output}"
+    def _failed_jobs(self) -> list[attempts.Attempt]:
+        """Those of this start, and not those of a controller that runs beside it."""
+        failed = [
+            attempt
+            for attempt in attempts.attempts(self.results).values()
+            if attempt.started >= (self.began or 0)
+            and ("partial" in self.rules if attempt.stage == "partial" else self.owns_results)
+        ]
+        for attempt in failed:
+            if not attempt.failure:  # it was stopped, and must not seem to be running
+                attempts.forget(self.results, attempt.output)
+        return failed

@@ -17,17 +17,18 @@ pytestmark = pytest.mark.usefixtures("in_empty_folder")
 @pytest.mark.parametrize(
     ("flags", "expected"),
     [
-        ("", "study=demo --cores=all SNAKEFILE"),
-        ("keep -c2 --config seeds=1 -n", "study=demo seeds=1 SNAKEFILE keep -c2 -n"),
-        ("--profile=slurm", f"study=demo SNAKEFILE --profile {HOME}/profiles/slurm"),
-        ("--config a=1 -c2 -C b=2 c=3", "study=demo a=1 b=2 c=3 SNAKEFILE -c2"),
-        ("--profile mine", "study=demo SNAKEFILE --profile mine"),
-        ("-elocal", "study=demo SNAKEFILE -elocal"),
-        ("--config=a=1 -- keep", "study=demo a=1 --cores=all SNAKEFILE -- keep"),
+        ("", "study=demo LOGGER --cores=all SNAKEFILE"),
+        ("keep -c2 --config seeds=1 -n", "study=demo seeds=1 LOGGER SNAKEFILE keep -c2 -n"),
+        ("--profile=slurm", f"study=demo LOGGER SNAKEFILE --profile {HOME}/profiles/slurm"),
+        ("--config a=1 -c2 -C b=2 c=3", "study=demo a=1 b=2 c=3 LOGGER SNAKEFILE -c2"),
+        ("--profile mine", "study=demo LOGGER SNAKEFILE --profile mine"),
+        ("-elocal --logger mine", "study=demo SNAKEFILE -elocal --logger mine"),
+        ("--config=a=1 -- keep", "study=demo a=1 LOGGER --cores=all SNAKEFILE -- keep"),
     ],
 )
 def test_the_flags_reach_snakemake(flags, expected):
     expected = expected.replace("SNAKEFILE", f"--snakefile {SNAKEFILE}")
+    expected = expected.replace("LOGGER", "--logger=pairflow")
     assert " ".join(snakemake_arguments("demo", flags.split())) == f"--config {expected}"
 
 

@@ -100,13 +100,12 @@ def test_a_gpu_that_cannot_be_used_is_tried_again_if_torch_may_fit(machine, card
     assert bool(diagnose(log, None).mended_by) == retried
 
 
-def test_a_run_that_falls_back_to_the_cpu_says_so(machine, tmp_path, monkeypatch, caplog):
+def test_a_run_that_falls_back_to_the_cpu_says_so(machine, caplog):
     machine("V100, 580.65, 7.0")
-    monkeypatch.setenv("PAIRFLOW_TERMINAL", str(terminal := tmp_path / "terminal"))
     model = model_for(SMALL, Context(device="any"))
-    at_the_start = terminal.read_text()
+    (at_the_start,) = caplog.messages
     (recorded,) = model.fit(TRAIN, DEV).warnings
-    assert all("+cu126" in text for text in (at_the_start, caplog.text, recorded))
+    assert "+cu126" in recorded and at_the_start == f"Warning: {recorded}"
 
 
 def test_the_cpu_is_no_surprise_if_it_was_chosen_or_there_is_no_card(machine, monkeypatch):

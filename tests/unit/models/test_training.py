@@ -1,4 +1,3 @@
-import io
 import logging
 import os
 import signal
@@ -176,13 +175,9 @@ def test_the_linear_model_is_unmoved_by_copies_and_matches_the_weighted_mean(row
     assert residual == pytest.approx(0, abs=1e-6)
 
 
-def test_progress_is_a_bar_at_a_terminal_and_lines_in_a_log(monkeypatch, caplog):
-    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", 0)
+@pytest.mark.parametrize(("pause", "lines"), [(0, 2), (3600, 0)])
+def test_the_log_tells_the_step_once_in_a_while(pause, lines, monkeypatch, caplog):
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", pause)
     caplog.set_level(logging.INFO)
-    for is_terminal in (True, False):
-        screen = io.StringIO()
-        screen.isatty = lambda answer=is_terminal: answer
-        monkeypatch.setattr("sys.stderr", screen)
-        assert list(progress.steps_with_progress(1, 3)) == [1, 2]
-        assert ("1/3" in screen.getvalue()) == is_terminal
-        assert ("step 3 of 3" in caplog.text) != is_terminal
+    assert list(progress.steps_with_progress(1, 3)) == [1, 2]
+    assert [text[:11] for text in caplog.messages] == ["step 2 of 3", "step 3 of 3"][:lines]

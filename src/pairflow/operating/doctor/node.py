@@ -28,7 +28,7 @@ LASTING = re.compile(
     "Invalid|MaxMemPerLimit|(?<!Run)Minutes",
     re.IGNORECASE,
 )
-FAILED_STAGE = re.compile(rf"^{MISTAKE}((?:.+\n)+?)  \w+ failed", re.MULTILINE)
+FAILED_STAGE = re.compile(rf"^{MISTAKE}.* failed\.\n((?:.+\n)+?)Log: ", re.MULTILINE)
 REFUSAL = re.compile(f"^(?:{MISTAKE}|.*(?=Slurm refused))(.*)", re.MULTILINE)
 NEEDS = (
     "The node has to see this Python, the study and the results; "
