@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from logging import LogRecord
 from typing import Any
 
@@ -25,8 +25,13 @@ NO_WORK = {"all", "trained", "public_file", "public_folder", "total"}
 class Job:
     rule: str
     name: str
-    log: str | None
+    logs: tuple[str, ...]  # its own comes first; a failure adds Slurm's
     began: float  # on a cluster, when it was submitted
+    error: str | None = None  # what the executor knows of its failure
+
+    @property
+    def log(self) -> str | None:
+        return self.logs[0] if self.logs else None
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ class Progress:
         elif event == LogEvent.JOB_FINISHED and (job := self.running.pop(told["job_id"], None)):
             self._done[job.rule] += 1
         elif event == LogEvent.JOB_ERROR and (job := self.running.pop(told["jobid"], None)):
-            self.failed[told["jobid"]] = job
+            self.failed[told["jobid"]] = replace(job, logs=(*told["log"],), error=told["rule_msg"])
 
     def stages(self) -> list[Stage]:
         failed = Counter(job.rule for job in self.failed.values())
@@ -77,7 +82,7 @@ class Progress:
 def _job(told: dict[str, Any]) -> Job:
     labels = "/".join(value for name, value in told["wildcards"].items() if name != "key")
     rule = told["rule_name"]
-    return Job(rule, f"{rule} {labels}".strip(), next(iter(told["log"]), None), told["created"])
+    return Job(rule, f"{rule} {labels}".strip(), tuple(told["log"]), told["created"])
 
 
 def _by_stage(by_rule: Mapping[str, int]) -> Counter[str]:

@@ -86,11 +86,11 @@ def test_a_mistyped_column_is_one_paragraph(fresh):
     assert "Error in rule ingest" in outcome.full and "Error in rule" not in outcome.text
 
 
-def test_other_rules_keep_snakemakes_errors_unless_a_retry_mends_them(own):
+def test_the_failure_of_a_users_rule_is_told_unless_a_retry_mends_it(own):
     flags = [*SHORT, "--keep-going", "--latency-wait=0"]
     text = own.snakemake("mended", "broken", "forgotten", *flags, succeeds=False).text
-    assert "mended: 1 of 1 job done\n" in text and "rule mended" not in text
-    assert text.count("Error in rule broken") == 1 and "broken.log" in text
+    assert "mended: 1 of 1 job done\n" in text and "`mended` failed" not in text
+    assert text.count("The job `broken` failed.") == 1 and text.endswith("Log: broken.log\n")
     assert "MissingOutputException in rule forgetful" in text
 
 
