@@ -1,1 +1,1 @@
-"""From a pool and a population to weighted, labelled rows."""
+"""The formulas that weight a pool of annotators to match a population."""

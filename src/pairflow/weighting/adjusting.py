@@ -1,4 +1,4 @@
-"""From a pool to adjusted annotations. `pairflow.adjust` and studies share this code."""
+"""Turn a pool into adjusted annotations. `pairflow.adjust` and studies share this code."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +26,7 @@ class Adjusted:
 
     @property
     def mass(self) -> Vector:
-        """What each annotation weighs in all."""
+        """Each annotation's total weight in training: its copies × its loss weight."""
         return self.copies * self.loss_weights
 
 
@@ -38,10 +38,10 @@ def adjust_pool(
     how: Adjustment,
     notes: Notes,
 ) -> Adjusted:
-    """Weigh `pool` to its targets, and apply the method that `how` names.
+    """Weight `pool` to match its target shares, and apply the method that `how` names.
 
-    `rows` has each annotation's `item`, and `draws` a uniform number for each. If `rows` has a
-    `split`, each split is rounded or drawn by itself.
+    `rows` has each annotation's `item`, and `draws` has a uniform random number for each. If `rows`
+    has a `split` column, each split is rounded or resampled separately.
     """
     copies, loss_weights = np.ones(len(rows), np.int64), np.ones(len(rows))
     if how.adjust is None:
@@ -49,7 +49,7 @@ def adjust_pool(
     if not (keep := pool.stands_for_someone).all() and keep.any():
         rest = adjust_pool(rows[keep], pool.where(keep), draws[keep], weighting, how, notes)
         copies[keep], loss_weights[keep] = rest.copies, rest.loss_weights
-        # With `weight` every row stays in its place, as callers may rely on.
+        # The method `weight` keeps these rows, at weight 0: callers may rely on the row count.
         copies[~keep], loss_weights[~keep] = how.adjust == "weight", 0
         return Adjusted(copies, loss_weights, rest.diagnostics)
     weights = weights_of(pool, weighting, how.strength)

@@ -1,4 +1,4 @@
-"""How the levels of annotators differ, told from the same items wherever they share enough."""
+"""Estimate how the levels of annotators differ, on the same items wherever possible."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,24 +10,27 @@ from scipy import sparse
 from pairflow.data.arrays import Codes, Mask, Vector
 from pairflow.weighting.weights import effective_size
 
-# Levels are compared within items if this share of their variance lies there, or else if
-# so many items carry the comparison. A few screening items must not decide it.
+# A contrast of levels is estimated within items if at least ENOUGH_WITHIN of its variance lies
+# within items, or if it rests on an effective number of ENOUGH_ITEMS items. This keeps a few
+# screening items from deciding the comparison.
 ENOUGH_WITHIN, ENOUGH_ITEMS = 0.25, 30
-MOST_BETWEEN = 0.1  # of a level's contrast with the pool, for it to count as on the same items
+# A level counts as compared "on the same items" if at most this share of its contrast with the pool
+# is estimated between items.
+MOST_BETWEEN = 0.1
 ROUNDING = 1e-11
 
 
 def grouping_matrix(codes: Codes, weights: Vector | None = None) -> sparse.csc_array:
-    """`matrix @ values` sums the rows of `values` that share a code."""
+    """The matrix for which `matrix @ values` sums the rows of `values` that share a code."""
     shape = int(codes.max()) + 1, len(codes)
     entries = np.ones(len(codes)) if weights is None else weights
     return sparse.csc_array((entries, codes, np.arange(len(codes) + 1)), shape)
 
 
 def indicators(terms: list[Codes], counts: Sequence[int] = ()) -> sparse.csr_array:
-    """A row per annotation, with a 1 in the column of its code in each term.
+    """One-hot encode each term, side by side, with a row per annotation.
 
-    `counts` has each term's number of codes, if the last ones may be unused.
+    Give `counts`, the number of codes of each term, if a term's highest codes may be unused.
     """
     starts = np.cumsum([0, *(counts or [int(codes.max()) + 1 for codes in terms])])
     columns = (np.column_stack(terms) + starts[:-1].astype(np.int32)).ravel()
@@ -38,13 +41,14 @@ def indicators(terms: list[Codes], counts: Sequence[int] = ()) -> sparse.csr_arr
 class Comparison:
     """A regression on the annotators' levels, with a fixed effect per item.
 
-    `marks` has a row per annotation, with a 1 in the column of each of its levels. A contrast
-    of levels that too few items show is fitted across items instead, as survey weights do. That
-    is right only if the items were dealt out at random.
+    `marks` is the design matrix: it has a row per annotation, with a 1 in the column of each of its
+    levels. If too few items are shared to estimate a contrast of levels within items, it is
+    estimated across items, as survey weights do. That is unbiased only if the items were assigned
+    to annotators at random.
     """
 
     def __init__(self, items: Codes, strata: pd.DataFrame, votes: Vector) -> None:
-        """`votes` is what each annotation counts for, and sums to 1."""
+        """`votes` has each annotation's weight in the pool's rate. The votes sum to 1."""
         self.items, self.votes = items, votes
         levels = [column.array for _, column in strata.items()]
         self.marks = indicators([of.codes for of in levels], [len(of.categories) for of in levels])
@@ -57,7 +61,7 @@ class Comparison:
         self.products = _products(self.marks, votes)
         covariance = self.products - np.outer(self.mean, self.mean)
         inside = np.subtract(self.products, _products(self.item_means, mass))
-        # Contrasts of variance 1, uncorrelated both within items and overall.
+        # Find contrasts that have variance 1, and are uncorrelated both within items and overall.
         variances, axes = np.linalg.eigh(covariance)
         axes = axes[:, variances > ROUNDING] / np.sqrt(variances[variances > ROUNDING])
         shares_within, turned = np.linalg.eigh(axes.T @ inside @ axes)
@@ -73,7 +77,7 @@ class Comparison:
 
     @property
     def on_same_items(self) -> Mask:
-        """Of one variable: which of its levels are compared with the pool within items."""
+        """Which levels are compared with the pool within items. Use it with one variable only."""
         gaps = np.eye(len(self.mean)) - self.mean
         whole = 1 / _or_one(self.mean) - 1
         across = ((gaps @ self.between) * gaps).sum(axis=1)
@@ -81,15 +85,18 @@ class Comparison:
 
     @cached_property
     def leverage(self) -> Vector:
-        """On one variable, this is each annotation's part of its level's votes."""
+        """Each annotation's leverage. With one variable, that is its share of its level's votes."""
         inverse = np.linalg.pinv(self.products, ROUNDING, hermitian=True)
         columns = self.marks.indices.reshape(len(self.votes), -1).T
         return np.asarray(self.votes * sum(inverse[a, b] for a in columns for b in columns))
 
     def weights(self, shares: Vector) -> Vector:
-        """w = v + v x̃′(Σ v x̃ x̃′)⁺(P − Σ v x), where x̃ is the marks less their mean on the item.
+        """The regression weights that move the pool's shares of the levels to `shares`.
 
-        Each level's weights sum to its share in P, and each item's to the item's votes.
+            w = v + v x̃′(Σ v x̃ x̃′)⁺(P − Σ v x)
+
+        Here v is the votes, x is the marks, x̃ is x minus its mean on the item, and P is `shares`.
+        Each level's weights sum to its share in P, and each item's weights to the item's votes.
         """
         gap = shares - self.mean
         across = self.between @ gap
@@ -97,12 +104,12 @@ class Comparison:
         return np.asarray(self.votes * (1 + moved))
 
     def within_items(self, gaps: Vector) -> Vector:
-        """x̃′(Σ v x̃ x̃′)⁺ gaps."""
+        """Compute x̃′(Σ v x̃ x̃′)⁺ gaps, in the notation of `weights`."""
         steps = self.within @ gaps
         return np.asarray(self.marks @ steps - (self.item_means @ steps)[self.items])
 
     def slopes(self, y: Vector, across_items: bool = True) -> Vector:
-        """A row per level, and a column per column of `y`."""
+        """The regression coefficients, with a row per level and a column per column of `y`."""
         by_level, by_item = self.marks.T @ (self.votes[:, None] * y), self.by_item @ y
         found = self.within @ (by_level - self.item_means.T @ by_item)
         if across_items:
@@ -110,7 +117,7 @@ class Comparison:
         return np.asarray(found)
 
     def leans(self, slopes: Vector, shares: Vector) -> Vector:
-        """How far each annotation's levels put it from a population with these `shares`."""
+        """Each annotation's lean: the effect of its levels, minus the mean effect at `shares`."""
         return np.asarray(self.marks @ slopes - shares @ slopes)
 
     def _is_shown(self, contrast: Vector, share_within: float) -> bool:

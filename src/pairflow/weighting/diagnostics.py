@@ -1,4 +1,4 @@
-"""What a set of weights achieved, and what it cost."""
+"""Diagnostics of weights: how close they come to the targets, and what precision they cost."""
 
 from typing import Any
 
@@ -25,7 +25,10 @@ def diagnose(
     notes: Notes,
     is_softened: bool,
 ) -> dict[str, Any]:
-    """`mass` is what each annotation weighs in the adjusted data: its copies × its loss weight."""
+    """Summarise the weights, and add any warnings about them to `notes`.
+
+    `mass` is each annotation's total weight in the adjusted data: its copies × its loss weight.
+    """
     fitted = pool.units("annotations")
     weights, mass = weights[fitted > 0], mass * fitted
     by_annotator = np.bincount(pool.annotators, mass).astype(float)

@@ -1,7 +1,8 @@
-"""Refuse a rate where an item's first labels decided whether it got more.
+"""Refuse to compute a rate if an item's first labels decided whether it got more labels.
 
-Then neither the mean over labels nor that over items is right. Only the labels that every item
-got are, and only the user knows whether the rows are in the order in which they were given.
+In such a design, the mean over labels and the mean over items are both biased. An unbiased rate
+uses only the first labels, which every item got. Only the user knows whether the rows are in the
+order in which the labels were given, so we ask and do not guess.
 """
 
 import numpy as np
@@ -12,13 +13,14 @@ from pairflow.data.arrays import Codes, Mask, Vector
 from pairflow.data.labels import totals_of_codes
 from pairflow.weighting.rates import Panel
 
-USUAL_SHARE = 0.1  # of the items must stop at a number of labels, for it to be the plan's
+# The planned number of labels is the smallest count that at least this share of the items have.
+USUAL_SHARE = 0.1
 LEAST_ITEMS, NOTABLE_GROWTH = 10, 1.2
 NOTABLE_BIAS, SURE_ERRORS = 0.005, 4
 
 
 def require_even_effort(panel: Panel) -> None:
-    """The panel's rows are in the order of the file."""
+    """Raise an `InputError` for such a design. The panel's rows must be in the file's order."""
     rows = pd.DataFrame({"item": panel.items, "who": panel.pool.annotators, "label": panel.labels})
     rows = rows[panel.pool.counts_for > 0].drop_duplicates(["item", "who"])
     items, labels = pd.factorize(rows["item"])[0], rows["label"].to_numpy()
@@ -28,7 +30,7 @@ def require_even_effort(panel: Panel) -> None:
     stopped, went_on = sizes == planned, sizes > planned
     if min(stopped.sum(), went_on.sum()) < LEAST_ITEMS:
         return
-    if sizes[went_on].mean() < NOTABLE_GROWTH * planned:  # as when a "don't know" is replaced
+    if sizes[went_on].mean() < NOTABLE_GROWTH * planned:  # as when "don't know"s are replaced
         return
     is_first = rows.groupby("item").cumcount().to_numpy() < planned
     people = rows["who"].to_numpy()
@@ -46,7 +48,10 @@ def require_even_effort(panel: Panel) -> None:
 
 
 def _always_follows_a_sign(counts: Vector, stopped: Mask, went_on: Mask, planned: int) -> bool:
-    """Whether just the items that went on hold some label, or a dispute, in any order of rows."""
+    """Whether some label, or a disagreement, occurs in exactly the items that got more labels.
+
+    This check does not depend on the order of the rows.
+    """
     held = counts > 0
     disputed = held.sum(axis=1) > 1
     is_flag = ~held[stopped].any(axis=0)
@@ -57,13 +62,14 @@ def _always_follows_a_sign(counts: Vector, stopped: Mask, went_on: Mask, planned
 def _first_labels_decide(
     y: Vector, items: Codes, people: Codes, is_first: Mask, stopped: Mask, went_on: Mask
 ) -> bool:
-    """Whether first labels foretell more labels, and are then more extreme than those."""
+    """Whether the first labels predict getting more, and are more extreme than the later ones."""
     of_first = is_first / np.bincount(items, is_first)[items]
     of_all = 1 / np.bincount(items)[items]
     first_means = np.bincount(items, of_first * y)
     parts = (of_first - of_all) * (y - np.bincount(items, of_all * y)[items]) / len(stopped)
     bias = parts.sum()
-    # A file that is sorted by annotator has the same few people's labels first.
+    # Cluster by annotator too: if the file is sorted by annotator, the same few people's labels
+    # always come first.
     error = max(np.linalg.norm(np.bincount(codes, parts)) for codes in (items, people))
     lead = first_means[went_on].mean() - first_means[stopped].mean()
     lead_error = first_means.std() * np.sqrt(1 / went_on.sum() + 1 / stopped.sum())

@@ -1,4 +1,4 @@
-"""Levels for which too few people stand: a warning, or if they would decide a rate, a refusal."""
+"""Warn of levels with too few annotators, and refuse them if they would decide a rate."""
 
 from dataclasses import replace
 
@@ -16,13 +16,18 @@ from pairflow.settings.options import Weighting
 from pairflow.weighting.rates import Panel
 from pairflow.weighting.weights import effective_clusters, weights_of
 
-# In a crowd, one or two people may not each gain this share of all weight, by this factor.
+# In a pool of at least LEAST_CROWD annotators, a level of one or two people is refused if each
+# would gain MOST_GAIN of the total weight, and the level's share would grow over MOST_FACTOR times.
 LEAST_CROWD, MOST_GAIN, MOST_FACTOR = 12, 0.2, 4
 LEAST_EFFECTIVE_PEOPLE = 2.5
 
 
 def annotators_per_level(levels: pd.Series, annotators: Codes) -> pd.Series:
-    """Each annotator counts once: in the level that they gave most often, if they gave any."""
+    """Count each level's annotators.
+
+    A person counts once, in the level that they reported most often. They count as missing only if
+    they never reported a level.
+    """
     gave_one = np.bincount(annotators, levels != MISSING) > 0
     counted = ((levels != MISSING) | ~gave_one[annotators]).to_numpy()
     usual = most_frequent(levels[counted], annotators[counted])
@@ -30,7 +35,7 @@ def annotators_per_level(levels: pd.Series, annotators: Codes) -> pd.Series:
 
 
 def thin_levels(panel: Panel) -> list[str]:
-    """Those with few annotators, or with one or two who did nearly all that counts."""
+    """The levels that have few annotators, or in which one or two hold nearly all the weight."""
     pool, votes, thin = panel.pool, panel.as_pool().weights, []
     for name, levels in pool.strata.items():
         for level, count in annotators_per_level(levels, pool.annotators).items():
@@ -52,7 +57,7 @@ def warn_of_thin_levels(panel: Panel, notes: Notes) -> None:
 def require_enough_people(pool: Pool, weights: Vector, work: Vector | None = None) -> None:
     """Refuse weights under which a few people's habits would pass for the population's view.
 
-    `work` is what each annotation counted for before.
+    `work` is each annotation's weight before adjusting. By default they are all equal.
     """
     if len(pd.unique(pool.annotators)) < LEAST_CROWD:
         return
@@ -72,7 +77,7 @@ def require_enough_people(pool: Pool, weights: Vector, work: Vector | None = Non
 
 
 def require_people_for_rate(panel: Panel) -> None:
-    """There, labels on screening items count for next to nothing."""
+    """Apply `require_enough_people` to a rate, where screening items' labels count very little."""
     votes = panel.base_votes(panel.as_pool())
     weights = weights_of(replace(panel.pool, base=votes), Weighting())
     require_enough_people(panel.pool, weights, votes)

@@ -1,4 +1,4 @@
-"""Individual, soft and hard labels."""
+"""Give the rows individual labels, or merge them into a soft or a hard label per item."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from pairflow.settings.options import Adjustment
 
 
 def with_class_columns(rows: pd.DataFrame) -> pd.DataFrame:
-    """In place of the categorical `label`, a column `p_<class>` of 0 or 1 for each class."""
+    """Replace the categorical `label` with a column `p_<class>` of 0 or 1 for each class."""
     codes, names = rows["label"].array.codes, Classes.of(rows["label"]).columns
     others = {name: column for name, column in rows.items() if name != "label"}
     return pd.DataFrame(others | {name: 1.0 * (codes == code) for code, name in enumerate(names)})

@@ -20,12 +20,12 @@ MAX_ROWS = 100_000_000
 
 @dataclass(frozen=True)
 class Weighted:
-    """Annotations that are adjusted together, as those of one split are."""
+    """A set of annotations that are adjusted together, such as those of one split."""
 
     weights: Vector
     strata: pd.DataFrame
-    draws: Vector  # uniform, one per annotation
-    # The extreme weights among the fitted rows, so that all splits share one scale:
+    draws: Vector  # a uniform random number per annotation
+    # The extremes of the weights over all the fitted rows, so that all splits share one scale:
     smallest: float
     largest: float
 
@@ -49,8 +49,8 @@ def weight(rows: Weighted, how: Adjustment) -> CopiesAndLossWeights:
 
 
 def resample(rows: Weighted, how: Adjustment) -> CopiesAndLossWeights:
-    """As many annotations as before are drawn with replacement, with chances in proportion to w."""
-    order = np.argsort(rows.draws)  # an order that is the same however the rows were given
+    """Draw the same number of annotations with replacement, with probability proportional to w."""
+    order = np.argsort(rows.draws)  # this order does not depend on the order of the input rows
     generator = np.random.default_rng(seed_of("resample", rows.draws[order[0]]))
     weights, copies = rows.weights[order], np.empty(len(order), np.int64)
     copies[order] = generator.multinomial(len(order), weights / weights.sum())
@@ -62,12 +62,12 @@ METHODS: dict[str, Callable[[Weighted, Adjustment], CopiesAndLossWeights]] = {
     "weight": weight,
     "resample": resample,
     "downsample": downsample,
-    "mix": weight,  # its weights go to the heads' shares, and not into the loss
+    "mix": weight,  # here the weights set the shares of the model's heads, and not the loss
 }
 
 
 def _rounded(wanted: Vector, rows: Weighted, how: Adjustment) -> CopiesAndLossWeights:
-    """Whole numbers of copies, from the fractions that are `wanted`."""
+    """Round the `wanted` numbers of copies, which may be fractional, to whole numbers."""
     if wanted.sum() > MAX_ROWS:
         raise InputError(
             f"Replication would make {wanted.sum():,.0f} rows, and the limit is {MAX_ROWS:,}. "
@@ -84,7 +84,7 @@ def _rounded_by_cell(wanted: Vector, cells: Codes, draws: Vector) -> Codes:
     fraction, whole = np.modf(wanted)
     remainders, extra = np.modf(np.bincount(cells, fraction).round(6))
     extra[np.argsort(-remainders, kind="stable")[: round(remainders.sum())]] += 1
-    # Pareto sampling: a row's chance of an extra copy is close to its fraction.
+    # Pareto sampling: a row's chance of an extra copy is close to the fractional part it wanted.
     with np.errstate(divide="ignore"):
         odds = draws / (1 - draws) * (1 - fraction) / fraction
     copies = whole.astype(np.int64)

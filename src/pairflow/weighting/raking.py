@@ -1,17 +1,17 @@
-"""Post-stratification and raking, on cells: the crossings of all the variables' levels."""
+"""Post-stratification and raking. A cell is a combination of one level of each variable."""
 
 import numpy as np
 import pandas as pd
 
 from pairflow.data.arrays import Codes, Mask, Vector
 
-# Each cell's level of one variable, and each level's target share.
+# A margin describes one variable: each cell's level of it, and each level's target share.
 Margin = tuple[Codes, Vector]
 
 CONVERGED = 1e-13
 MAX_ROUNDS = 5_000
-# Margins that nearly coincide, as two variables' missing answers do, settle only slowly.
-# `rake_trials` rakes thousands of pools, so it stops sooner and accepts a wider gap.
+# Raking converges slowly if two margins nearly coincide, as when the same people skipped two
+# questions. `rake_trials` rakes thousands of pools, so it stops sooner and accepts a wider gap.
 TRIAL_ROUNDS, TRIAL_GAP = 200, 1e-4
 
 
@@ -20,12 +20,13 @@ def post_stratify(target: Vector, pool: Vector) -> Vector:
     return np.divide(target, pool, out=np.ones_like(pool), where=pool > 0)
 
 
-@np.errstate(over="ignore", invalid="ignore")  # margins that cannot hold drive weights to extremes
+@np.errstate(over="ignore", invalid="ignore")  # impossible margins drive the weights to extremes
 def rake(margins: list[Margin], shares: Vector, rounds: int = MAX_ROUNDS) -> tuple[Vector, Vector]:
-    """Post-stratify on each margin in turn, until all hold.
+    """Post-stratify on each margin in turn, until all the targets are met.
 
-    `shares` has a row per pool and a column per cell, and each margin's targets a row per pool.
-    Returns the cells' weights, and the largest gap to a target that is left in each pool.
+    Several pools are raked at once. `shares` has a row per pool and a column per cell, and each
+    margin's targets have a row per pool. Returns the cells' weights, and each pool's largest
+    remaining gap to a target.
     """
     weights, gaps = np.ones_like(shares), np.zeros(len(shares))
     unsettled = np.arange(len(shares))
@@ -46,7 +47,8 @@ def rake(margins: list[Margin], shares: Vector, rounds: int = MAX_ROUNDS) -> tup
 def totals_by_level(levels: Codes, amounts: Vector, level_count: int) -> Vector:
     """Sum each row of `amounts` over the cells of each level.
 
-    Not a matrix product: its last bit depends on the processor, and would change runs' keys.
+    This avoids a matrix product, whose last bit depends on the processor. A weight that differed in
+    its last bit would change the keys of runs, and so retrain them.
     """
     places = levels + level_count * np.arange(len(amounts))[:, None]
     totals = np.bincount(places.ravel(), amounts.ravel(), len(amounts) * level_count)
@@ -54,7 +56,7 @@ def totals_by_level(levels: Codes, amounts: Vector, level_count: int) -> Vector:
 
 
 def margins_of(cells: pd.DataFrame, targets: dict[str, dict[str, float]]) -> list[Margin]:
-    """For `rake_trials`. A level with no target has NaN, and holds its share of each pool."""
+    """The margins for `rake_trials`. A level with no target gets NaN, and keeps its pool share."""
     margins = []
     for name, levels in cells.items():
         names = levels.cat.categories.union(list(targets[name]), sort=False)

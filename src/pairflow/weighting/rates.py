@@ -1,7 +1,8 @@
-"""What a rate or a score is: the mean over items of the pool's or the population's value on each.
+"""The definition of a rate or a score: the mean over items of the pool's or population's value.
 
-Items count once unless the user weighs them, an annotator's repeats of an item share one vote, and
-levels are compared on the same items. Training has other weights, those of `weights.py`.
+Each item counts once, unless the user gives item weights. If an annotator rated an item several
+times, those ratings share one vote. Levels are compared on the same items. Training uses different
+weights, which are in `weights.py`.
 """
 
 from contextlib import suppress
@@ -29,7 +30,7 @@ ASSUMES_RANDOM_ITEMS = (
 
 
 class Layout:
-    """Who rated which item, and what each annotation counts for before any weighing."""
+    """Who rated which item, and each annotation's weight before adjusting to a population."""
 
     def __init__(
         self, items: Codes, annotators: Codes, counts_for: Vector, by_labels: bool
@@ -59,20 +60,21 @@ class Layout:
         return grouping_matrix(self.pairs)
 
     def less_item_means(self, values: Vector) -> Vector:
-        """`values` has a row per annotation."""
+        """Subtract each item's mean from `values`, which has a row per annotation."""
         return np.asarray(values - (self.by_item @ (self.of_item[:, None] * values))[self.items])
 
 
 @dataclass(frozen=True)
 class Ratings:
-    """Annotations under the weights that make their sums the pool's or a population's."""
+    """Annotations with the weights under which they represent the pool or a population."""
 
     layout: Layout
-    labels: Vector  # a row per annotation: one-hot, less its levels' lean from the population
-    weights: Vector  # they sum to 1, and one may be negative
+    labels: Vector  # a row per annotation: one-hot, minus its levels' lean from the population
+    weights: Vector  # they sum to 1, and some may be negative
     comparison: Comparison | None = None
-    shares: Vector | None = None  # the population's, of the comparison's levels
-    scored: Mask | None = None  # by item; the others only show how levels differ. None is all
+    shares: Vector | None = None  # the population's share of each level in `comparison`
+    # Which items are scored; None means all. The other items only help to compare the levels.
+    scored: Mask | None = None
 
     @cached_property
     def totals(self) -> Vector:
@@ -81,7 +83,7 @@ class Ratings:
 
     @property
     def rate(self) -> Vector:
-        """Each class's share."""
+        """Each class's share of the total weight."""
         return np.asarray(self.totals.sum(axis=0) / self.totals.sum())
 
     @property
@@ -95,7 +97,7 @@ class Ratings:
         return bool(self.comparison and self.comparison.assumes_random_items)
 
     def where(self, rows: Codes) -> tuple[Codes, Self]:
-        """The items of these rows, and the rows with their weights taken as fixed."""
+        """Select some rows, keeping their relative weights. Returns their items and the subset."""
         items, places = np.unique(self.layout.items[rows], return_inverse=True)
         layout = Layout(places, self.layout.annotators[rows], self.layout.votes[rows], False)
         weights = self.weights[rows] / self.weights[rows].sum()
@@ -104,7 +106,7 @@ class Ratings:
 
 @dataclass(frozen=True)
 class Panel:
-    """All the annotations, of which a rate may use some."""
+    """All the annotations. A rate may use only some of them."""
 
     items: Codes
     labels: Codes
@@ -113,7 +115,7 @@ class Panel:
 
     @classmethod
     def of(cls, rows: pd.DataFrame, pool: Pool) -> Self:
-        """`rows` has the categories `item` and `label`."""
+        """`rows` has the categorical columns `item` and `label`."""
         items, labels = rows["item"].array.codes, rows["label"].array.codes
         return cls(items.astype(np.intp), labels, Classes.of(rows["label"]), pool)
 
@@ -122,12 +124,12 @@ class Panel:
         return np.asarray(np.eye(len(self.classes.names))[self.labels])
 
     def where(self, rows: Codes) -> tuple[Codes, Self]:
-        """The items of these rows, and the rows with those items numbered from 0."""
+        """Select some rows. Returns their items, and a panel that numbers those items from 0."""
         items, places = np.unique(self.items[rows], return_inverse=True)
         return items, type(self)(places, self.labels[rows], self.classes, self.pool.where(rows))
 
     def as_pool(self, used: Mask | None = None) -> Ratings:
-        """The annotators as they are."""
+        """The ratings of the annotators as they are, with no adjustment to a population."""
         pool = self.pool
         counts_for = pool.counts_for if used is None else pool.counts_for * used
         layout = Layout(self.items, pool.annotators, counts_for, pool.by_labels)
@@ -138,23 +140,28 @@ class Panel:
         return np.asarray(votes / votes.sum())
 
     def as_population(self, used: Mask | None = None) -> Ratings:
-        """Raises an `InputError` if these annotations cannot stand for the pool's targets."""
+        """The ratings weighted to the target shares. Raises an `InputError` if no weights fit."""
         ratings, pool = self.as_pool(used), self.pool
         votes = self.base_votes(ratings)
         known = (votes > 0) & pool.stands_for_someone
-        weights_of(replace(pool, counted=known), Weighting())  # for its refusals
+        weights_of(replace(pool, counted=known), Weighting())  # called only to raise its errors
         comparison = Comparison(self.items, pool.strata, votes)
         shares = np.hstack(
             [full_target(levels, votes, pool.targets[name]) for name, levels in pool.strata.items()]
         )
-        # These leans sum to 0 under the weights. But if they stayed in the labels, the items that
-        # several groups rated would take the correction that is due to all the others.
+        # Subtract each annotation's lean from its label. The weighted leans sum to 0, but if they
+        # stayed in, the items that several groups rated would absorb the correction that belongs to
+        # all the other items.
         leans = comparison.leans(comparison.slopes(ratings.labels, across_items=False), shares)
         labels = ratings.labels - _on_logit_scale(leans, ratings, self.classes.ordered)
         return Ratings(ratings.layout, labels, comparison.weights(shares), comparison, shares)
 
     def as_population_on(self, scored: Mask, allowed: Mask | None = None) -> Ratings:
-        """On the items of the rows `scored`. If those cannot compare the levels, `allowed` help."""
+        """The population's ratings of the items in the rows `scored`.
+
+        If those rows alone cannot compare the levels on the same items, the rows `allowed` are used
+        for the comparison.
+        """
         own = None
         with suppress(InputError):
             own = self.as_population(scored)
@@ -167,12 +174,13 @@ class Panel:
 def _on_logit_scale(leans: Vector, pool: Ratings, is_ordered: bool) -> Vector:
     """Scale each item's leans by p (1 − p), relative to the items that they were measured on.
 
-    A group that is 15 points stricter on a toxic queue is less so on a harmless one. An item's p is
-    foreseen from who rated it, so if items were dealt out at random, nothing changes.
+    A group that is 15 points stricter on toxic items differs by less on harmless ones. An item's
+    rate p is predicted from which groups rated it, so this changes nothing if the items were
+    assigned at random.
     """
     layout, votes = pool.layout, pool.weights
     y = pool.labels - leans
-    if is_ordered:  # a lean moves the cuts between the classes
+    if is_ordered:  # a lean moves the cut points between ordered classes
         y, leans = y.cumsum(axis=1), leans.cumsum(axis=1)
     within = layout.less_item_means(leans)
     raters = leans - within - votes @ leans

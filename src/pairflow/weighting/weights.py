@@ -1,4 +1,4 @@
-"""Survey weights: from a pool and its targets to a weight per annotation."""
+"""Survey weights: compute a weight per annotation from a pool and its target shares."""
 
 from itertools import combinations
 
@@ -12,11 +12,14 @@ from pairflow.data.pool import Pool, cells_of, shares_by
 from pairflow.settings.options import Weighting
 from pairflow.weighting.raking import CONVERGED, MAX_ROUNDS, Margin, rake
 
-CLOSE_ENOUGH = 1e-7  # margins that stay further off contradict each other
+CLOSE_ENOUGH = 1e-7  # if raking leaves a larger gap, the margins contradict each other
 
 
 def weights_of(pool: Pool, weighting: Weighting, strength: float = 1) -> Vector:
-    """A weight per annotation, with mean 1 over the basis. `strength` is their exponent."""
+    """A weight per annotation, with mean 1 over annotations or annotators, as the basis says.
+
+    The weights are raised to the power `strength`: 0 is unweighted, and 1 is fully weighted.
+    """
     pool, units = pool.on_basis(weighting.basis), pool.units(weighting.basis)
     if not units.any():
         raise InputError("No annotation has a level of every variable. Name fewer in --on.")
@@ -42,7 +45,10 @@ def _rake_one(margins: list[Margin], shares: Vector) -> tuple[Vector, float]:
 
 
 def trim(weights: Vector, units: Vector, low: float, high: float) -> Vector:
-    """As `trimWeights` of R's survey: clip, and add what was cut to the rest, until all fit."""
+    """Clip the weights, spread the excess over the others, and repeat until all are in bounds.
+
+    This follows `trimWeights` of R's survey package.
+    """
     places, values = pd.factorize(weights)
     mass = np.bincount(places, units)
     for _ in range(MAX_ROUNDS):
@@ -56,17 +62,20 @@ def trim(weights: Vector, units: Vector, low: float, high: float) -> Vector:
 
 
 def effective_size(weights: Vector) -> float:
-    """Kish's (Σw)² / Σw²."""
+    """Kish's effective sample size, (Σw)² / Σw²."""
     return float(weights.sum() ** 2 / (weights**2).sum())
 
 
 def effective_clusters(codes: Codes, weights: Vector) -> float:
-    """The effective number of the annotators, or the items, that hold these weights."""
+    """Kish's effective number of clusters, such as annotators or items, under these weights."""
     return effective_size(np.bincount(codes, weights).astype(float)) if weights.any() else 0
 
 
 def full_target(levels: pd.Series, mass: Vector, target: dict[str, float]) -> pd.Series:
-    """A share per level. Those with no target keep their pool share; targets shrink to fit."""
+    """The target share of every level.
+
+    A level with no target keeps its share of the pool, and the targets are scaled down to fit.
+    """
     unwanted = np.array([target.get(level) == 0 for level in levels.cat.categories], bool)
     pool = shares_by(levels, mass * ~unwanted[levels.cat.codes]).fillna(0)
     target = {level: share for level, share in target.items() if share}
