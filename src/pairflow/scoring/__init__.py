@@ -1,1 +1,1 @@
-"""Predictions against references."""
+"""Score predictions against the labels of the pool or the population."""

@@ -16,16 +16,17 @@ from pairflow.scoring.recalibration import fit_shift, weighted_rate
 from pairflow.weighting.rates import Ratings
 
 MOST_BINS, ITEMS_PER_BIN = 10, 20
-LEAST_WEIGHT = 1e-12  # the annotators of a bin's items may stand for nobody
+LEAST_WEIGHT = 1e-12  # a bin's annotators may all have the weight 0 in the population
 TWO_CLASSES = Classes(["0", "1"], ordered=True)
 
 
 def calibration_curve(
     model: Model, ratings: Ratings, classes: Classes
 ) -> Iterator[tuple[float, ...]]:
-    """For bins of items: the mean prediction, and the weighted share of annotations that agree.
+    """For each bin of items, compare the mean predicted probability with the observed share.
 
-    That is for the positive class, or with more classes, for the one that the model calls.
+    Yields the number of items, the mean prediction, the observed share and its interval. The class
+    in question is the positive one, or with more classes, the one that the model predicts.
     """
     aim = np.ones(len(model.q), int) if classes.binary else model.called.argmax(axis=1)
     chance, of_rows = model.q[np.arange(len(aim)), aim], ratings.layout.items
@@ -47,7 +48,7 @@ def calibration_curve(
 
 
 def _bins(chance: Vector) -> Codes:
-    """A bin for each of a few values, or else bins of equally many items."""
+    """One bin per value if there are few distinct values; otherwise bins of equal size."""
     values, places = np.unique(chance, return_inverse=True)
     if len(values) <= MOST_BINS:
         return places
@@ -56,7 +57,10 @@ def _bins(chance: Vector) -> Codes:
 
 
 def recalibration_gain(model: Model, ratings: Ratings, classes: Classes) -> Iterator[Block]:
-    """Each score after `recalibrate` on these items, less that before. Labels cannot be shifted."""
+    """How each score would change after `recalibrate` on these items.
+
+    Yields nothing for a model that gives hard labels, since those cannot be recalibrated.
+    """
     if model.gives_labels:
         return
     with suppress(InputError):  # too many of its probabilities are 0 or 1

@@ -1,4 +1,4 @@
-"""Which way to adjust does best on the dev items, so that nobody chooses on the test items."""
+"""Choose the best way to adjust on the dev items, so that nobody chooses on the test items."""
 
 from collections.abc import Iterator, Sequence
 
@@ -13,16 +13,16 @@ COLUMNS = ["dataset", "best", "brier", "gap", "low", "high"]
 
 
 def dev_losses(predicted: Sequence[pd.DataFrame], reference: pd.DataFrame) -> pd.DataFrame:
-    """By item: its `weight`, and its Brier score as a mean over the seeds' predictions."""
+    """Each item's `weight`, and its Brier score averaged over the seeds."""
     t = distributions(reference)
     by_seed = [brier_by_item(q.loc[reference.index].to_numpy(), t) for q in predicted]
     return reference[["weight"]].assign(brier=np.mean(by_seed, axis=0))
 
 
 def choice_table(losses: pd.DataFrame, rivals: Sequence[Sequence[str]]) -> pd.DataFrame:
-    """Within each group of `rivals`, each dataset's Brier score less the best one's.
+    """Each dataset's Brier score, and its gap to the best one in its group of `rivals`.
 
-    `losses` has `dataset, replicate, item, weight, brier`.
+    `losses` has the columns `dataset, replicate, item, weight, brier`.
     """
     rows = []
     for wide in _side_by_side(losses, rivals):
@@ -40,9 +40,10 @@ def choice_table(losses: pd.DataFrame, rivals: Sequence[Sequence[str]]) -> pd.Da
 def picks_table(
     losses: pd.DataFrame, rivals: Sequence[Sequence[str]], metrics: pd.DataFrame
 ) -> pd.DataFrame:
-    """By replicate and dataset: the `pick` among its rivals, and that one's `test_brier`.
+    """For each replicate and dataset: the best rival (`pick`), and that rival's `test_brier`.
 
-    A replicate picks on its own dev items, since the others' may be its test items.
+    A replicate picks on its own dev items only, because another replicate's dev items may be among
+    its test items.
     """
     scores = metrics.query("metric == 'brier' and reference == 'population' and group == 'all'")
     tested = scores.groupby(["replicate", "dataset"])["value"].mean().to_dict()
@@ -59,7 +60,7 @@ def picks_table(
 
 
 def with_picks(choices: pd.DataFrame, picks: list[pd.DataFrame]) -> pd.DataFrame:
-    """Adds the replicates that each dataset was `chosen_in`, and their picks' `test_brier`."""
+    """Add the replicates that picked each dataset (`chosen_in`), and the picks' `test_brier`."""
     if not picks:
         return choices
     table = pd.concat(picks).sort_values("replicate")
@@ -70,7 +71,7 @@ def with_picks(choices: pd.DataFrame, picks: list[pd.DataFrame]) -> pd.DataFrame
 
 
 def _side_by_side(losses: pd.DataFrame, rivals: Sequence[Sequence[str]]) -> Iterator[pd.DataFrame]:
-    """For each group of rivals, a column per dataset, on the replicates and items that all have."""
+    """For each group of rivals, a column of losses per dataset, on the rows that they all have."""
     for group in rivals:
         wide = losses[losses["dataset"].isin(group)]
         wide = wide.pivot(index=["replicate", "item", "weight"], columns="dataset", values="brier")
@@ -80,7 +81,7 @@ def _side_by_side(losses: pd.DataFrame, rivals: Sequence[Sequence[str]]) -> Iter
 
 
 def _standard_error(residuals: pd.Series) -> float:
-    """Of their sum, clustered both by item and by replicate (Cameron, Gelbach and Miller)."""
+    """The SE of the residuals' sum, clustered by item and replicate (Cameron, Gelbach, Miller)."""
 
     def variance(totals: pd.Series) -> float:
         return float(len(totals) * totals.var()) if len(totals) > 1 else 0.0

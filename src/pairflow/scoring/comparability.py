@@ -14,7 +14,7 @@ LIBRARIES = {
     "transformer": ["torch", "transformers"],
 }
 
-Run = dict[str, Any]  # its run.json, and its `model`
+Run = dict[str, Any]  # the contents of a run's run.json, and the name of its `model`
 
 
 def require_one_revision(runs: list[Run]) -> None:
@@ -28,7 +28,11 @@ def require_one_revision(runs: list[Run]) -> None:
 
 
 def require_present_examples(runs: list[Run], contents: set[str]) -> None:
-    """`contents` has the digests of the examples as they are now. `check` may know earlier ones."""
+    """Refuse runs that were trained on other examples than the present ones.
+
+    `contents` has the digests of the present examples. The stage `check` may have recorded older
+    ones.
+    """
     if stale := [run for run in runs if run["examples"] not in contents]:
         raise InputError(
             f"The examples of {stale[0]['dataset']!r} came out differently than when its runs were "
@@ -52,7 +56,10 @@ def warnings_of_mixed_runs(runs: list[Run]) -> Iterator[str]:
 
 
 def number_format(run: Run) -> str:
-    """Of a network's matrix products. A record that names none was mixed on a GPU alone."""
+    """The number format of a network's matrix products, or "" if the model is not a network.
+
+    If the run did not record it, it is inferred: mixed precision meant bf16 on a GPU only.
+    """
     if "precision" not in run["recipe"]:
         return ""
     on_gpu = run["recipe"]["precision"] == "mixed" and run["device"] != "cpu"

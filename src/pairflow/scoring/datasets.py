@@ -1,4 +1,4 @@
-"""A study's intervals: of each dataset's mean score over its runs, and of their differences."""
+"""A study's intervals for each dataset's mean score over its runs, and for their differences."""
 
 from collections.abc import Mapping
 from itertools import combinations
@@ -13,7 +13,8 @@ from pairflow.scoring.intervals import Annotators, as_table, intervals
 from pairflow.weighting.rates import Ratings
 
 Runs = dict[tuple[int, int | None], pd.DataFrame]  # test predictions, by replicate and seed
-# By replicate: real annotations, or in a simulation each item's weight of each class.
+# What runs are scored against, by replicate: real annotations or, in a simulation, each item's
+# weight of each class.
 Reference = Mapping[int, Ratings | Vector]
 
 
@@ -24,7 +25,7 @@ def study_intervals(
     classes: Classes,
     copies: bool,
 ) -> pd.DataFrame:
-    """`runs` and each reference are by dataset. `copies` says that replicates share their data."""
+    """`runs` and each reference are keyed by dataset. `copies` is true if replicates share data."""
     blocks = []
     for reference, truths in references.items():
         found = {
@@ -50,7 +51,10 @@ def _annotators(reference: Reference) -> Annotators | None:
 def _mean_influence(
     runs: Runs, reference: Reference, items: pd.Index, classes: Classes, copies: bool
 ) -> Influence:
-    """The draws are the replicates, or the seeds where only those differ."""
+    """The influences on a dataset's mean score over its runs.
+
+    Runs are grouped into independent draws: by replicate, or by seed if only the seeds differ.
+    """
     replicates, seeds = (set(part) for part in zip(*runs, strict=True))
     by_seed = len(seeds) > 1 and (copies or len(replicates) == 1)
     draws = pd.factorize(np.array([seed if by_seed else replicate for replicate, seed in runs]))[0]

@@ -16,8 +16,8 @@ from pairflow.scoring.metrics import macro, precision_recall_f1, ratio
 from pairflow.settings.options import Grouping
 
 DRAWS, DRAWS_AT_ONCE = 1000, 25
-DEFINED_SHARE = 0.95  # a metric needs a value in this share of the draws to get an interval
-BAND = (0.8, 1.2)  # where the thesis accepts adjusted disparate impact
+DEFINED_SHARE = 0.95  # a metric gets an interval only if this share of the resamples define it
+BAND = (0.8, 1.2)  # the range of adjusted disparate impact that van Raalte's thesis accepts
 KEYS = ["variable", "level", "metric"]
 METRIC_NAMES = {
     "accuracy": "Accuracy",
@@ -36,12 +36,12 @@ WHY_UNDEFINED = {
 
 @dataclass(frozen=True)
 class Truth:
-    """What one group said of the items that it rated. Everyone together has no `variable`."""
+    """One group's labels of the items that it rated. For the whole pool, `variable` is empty."""
 
     variable: str
     level: str
     annotators: int
-    items: Codes  # places among the predicted items
+    items: Codes  # positions among the predicted items
     labels: Vector  # how much each item counts for each class
     votes: Vector  # like `labels`, but never reduced to the majority
     ties: int
@@ -79,12 +79,13 @@ def truths_of(crowd: Crowd, items: pd.Index, grouping: Grouping) -> list[Truth]:
 def estimates(
     truths: Sequence[Truth], called: Vector, q: Vector | None, classes: Sequence[str]
 ) -> pd.DataFrame:
-    """A row per group and metric. Column 0 has its value; each other column, one resample's.
+    """A row per group and metric. Column 0 has the estimate, and the others have bootstrap values.
 
-    `called` is one-hot. The draws depend on the number of items alone, so runs share them.
+    `called` has the predicted classes, one-hot. The resamples depend only on the number of items,
+    so all runs get the same ones.
     """
     blocks = [_sums_by_item(truth, called, q) for truth in truths]
-    by_item = sparse.vstack(blocks, format="csr").tocsc()  # reads each draw in order
+    by_item = sparse.vstack(blocks, format="csr").tocsc()  # CSC reads each resample in order
     del blocks
     generator, size = np.random.default_rng(seed_of("fairness")), len(called)
     totals = [by_item @ np.ones((size, 1))]
@@ -107,7 +108,10 @@ def estimates(
 
 
 def _sums_by_item(truth: Truth, called: Vector, q: Vector | None) -> sparse.csr_array:
-    """Every metric is a ratio of sums over items. A row per term and class, a column per item."""
+    """What each item adds to the sums from which every metric is computed.
+
+    The result has a row per term and class, and a column per item.
+    """
     group_calls = called[truth.items]
     terms = [
         truth.labels * group_calls,
@@ -148,7 +152,7 @@ def _metrics(sums: Vector, classes: Sequence[str]) -> dict[str, Vector]:
 
 
 def _add_disparate_impact(found: dict[tuple[str, str], dict[str, Vector]]) -> None:
-    """A group's selection rate over that of the variable's most selected group."""
+    """Add each group's selection rate, divided by the highest among its variable's groups."""
     for variable in dict.fromkeys(variable for variable, _ in found if variable):
         groups = [metrics for (name, _), metrics in found.items() if name == variable]
         rates = [metrics["selection_rate"] for metrics in groups]
@@ -158,13 +162,13 @@ def _add_disparate_impact(found: dict[tuple[str, str], dict[str, Vector]]) -> No
 
 
 def with_intervals(estimated: pd.DataFrame, truths: Sequence[Truth]) -> pd.DataFrame:
-    """`value` with its 95% percentile interval, and the `reason` where either is empty."""
+    """Each `value` with its 95% percentile interval, and a `reason` if either is missing."""
     values, draws = estimated[0].to_numpy(), estimated.to_numpy()[:, 1:]
     ends = np.full((2, len(values)), np.nan)
     usable = np.isfinite(draws).mean(axis=1) >= DEFINED_SHARE
     if usable.any():
         ends[:, usable] = np.nanquantile(draws[usable], [0.025, 0.975], axis=1)
-    # Drop intervals of no width: 3 hits of 3 give 1 in every draw, but prove little.
+    # Drop intervals of zero width: 3 hits of 3 give 1 in every resample, but prove little.
     ends[:, np.isnan(values) | (ends[1] - ends[0] < 1e-12)] = np.nan
     table = estimated.index.to_frame(index=False).assign(value=values, low=ends[0], high=ends[1])
     sizes = pd.DataFrame(
@@ -188,7 +192,7 @@ def with_intervals(estimated: pd.DataFrame, truths: Sequence[Truth]) -> pd.DataF
 
 
 def matched_calls(q: Vector, dev_q: Vector, rate: float) -> Vector:
-    """Calls at the threshold that makes `rate` of the dev items positive."""
+    """Predicted classes at the threshold that makes the share `rate` of the dev items positive."""
     ranked = np.concatenate([[np.inf], np.sort(dev_q[:, 1])[::-1], [-np.inf]])
     positives = round(rate * len(dev_q))
     threshold = (ranked[positives] + ranked[positives + 1]) / 2

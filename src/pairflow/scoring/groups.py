@@ -1,4 +1,4 @@
-"""Anyone's models against each group of annotators, and the groups that they serve badly."""
+"""Score models against each group of annotators, and find the groups that they serve badly."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,13 +15,14 @@ from pairflow.scoring.means import Levels
 from pairflow.scoring.metrics import brier_by_item
 from pairflow.weighting.rates import Panel
 
-GAP = "brier_gap"  # a group's Brier score less that of all the variable's groups, on the same items
+# The metric: a group's Brier score minus that of all the variable's groups, on the same items.
+GAP = "brier_gap"
 
 
 def group_scores(
     models: dict[str, Model], panel: Panel, groups: pd.DataFrame, classes: Classes
 ) -> pd.DataFrame:
-    """Against each group on the items that it rated, and then its `GAP`."""
+    """Each model's scores against each group on the items that it rated, followed by the `GAP`."""
     blocks: list[Block] = []
     for variable, levels in groups.items():
         gaps = _gaps(models, panel, levels)
@@ -38,7 +39,7 @@ def group_scores(
 def _own_scores(
     models: dict[str, Model], panel: Panel, rows: np.ndarray, classes: Classes
 ) -> Iterator[tuple[str, int, Block]]:
-    """For each model that answered any of these rows: their annotators, and its scores."""
+    """Yield the name, number of annotators and scores of each model that predicted these rows."""
     items, part = panel.where(rows)
     ratings = part.as_pool()
     for name, model in models.items():
@@ -53,7 +54,7 @@ def _own_scores(
 def _gaps(
     models: dict[str, Model], panel: Panel, levels: pd.Series
 ) -> dict[tuple[str, str], Block]:
-    """By model and level. A gap is empty if the level shares too few items with the others."""
+    """The `GAP` by model and level. It is NaN if the level shares too few items with the others."""
     empty = {"metric": [GAP]} | dict.fromkeys(["value", "low", "high", "se", "freedom"], np.nan)
     found = {(name, level): empty for name in models for level in levels.cat.categories}
     alike: dict[bytes, list[str]] = {}
@@ -78,9 +79,9 @@ def _gaps(
 
 
 def ranked_groups(scores: pd.DataFrame, model: str) -> pd.DataFrame:
-    """Its gaps, the worst first, where a group has enough annotators to judge.
+    """A model's gaps, worst first, for the groups that have enough annotators to judge.
 
-    Some group is always the worst, so the bar for `is_clear` rises with their number (Bonferroni).
+    Some group is always the worst, so `is_clear` has a Bonferroni correction for their number.
     """
     rows = scores[(scores["model"] == model) & (scores["metric"] == GAP)].dropna(subset="value")
     rows = rows[rows["annotators"] >= FEW_ANNOTATORS].set_index("group")

@@ -1,4 +1,4 @@
-"""How much of each score is due to each item, and to each annotation: the jackknife."""
+"""The jackknife: how much each item, and each annotation, influences each score."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,21 +11,22 @@ from pairflow.data.labels import Classes
 from pairflow.scoring.metrics import Terms, scores_of, summed, terms_by_item
 from pairflow.weighting.rates import Layout, Ratings
 
-STEP = 1e-5  # of the total weight, for a slope
-ROUNDING = 1e-11  # of the total weight: a smaller sum is what subtracting left of 0
+STEP = 1e-5  # the step of a numerical derivative, as a share of the total weight
+ROUNDING = 1e-11  # a sum below this share of the total weight is rounding error, and is set to 0
 
 
 @dataclass(frozen=True)
 class Influence:
-    """Scores, and by how much leaving one thing out would lower them. The last axis is `metrics`.
+    """Scores, and how much each would fall if one item or one annotation were left out.
 
-    A study trains many times, and its score is the mean over those draws.
+    The last axis of each array runs over `metrics`. A study trains many times, and its score is the
+    mean over those draws (replicates or seeds).
     """
 
     metrics: list[str]
     values: Vector  # a row per draw
     by_item: Vector  # for each draw, a row per item
-    by_annotation: Vector  # on the mean over the draws. It has no rows if they are simulated
+    by_annotation: Vector  # for the mean over the draws; it has no rows if labels are simulated
 
     def __add__(self, other: Self) -> "Influence":
         return Influence(self.metrics, *map(np.add, self._parts, other._parts))
@@ -43,14 +44,15 @@ class Influence:
 
 
 def influence_of_items(q: Vector, called: Vector, totals: Vector, classes: Classes) -> Influence:
-    """Each table has a row per item and a column per class. An item with no total is not scored."""
+    """Each array has a row per item and a column per class. Items with no labels are not scored."""
     mass = totals.sum(axis=1)
     scored = np.flatnonzero(totals.any(axis=1))
     q, called, actual = (_columns(table, scored) for table in (q, called, totals))
     terms = terms_by_item(q, called, actual, classes)
     values = scores_of(sums := summed(terms), classes)
     by_item = np.zeros((len(totals), len(values)))
-    # The jackknife overstates a heavy item by 1 / (1 − its share), where the root is right.
+    # The jackknife inflates a heavy item's influence by 1 / (1 − its share of the weight). The
+    # right factor is the square root of that.
     rest = (1 - mass[scored, None] / mass.sum()).clip(0)
     by_item[scored] = _loss(sums, terms, classes) * np.sqrt(rest)
     return Influence(
@@ -61,7 +63,10 @@ def influence_of_items(q: Vector, called: Vector, totals: Vector, classes: Class
 def influence_of_ratings(
     q: Vector, called: Vector, ratings: Ratings, classes: Classes
 ) -> Influence:
-    """To first order, with the levels compared and weighed anew without each item or annotation."""
+    """First-order influences, which allow for the weights and leans being estimated too.
+
+    Leaving out an item or an annotation also changes how the levels compare.
+    """
     found = influence_of_items(q, called, ratings.totals, classes)
     layout, comparison, weights = ratings.layout, ratings.comparison, ratings.weights[:, None]
     shares = np.asarray(ratings.shares)
@@ -72,7 +77,8 @@ def influence_of_ratings(
     for labels, gradient in zip(ratings.labels.T[1:, :, None], gradients, strict=True):
         gain = (gradient - first)[layout.items]
         worth += gain * labels
-        if comparison:  # a label also moves the leans that are taken out of all the labels
+        # A label also affects the estimated leans, which are subtracted from all the labels.
+        if comparison:
             exposure = comparison.marks.T @ (weights * gain)
             exposure -= np.outer(shares, weights.T @ gain)
             surprise = comparison.votes[:, None] * layout.less_item_means(labels)
@@ -87,13 +93,14 @@ def influence_of_ratings(
 
 
 def of_voters(layout: Layout, within: Vector, by_item: Vector) -> Vector:
-    """Each annotation's influence, from its weighted distance to the mean of its item.
+    """Each annotation's influence, given its weighted deviation from its item's mean (`within`).
 
-    The item's other annotators take over its weight. With none, the item goes too.
+    If an annotation is left out, the item's other annotators take over its weight. If there are no
+    others, the item is left out too.
     """
     workloads = (layout.by_person @ layout.votes)[layout.annotators]
-    # That mean holds 1 / raters of the annotator's own lean. The pool's mean holds `workloads`
-    # of it, and `Annotators` corrects for that part.
+    # The item's mean includes 1 / raters of the annotator's own lean, which is restored here. The
+    # pool's mean includes the share `workloads` of it, and `Annotators` corrects for that part.
     found = within * (layout.raters / (layout.raters - 1).clip(1) * (1 - workloads))[:, None]
     alone = np.flatnonzero(layout.raters == 1)
     found[alone] = layout.of_vote[alone, None] * by_item[layout.items[alone]]
@@ -101,7 +108,7 @@ def of_voters(layout: Layout, within: Vector, by_item: Vector) -> Vector:
 
 
 def _gradients(q: Vector, called: Vector, ratings: Ratings, classes: Classes) -> Iterator[Vector]:
-    """For each class: how fast the scores grow with an item's total of it. A row per item."""
+    """For each class, the derivatives of the scores by each item's total of it. A row per item."""
     scored = np.flatnonzero(ratings.totals.any(axis=1))
     q, called, actual = (_columns(table, scored) for table in (q, called, ratings.totals))
     terms = terms_by_item(q, called, actual, classes)
@@ -120,7 +127,7 @@ def _columns(table: Vector, items: Codes) -> Vector:
 
 
 def _loss(sums: Terms, parts: Terms, classes: Classes) -> Vector:
-    """The scores, less those without each of the `parts`: a row per part."""
+    """How much the scores fall when each of the `parts` is left out. Returns a row per part."""
     rest = {name: sums[name] - parts[name] for name in sums}
     for name in ("actual", "called"):
         rest[name][np.abs(rest[name]) < ROUNDING * sums["actual"].sum()] = 0

@@ -1,7 +1,7 @@
 """95% intervals of scores and of their differences, over items, annotators and training runs.
 
-The variance is that of clustering both ways (Cameron, Gelbach and Miller, 2011). The items' part
-and the annotators' part each hold the noise of single labels, so that is taken out once.
+The variance uses two-way clustering, by item and by annotator (Cameron, Gelbach and Miller, 2011).
+Both parts include the noise of single labels, so that noise is subtracted once.
 """
 
 from itertools import product
@@ -24,19 +24,20 @@ Block = dict[str, Any]
 
 
 class Annotators:
-    """Who gave the annotations, and how much of each score rests on each of them."""
+    """The annotators as clusters, with the corrections needed for the variance between them."""
 
     def __init__(self, *draws: Ratings) -> None:
-        """The `draws` hold the same annotations, under other weights."""
+        """All the `draws` must hold the same annotations. Only their weights may differ."""
         self.by_person, self.by_pair = draws[0].layout.by_person, draws[0].layout.by_pair
         shares = np.mean([self.by_person @ draw.scored_weights for draw in draws], axis=0)
         leverage = np.mean([self.by_person @ _leverage(draw) for draw in draws], axis=0)
         self.count = int(np.count_nonzero(shares))
-        # People pull the mean of their level towards themselves, which hides their lean (CR2).
-        # One who alone stands for a level hides all of it, and is taken to vary as others do.
+        # Each annotator pulls their level's mean towards themselves, which shrinks their residual.
+        # The CR2 correction undoes that. A level's only annotator has no residual at all, and is
+        # assumed to vary as much as the others.
         seen = leverage < 1 - 1e-6
         self.seen, self.leverage = seen, leverage
-        squares = shares[seen].round(12) ** 2  # weights that cancel leave rounding
+        squares = shares[seen].round(12) ** 2  # weights that cancel leave a rounding error
         self.factors, self.freedom = np.full(len(shares), np.nan), 1.0
         if squares.any():
             self.factors = np.divide(1, 1 - leverage, out=np.zeros(len(shares)), where=seen)
@@ -44,7 +45,7 @@ class Annotators:
             self.freedom = max(squares.sum() ** 2 / (squares**2 @ (1 / (1 - leverage[seen]))), 1)
 
     def variance(self, by_annotation: Vector) -> tuple[Vector, Vector]:
-        """That between annotators, and the part of it that is the noise of single labels."""
+        """The variance between annotators, and the part of it that is noise in single labels."""
         noise = self.by_pair @ by_annotation
         between = self.factors @ (self.by_person @ by_annotation) ** 2
         return between, np.einsum("ij,ij->j", noise, noise)
@@ -55,10 +56,11 @@ def _leverage(ratings: Ratings) -> Vector:
 
 
 def standard_errors(score: Influence, annotators: Annotators | None) -> tuple[Vector, Vector]:
-    """Each metric's, and its degrees of freedom by Satterthwaite's rule."""
+    """Each metric's standard error, and its degrees of freedom by Satterthwaite's approximation."""
     draws, by_item = len(score.values), score.by_item.mean(axis=0)
     variance = (squares := by_item**2).sum(axis=0)
-    # Each part's square over its degrees of freedom. Those are few if a few items hold most of it.
+    # `doubt` is Satterthwaite's denominator: the sum of each variance component squared over its
+    # degrees of freedom. The items' component has few of those if a few items dominate it.
     items = np.maximum(np.count_nonzero(squares, axis=0), 2)
     doubt = np.maximum(
         variance**2 / (items - 1), ((squares**2).sum(axis=0) - variance**2 / items) / 2
@@ -68,7 +70,7 @@ def standard_errors(score: Influence, annotators: Annotators | None) -> tuple[Ve
         variance = variance + np.maximum(between - noise, 0)
         doubt = doubt + (between > noise) * between**2 / annotators.freedom
     if draws > 1:
-        # Draws also differ because their test items do, and that is counted above.
+        # Draws also differ because their test items differ. That is counted above, so subtract it.
         between = score.values.var(axis=0, ddof=1) / draws
         noise = score.by_item.var(axis=0, ddof=1).sum(axis=0) / draws
         training = np.maximum(between - noise, 0)
@@ -80,7 +82,7 @@ def standard_errors(score: Influence, annotators: Annotators | None) -> tuple[Ve
 def intervals(
     score: Influence, annotators: Annotators | None, baseline: Influence | None = None
 ) -> Block:
-    """The columns `metric, value, low, high, se` of `score`, less any `baseline`."""
+    """The columns `metric, value, low, high, se` for `score`, or for `score` minus `baseline`."""
     gap = score - baseline if baseline else score
     metrics, value = np.array(score.metrics), gap.values.mean(axis=0)
     se, freedom = standard_errors(gap, annotators)
@@ -94,11 +96,11 @@ def intervals(
             sums = total.values.mean(axis=0), reach_of(*standard_errors(total, annotators))
         low, high = value[mcb] + _reach_of_sizes(gaps, sums)
         ends[:, mcb] = np.minimum(ends[0, mcb], low), np.maximum(ends[1, mcb], high)
-        # Two sizes cannot differ by more than the biases themselves do.
+        # Two absolute biases cannot differ by more than the signed biases do.
         gap_size, gap_reach = (np.abs(part).sum() / min(is_bias.sum(), 2) for part in gaps)
         bound = np.maximum(np.abs(value[mcb]), gap_size) + gap_reach
         ends[:, mcb] = ends[:, mcb].clip(-bound, bound)
-    # Three hits of three stay so without any one of them, but prove little.
+    # Drop intervals of zero width: 3 hits of 3 have no jackknife variance, but prove little.
     ends[:, ~(ends[1] - ends[0] > NO_WIDTH)] = np.nan
     if not baseline:
         ends = _within_bounds(metrics, value, ends)
@@ -106,7 +108,8 @@ def intervals(
 
 
 def _within_bounds(metrics: NDArray[np.str_], value: Vector, ends: Vector) -> Vector:
-    # An unusual pool lengthens a distance whichever way it leans, so take that on the log scale.
+    # Distances are skewed, since an unusual pool raises them whichever way it leans. So their
+    # intervals are formed on the log scale.
     skewed = np.isin(metrics, DISTANCES) & (value > ends[1] - value)
     ends[:, skewed] = value[skewed] * np.exp(ends[:, skewed] / value[skewed] - 1)
     is_signed = np.char.find(metrics, "bias") >= 0
@@ -119,10 +122,10 @@ def reach_of(se: Vector, freedom: Vector, comparisons: int = 1) -> Vector:
 
 
 def _reach_of_sizes(gaps: tuple[Vector, Vector], sums: tuple[Vector, Vector]) -> Vector:
-    """How far |a| − |b| may fall and rise, given the value and reach of a − b and of a + b.
+    """How far |a| − |b| may fall and rise, given the value and half-width of a − b and of a + b.
 
-    A standard error would take the signs of two biases as known. Those of several classes are
-    summed and halved, as in `mcb`.
+    A standard error would treat the signs of the biases a and b as known. With several classes, the
+    results are summed and halved, as in `mcb`.
     """
 
     def size_gap(gap_step: int, sum_step: int) -> Vector:
@@ -135,7 +138,7 @@ def _reach_of_sizes(gaps: tuple[Vector, Vector], sums: tuple[Vector, Vector]) ->
 
 
 def as_table(blocks: list[Block]) -> pd.DataFrame:
-    """Each block has the columns of `intervals`, and labels that hold for all its rows."""
+    """Stack blocks into one table. A block is a result of `intervals`, plus constant columns."""
     columns = {
         name: [np.broadcast_to(block[name], len(block["metric"])) for block in blocks]
         for name in blocks[0]

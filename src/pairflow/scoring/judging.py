@@ -1,4 +1,7 @@
-"""Models against the pool and the population: each on its own items, and two on shared ones."""
+"""Score models against the pool and the population, and compare each pair of models.
+
+A model is scored on the items that it predicted, and a pair on the items that both predicted.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -21,11 +24,11 @@ DIFFERENCE_COLUMNS = ["model", "baseline", "reference", "metric", "value", "low"
 
 @dataclass(frozen=True)
 class Model:
-    """Each table has a row per item and a column per class."""
+    """A model's predictions. `q` and `called` have a row per item and a column per class."""
 
     q: Vector
-    called: Vector  # one-hot
-    answered: Mask  # the other rows are only placeholders
+    called: Vector  # the predicted class, one-hot
+    answered: Mask  # the items that the model predicted; the other rows are placeholders
 
     @classmethod
     def of(cls, q: Vector) -> Self:
@@ -33,7 +36,7 @@ class Model:
 
     @classmethod
     def on(cls, items: pd.Index, predictions: Predictions) -> Self:
-        """A label counts as a probability of 1."""
+        """Align `predictions` with `items`. A hard label counts as a probability of 1."""
         predicted, called, q = predictions
         q, places = called if q is None else q, predicted.get_indexer(items)
         return cls(q[places] / q[places].sum(axis=1, keepdims=True), called[places], places >= 0)
@@ -48,13 +51,13 @@ class Model:
     def influence(self, ratings: Ratings, classes: Classes) -> Influence:
         found = influence_of_ratings(self.q, self.called, ratings, classes)
         if ratings.totals[self.q[: len(ratings.totals)] == 0].round(12).any():
-            # It gave no chance to a label that has some, so its cross-entropy is infinite.
+            # The model gave probability 0 to a label that occurs, so its cross-entropy is infinite.
             found.values[:, found.metrics.index("cross_entropy")] = np.nan
         return found
 
 
 class Reference:
-    """The pool or the population, on any of a panel's items."""
+    """What models are scored against: the pool or the population, on any subset of the items."""
 
     def __init__(self, panel: Panel, is_population: bool) -> None:
         """Raises an `InputError` if the panel cannot stand for the population."""
@@ -73,7 +76,7 @@ class Reference:
 
 
 def references_of(panel: Panel) -> dict[str, Reference]:
-    """If the panel has targets, the population comes last."""
+    """The pool, followed by the population if the panel has target shares."""
     names = ["pool", "population"] if panel.pool.targets else ["pool"]
     return {name: Reference(panel, name == "population") for name in names}
 
@@ -86,7 +89,10 @@ def constant_name(taken: Collection[str]) -> str:
 
 
 def with_constant(models: dict[str, Model], references: dict[str, Reference]) -> dict[str, Model]:
-    """First the best that can be done without reading the items: the last reference's rate."""
+    """Put a constant baseline first, which predicts the last reference's rate for every item.
+
+    That is the best that a model can do without reading the items.
+    """
     rate = [*references.values()][-1].whole.rate.clip(0)
     answered = np.any([model.answered for model in models.values()], axis=0)
     q = np.tile(rate / rate.sum(), (len(answered), 1))
@@ -96,7 +102,7 @@ def with_constant(models: dict[str, Model], references: dict[str, Reference]) ->
 def overall_tables(
     models: dict[str, Model], references: dict[str, Reference], classes: Classes
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each model's scores, and those less each earlier model's. Give two models or more."""
+    """Each model's scores, and their differences from each earlier model's. Needs two or more."""
     scores, differences = [], []
     for reference, truth in references.items():
         own = {}
@@ -112,7 +118,7 @@ def overall_tables(
 
 
 def _difference(pair: list[tuple[Model, Influence]], truth: Reference, classes: Classes) -> Block:
-    """On the items that both answered, so that a model gains nothing by skipping hard ones."""
+    """Compare two models on the items that both predicted, so skipping hard items gains nothing."""
     shared = pair[0][0].answered & pair[1][0].answered
     if shared.sum() < 2:
         empty = dict.fromkeys(["value", "low", "high", "se"], np.nan)

@@ -1,4 +1,4 @@
-"""Means of what annotations are worth, such as a rate: the pool's, a population's, each level's."""
+"""Means of a value per annotation, such as a rate, for the pool, a population or one level."""
 
 from dataclasses import dataclass, replace
 
@@ -15,12 +15,12 @@ from pairflow.weighting.weights import effective_size
 
 @dataclass(frozen=True)
 class Mean:
-    """Each array has an entry per column of what was averaged."""
+    """A mean and its uncertainty. Each array has an entry per column that was averaged."""
 
     value: Vector
     se: Vector  # over items and annotators
     freedom: Vector
-    annotators: float  # how many with equal weights would tell as much
+    annotators: float  # the effective number of annotators
 
     @property
     def reach(self) -> Vector:
@@ -28,7 +28,7 @@ class Mean:
 
 
 class Means:
-    """`y` has a row per annotation of `ratings`."""
+    """Weighted means of `y`, which has a row per annotation of `ratings`."""
 
     def __init__(self, ratings: Ratings, y: Vector) -> None:
         self.ratings, self.y = ratings, y
@@ -38,14 +38,17 @@ class Means:
         self.within = ratings.layout.less_item_means(self.residuals)
 
     def under(self, weights: Vector, less: Vector | float = 0) -> Mean:
-        """The mean under `weights`, which come from the ratings' comparison, less another mean."""
+        """The mean under `weights`, minus the mean under the weights `less`.
+
+        `weights` must come from the comparison of these ratings.
+        """
         found = self._influence(weights - less)
         annotators = Annotators(replace(self.ratings, weights=weights))
         size = effective_size(annotators.by_person @ weights)
         return Mean(found.values[0], *standard_errors(found, annotators), size)
 
     def by_annotator(self) -> Vector:
-        """By about how much leaving each annotator out would lower the ratings' own mean."""
+        """About how much the ratings' mean would fall if each annotator were left out."""
         annotators, found = Annotators(self.ratings), self._influence(self.ratings.weights)
         rest = np.where(annotators.seen, 1 - annotators.leverage, np.nan)
         return np.asarray(annotators.by_person @ found.by_annotation / rest[:, None])
@@ -58,7 +61,7 @@ class Means:
 
 
 class Levels:
-    """The levels of one variable, each as if it had rated all the pool's items."""
+    """The means of one variable's levels, each estimated as if the level had rated every item."""
 
     def __init__(self, pool: Ratings, levels: pd.Series, y: Vector) -> None:
         self.comparison = Comparison(pool.layout.items, levels.to_frame(), pool.weights)
@@ -73,11 +76,11 @@ class Levels:
         return self.means.under(self._weights(level))
 
     def on_own_items(self, level: str) -> Vector:
-        """Its plain mean, which also reflects which items it rated."""
+        """The level's plain mean, which also reflects which items it happened to rate."""
         return np.asarray(self._own_means[self.names.get_loc(level)])
 
     def gap(self, level: str) -> Mean:
-        """Its mean less the pool's."""
+        """The level's mean minus the pool's."""
         return self.means.under(self._weights(level), self.comparison.votes)
 
     def _weights(self, level: str) -> Vector:

@@ -1,8 +1,8 @@
-"""Metrics of predicted distributions `q` against reference ones `t`.
+"""Metrics of predicted distributions `q` against reference distributions `t`.
 
-An item counts for each class by its share `t`, times its weight `w`. Every metric is a function
-of sums over items, so it can be computed again without any one item or annotation.
-A metric that is undefined is NaN, never 0.
+An item counts towards each class by its share `t` of that class times its weight `w`. Every metric
+is a function of sums over items, so it is cheap to recompute without one item or annotation. An
+undefined metric is NaN, never 0.
 """
 
 import numpy as np
@@ -26,7 +26,8 @@ def terms_by_item(q: Vector, called: Vector, actual: Vector, classes: Classes) -
     """
     w = actual.sum(axis=0)
     excess = q * w - actual
-    # Sums are right with a share beyond 0 or 1, as negative weights give. A distance is not.
+    # Negative weights can push an item's share outside [0, 1]. Sums stay correct, but distances do
+    # not, so the shares are clipped for those.
     error = q - _clipped(np.divide(actual, w, out=q.astype(float), where=w != 0))
     terms = {
         "actual": actual,
@@ -35,7 +36,7 @@ def terms_by_item(q: Vector, called: Vector, actual: Vector, classes: Classes) -
         "excess": excess,
         # ½ Σ |q − t|. With two classes, that is the absolute calibration bias |q − t|.
         "total_variation": w * np.abs(error).sum(axis=0) / 2,
-        # The squared error against the labels that `t` stands for, halved to lie in [0, 1].
+        # The mean squared error against labels drawn from `t`, halved to lie in [0, 1].
         "brier": ((q * (excess - actual)).sum(axis=0) + w) / 2,
         "cross_entropy": -(actual * np.log(q.clip(1e-12))).sum(axis=0),
     }
@@ -55,7 +56,7 @@ def summed(terms: Terms) -> Terms:
 
 
 def scores_of(sums: Terms, classes: Classes) -> dict[str, Vector]:
-    """The metrics of each column of `sums`. Two classes are scored by the positive one."""
+    """The metrics for each column of `sums`. A binary task is scored on its positive class."""
     total = sums["actual"].sum(axis=0)
 
     def mean(name: str) -> Vector:

@@ -1,4 +1,4 @@
-"""One model's test predictions over all its runs: as a table, and how far they vary."""
+"""One model's test predictions from all its runs, and their variance between runs."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ Tests = dict[str, Runs]  # by dataset
 
 
 def table_of(tests: Tests) -> pd.DataFrame:
-    """`item, p_<class>…, dataset, replicate, seed`."""
+    """One table of all predictions, with `item, p_<class>…, dataset, replicate, seed`."""
     return pd.concat(
         predicted.reset_index().assign(dataset=dataset, replicate=replicate, seed=seed)
         for dataset, runs in tests.items()
@@ -31,7 +31,7 @@ def tests_of(table: pd.DataFrame, datasets: list[str]) -> Tests:
 
 
 def spread(records: list[dict[str, Any]], tests: Tests) -> pd.DataFrame:
-    """By dataset: the variance of its predictions between runs, and its training rows."""
+    """For each dataset: the variance of its predictions between runs, and its training rows."""
     by_dataset = pd.DataFrame(records).astype({"beta": float}).groupby(RUN_KEYS, dropna=False)
     table = by_dataset["training_rows"].mean().reset_index()
     table.insert(len(RUN_KEYS), "variance", [_variance(tests[name]) for name in table["dataset"]])
@@ -39,6 +39,6 @@ def spread(records: list[dict[str, Any]], tests: Tests) -> pd.DataFrame:
 
 
 def _variance(runs: Runs) -> float:
-    """Of an item's predicted probability between runs, averaged over the items."""
+    """The variance of an item's predicted probability between runs, averaged over the items."""
     by_item = pd.concat(runs.values()).groupby("item").var().dropna()
     return float(by_item.sum(axis=1).mean() / 2)

@@ -1,4 +1,4 @@
-"""Recalibration: add one number per class to a model's logits, so that its mean is the rate."""
+"""Recalibration: add a constant per class to the logits, so the mean prediction matches a rate."""
 
 import numpy as np
 from scipy import optimize, special
@@ -10,10 +10,10 @@ CLOSE_ENOUGH = 1e-6
 
 
 def fit_shift(q: Vector, weights: Vector, rate: Vector) -> Vector:
-    """The b for which the weighted mean of softmax(log q + b) is `rate`. Its first entry is 0.
+    """Find the b for which the weighted mean of softmax(log q + b) equals `rate`, with b[0] = 0.
 
-    `q` has a row per item and a column per class. That mean less `rate` is the gradient of the
-    convex function that is minimised here, so there is one solution at most.
+    `q` has a row per item and a column per class. That mean minus `rate` is the gradient of the
+    convex function that is minimised here, so there is at most one solution.
     """
     weights, shift = weights / weights.sum(), np.zeros(len(rate))
     possible = weights @ q > 0  # no shift can raise a chance of 0
@@ -47,9 +47,10 @@ def fit_shift(q: Vector, weights: Vector, rate: Vector) -> Vector:
 
 
 def weighted_rate(totals: Vector) -> Vector:
-    """Each class's share, from its weighted annotations on each item.
+    """Each class's share, given `totals`: each item's weighted count of each class.
 
-    A class with none counts as half of an item, since a rate of 0 would need an infinite shift.
+    A class with no annotations counts as half an item, since a rate of 0 would need an infinite
+    shift.
     """
     by_class = totals.sum(axis=0)
     by_class = np.where(by_class > 0, by_class, 0.5 * totals.sum() / totals.any(axis=1).sum())
@@ -57,12 +58,16 @@ def weighted_rate(totals: Vector) -> Vector:
 
 
 def rate_for_held_out(q: Vector, totals: Vector, other_totals: Vector) -> Vector:
-    """What the mean of `q` should be on a few held-out items, given more items like them.
+    """The target for the mean of `q` on a few held-out items, given the labels of similar items.
 
-    By chance the held-out items' rate differs from that of all. Part of the difference lies in
-    their texts, and the model should follow it; the rest is noise in their labels. This is the
-    regression estimator of double sampling: rate = all + slope × (held out − all), where the slope
-    is that of the predictions on the labels. With no other items, it is their own rate.
+    The held-out items' rate differs by chance from the rate of all items. Part of that difference
+    comes from their texts, and the model should follow it; the rest is noise in their labels. So
+    this uses the regression estimator of double sampling:
+
+        rate = all + slope × (held out − all)
+
+    The slope is that of the predictions on the labels. With no other items, the result is the
+    held-out items' own rate.
     """
     own_rate, overall = weighted_rate(totals), weighted_rate(np.vstack([totals, other_totals]))
     mass = totals.sum(axis=1)

@@ -1,4 +1,4 @@
-"""A run's predictions as its dataset means them: with heads mixed, and recalibrated if it asks."""
+"""Read a run's final predictions: with its heads mixed, and recalibrated if its dataset asks."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,14 +23,15 @@ class Predicted:
 
     test: pd.DataFrame
     dev: pd.DataFrame
-    held_out_dev: pd.DataFrame  # each item shifted as the other items' labels would have it
-    shift: list[float]  # empty if there is none
+    held_out_dev: pd.DataFrame  # cross-fitted: each fold is shifted by a fit to the other folds
+    shift: list[float]  # empty if the run is not recalibrated
 
 
 def read_run(folder: Path, shares: Mapping[str, float], totals: pd.DataFrame | None) -> Predicted:
-    """To recalibrate, give `totals`: by item, the weighted annotations of each class.
+    """Read the predictions in `folder`. To recalibrate them, give `totals`.
 
-    They are those of the dev items, and of any training items that are like them.
+    `totals` has each item's weighted count of each class. It covers the dev items, and any training
+    items that are like them.
     """
     test, test_outputs = _outputs(folder / "predictions.parquet")
     dev, dev_outputs = _outputs(folder / "dev_predictions.parquet")
@@ -59,7 +60,7 @@ def read_run(folder: Path, shares: Mapping[str, float], totals: pd.DataFrame | N
 
 
 def _outputs(path: Path) -> tuple[pd.DataFrame, Vector]:
-    """An empty table of the items and classes, and each item's heads side by side."""
+    """Returns an empty table of items × classes, and a row per item with all its heads' outputs."""
     table = load_table(path)
     items = pd.Index(table["item"].unique(), name="item")
     empty = pd.DataFrame(np.nan, items, class_columns(table))
@@ -68,6 +69,6 @@ def _outputs(path: Path) -> tuple[pd.DataFrame, Vector]:
 
 def _shift(outputs: Vector, shares: Mapping[str, float], totals: Vector, others: Vector) -> Vector:
     rate = rate_for_held_out(mix_heads(outputs, shares), totals, others)
-    # The mean over items of a mean over heads is a mean over both.
+    # Treat each pair of item and head as a row, whose weight is the product of their weights.
     weights = np.outer(totals.sum(axis=1), head_weights(shares)).ravel()
     return fit_shift(outputs.reshape(len(weights), -1), weights, rate)

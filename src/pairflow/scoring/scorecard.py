@@ -1,4 +1,4 @@
-"""All that `score` finds."""
+"""All the results of `pairflow score`."""
 
 from dataclasses import dataclass
 
@@ -16,14 +16,14 @@ GAIN_COLUMNS = ["model", "metric", "before", "after", "value", "low", "high"]
 
 @dataclass(frozen=True)
 class Scorecard:
-    scores: pd.DataFrame  # a group's also have its number of `annotators`
+    scores: pd.DataFrame  # the rows of a group also give its number of `annotators`
     differences: pd.DataFrame
     calibration: pd.DataFrame
     recalibration: pd.DataFrame
-    items: pd.DataFrame  # how many each model answered, and left out
+    items: pd.DataFrame  # how many items each model predicted, and how many it left out
     classes: Classes
     reference: str  # the population if there is one, or else the pool
-    constant: str  # the name of that model
+    constant: str  # the name of the constant baseline
     gives_labels: list[str]
     sizes: dict[str, int]  # how many items, annotations and annotators
     assumes_random_items: bool
@@ -39,9 +39,9 @@ class Scorecard:
         }
 
     def overall(self, reference: str, metric: str) -> pd.DataFrame:
-        """A row per model, the lowest first.
+        """A row per model, with the lowest score first.
 
-        Models may have answered different items, so they are ranked by their differences.
+        Models may have predicted different items, so they are ranked by their paired differences.
         """
         wanted = "reference == @reference and metric == @metric"
         rows, gaps = self.scores.query(wanted), self.differences.query(wanted)
@@ -50,7 +50,7 @@ class Scorecard:
         return rows.set_index("model").sort_values(["above", "value"], kind="stable")
 
     def gap(self, model: str, baseline: str, reference: str) -> tuple[float, float, float]:
-        """The one's Brier score less the other's, and the ends of its interval."""
+        """The Brier score of `model` minus that of `baseline`, and the ends of its interval."""
         table = self.differences.query("reference == @reference and metric == 'brier'")
         table = table.set_index(["model", "baseline"])[["value", "low", "high"]]
         if (model, baseline) in table.index:

@@ -1,4 +1,4 @@
-"""From each run's scores to means, Monte Carlo errors and paired differences."""
+"""Summarise the runs' scores as means, Monte Carlo errors and paired differences."""
 
 from collections.abc import Collection
 from itertools import combinations
@@ -25,12 +25,12 @@ NO_INTERVAL = [
 
 
 def _by_replicate(metrics: pd.DataFrame) -> pd.Series:
-    """Seeds share their data, so a replicate's seeds are one observation."""
+    """Average over each replicate's seeds: they share their data, so they are one observation."""
     return metrics.groupby([*SUMMARY_KEYS, "replicate"], sort=False, dropna=False)["value"].mean()
 
 
 def summary(metrics: pd.DataFrame) -> pd.DataFrame:
-    """`sd` is over all runs; `mcse` over replicates alone."""
+    """The mean of each score. `sd` is over all runs, and the Monte Carlo SE is over replicates."""
     values = metrics.groupby(SUMMARY_KEYS, sort=False, dropna=False)["value"]
     replicates = _by_replicate(metrics).groupby(SUMMARY_KEYS, sort=False, dropna=False)
     table = values.agg(runs="count", mean="mean", sd="std")
@@ -40,7 +40,7 @@ def summary(metrics: pd.DataFrame) -> pd.DataFrame:
 def differences(
     metrics: pd.DataFrame, datasets: list[str], copied: Collection[str] = ()
 ) -> pd.DataFrame:
-    """Each dataset minus each earlier one, paired by replicate, with a 95% interval over those.
+    """Each dataset minus each earlier one, paired by replicate, with a 95% t interval.
 
     The datasets in `copied` have the same annotations in every replicate.
     """

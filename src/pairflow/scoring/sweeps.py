@@ -16,7 +16,11 @@ RUN = ["beta", "dataset", "replicate", "seed"]
 
 
 def losses_by_item(predicted: pd.DataFrame, references: pd.DataFrame) -> pd.DataFrame:
-    """One run's `item, reference, share, brier`, against the population if there is one."""
+    """One run's Brier score on each item, against the population if there is one.
+
+    The columns are `item, reference, share, brier`, where `share` is the item's share of the
+    weight.
+    """
     name = "population" if (references["reference"] == "population").any() else "pool"
     rows = references[references["reference"] == name]
     return rows[["item", "reference"]].assign(
@@ -28,16 +32,17 @@ def losses_by_item(predicted: pd.DataFrame, references: pd.DataFrame) -> pd.Data
 def sweep_table(losses: Mapping[str, pd.DataFrame], copies: bool) -> pd.DataFrame:
     """Each member's mean Brier score over its runs, and its gap to the best member's.
 
-    `losses` has, by member, the columns of `RUN` and of `losses_by_item`. `copies` says that the
-    replicates share their data.
+    `losses` has a table per member, with the columns of `RUN` and of `losses_by_item`. `copies` is
+    true if the replicates share their data.
     """
     wide = _side_by_side(losses)
     rows = wide.index.to_frame(index=False)
     run, seeds = _numbered(rows[RUN]), rows["seed"].nunique()
     by_run = wide.mul(rows["share"].to_numpy(), axis=0).groupby(run).sum()
     means = by_run.mean()
-    best = means.sort_index().idxmin()  # so the order of a list settles no tie
-    # As for the test scores, the draws are the replicates, or the seeds where only those differ.
+    best = means.sort_index().idxmin()  # sorted, so that ties do not depend on the listed order
+    # As with test scores, the independent draws are the replicates, or the seeds if the runs differ
+    # only in those.
     by_seed = seeds > 1 and (copies or rows["replicate"].nunique() == 1)
     rows = rows.assign(run=run, draw=_numbered(rows[["seed" if by_seed else "replicate"]]))
     gaps = means - means[best]
@@ -59,7 +64,10 @@ def best_by_replicate(losses: Mapping[str, pd.DataFrame]) -> dict[int, str]:
 
 
 def _side_by_side(losses: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """A column per member, on the runs that all have. In a partial study, that may omit members."""
+    """A column of losses per member, on the runs that all members have finished.
+
+    In a partial study, a member that shares no run with the others is left out.
+    """
     keys = [*RUN, "item", "reference", "share"]
     first, *others = sorted(losses, key=lambda name: -len(losses[name]))
     wide = losses[first][keys].assign(**{first: losses[first]["brier"]})
@@ -76,7 +84,8 @@ def _numbered(keys: pd.DataFrame) -> Codes:
 def _reach(rows: pd.DataFrame, gaps: pd.Series, pairs: int) -> float:
     """Half the width of a gap's interval, over items and draws.
 
-    The best of many equal members leads by luck, so it allows for all their `pairs` (Bonferroni).
+    Among many equally good members, one leads by luck. So the interval has a Bonferroni correction
+    for the number of `pairs` of members.
     """
     rows = rows.assign(part=rows["share"] * gaps.to_numpy())
     of_run = rows.groupby("run")["part"].transform("sum")
