@@ -16,11 +16,14 @@ COLUMNS = ["statistic", "variable", "group_a", "group_b", "items", "value", "rea
 ALL_THE_SAME = "every label is the same"
 NO_PAIRS = "no item has two annotations"
 
-Value = tuple[float, str]  # or NaN, and the reason
+Value = tuple[float, str]  # the value and "", or NaN and the reason why it is undefined
 
 
 def agreement_table(crowd: Crowd, votes: Groups, ties: str) -> pd.DataFrame:
-    """α and Fleiss' κ are on the labels as given. `alpha_binary` is on those after --positive."""
+    """α and Fleiss' κ use the original labels.
+
+    `alpha_binary` uses the two classes of --positive.
+    """
     given = Classes.of(crowd.rows["given"])
     rows: list[tuple[object, ...]] = []
     everyone = pd.Series("", crowd.rows.index, "category")
@@ -61,7 +64,7 @@ def _among(counts: Vector, classes: Classes) -> Iterator[tuple[str, Value]]:
 
 
 def alpha(counts: Vector, distances: Vector) -> Value:
-    """1 − observed / expected disagreement, from each item's count of each class."""
+    """Krippendorff's α = 1 − observed / expected disagreement, from each item's class counts."""
     counts = counts[counts.sum(axis=1) > 1]
     if not len(counts):
         return np.nan, NO_PAIRS

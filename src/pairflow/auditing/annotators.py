@@ -13,23 +13,26 @@ from pairflow.data.crowd import Crowd
 from pairflow.scoring.means import Means
 from pairflow.weighting.rates import Layout, Panel, Ratings
 
-LEAST_LABELS = 10  # on items that others rated too, to judge an annotator
-LEAST_FOLLOWING = 0.1  # below this typical correlation, the items give nobody much to follow
+LEAST_LABELS = 10  # to be judged, an annotator needs this many labels on items that others rated
+LEAST_FOLLOWING = 0.1  # if the median annotator correlates less with the others, nobody is flagged
 SURE_ERRORS = 3
 MOST_INFLUENTIAL = 3
 
 
 @dataclass(frozen=True)
 class Without:
-    """The figures of one outcome, if some annotators are left out."""
+    """The pool's rate and the shift of one outcome, when some annotators are left out."""
 
     annotators: int
     pool: float
-    shift: float  # NaN if the rest cannot be weighed
+    shift: float  # NaN if the remaining annotators cannot be weighted to the population
 
 
 def annotators_table(crowd: Crowd, ratings: Ratings, outcome: Outcome) -> pd.DataFrame:
-    """The most influential first. Without them, `outcome` would be lower by their `influence`."""
+    """A row per annotator, the most influential first.
+
+    `influence` is how much `outcome` would fall if that annotator were left out.
+    """
     layout, labels = ratings.layout, crowd.rows["label"].cat.codes.to_numpy()
     follows, strays = _following(layout, values_of(outcomes(crowd.classes), labels))
     table = pd.DataFrame(
@@ -44,17 +47,17 @@ def annotators_table(crowd: Crowd, ratings: Ratings, outcome: Outcome) -> pd.Dat
         }
     )
     table = table[table["annotations"] > 0]
-    # Someone who alone stands for a level has none, since the rate does not exist without them.
+    # A level's only annotator has the influence NaN, as the rate is undefined without them.
     return table.sort_values(
         "influence", key=np.abs, ascending=False, kind="stable", na_position="first"
     )
 
 
 def _following(layout: Layout, y: Vector) -> tuple[Vector, Mask]:
-    """Each annotator's correlation with the others' mean label, and who answers as if by chance.
+    """Each annotator's correlation with the others' mean label, and who seems to answer at random.
 
-    Those disagree more than the others do on the same items, and hardly follow the items. A
-    strict annotator also disagrees, but follows them.
+    A random annotator disagrees more than the others do on the same items, and also correlates
+    little with them. A strict annotator disagrees too, but still correlates.
     """
     counted = layout.of_vote * (layout.raters > 1)
     sizes = layout.by_person @ counted
@@ -70,14 +73,14 @@ def _following(layout: Layout, y: Vector) -> tuple[Vector, Mask]:
     follows = np.where(is_defined, means(own * theirs).sum(axis=1) / spread.clip(1e-12), np.nan)
     typical = np.median(follows[is_defined]) if is_defined.any() else 0
     excess = layout.less_item_means((gaps**2).sum(axis=1, keepdims=True))
-    usual = stretch * (excess**2 - layout.less_item_means(excess**2))  # on those items
+    usual = stretch * (excess**2 - layout.less_item_means(excess**2))  # mean square on the item
     error = np.sqrt(means(usual)[:, 0].clip(0) / sizes.clip(1))
     disagrees = (means(excess)[:, 0] > SURE_ERRORS * error) & (sizes >= LEAST_LABELS)
     return follows, disagrees & ~(follows > typical / 2) & (typical >= LEAST_FOLLOWING)
 
 
 def behind_the_shift(table: pd.DataFrame, shift: float) -> Codes:
-    """The few annotators who pull furthest in its direction."""
+    """The few annotators who contribute most to `shift`."""
     pulls = table["influence"].mul(np.sign(shift)).fillna(np.inf)
     return np.asarray(pulls.nlargest(MOST_INFLUENTIAL).index)
 

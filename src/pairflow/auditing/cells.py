@@ -1,4 +1,4 @@
-"""The cells that a pool can recruit from, and who is in them now."""
+"""The cells (combinations of levels) that a pool can recruit from, and their present members."""
 
 import math
 from dataclasses import dataclass, replace
@@ -21,32 +21,35 @@ class Cells:
     variable: str
     names: list[str]
     margins: list[Margin]
-    of_rows: Codes  # each annotation's cell: the one that its annotator is in most often
+    of_rows: Codes  # each annotation's cell, which is its annotator's most frequent one
     people: Vector
     annotations: Vector
     squares: Vector  # Σ (an annotator's annotations)²
 
     @property
     def typical_workloads(self) -> Vector:
-        """What adds one to a cell's effective annotators. An empty cell takes the pool's."""
+        """For each cell, the number of annotations that adds one effective annotator.
+
+        An empty cell gets the value of the whole pool.
+        """
         of_pool: float = self.squares.sum() / self.annotations.sum()
         return np.where(self.people > 0, self.squares / self.annotations.clip(1), of_pool)
 
     @property
     def single_recruits(self) -> Vector:
-        """A plan per cell. Nobody is recruited for a level that the population lacks."""
+        """The plans that add one person to one cell, except in levels that the population lacks."""
         targeted = np.all([np.isfinite(target[codes]) for codes, target in self.margins], axis=0)
         return np.asarray(np.eye(len(self.names))[targeted])
 
     def unweighable_score(self, plans: Vector) -> Vector:
-        """Ranks plans that no weights fit: −1, minus the target shares of their empty levels."""
+        """A score for plans that cannot be weighted: −1 minus their empty levels' target shares."""
         people, score = self.people + plans, np.full(len(plans), -1.0)
         for levels, target in self.margins:
             score -= (people @ np.eye(len(target))[levels] == 0) @ np.nan_to_num(target)
         return score
 
     def table(self, plan: Vector, **columns: Vector | float) -> pd.DataFrame:
-        """A row per cell that is to grow, the largest number first."""
+        """A row per cell that gets recruits, the largest number first."""
         table = pd.DataFrame(
             {"variable": self.variable, "level": self.names}
             | {"annotators": self.people.astype(int), "recruit": plan.astype(int)}
@@ -56,9 +59,10 @@ class Cells:
 
 
 def cells_to_recruit_from(pool: Pool, flag: str, work: Vector | None = None) -> Cells:
-    """`flag` is the one to name if there are too many. `work` is what each annotation counts for.
+    """Group the annotators into cells, and add the population's cells that are still empty.
 
-    Every row of `pool` stands for someone.
+    `flag` is named in the error if there are too many cells. `work` is each annotation's weight in
+    the pool. `pool` must have no row in a level whose target is 0.
     """
     _, first, who = np.unique(pool.annotators, return_index=True, return_inverse=True)
     workloads, targets = np.bincount(who, work), pool.targets.items()
@@ -85,7 +89,7 @@ def cells_to_recruit_from(pool: Pool, flag: str, work: Vector | None = None) -> 
 
 
 def _possible_cells(people: pd.DataFrame, pool: Pool) -> pd.DataFrame:
-    """Every crossing of the population's levels, where margins that share a variable agree."""
+    """All combinations of the population's levels in which margins agree on a shared variable."""
     cells = pd.MultiIndex.from_product(map(list, pool.targets.values()), names=list(people))
     table, seen = cells.to_frame(index=False), dict[str, pd.Series]()
     agree = pd.Series(True, table.index)

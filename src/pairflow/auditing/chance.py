@@ -1,6 +1,6 @@
-"""Do groups differ by more than any groups of these annotators would? Permutation tests.
+"""Permutation tests of whether groups differ more than random groups of these annotators would.
 
-The levels are dealt out to the annotators anew, so a test holds whatever their workloads.
+The levels are shuffled among annotators, not annotations, so the tests hold for any workloads.
 """
 
 from collections.abc import Callable
@@ -13,14 +13,14 @@ from pairflow.data.draws import seed_of
 from pairflow.estimating.variances import sum_of_squares, totals
 
 ENOUGH_EXTREMES = 10
-ROUNDS = 8  # each at least halves the error of a level's shift
-MOST_ANNOTATIONS = 50_000  # of a larger pool, the test on single items takes so many
+ROUNDS = 8  # each round at least halves the error in a level's shift
+MOST_ANNOTATIONS = 50_000  # in a larger pool, `on_single_items` samples about this many
 
-Statistic = Callable[[Codes], float]  # of each annotator's level
+Statistic = Callable[[Codes], float]  # its argument is each annotator's level
 
 
 def p_value(statistic: Statistic, levels: Codes, most_draws: int) -> float:
-    """Besag and Clifford's sequential test, which stops as soon as chance is a fair explanation."""
+    """Besag and Clifford's sequential permutation test, which stops early if p is clearly large."""
     generator, extremes = np.random.default_rng(seed_of("chance")), 0
     observed = statistic(levels)
     bar = observed - 1e-9 * (1 + abs(observed))  # a tie counts, even after rounding
@@ -32,9 +32,10 @@ def p_value(statistic: Statistic, levels: Codes, most_draws: int) -> float:
 
 
 def on_average(items: Codes, annotators: Codes, y: Vector, likeness: float) -> Statistic:
-    """How far the groups' means lie apart, on the same items.
+    """A test statistic for how far apart the groups' means are, on the same items.
 
-    `likeness` is the annotators' variance over the noise's: it says how much a workload tells.
+    `likeness` is the variance between annotators divided by the variance of the noise. The larger
+    it is, the less extra weight an annotator gets for having many labels.
     """
     workloads = np.bincount(annotators)
     weights = workloads / (1 + likeness * workloads)
@@ -45,11 +46,15 @@ def on_average(items: Codes, annotators: Codes, y: Vector, likeness: float) -> S
 
 
 def on_single_items(items: Codes, annotators: Codes, y: Vector, weights: Vector) -> Statistic:
-    """How well a label's peers, of its level and item, foretell its gap to the other levels there.
+    """A test statistic for whether the groups see individual items differently.
 
-    They do only if the level has its own view of the item. The `weights` of `undoing_shifts` keep
-    a level's mere rate out of it. No label meets itself, and the sum is divided by its standard
-    error over items, so a level whose labels vary more gains nothing by that.
+    A label's peers are the other labels from its level on the same item. The statistic measures how
+    well the peers predict the gap between that label and the other levels' labels of the item. They
+    can do so only if the level has its own view of the item.
+
+    The `weights`, from `undoing_shifts`, remove the differences in the levels' overall rates. No
+    label is its own peer, and the sum is divided by its standard error over items, so a level does
+    not score higher merely because its labels vary more.
     """
     sizes = np.bincount(items)
     usable = np.random.default_rng(seed_of("items")).permutation(np.flatnonzero(sizes > 2))
@@ -76,7 +81,7 @@ def on_single_items(items: Codes, annotators: Codes, y: Vector, weights: Vector)
             gaps = column * (item_weights[item] - cell_weight) - own * (of_items[item] - cell_sum)
             gaps /= sizes[used]
             peers = (cell_sum - column) / (cell_weight - own)
-            # About this centre, an error in a level's shift cancels.
+            # Centring here cancels any error in the estimate of a level's shift.
             mass = np.abs(gaps)
             centres = np.bincount(level, mass * peers) / (np.bincount(level, mass) + 1e-12)
             parts += (peers - centres[level]) * gaps
@@ -87,10 +92,11 @@ def on_single_items(items: Codes, annotators: Codes, y: Vector, weights: Vector)
 
 
 def undoing_shifts(items: Codes, levels: Codes, labels: Codes) -> Vector:
-    """A weight per annotation, by its level and label, that undoes a level's shift in log odds.
+    """A weight per annotation, by its level and label, that undoes each level's shift in log odds.
 
-    Take two labels of one item, from different levels. Under these weights, either is as likely
-    to be the one that chose a class, whatever the item. That is Mantel and Haenszel's equation.
+    Take two labels of one item that come from different levels and disagree. Under these weights,
+    each is equally likely to be the one that chose a given class, whatever the item. This is the
+    Mantel–Haenszel estimating equation.
     """
     cells, names = pd.factorize(items * (width := int(levels.max()) + 1) + levels)
     item, level = np.divmod(names, width)
@@ -102,7 +108,7 @@ def undoing_shifts(items: Codes, levels: Codes, labels: Codes) -> Vector:
         others = (totals(item, own)[item] - own) / sizes
         chose = totals(level, own * (others.sum(axis=1, keepdims=True) - others))
         passed = totals(level, others * (own.sum(axis=1, keepdims=True) - own))
-        # Four weights make up an odds ratio, and all move at once.
+        # Take the fourth root, since an odds ratio involves four weights and all move at once.
         weights *= ((passed + 0.5) / (chose + 0.5)) ** 0.25
         weights /= np.average(weights, axis=1, weights=by_level, keepdims=True)
     return np.asarray(weights[levels, labels])

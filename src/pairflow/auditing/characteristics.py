@@ -1,4 +1,4 @@
-"""Which characteristics matter beyond chance, and what weighing on each would cost."""
+"""Which annotator characteristics matter beyond chance, and what weighting on each would cost."""
 
 from dataclasses import replace
 from typing import Any
@@ -28,7 +28,7 @@ from pairflow.settings.options import Weighting
 from pairflow.weighting.rates import Panel
 from pairflow.weighting.weights import effective_clusters, effective_size, weights_of
 
-ALPHA = 0.05  # the chance that any characteristic is named where none matters
+ALPHA = 0.05  # the family-wise error rate: the chance of naming any characteristic if none matters
 COLUMNS = [
     *("variable", "differs_on_average", "differs_on_items", "mean_gap", "item_gap"),
     *("p_average", "p_items", "outcome", "shift", "low", "high"),
@@ -39,9 +39,11 @@ COLUMNS = [
 def characteristics_table(
     crowd: Crowd, voted: Crowd, weighting: Weighting, groups: pd.DataFrame
 ) -> pd.DataFrame:
-    """`voted` has no repeats. The columns from `outcome` on are of weighing on one variable alone.
+    """A row per characteristic, with tests of whether its groups differ.
 
-    A test needs annotators' ids, and two levels of several people who rated the same items.
+    `voted` is `crowd` without repeated annotations. The columns from `outcome` on describe
+    weighting on that variable alone. The tests need annotator ids, and at least two levels of
+    several people each who rated the same items.
     """
     tests = 2 * crowd.groups.shape[1]
     y, rows = _outcomes(voted), []
@@ -52,7 +54,7 @@ def characteristics_table(
         variances: dict[Term, float] = {}
         if compared.get(variable, 0) > 1 and crowd.pool.has_ids:
             row, variances = _gaps(voted, variable, y, most_draws=max(1000, 100 * tests))
-            if slopes := _trend_tests(voted, variable, y):  # one can hide among many small levels
+            if slopes := _trend_tests(voted, variable, y):  # many small levels can hide a trend
                 row["p_average"] = min(2 * min(row["p_average"], len(slopes) * min(slopes)), 1)
         rows.append({"variable": variable} | row | _weighed(crowd, variable, weighting, variances))
     table = pd.DataFrame(rows, columns=COLUMNS)
@@ -69,7 +71,10 @@ def that_matter(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _trend_tests(crowd: Crowd, variable: str, y: Vector) -> list[float]:
-    """Each outcome's p, for a trend in how annotators lean from others on the same items."""
+    """A p-value per outcome, for a linear trend of the annotators' leans with a numeric variable.
+
+    An annotator's lean is their mean deviation from the mean label of the items that they rated.
+    """
     if variable not in crowd.numbers:
         return []
     items, people = crowd.rows["item"].cat.codes.to_numpy(), crowd.pool.annotators
@@ -86,7 +91,7 @@ def _trend_tests(crowd: Crowd, variable: str, y: Vector) -> list[float]:
 
 
 def variance_table(crowd: Crowd, characteristics: pd.DataFrame) -> pd.DataFrame:
-    """From one model, which has the characteristics that matter beyond chance."""
+    """The variance components of one model that has every characteristic that matters."""
     levels = {
         name: crowd.groups[name].cat.codes.to_numpy()
         for name in that_matter(characteristics)["variable"]
@@ -98,7 +103,10 @@ def variance_table(crowd: Crowd, characteristics: pd.DataFrame) -> pd.DataFrame:
 
 
 def _outcomes(crowd: Crowd) -> Vector:
-    """A row per annotation. Unordered classes are halved, as two would have the variance of one."""
+    """The outcome values, with a row per annotation.
+
+    With unordered classes the variance is halved, so that two indicators count as one outcome.
+    """
     y = values_of(outcomes(crowd.classes), crowd.rows["label"].cat.codes.to_numpy())
     return np.asarray(y / np.sqrt(min(y.shape[1], 2)))
 
@@ -106,7 +114,10 @@ def _outcomes(crowd: Crowd) -> Vector:
 def _gaps(
     crowd: Crowd, variable: str, y: Vector, most_draws: int
 ) -> tuple[dict[str, Any], dict[Term, float]]:
-    """A gap is the root mean square difference of two levels, less sampling noise."""
+    """The sizes and p-values of the gaps between a variable's levels, and the variance components.
+
+    A gap is the root mean square difference between two levels, corrected for sampling noise.
+    """
     known = (crowd.groups[variable] != MISSING).to_numpy()
     annotators = crowd.pool.annotators[known]
     usual = most_frequent(crowd.groups[variable][known], annotators)
@@ -117,7 +128,7 @@ def _gaps(
     y, by_annotator = y[known], levels[np.unique(people, return_index=True)[1]]
     unbiased = variances_of(design_of(items, people, {variable: levels}), y, may_be_negative=True)
     variances = {term: float(np.maximum(variance, 0)) for term, variance in unbiased.items()}
-    # From a model without the groups, so that the statistic is the same however they are dealt.
+    # Fit this without the groups, so that every permutation is judged by the same statistic.
     plain = variances_of(design_of(items, people, {}), y)
     likeness = np.nan_to_num(plain[ANNOTATOR]) / plain[NOISE] if plain[NOISE] > 0 else 1
     weights = undoing_shifts(items, levels, crowd.rows["label"].cat.codes.to_numpy()[known])
@@ -142,7 +153,7 @@ def _weighed(
         population = panel.as_population()
         known = pool.where(pool.stands_for_someone)
         weights = weights_of(known, weighting)
-    except InputError:  # nobody stands for some level, which the findings say
+    except InputError:  # some level has no annotator, which the audit reports elsewhere
         return {}
     shift = surest(shift_table(panel, panel.as_pool(), population, outcomes(crowd.classes)))
     sample = effective_size(weights) / len(strata)
@@ -153,7 +164,8 @@ def _weighed(
     if not variances:
         return found
     levels = known.strata[variable]
-    # On one item, the pool's skew costs a squared bias, and full weights cost added variance.
+    # On a single item, the pool's skew adds squared bias, while full weights add variance.
+    # `best_part` is the strength that balances the two: 0 is unweighted, and 1 is fully weighted.
     skew = shares_by(levels, weights) - shares_by(levels, np.ones(len(weights)))
     bias = variances[Term(GROUPS_ON_ITEMS, variable)] * (skew @ skew)
     noise = np.nansum([variances[NOISE], variances[ANNOTATOR]])

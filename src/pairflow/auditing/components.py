@@ -1,7 +1,7 @@
-"""What chance adds to a weighted rate: the variances of items, annotators and noise.
+"""The variance components of a weighted rate: items, annotators and noise.
 
 Unlike `estimating/variances.py`, this describes the population and not the pool. A level with a
-rate near 0 varies far less than one near ½, so each must count by its weight.
+rate near 0 varies far less than one near ½, so each level must count by its weight.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from pairflow.estimating.variances import non_negative, sum_of_squares, totals
 class Components:
     variances: Vector  # rows: items, annotators within levels, noise; a column per outcome
     annotator_freedom: float  # the degrees of freedom of the annotators' variance
-    # By cell and outcome: p (1 − p), over its mean in the population.
+    # For each cell and outcome: p (1 − p), divided by its mean in the population.
     spreads: Vector
 
 
@@ -27,9 +27,9 @@ def components_of(
 ) -> Components:
     """Henderson's method: match weighted sums of squares to their expectations.
 
-    `sources` has each annotation's item, annotator and own number, `weights` a weight per cell,
-    and `work` one per annotation. The levels' means are taken out first, since weighing holds
-    their shares fixed.
+    `sources` has three arrays: each annotation's item, annotator and row number. `weights` has a
+    weight per cell, and `work` a weight per annotation. The levels' means are subtracted first,
+    because weighting fixes the levels' shares.
     """
     w = weights[cells.of_rows] * work
     to_means = _level_fit(cells, weights * cells.annotations)
@@ -44,7 +44,7 @@ def components_of(
     )
     variances = np.column_stack([non_negative(_solve, expected, column) for column in observed.T])
 
-    # Satterthwaite's. A level's only annotator has the leverage 1, and tells nothing.
+    # Satterthwaite's degrees of freedom. A level's only annotator has leverage 1, and adds none.
     mass = np.bincount(sources[1], w)
     free = (1 - np.bincount(sources[1], w * to_means.diagonal()[cells.of_rows])).round(9)
     freedom = (mass @ free) ** 2 / (mass**2 @ free) if free.any() else 0.0
@@ -52,10 +52,10 @@ def components_of(
 
 
 def _spreads(rates: Vector, cells: Cells, weights: Vector) -> Vector:
-    """A level that nobody stands for is taken to vary as much as the cell that varies most."""
+    """Each cell's relative p (1 − p). A level with no annotators gets the largest of any cell."""
     mass = weights * cells.annotations
     overall = mass @ rates / mass.sum()
-    rates = rates.clip(overall / 2, (1 + overall) / 2)  # a few annotators' rate is rough
+    rates = rates.clip(overall / 2, (1 + overall) / 2)  # a rate from few annotators is noisy
     spreads = (rates * (1 - rates)).clip(1e-9)
     for levels, _ in cells.margins:
         spreads[np.bincount(levels, cells.people)[levels] == 0] = spreads[mass > 0].max(axis=0)
@@ -63,9 +63,9 @@ def _spreads(rates: Vector, cells: Cells, weights: Vector) -> Vector:
 
 
 def _level_fit(cells: Cells, mass: Vector) -> Vector:
-    """The matrix from the cells' weighted sums to their fitted means, with additive levels.
+    """The matrix that maps the cells' weighted sums to their fitted means, in an additive model.
 
-    A level with no target gets no mean of its own, since its share is left to chance.
+    A level with no target gets no effect of its own, since weighting does not fix its share.
     """
     columns = [np.ones((len(mass), 1))]
     for levels, target in cells.margins:
@@ -78,7 +78,7 @@ def _level_fit(cells: Cells, mass: Vector) -> Vector:
 
 
 def _expectation(between: Codes, source: Codes, cell: Codes, w: Vector, to_means: Vector) -> float:
-    """What a variance of 1 in `source` adds to the residuals' sum of squares `between` codes.
+    """The expected sum of squares of residuals, grouped by `between`, if `source` has variance 1.
 
     That is ‖direct − by_cell · to_means · source_by_cellᵀ‖², expanded so that it stays sparse.
     """
@@ -97,5 +97,9 @@ def _expectation(between: Codes, source: Codes, cell: Codes, w: Vector, to_means
 
 
 def _solve(expected: Vector, observed: Vector) -> Vector:
-    """If everyone labelled one item, annotators and noise share their sum, and only that counts."""
+    """Solve by least squares, since the equations may be singular.
+
+    If each annotator labelled one item, only the sum of the annotators' variance and the noise is
+    identified. Only that sum matters then.
+    """
     return np.asarray(np.linalg.lstsq(expected, observed, 1e-10)[0])

@@ -17,7 +17,7 @@ FOUND = ["difference", "error", "freedom"]
 
 
 def differences_table(votes: Groups, outcomes: list[Outcome], weights: Vector) -> pd.DataFrame:
-    """`weights` has one for each item's code."""
+    """A row per pair of levels and outcome. `weights` has each item's weight, by item code."""
     rows = []
     for variable, levels in votes.items():
         for a, b in combinations((level for level in levels if level != MISSING), 2):
@@ -34,10 +34,11 @@ def differences_table(votes: Groups, outcomes: list[Outcome], weights: Vector) -
 def _difference(
     pair: tuple[Votes, Votes], shared: tuple[Codes, Codes], values: Vector, weights: Vector
 ) -> tuple[float, float, float]:
-    """The mean over items of a's mean minus b's, its standard error and its degrees of freedom.
+    """The mean over items of (a's mean − b's mean), its standard error and its degrees of freedom.
 
-    It is a mean over pairs of annotations, so it is clustered two ways, by each side's annotator:
-    add the two variances, and subtract that of the single pairs, which both include.
+    This is a mean over pairs of annotations, one from each group, so it is clustered two ways: by
+    a's annotator and by b's. The variance is the sum of those two variances, minus the variance of
+    the single pairs, which both include.
     """
     if not (items := len(shared[0])):
         return np.nan, np.nan, np.nan

@@ -16,34 +16,39 @@ from pairflow.weighting.raking import rake_trials
 from pairflow.weighting.rates import Panel
 from pairflow.weighting.weights import effective_clusters
 
-# With less than these, the variances are guesses.
+# With less data than this, the variances cannot be estimated usefully.
 LEAST_FREEDOM, LEAST_SHARED_ITEMS, LEAST_OTHER_LABELS = 5, 10, 10
-LEAST_WEIGHT = 1e-9  # raking may give a cell none, and sums of squares divide by weights
+LEAST_WEIGHT = 1e-9  # raking may give a cell the weight 0, and sums of squares divide by weights
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """Each recruit labels `items_each` of their cell, drawn at random from all the `items`."""
+    """Predicts the margin of error under plans. A plan is a number of recruits for each cell.
+
+    Each recruit labels as many items as `items_each` gives for their cell, drawn at random from all
+    the `items`.
+    """
 
     cells: Cells
     outcomes: list[str]
     variances: Vector  # rows: items, annotators, noise; a column per outcome
-    # By cell and outcome, factors on those variances: labels vary most at a rate of ½.
+    # Multipliers of those variances, by cell and outcome: labels vary most at a rate of ½.
     annotator_factors: Vector
     noise_factors: Vector
     item_freedom: float
     annotator_freedom: float
     items: int
     items_now: int
-    item_squares: float  # Σ (an item's weight)², now
+    item_squares: float  # Σ (an item's weight)², in the present data
     items_each: Vector
-    work_variance: float  # of what an annotation counts for now, whose mean is 1
-    excess: Vector  # by source, the variance that comparing levels on the same items adds now
+    work_variance: float  # the variance of the present annotations' weights, whose mean is 1
+    excess: Vector  # by source, the relative variance added by comparing levels within items
 
     def parts(self, plans: Vector) -> Vector:
-        """The rate's variance by plan, source and outcome. NaN if a plan cannot be weighed.
+        """The rate's variance by plan, source and outcome. NaN if a plan cannot be weighted.
 
-        A source adds its variance × Σ (the share of all weight on one of its draws)².
+        The sources are items, annotators and noise. Each adds its variance × Σ share², summed over
+        the shares of the total weight that single items, annotators or labels hold.
         """
         cells, each = self.cells, self.items_each
         annotations = cells.annotations + plans * each
@@ -53,7 +58,8 @@ class Forecast:
         on_labels = (weights**2 * annotations) @ self.noise_factors
         on_labels *= self._unevenness(plans @ each)[:, None]
         squares = np.stack(np.broadcast_arrays(self._on_items, on_people, on_labels), axis=1)
-        # Recruits shrink both the gaps to the population and the doubt about the levels' leans.
+        # The excess shrinks twice with recruiting: the pool comes closer to the population, and the
+        # levels' leans are estimated better.
         old_share = cells.annotations.sum() / annotations.sum(axis=1)
         squares *= 1 + np.outer(old_share**2, self.excess)[..., None]
         return np.where(met[:, None, None], squares, np.nan) * self.variances
@@ -63,7 +69,11 @@ class Forecast:
         return self.item_squares * self.items_now / self.items
 
     def _unevenness(self, new_labels: Vector) -> Vector:
-        """Items count once, so a label weighs more where chance or a late start gave fewer."""
+        """The factor by which unequal numbers of labels per item raise the variance of the noise.
+
+        Each item counts once, so a label weighs more on an item that has fewer, whether by chance
+        or because the item is new.
+        """
         old_items, new = self.items_now / self.items, new_labels / self.items
         old = self.cells.annotations.sum() / self.items_now
         by_chance = new * (1 - self.items_each.min() / self.items)
@@ -71,11 +81,11 @@ class Forecast:
         return np.asarray(1 + spread / (new + old_items * old) ** 2)
 
     def floor(self) -> Vector:
-        """The parts with endless recruits: only the items'."""
+        """The variance parts with infinitely many recruits: only the items' part remains."""
         return np.asarray(self.variances * np.array([[self._on_items], [0], [0]]))
 
     def points(self, parts: Vector) -> Vector:
-        """Half the 95% interval of each outcome. Student's t allows for estimated variances."""
+        """Each outcome's 95% margin in points. It uses Student's t, as variances are estimated."""
         of_items, of_people = parts[..., 0, :], parts[..., 1:, :].sum(axis=-2)
         share = of_items / (of_items + of_people).clip(1e-300)
         freedom = 1 / (share**2 / self.item_freedom + (1 - share) ** 2 / self.annotator_freedom)
@@ -88,12 +98,12 @@ class Forecast:
 
 
 def work_of(crowd: Crowd) -> Vector:
-    """What each annotation counts for in the pool's rate, with mean 1."""
+    """Each annotation's weight in the pool's rate, scaled to mean 1."""
     return np.asarray(Panel.of(crowd.rows, crowd.pool).as_pool().weights * len(crowd.rows))
 
 
 def forecast_of(crowd: Crowd, cells: Cells) -> Forecast:
-    """`crowd` has no repeats. Raises an `InputError` if it says too little about a variance."""
+    """`crowd` must have no repeats. Raises an `InputError` if a variance cannot be estimated."""
     item = pd.factorize(crowd.rows["item"].cat.codes, sort=True)[0]
     who = pd.factorize(crowd.pool.annotators, sort=True)[0]
     labels = crowd.rows["label"].cat.codes.to_numpy()
@@ -126,7 +136,8 @@ def forecast_of(crowd: Crowd, cells: Cells) -> Forecast:
         foreseen = np.array([on_items, 1 / effective_clusters(who, work * w), on_labels])
         actual = Panel.of(crowd.rows, replace(crowd.pool, base=None)).as_population().weights
         excess = [1 / effective_clusters(codes, actual) for codes in sources] / foreseen - 1
-    # A lean on the logit scale moves a rate by p (1 − p), so its variance goes with the square.
+    # A lean on the logit scale moves a rate in proportion to p (1 − p), so its variance goes with
+    # the square of that.
     leans = found.spreads**2
     return Forecast(
         cells=cells,

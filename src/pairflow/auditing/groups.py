@@ -19,7 +19,7 @@ RATE_COLUMNS = ["outcome", "value", "low", "high", "on_same_items", "own_items",
 
 
 def groups_table(crowd: Crowd, votes: Groups, rates: pd.DataFrame) -> pd.DataFrame:
-    """`share` is of the annotations whose level is known, as the population's shares are."""
+    """A row per level. Like the population's shares, `share` leaves out missing levels."""
     rows, items = [], crowd.rows["item"].nunique()
     for variable, levels in crowd.groups.items():
         annotators = annotators_per_level(levels, crowd.pool.annotators)
@@ -44,7 +44,11 @@ def groups_table(crowd: Crowd, votes: Groups, rates: pd.DataFrame) -> pd.DataFra
 
 
 def rates_table(crowd: Crowd, panel: Panel) -> pd.DataFrame:
-    """Each level's rate on all the items, if it is `on_same_items`; and that on its `own_items`."""
+    """Each level's rates.
+
+    `value` is the estimate for all the items, and holds if `on_same_items` is true. `own_items` is
+    the plain rate on the items that the level rated.
+    """
     classes, rows = crowd.classes, []
     shown = outcomes(classes) + class_shares(classes) * (classes.ordered and not classes.binary)
     y, counted = values_of(shown, panel.labels), panel.pool.counts_for > 0

@@ -1,4 +1,4 @@
-"""How many annotators? The fewest recruits, and any items, that meet a margin of error."""
+"""Find the fewest recruits, and extra items if needed, that reach a given margin of error."""
 
 import math
 from dataclasses import replace
@@ -20,18 +20,19 @@ MORE_ANNOTATORS, MORE_ITEMS = "more annotators", "more annotators and items"
 
 ERRORS = ["se_items", "se_annotators", "se_noise"]
 COLUMNS = ["plan", "outcome", "recruit", "items", "target_points", "margin_points", "meets"]
-# Shares of the variance that the margin allows. Near the floor the recruits grow without bound,
-# so from the first share on there is also a plan with enough items to leave them the second.
+# Both are shares of the variance that the target margin allows. As the items' part nears all of it,
+# the number of recruits needed grows without bound. So once the items' part reaches
+# ITEMS_CROWD_OUT, a second plan adds enough items to bring it down to ITEMS_PLANNED.
 ITEMS_CROWD_OUT, ITEMS_PLANNED = 0.75, 0.5
 
 
 def margin_tables(
     crowd: Crowd, target: float, recruiting: pd.DataFrame | None = None
 ) -> dict[str, pd.DataFrame]:
-    """A row per plan, and one per plan and cell. `recruiting` is the table of --recruit."""
+    """Two tables: a row per plan, and a row per plan and cell. `recruiting` is from --recruit."""
     if not crowd.pool.targets or not all(crowd.pool.targets.values()):
         raise InputError("--margin needs a population's shares to recruit for. Name its file.")
-    # Those with a missing level add a little precision, which the plans do not count on.
+    # Annotators with a missing level add a little precision, which the plans ignore.
     crowd = crowd.where(crowd.pool.stands_for_someone & (crowd.pool.counts_for > 0))
     crowd = crowd.without_repeats()
     cells = cells_to_recruit_from(crowd.pool, "--margin", work_of(crowd))
@@ -64,7 +65,7 @@ def margin_tables(
 
 
 def _ways(forecast: Forecast, target: float) -> dict[str, Forecast]:
-    """The plans worth seeking, each with the items that it assumes."""
+    """The kinds of plan that could reach `target`, each with a forecast for its number of items."""
     taken_by_items = (forecast.points(forecast.floor()).max() / target) ** 2
     ways = {MORE_ANNOTATORS: forecast} if taken_by_items < 1 else {}
     if taken_by_items >= ITEMS_CROWD_OUT:
@@ -75,7 +76,7 @@ def _ways(forecast: Forecast, target: float) -> dict[str, Forecast]:
 
 
 def _row(name: str, forecast: Forecast, plan: Vector | None) -> dict[str, Any]:
-    """Of the outcome with the widest margin. No plan stands for endless recruits."""
+    """A plan's row, for the outcome with the widest margin. None means infinitely many recruits."""
     parts = forecast.floor() if plan is None else forecast.parts(plan[None])[0]
     points = forecast.points(parts)
     widest = int(points.argmax())

@@ -1,4 +1,4 @@
-"""What is averaged over annotations, and how sure such an average is."""
+"""Outcomes, the values that are averaged over annotations, and the uncertainty of their means."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ POSITIVE_RATE, MEAN_LABEL = "positive rate", "mean label"
 @dataclass(frozen=True)
 class Outcome:
     name: str
-    by_class: Vector  # what an annotation of each class counts for
+    by_class: Vector  # the value of an annotation of each class
 
     @property
     def is_share(self) -> bool:
@@ -56,10 +56,10 @@ def standard_error(y: Vector, w: Vector, clusters: Codes) -> float:
 
 
 def clustered_variance(residuals: Vector, w: Vector, clusters: Codes) -> tuple[float, float]:
-    """The variance of a weighted mean, and its degrees of freedom.
+    """The cluster-robust variance of a weighted mean, and its degrees of freedom.
 
-    A heavy cluster pulls the mean towards itself and so hides its own residual. Dividing by
-    1 − its share corrects that (CR2). Heavy clusters also lower the degrees of freedom.
+    A heavy cluster pulls the mean towards itself, which shrinks its own residual. Dividing by (1 −
+    its share) corrects that (CR2). Heavy clusters also lower the degrees of freedom.
     """
     shares = np.bincount(clusters, w) / w.sum()
     if np.count_nonzero(shares) < 2:
@@ -69,13 +69,13 @@ def clustered_variance(residuals: Vector, w: Vector, clusters: Codes) -> tuple[f
 
 
 def with_ends(mean: Mean, place: int, outcome: Outcome) -> dict[str, float]:
-    """`value, low, high`. A share gets Wilson's interval at its effective size, within [0, 1]."""
+    """A mean as `value, low, high`. A share gets Wilson's interval at its effective sample size."""
     value = float(np.clip(mean.value[place], outcome.by_class.min(), outcome.by_class.max()))
     se, freedom = mean.se[place], mean.freedom[place]
     t = stats.t.ppf(0.975, freedom)
     if not outcome.is_share or np.isnan(se):
         return {"value": value, "low": value - t * se, "high": value + t * se}
-    spread = max(value * (1 - value), min(se, 0.25))  # a value near 0 or 1 may be so by chance
+    spread = max(value * (1 - value), min(se, 0.25))  # the value may be near 0 or 1 only by chance
     # If all labels are equal, be cautious: each annotator counts as one observation.
     size, t = (spread / se**2, t) if se > NO_WIDTH else (mean.annotators, stats.norm.ppf(0.975))
     middle = value + t**2 / (2 * size)

@@ -13,16 +13,20 @@ from pairflow.data.pool import Pool
 from pairflow.settings.options import MAX_RECRUITS
 from pairflow.weighting.raking import rake_trials
 
-STEPS = 20  # a large plan is built in this many parts, then refined by ever smaller swaps
+STEPS = 20  # a large plan is built in this many steps, then refined by ever smaller swaps
 SHORTLIST = 8
 GROWTH = 0.1  # a plan of unknown size grows by this share of the annotators at a time
 
-# Of plans, each a row of recruits per cell. More is better, and negative cannot be weighed.
+# A Score rates plans, each a row of recruits per cell. Higher is better, and a negative score means
+# that the pool could not be weighted to the population.
 Score = Callable[[Vector], Vector]
 
 
 def effective_annotators(cells: Cells, basis: str, plans: Vector) -> Vector:
-    """Under each plan, weighed anew. A recruit does as much as a typical one of the cell."""
+    """The effective number of annotators under each plan, after weighting again.
+
+    Each recruit is assumed to label as much as a typical annotator of their cell.
+    """
     each = cells.typical_workloads
     annotations, squares = cells.annotations + plans * each, cells.squares + plans * each**2
     units = annotations if basis == "annotations" else cells.people + plans
@@ -33,7 +37,7 @@ def effective_annotators(cells: Cells, basis: str, plans: Vector) -> Vector:
 
 
 def recruiting_table(pool: Pool, basis: str, recruits: int) -> pd.DataFrame:
-    """A row per cell that is to grow. The effective sizes are of the whole pool, so they repeat."""
+    """A row per cell that gets recruits. Each row repeats the whole pool's effective sizes."""
     cells = cells_to_recruit_from(pool.where(pool.stands_for_someone), "--recruit")
     score = partial(effective_annotators, cells, basis)
     plan = best_plan(cells, score, recruits)
@@ -48,8 +52,8 @@ def recruiting_table(pool: Pool, basis: str, recruits: int) -> pd.DataFrame:
 def best_plan(cells: Cells, score: Score, recruits: int) -> Vector:
     """Add recruits where they help most, then move them between cells while that helps.
 
-    On one margin the gain of each further recruit to a cell falls, so this is the best plan.
-    On several it is one that no tried move improves.
+    With one variable, each further recruit to a cell gains less, so this finds the best plan. With
+    several, it finds a local optimum.
     """
     moves, plan = cells.single_recruits, _filling_empty_levels(cells, score, recruits)
     step = math.ceil(recruits / STEPS)
@@ -63,9 +67,9 @@ def best_plan(cells: Cells, score: Score, recruits: int) -> Vector:
 
 
 def smallest_plan(cells: Cells, score: Score, wanted: float) -> Vector | None:
-    """Add recruits until the score is as wanted, then drop and move them while it stays so.
+    """Add recruits until the score reaches `wanted`, then remove and move them while it holds.
 
-    None if no plan can be weighed, or it takes more than `MAX_RECRUITS`.
+    Returns None if no plan can be weighted, or if more than `MAX_RECRUITS` would be needed.
     """
     moves, plan = cells.single_recruits, _filling_empty_levels(cells, score, MAX_CELLS)
     if score(np.vstack([plan, plan + moves])).max() < 0:
@@ -86,7 +90,7 @@ def smallest_plan(cells: Cells, score: Score, wanted: float) -> Vector | None:
 
 
 def _filling_empty_levels(cells: Cells, score: Score, most: int) -> Vector:
-    """One recruit at a time, since a whole step for each level would waste recruits."""
+    """Fill the empty levels one recruit at a time, since a full step for each would waste some."""
     moves, plan = cells.single_recruits, np.zeros(len(cells.people))
     while plan.sum() < min(most, MAX_CELLS) and score(plan[None])[0] < -1:
         plan += moves[score(plan + moves).argmax()]

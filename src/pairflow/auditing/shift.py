@@ -1,4 +1,4 @@
-"""The pool's rate and the population's: how far weighting moves it, and how sure that is."""
+"""The pool's rate, the population's rate, and the shift between them with its uncertainty."""
 
 from dataclasses import replace
 
@@ -14,7 +14,10 @@ from pairflow.weighting.weights import effective_clusters, effective_size
 def overall_table(
     panel: Panel, references: dict[str, Ratings], outcomes: list[Outcome]
 ) -> pd.DataFrame:
-    """The columns `se_…` each allow for one source alone, and take the weights as fixed."""
+    """Each reference's rate with its interval.
+
+    Each column `se_…` allows for one source of error only, and treats the weights as fixed.
+    """
     people, y, rows = panel.pool.annotators, values_of(outcomes, panel.labels), []
     clusters = {"se_rows": np.arange(len(y)), "se_item": panel.items, "se_annotator": people}
     means = {
@@ -37,7 +40,7 @@ def overall_table(
 def shift_table(
     panel: Panel, pool: Ratings, population: Ratings, outcomes: list[Outcome]
 ) -> pd.DataFrame:
-    """The population's rate less the pool's. Without ids, nothing shows how sure that is."""
+    """The population's rate minus the pool's. Without annotator ids, it has no interval."""
     means = Means(population, values_of(outcomes, panel.labels))
     shift = means.under(population.weights, pool.weights)
     shift = replace(shift, value=rates_of(outcomes, population) - rates_of(outcomes, pool))
@@ -47,5 +50,5 @@ def shift_table(
 
 
 def surest(shifts: pd.DataFrame) -> pd.Series:
-    """The row of the outcome whose shift is furthest beyond chance."""
+    """The row of the outcome whose shift is the most standard errors away from 0."""
     return shifts.loc[(shifts["shift"].abs() / shifts["se"]).fillna(0).idxmax()]

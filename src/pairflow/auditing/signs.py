@@ -14,11 +14,14 @@ COLUMNS = ["variable", *SIGNS, "scarcest_level", "share_of_due", "lowest_kappa",
 def signs_table(
     groups: pd.DataFrame, agreement: pd.DataFrame, trends: pd.DataFrame, differences: pd.DataFrame
 ) -> pd.DataFrame:
-    """A sign is empty where it cannot be judged. Levels with few annotators show no κ or gap."""
+    """A row per variable. A sign is missing where it cannot be judged.
+
+    Levels with few annotators are left out of the κ and of the test of differences.
+    """
     rows = []
     for variable, levels in groups[groups["level"] != MISSING].groupby("variable", sort=False):
         due = 1 / len(levels)
-        if (known := levels["target_share"].notna()).any():  # the others hold their share
+        if (known := levels["target_share"].notna()).any():  # other levels keep their pool share
             due = levels["target_share"] * levels["share"][known].sum()
         of_due = (levels["share"] / due).set_axis(levels["level"]).dropna()
         solid = levels["level"][~levels["few_annotators"]]

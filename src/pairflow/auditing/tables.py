@@ -36,13 +36,14 @@ class Audit:
     grouping: Grouping
     weighting: Weighting
     targeted: list[str]  # the characteristics whose shares in the population are known
-    is_raked: bool = False  # weighed on several margins
+    is_raked: bool = False  # weighted on more than one margin
     has_ids: bool = True
     assumes_random_items: bool = False
-    obstacle: str = ""  # why the pool cannot be weighed
-    scores_obstacle: str = ""  # why the predicted items' annotations cannot
+    obstacle: str = ""  # why the pool cannot be weighted to the population
+    scores_obstacle: str = ""  # the same, for the annotations of the predicted items
     thin: list[str] = field(default_factory=list)  # weighted levels with few annotators
-    # One outcome, without those who answer as if by chance, and the few most behind its shift:
+    # Two sensitivity checks on one outcome: without the annotators who seem to answer at random,
+    # and without the few who contribute most to the shift.
     outcome: str = ""
     without_strays: Without | None = None
     without_few: Without | None = None
@@ -65,7 +66,7 @@ def audit_of(
         "trends": trends_table(points),
         "differences": differences_table(votes, shown, weights),
     }
-    if not crowd.pool.has_ids:  # a group may be one busy person
+    if not crowd.pool.has_ids:  # without ids, a whole group could be one busy person
         tables["differences"][["low", "high", "p"]] = np.nan
     tables |= {"signs": signs_table(**tables), "rates": rates}
     tables["characteristics"] = characteristics_table(crowd, voted, weighting, tables["groups"])
@@ -73,7 +74,7 @@ def audit_of(
     work, targeted = workloads(crowd), list(crowd.targets)
     audit = Audit(tables, points, work, per_item(crowd), grouping, weighting, targeted)
     audit.is_raked, audit.has_ids = len(crowd.pool.targets) > 1, crowd.pool.has_ids
-    if not all(crowd.pool.targets.values()):  # the pool is its own population
+    if not all(crowd.pool.targets.values()):  # no target shares: the pool is its own population
         panel = replace(panel, pool=replace(panel.pool, targets={}))
     _add_rates(audit, crowd, panel)
     if grouping.recruit:
@@ -90,7 +91,7 @@ def audit_of(
 
 
 def _add_rates(audit: Audit, crowd: Crowd, panel: Panel) -> None:
-    """The pool's and any population's, and on whom they rest."""
+    """Add the pool's rate, any population's rate, and each annotator's influence on them."""
     tables, shown, references = audit.tables, outcomes(crowd.classes), {"pool": panel.as_pool()}
     try:
         references |= {"population": panel.as_population()} if panel.pool.targets else {}
@@ -115,7 +116,7 @@ def _add_rates(audit: Audit, crowd: Crowd, panel: Panel) -> None:
 
 
 def _scores(crowd: Crowd, panel: Panel, predictions: Predictions, audit: Audit) -> pd.DataFrame:
-    """As `score` gives them, so the levels are compared on the predicted items."""
+    """Score the predictions as `score` does, comparing the levels on the predicted items only."""
     model = judging.Model.on(crowd.rows["item"].cat.categories, predictions)
     rows = np.flatnonzero(model.answered[panel.items] & (panel.pool.counts_for > 0))
     if not len(rows):

@@ -11,7 +11,7 @@ from pairflow.data.pool import most_frequent
 STRENGTHS = {0.1: "negligible", 0.4: "weak", 0.7: "moderate", 0.9: "strong", np.inf: "very strong"}
 COLUMNS = ["variable", "unit", "n", "r", "p", "outcome", "strength", "reason"]
 
-# `x, y, annotations, annotators`, by variable, outcome and unit.
+# Tables with the columns `x, y, annotations, annotators`, keyed by variable, outcome and unit.
 Points = dict[tuple[str, str, str], pd.DataFrame]
 
 
