@@ -1,4 +1,4 @@
-"""Given the model's variances: the best linear predictions of its effects, and their errors."""
+"""The best linear predictions of the model's effects, and their errors, given its variances."""
 
 from collections.abc import Mapping
 
@@ -16,9 +16,9 @@ EFFECTS_AT_ONCE = 100_000
 def predict_effects(
     design: Design, y: Vector, variances: Mapping[Term, float], precision: Vector
 ) -> dict[Term, Vector]:
-    """Solve Henderson's equations, (ZᵀPZ + noise / variance) b = ZᵀPy, with a free mean.
+    """Solve Henderson's equations, (ZᵀPZ + noise / variance) b = ZᵀPy, with an unpenalised mean.
 
-    Returns, for each term, a row per effect and a column per column of `y`.
+    Returns an array for each term, with a row per effect and a column per column of `y`.
     """
     z = indicators([np.zeros(len(y), np.int32), *design.values()])
     counts = [int(codes.max()) + 1 for codes in design.values()]
@@ -38,9 +38,10 @@ def predict_effects(
 
 
 class ItemUncertainty:
-    """The variance, given the labels, of a weighted sum of each item's own effects.
+    """The posterior variance of a weighted sum of each item's own effects.
 
-    Items are taken one by one. What is unknown of an annotator counts as noise in their labels.
+    Items are treated separately. The uncertainty in an annotator's effect counts as extra noise in
+    their labels.
     """
 
     def __init__(
@@ -59,7 +60,7 @@ class ItemUncertainty:
         self.noise, self.prior = noise, prior[self.order]
 
     def variances(self, weights: Vector) -> Vector:
-        """By item. `weights` has one for each effect, term after term."""
+        """The variance for each item. `weights` has a weight per effect, in the order of terms."""
         found = np.zeros(self.items[-1] + 1)
         starts = np.unique(np.searchsorted(self.items, self.items[::EFFECTS_AT_ONCE]))
         for start, stop in zip(starts, [*starts[1:], len(self.items)], strict=True):
@@ -71,7 +72,7 @@ class ItemUncertainty:
 
 
 def first_of(effects: Codes, values: Codes) -> Codes:
-    """For each effect, the value that its annotations share."""
+    """Look up each effect's value, such as its item. All of its annotations share that value."""
     found = np.empty(int(effects.max()) + 1, values.dtype)
     found[effects] = values
     return found

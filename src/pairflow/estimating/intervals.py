@@ -6,13 +6,14 @@ from scipy.special import betainc, betaincinv
 from pairflow.data.arrays import Vector
 
 TAIL = 0.025
-LEAST_COUNT = 0.25  # of annotations on each side, since an estimate at the edge was clipped
+LEAST_COUNT = 0.25  # the least pseudo-count on each side, as an estimate near 0 or 1 was clipped
 
 
 def share_intervals(share: Vector, variance: Vector) -> tuple[Vector, Vector]:
-    """From the Beta distribution that has this mean, and on average this variance.
+    """Intervals from Beta distributions with the mean `share` and, on average, this `variance`.
 
-    The model's variance is the same at any share. The Beta's shrinks towards 0 and 1, as it must.
+    The linear model's variance is the same at any share. A Beta's variance shrinks towards shares
+    of 0 and 1, as it must.
     """
     size = np.maximum(np.mean(share * (1 - share)) / variance - 1, 1)
     yes, no = size * share, size * (1 - share)
@@ -21,15 +22,17 @@ def share_intervals(share: Vector, variance: Vector) -> tuple[Vector, Vector]:
 
 
 def _upper_end(yes: Vector, no: Vector) -> Vector:
-    """Where few items lie above ½, it is set as if half of them did.
+    """The upper end of each interval.
 
-    Otherwise the intervals would reach 95% on the many items near 0, and miss the few that matter.
+    If few items have a share above ½, the density above ½ is boosted as if half of them did.
+    Otherwise the intervals would reach 95% coverage on the many items near 0, and miss the few high
+    ones that matter.
     """
     rate = max(betainc(no + 1e-9, yes + 1e-9, 0.5).mean(), 1 / (len(yes) + 1))
     boost = max((1 - rate) / rate, 1)
     yes, no = np.maximum(yes, LEAST_COUNT), np.maximum(no, LEAST_COUNT)
     above = betainc(no, yes, 0.5)
-    # The tail of the boosted distribution, and then what that is of the Beta itself.
+    # Find the tail of the boosted distribution, and convert it to a tail of the Beta itself.
     tail = TAIL * (1 + (boost - 1) * above)
     tail = np.maximum(tail / boost, tail - (boost - 1) * above)
     return np.asarray(betaincinv(yes, no, 1 - tail))

@@ -23,7 +23,7 @@ from pairflow.estimating.variances import (
 )
 
 LEAST_SHARE = 1e-3
-LEAST_NOISE = 1e-3  # of the variance: with none, the equations would have no single solution
+LEAST_NOISE = 1e-3  # as a share of all variance; with no noise, the equations are singular
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,11 @@ class ItemModel:
     def __init__(
         self, items: Codes, annotators: Codes, levels: Mapping[str, Codes], y: Vector
     ) -> None:
-        """`y` has a row per annotation, and its share of each class."""
+        """`y` has a row per annotation, with that annotation's share of each class."""
         design, self.y, self.levels = design_of(items, annotators, levels), y, levels
         groups = [codes for term, codes in design.items() if term.source == GROUPS]
-        # Left in, the difference between two queues would pass for one between their annotators.
+        # If groups rated different queues of items, remove the difference between the queues.
+        # Otherwise it would be mistaken for a difference between the groups.
         self.queues = queue_effects(design[ITEM], groups, y)
         y = y - self.queues[design[ITEM]]
         expected = _expected_by_levels(design, y)
@@ -55,7 +56,7 @@ class ItemModel:
         spread = (expected * (1 - expected)).sum(axis=1)
         self.scale = spread / spread.mean()
         scaled = (y - expected) / self.scale[:, None]
-        # Halved, two classes have the variance of one.
+        # Halve the variance, so that the indicators of two classes count as one outcome.
         estimated = variances_of(design, scaled / np.sqrt(2), self.scale)
         if np.isnan(estimated[ITEM]):
             raise InputError(
@@ -64,7 +65,7 @@ class ItemModel:
             )
         self.variances = _floored(estimated, design)
         self.design = {term: design[term] for term in design if self.variances[term] > 0}
-        # The first class is what the others leave.
+        # The first class needs no fit: its share is 1 minus the other classes' shares.
         self.effects = predict_effects(self.design, scaled[:, 1:], self.variances, self.scale)
         self.on_items = [term for term in self.design if term.source == GROUPS_ON_ITEMS]
         self.unknown = [
@@ -78,10 +79,10 @@ class ItemModel:
         )
 
     def estimate(self, weights: Vector, rate: Vector | None = None) -> Estimate:
-        """For the population that the annotations stand for under these `weights`.
+        """Estimate each item's shares in the population that these annotation `weights` represent.
 
-        Their sum must be positive. A single one may be negative, and an item's may sum to 0.
-        The shares' mean is `rate`, or else the labels' weighted mean.
+        The weights must have a positive sum. A single weight may be negative, and an item's weights
+        may sum to 0. The mean of the shares is `rate` if given, or else the labels' weighted mean.
         """
         weights, items = weights / weights.sum(), self.design[ITEM]
         scaled = weights * self.scale
@@ -115,7 +116,7 @@ class ItemModel:
 
 
 def _expected_by_levels(design: Design, y: Vector) -> Vector:
-    """Each annotation's chances from its levels alone, by a first fit with no levels on items."""
+    """Each annotation's class probabilities from its levels, fitted without item × level terms."""
     simple = {term: codes for term, codes in design.items() if term.source != GROUPS_ON_ITEMS}
     mean, variances = y.mean(axis=0), _floored(variances_of(simple, y / np.sqrt(2)), simple)
     simple = {term: codes for term, codes in simple.items() if variances[term] > 0}
@@ -130,7 +131,7 @@ def _expected_by_levels(design: Design, y: Vector) -> Vector:
 
 
 def _floored(variances: Mapping[Term, float], design: Design) -> dict[Term, float]:
-    """An item's variances are at least their own standard error, for 0 would claim certainty."""
+    """Raise each item-related variance to at least its standard error: 0 would claim certainty."""
     floored = {term: float(np.nan_to_num(variance)) for term, variance in variances.items()}
     floored[NOISE] = max(floored[NOISE], LEAST_NOISE * sum(floored.values()))
     for term, codes in design.items():
@@ -142,7 +143,7 @@ def _floored(variances: Mapping[Term, float], design: Design) -> dict[Term, floa
 
 
 def _with_mean(leans: Vector, mass: Vector, rate: Vector) -> Vector:
-    """Distributions that follow `leans`, and whose mean under `mass` is `rate`."""
+    """Shift `leans` into valid distributions whose mean, weighted by `mass`, is `rate`."""
     offset, least = rate - mass @ leans, np.minimum(LEAST_SHARE, rate / 2)
     for _ in range(1000):
         shares = np.maximum(leans + offset, least)

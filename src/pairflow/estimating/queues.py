@@ -1,4 +1,7 @@
-"""What an item's mix of annotators says about the item, where groups work different queues."""
+"""What an item's mix of annotators says about the item, if groups rated different sets of items.
+
+Such a set is called a queue, as when one team reviews flagged comments and another the rest.
+"""
 
 import numpy as np
 from scipy import sparse
@@ -11,10 +14,11 @@ TINY = 1e-9
 
 
 def queue_effects(items: Codes, levels: list[Codes], y: Vector) -> Vector:
-    """By item and class: how items with its mix of levels differ, beyond the levels' own leans.
+    """For each item and class: the effect of the item's mix of levels, beyond the levels' leans.
 
-    A level's lean shows within items. If items were dealt out at random, it shows as strongly
-    between them, so any excess belongs to the items (Mundlak). One within chance counts as 0.
+    A level's lean is measured within items. If items were assigned at random, the same lean shows
+    between items, so any excess between items belongs to the items themselves (Mundlak's approach).
+    An excess that chance could explain is set to 0.
     """
     sizes = np.bincount(items)
     if not levels:
@@ -31,7 +35,7 @@ def queue_effects(items: Codes, levels: list[Codes], y: Vector) -> Vector:
     spread = _products(mix, centre, sizes**2 * (means**2).sum(axis=1))
     variance = (contrasts * (spread @ contrasts)).sum(axis=0) / between**2
     variance += (residuals**2).sum() / max(len(y) - len(sizes), 1) / (1 - between)
-    # Two standard errors, and more where many contrasts have a chance to stand out.
+    # The threshold is two standard errors, and higher if many contrasts could stand out by chance.
     by_chance = (4 + 2 * np.log(max(len(between), 1))) * variance
     kept = np.maximum(1 - by_chance / ((excess**2).sum(axis=1) + TINY), 0)
     slopes = contrasts @ (kept[:, None] * excess)
@@ -48,7 +52,7 @@ def _products(x: sparse.csr_array, centre: Vector, weights: Vector) -> Vector:
 def _contrasts(total: Vector, between_items: Vector) -> tuple[Vector, Vector]:
     """Uncorrelated contrasts of levels, and the share of each one's variance between items.
 
-    Only one that varies both within and between items can be compared.
+    A contrast is kept only if it varies both within and between items, as the two are compared.
     """
     values, vectors = np.linalg.eigh(total)
     real = values > TINY * max(values.max(), 1)

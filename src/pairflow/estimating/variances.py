@@ -1,4 +1,4 @@
-"""How much of the labels' variance lies in items, annotators, levels, and levels on items."""
+"""Split the labels' variance among items, annotators, levels, item × level terms and noise."""
 
 from collections.abc import Callable, Mapping
 from itertools import combinations_with_replacement
@@ -18,7 +18,9 @@ class Term(NamedTuple):
 NOISE, ITEM, ANNOTATOR = Term("noise"), Term("items"), Term("annotators")
 GROUPS, GROUPS_ON_ITEMS = "groups", "groups on items"
 
-Design = dict[Term, Codes]  # each annotation's effect of each term, numbered from 0 with no gap
+# For each term, the effect that each annotation belongs to. Effects are numbered from 0 with no
+# gap.
+Design = dict[Term, Codes]
 
 
 def design_of(items: Codes, annotators: Codes, levels: Mapping[str, Codes]) -> Design:
@@ -32,15 +34,16 @@ def design_of(items: Codes, annotators: Codes, levels: Mapping[str, Codes]) -> D
 def variances_of(
     design: Design, y: Vector, precision: Vector | None = None, may_be_negative: bool = False
 ) -> dict[Term, float]:
-    """Henderson's method I: set each term's sum of squares to what the variances make it expect.
+    """Henderson's method I: equate each term's sum of squares with its expectation, and solve.
 
-    `y` has a column per outcome, and the variances are summed over those. In a balanced design
-    they are those of REML. A term is NaN if the design cannot tell it from the terms before it.
-    Setting one variance to 0 moves the others, so only those that may be negative are unbiased.
-    An annotation's noise has the variance of the noise over its `precision`.
+    `y` has a column per outcome, and the variances are summed over the outcomes. In a balanced
+    design they equal the REML estimates. A term's variance is NaN if the design confounds it with
+    earlier terms. Setting a negative variance to 0 moves the others, so the estimates are unbiased
+    only with `may_be_negative`. An annotation's noise variance is that of `NOISE` divided by its
+    `precision`.
 
-    Each label's product with itself is left out of all sums but the noise's. Otherwise a small
-    group whose labels merely vary more would seem to differ item by item.
+    Each label's product with itself is left out of every sum except that of the noise. Otherwise a
+    small group whose labels merely vary more would seem to differ item by item.
     """
     design = {NOISE: np.arange(len(y))} | design
     precision = np.ones(len(y)) if precision is None else precision
@@ -78,12 +81,12 @@ def totals(codes: Codes, y: Vector) -> Vector:
 
 
 def sum_of_squares(codes: Codes, weighted: Vector, precision: Vector) -> float:
-    """Between the codes. `weighted` is centred, and already multiplied by `precision`."""
+    """The sum of squares between groups of `codes`. `weighted` is centred y times `precision`."""
     return float(((totals(codes, weighted) ** 2).sum(axis=1) / np.bincount(codes, precision)).sum())
 
 
 def _expectations(terms: list[Codes], precision: Vector) -> Vector:
-    """What a variance of 1 in each column's term adds to the sum of squares of each row's term.
+    """The expected sum of squares of each row's term, if the column's term has variance 1.
 
     The first term is the noise.
     """
@@ -99,13 +102,14 @@ def _expectations(terms: list[Codes], precision: Vector) -> Vector:
 
 
 def _own_products(terms: list[Codes], weighted: Vector, precision: Vector) -> tuple[Vector, Vector]:
-    """The part of each term's sum of squares in which a label meets itself, and its expectations.
+    """The part of each term's sum of squares that comes from labels' products with themselves.
 
-    Those have a column for the noise, and then one for each term.
+    Returns that part and its expectations, which have a column for the noise and then one for each
+    term.
     """
     sizes = np.array([np.bincount(codes, precision)[codes] for codes in terms])
     total, parts = precision.sum(), precision**2 / sizes
-    # An effect's variance about the mean, of which it is a part.
+    # The variance of an effect around the overall mean, which itself includes that effect.
     of_terms = np.outer(parts.sum(axis=1), 1 + sizes @ precision / total**2)
     of_terms -= 2 / total * parts @ sizes.T
     of_noise = parts @ (1 / precision - 1 / total)
