@@ -1,4 +1,4 @@
-"""Write the draft of a recode file that an error carries."""
+"""When levels do not match, write the draft recode file that the error carries."""
 
 import os
 from codecs import BOM_UTF8
@@ -33,7 +33,7 @@ def drafts_written_in(folder: Path) -> Iterator[None]:
 
 
 def _written(draft: pd.DataFrame, folder: Path) -> Path:
-    """Under the first name that is free, or that holds this very draft."""
+    """Write the draft under the first free name, or reuse a file that has the same content."""
     content = as_csv(draft.replace(f"^({NOT_TEXT})", r"'\1", regex=True))
     content = content if content.isascii() else BOM_UTF8 + content  # or Excel misreads it
     for number in count(1):

@@ -4,7 +4,7 @@ import pandas as pd
 
 
 def as_csv(table: pd.DataFrame) -> bytes:
-    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
     names = table.select_dtypes(exclude=["number", "bool", "boolean"]).astype("str")
     safe = {key: cells.mask(_are_formulas(cells), "'" + cells) for key, cells in names.items()}
     return str(table.assign(**safe).to_csv(index=False, lineterminator="\n")).encode()

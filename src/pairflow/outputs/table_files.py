@@ -37,7 +37,7 @@ JSON_LINES = {
     "date_format": "iso",
 }
 Pieces = Iterable[pd.DataFrame]
-Storable = Callable[[pd.DataFrame], pd.DataFrame]  # makes a piece that Arrow can hold
+Storable = Callable[[pd.DataFrame], pd.DataFrame]  # converts a piece to types that Arrow can hold
 
 
 def require_writable(path: Path, inputs: list[Path]) -> None:
@@ -74,7 +74,7 @@ def write_pieces(path: Path, pieces: Pieces, like: pd.DataFrame, notes: Notes) -
 
 
 def _by_arrow(kind: type, file: BinaryIO, pieces: Pieces, like: pd.DataFrame) -> int:
-    """One piece is encoded while the next is made."""
+    """Write the pieces with an Arrow writer, which encodes one piece while the next is made."""
     schema, written = pa.Schema.from_pandas(like, preserve_index=False).remove_metadata(), 0
     with kind(file, schema) as writer, ThreadPoolExecutor(1) as thread:
         writing = thread.submit(lambda: None)
@@ -116,7 +116,7 @@ def _for_csv(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _for_parquet(like: pd.DataFrame, notes: Notes) -> tuple[pd.DataFrame, Storable]:
-    """A column of JSON values that have no one type is written as text."""
+    """Choose the columns' types. A column of JSON values of mixed types is written as text."""
     like, from_json = restored(like)
     blank = [name for name in from_json if like[name].isna().all()]
     if mixed := [name for name in from_json if not _fits_parquet(like[name])]:
@@ -127,7 +127,7 @@ def _for_parquet(like: pd.DataFrame, notes: Notes) -> tuple[pd.DataFrame, Storab
     like = like.astype(dict.fromkeys([*mixed, *blank], "str"))
 
     def storable(piece: pd.DataFrame) -> pd.DataFrame:
-        # An object that this piece lacks has left only its blank columns, `a.b`.
+        # If no row of this piece has the object `a`, only its blank flattened columns `a.b` remain.
         rows = restored(piece)[0].reindex(columns=like.columns)
         return _as_texts(rows, mixed)
 
@@ -145,7 +145,7 @@ def _fits_parquet(column: pd.Series) -> bool:
 
 def repeated(rows: pd.DataFrame, copies: Codes) -> Iterator[pd.DataFrame]:
     for start in range(0, len(rows), ROWS_AT_ONCE):
-        # Arrow joins a column's chunks to take from it, so take from a slice and not the whole.
+        # Arrow joins all of a column's chunks before `take`, so take from a small slice.
         block = rows.iloc[start : start + ROWS_AT_ONCE]
         places = np.repeat(np.arange(len(block)), copies[start : start + ROWS_AT_ONCE])
         for first in range(0, len(places), ROWS_AT_ONCE):
