@@ -13,23 +13,24 @@ from pairflow.data.draws import per_annotation
 from pairflow.data.labels import Classes
 from pairflow.data.pool import Pool
 
-# The levels of an annotator who gave no answer, or several.
+# The level of an annotator who gave no answer, and that of one who gave several.
 MISSING, MULTIPLE = "(missing)", "multiple"
 STORED = ["item", "annotator", "label", "given"]
 
 
 @dataclass(frozen=True)
 class Crowd:
-    """Each table has a row per annotation."""
+    """One task's annotations and their annotators. Each table has a row per annotation."""
 
-    # The categories `item, annotator, label`, and `given`, the class before --positive merged any.
-    # Until it is stored, it also has `text`, the label as `written`, and any `given_split`.
+    # `rows` has the categorical columns `item, annotator, label`, and `given`, which is the class
+    # before --positive merged classes. Before the crowd is stored, it also has `text`, `written`
+    # (the label as the file spelt it) and any `given_split`.
     rows: pd.DataFrame
     pool: Pool
     groups: pd.DataFrame  # a categorical column per characteristic
     numbers: pd.DataFrame  # those characteristics that are numeric, as numbers
     targets: dict[str, dict[str, float]]  # the population's shares of the groups
-    other_margins: Pool | None = None  # those that datasets name in an `on` of their own
+    other_margins: Pool | None = None  # the margins that datasets name in their own `on`
     columns: dict[str, str | None] = field(default_factory=dict)  # the user's column for each role
     raw: pd.DataFrame | None = None  # the user's rows, for a caller that asked to keep them
 
@@ -39,7 +40,7 @@ class Crowd:
 
     @property
     def variables(self) -> dict[str, pd.Series]:
-        """The groups and the margins. A joint margin's cells stand beside its variables."""
+        """The levels of every group variable and every margin, joint margins included."""
         return dict(self.groups.items()) | dict(self.pool.strata.items())
 
     def where(self, keep: Mask) -> Self:
@@ -52,7 +53,7 @@ class Crowd:
         return type(self)(rows, pool, groups, numbers, self.targets, columns=self.columns)
 
     def without_empty_levels(self) -> Self:
-        """A level of the population stays, though no annotation has it."""
+        """Drop the levels that no annotation has, except those that the population has."""
         groups = self.groups.copy(deep=False)
         for name, levels in self.groups.items():
             kept = {*levels.unique(), *self.targets.get(name, ())}
@@ -62,7 +63,10 @@ class Crowd:
         return replace(self, groups=groups)
 
     def without_repeats(self) -> Self:
-        """For what needs whole labels: of an annotator's repeats of an item, one is drawn."""
+        """Keep one random label wherever an annotator rated an item more than once.
+
+        This is for statistics that need whole labels, and so cannot split a vote.
+        """
         pairs = self.rows[["item", "annotator"]]
         repeats = pairs[pairs.duplicated(keep=False)]
         if repeats.empty:
@@ -73,7 +77,7 @@ class Crowd:
 
 
 def save_crowd(folder: Path, crowd: Crowd) -> None:
-    """Rows are sorted, so that no result depends on their order in the input."""
+    """Store the crowd with its rows sorted, so that no result depends on the input's row order."""
     parts = {"stratum ": crowd.pool.strata, "group ": crowd.groups, "number ": crowd.numbers}
     if crowd.other_margins:
         parts["other "] = crowd.other_margins.strata
@@ -81,7 +85,7 @@ def save_crowd(folder: Path, crowd: Crowd) -> None:
     table = table.assign(item_weight=crowd.pool.counts_for)
     table = pd.concat([table, *(part.add_prefix(name) for name, part in parts.items())], axis=1)
     table.sort_values(list(table)).to_parquet(folder / "annotations.parquet", index=False)
-    # Parquet need not keep the order of categories, nor those that no row has.
+    # Parquet may lose the order of categories, and unused categories, so store them separately.
     categories = table.drop(columns=["item", "annotator"]).select_dtypes("category")
     about = {
         "categories": {name: asdict(Classes.of(column)) for name, column in categories.items()},

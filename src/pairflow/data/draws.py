@@ -16,7 +16,7 @@ def _hashed(value: object) -> bytes:
 
 
 def uniform(rows: pd.DataFrame, *names: object) -> NDArray[np.float64]:
-    """One draw from [0, 1) per row, a function of `names` and of that row's values alone."""
+    """One draw from [0, 1) per row, which depends only on `names` and that row's values."""
     state = np.full(len(rows), seed_of(*names), dtype=np.uint64)
     for _, column in rows.items():
         codes, values = pd.factorize(column, use_na_sentinel=False)

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 SPLITS = ("train", "dev", "test")
-ASKED_DEV = "dev, to predict"  # every dev item, even those that a dataset has no label for
+ASKED_DEV = "dev, to predict"  # marks every dev item, even those that a dataset has no label for
 
 
 def class_columns(table: pd.DataFrame) -> list[str]:
@@ -24,9 +24,9 @@ def distributions(table: pd.DataFrame) -> NDArray[np.float64]:
 
 
 def merge_items(rows: pd.DataFrame) -> pd.DataFrame:
-    """One row per item (and stratum): the weighted share of each class, and the total weight.
+    """Merge to one row per item (and stratum), with weighted class shares and the total weight.
 
-    Its weighted cross-entropy equals that of `rows`, for any prediction.
+    For any prediction, the result has the same weighted cross-entropy as `rows`.
     """
     keys = ["item", "stratum"] if "stratum" in rows else ["item"]
     places, weights = rows.groupby(keys, sort=False).ngroup().to_numpy(), rows["weight"].to_numpy()
@@ -40,7 +40,10 @@ def merge_items(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def spread_over_heads(rows: pd.DataFrame, strata: Sequence[str]) -> pd.DataFrame:
-    """One set of class columns per stratum. A row's label is in its stratum's set; others are 0."""
+    """Give each stratum its own class columns.
+
+    A row's label goes in its stratum's; the rest are 0.
+    """
     rows = rows[rows["stratum"].isin(strata)]
     classes = class_columns(rows)
     by_head = [
@@ -51,6 +54,9 @@ def spread_over_heads(rows: pd.DataFrame, strata: Sequence[str]) -> pd.DataFrame
 
 
 def digest(table: pd.DataFrame) -> str:
-    """A hash of the table's content. Parquet's bytes would not do: they name the writer."""
+    """A hash of the table's content.
+
+    Parquet's bytes are no use: they include the writer's version.
+    """
     rows = pd.util.hash_pandas_object(table, index=False).to_numpy()
     return hashlib.sha256("\0".join(table.columns).encode() + rows.tobytes()).hexdigest()

@@ -14,7 +14,7 @@ def shifted(q: Vector, shift: Vector | Sequence[float]) -> Vector:
 
 
 def head_weights(shares: Mapping[str, float]) -> Vector:
-    """The heads are in the order of their strata's names. With no `shares` there is one."""
+    """Each head's weight, in the order of the strata's names. Empty `shares` mean a single head."""
     return np.array([shares[stratum] for stratum in sorted(shares)] or [1.0])
 
 

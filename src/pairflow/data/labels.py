@@ -9,7 +9,8 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.data.arrays import Codes, Mask, Vector
 
-Predictions = tuple[pd.Index, Vector, Vector | None]  # items, one-hot calls, and any probabilities
+# A model's predictions: the items, the predicted classes (one-hot), and the probabilities if any.
+Predictions = tuple[pd.Index, Vector, Vector | None]
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Classes:
 
     @property
     def values(self) -> Vector:
-        """The classes' places on the scale: their names if rising numbers, else 1, 2, 3, …"""
+        """Each class's value: its name if the names are increasing numbers, else 1, 2, 3, …"""
         numbers = pd.to_numeric(pd.Series(self.names), errors="coerce").to_numpy(dtype=float)
         return numbers if (np.diff(numbers) > 0).all() else np.arange(1.0, len(self.names) + 1)
 
@@ -44,7 +45,7 @@ class Classes:
 
 
 def class_totals(rows: pd.DataFrame, weights: Vector | None = None) -> Vector:
-    """The weight of each class, a row per category of `item`, from the categorical `label`."""
+    """Each item's weighted count of each class, from the categorical columns `item` and `label`."""
     items, labels = rows["item"].array, rows["label"].array
     shape = len(items.categories), len(labels.categories)
     return totals_of_codes(items.codes, labels.codes, weights, shape)
@@ -58,7 +59,7 @@ def totals_of_codes(
 
 
 def majority(shares: Vector, ties: str) -> tuple[Codes, Mask]:
-    """Each row's leading class, or −1 where a tie is dropped; and which rows are tied."""
+    """Each row's most frequent class (−1 if it is a tie to be dropped), and which rows tie."""
     leads = np.isclose(shares, shares.max(axis=1, keepdims=True), rtol=0, atol=1e-9)
     tied = leads.sum(axis=1) > 1
     if ties == "positive":
@@ -67,5 +68,5 @@ def majority(shares: Vector, ties: str) -> tuple[Codes, Mask]:
 
 
 def calls(q: Vector) -> Vector:
-    """The likeliest class of each item, one-hot. Of two classes, the positive needs q > 0.5."""
+    """The likeliest class of each item, one-hot. With two classes, a positive needs q > 0.5."""
     return np.asarray(np.eye(q.shape[1])[q.argmax(axis=1)])

@@ -11,17 +11,17 @@ from pairflow.data.arrays import Codes, Mask, Vector
 
 @dataclass(frozen=True)
 class Pool:
-    """Annotations, as weighting sees them."""
+    """The annotators' levels and the target shares. Each array has an entry per annotation."""
 
     strata: pd.DataFrame  # a categorical column per margin
     targets: dict[str, dict[str, float]]  # a level with no target keeps its share of the pool
     annotators: Codes
     base: Vector | None = None
-    counted: Mask | None = None  # the rows that weights are fitted to; None is all
-    # In rates and scores: the weight of each row's item, or 0 for a row that they leave out.
+    counted: Mask | None = None  # the rows that the weights are fitted to; None means all
+    # For rates and scores: the weight of each row's item, or 0 to leave the row out.
     item_weights: Vector | None = None
-    by_labels: bool = False  # an item's weight is multiplied by its number of labels
-    has_ids: bool = True  # if not, each row was taken for another annotator
+    by_labels: bool = False  # if true, an item's weight is multiplied by its number of labels
+    has_ids: bool = True  # if false, each row is treated as a different annotator
 
     def where(self, keep: Mask | Codes) -> Self:
         by_row = {
@@ -36,7 +36,7 @@ class Pool:
 
     @property
     def stands_for_someone(self) -> Mask:
-        """False where a level has the target 0, as a missing one has by default."""
+        """False for rows in a level whose target share is 0, as missing levels are by default."""
         stands = np.ones(len(self.strata), bool)
         for name, levels in self.strata.items():
             is_wanted = [self.targets[name].get(level) != 0 for level in levels.cat.categories]
@@ -44,7 +44,10 @@ class Pool:
         return stands
 
     def units(self, basis: str) -> Vector:
-        """What each counted row counts for: 1, or by annotators 1 / its annotator's rows."""
+        """How much each row counts when shares are computed. Rows outside `counted` get 0.
+
+        A row counts 1, or with the basis `annotators`, 1 / its annotator's number of rows.
+        """
         units = np.ones(len(self.strata)) if self.counted is None else self.counted.astype(float)
         if basis == "annotators":
             units /= np.bincount(self.annotators, units).clip(1)[self.annotators]
@@ -59,7 +62,10 @@ class Pool:
 
 
 def cells_of(strata: pd.DataFrame) -> tuple[Codes, Codes]:
-    """Each row's cell, numbered in the order of the levels, and one row of each cell."""
+    """Each row's cell (its combination of levels), and one example row of each cell.
+
+    The cells are numbered in the order of the levels.
+    """
     cells = np.zeros(len(strata), np.int64)
     for _, levels in strata.items():
         cells = cells * len(levels.cat.categories) + levels.cat.codes.to_numpy()

@@ -1,4 +1,4 @@
-"""The tables that stages hand to each other, thousands in a study with many replicates.
+"""Fast storage for the tables that stages pass on. A study with many replicates has thousands.
 
 Encoding a column of ids or texts takes longer than all the arithmetic on it. So a categorical
 column is stored as its codes, and its categories go into a file that the folder's tables share.
@@ -13,11 +13,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-CATEGORIES = "categories"  # the folder of those files, and the metadata that names them
+CATEGORIES = "categories"  # the folder of those files, and the metadata key that lists them
 
 
 def save_table(path: Path, table: pd.DataFrame) -> None:
-    """Without its index. Call it within `whole_folder`."""
+    """Save the table without its index. The write is not atomic, so call it in `whole_folder`."""
     columns, files = {}, {}
     for name, column in table.items():
         if isinstance(column.dtype, pd.CategoricalDtype):
@@ -28,7 +28,7 @@ def save_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def load_table(path: Path) -> pd.DataFrame:
-    """It also reads plain Parquet, with less set-up than `pd.read_parquet`."""
+    """Read a file of `save_table`, or plain Parquet, with less overhead than `pd.read_parquet`."""
     with pq.ParquetFile(path) as file:
         stored = file.read(use_threads=False)
     files = json.loads((stored.schema.metadata or {}).get(CATEGORIES.encode(), "{}"))

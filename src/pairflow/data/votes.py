@@ -1,4 +1,4 @@
-"""Each group's votes on the items that it rated. No table of items × annotators is ever made."""
+"""Each group's votes on the items that it rated, without a dense table of items × annotators."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ import pandas as pd
 from pairflow.data.arrays import Codes, Vector
 
 FEW_ANNOTATORS = 5  # a group with fewer is flagged, and no finding rests on it
-LEAST_SHOWN = 3  # pages show no result of a group with fewer, since it could point at a person
+LEAST_SHOWN = 3  # pages hide the results of a smaller group, which could identify a person
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Votes:
 
 
 def votes_by_level(rows: pd.DataFrame, levels: pd.Series, label: str = "label") -> dict[str, Votes]:
-    """For the levels that have any annotation, in their order."""
+    """The votes of each level that has any annotation, in the order of the levels."""
     items, people, labels = (
         rows[name].cat.codes.to_numpy() for name in ("item", "annotator", label)
     )
