@@ -1,4 +1,8 @@
-"""What each dataset's test scores rest on: real annotations and their weights, or else items."""
+"""What each dataset's test predictions are scored against.
+
+For real data that is the annotations and their weights. In a simulation it is the items' class
+totals.
+"""
 
 from functools import cache
 from pathlib import Path
@@ -20,13 +24,13 @@ References = dict[str, dict[str, dict[int, Ratings | Vector]]]
 
 
 def references_of(weighed: Path, tests: Tests, crowd: Crowd | None) -> tuple[References, pd.Index]:
-    """What `weighed` has for the runs in `tests`, and the items that this covers."""
+    """Load the references for the runs in `tests` from the folder `weighed`, with their items."""
     pools = sorted({(replicate, dataset) for dataset in tests for replicate, _ in tests[dataset]})
     return _real(weighed, pools, crowd) if crowd else _simulated(weighed, pools)
 
 
 def _simulated(weighed: Path, pools: list[tuple[int, str]]) -> tuple[References, pd.Index]:
-    """Each item's weight of each class."""
+    """The references of a simulation: each item's weight of each class."""
     tables = [
         load_table(weighed / "references" / table_name(dataset, replicate))
         for replicate, dataset in pools
@@ -60,6 +64,9 @@ def _real(weighed: Path, pools: list[tuple[int, str]], crowd: Crowd) -> tuple[Re
 
 
 def on_test_items(crowd: Crowd, rows: pd.DataFrame, as_population: bool) -> Ratings:
-    """`rows` has some of the annotations, as their `row` in the crowd and their `split`."""
+    """The ratings of the test items.
+
+    `rows` gives each annotation's `row` in the crowd and `split`.
+    """
     split = rows.set_index("row")["split"].reindex(range(len(crowd.rows)))
     return ratings_on(Panel.of(crowd.rows, crowd.pool), split, ["test"], as_population)

@@ -27,10 +27,11 @@ from pairflow.weighting.rates import Panel, Ratings
 class Sample:
     """One dataset's annotations."""
 
-    # The categories `item, label, split`. Real annotations also have their `row` in the crowd.
+    # `rows` has the categorical columns `item, label, split`. Real annotations also have `row`,
+    # their position in the crowd.
     rows: pd.DataFrame
     pool: Pool
-    draws: Vector  # uniform, one per row
+    draws: Vector  # a uniform random number per row
 
     def where(self, keep: Mask) -> "Sample":
         if keep.all():
@@ -42,11 +43,11 @@ class Sample:
 
 @dataclass(frozen=True)
 class Replicate:
-    items: pd.CategoricalDtype  # of every sample's rows
+    items: pd.CategoricalDtype  # the type of the column `item` in every sample
     sample_of: Callable[[Dataset], Sample]
-    # Of the test and the dev items, by split and name. They are the same for every dataset.
+    # The reference labels of the test and dev items, by split and name. All datasets share them.
     references: dict[str, dict[str, pd.DataFrame]]
-    rows: pd.DataFrame | None = None  # `row, split` of real annotations
+    rows: pd.DataFrame | None = None  # for real annotations, the columns `row, split`
 
 
 def totals_by_item(rows: pd.DataFrame, weights: Vector, splits: list[str]) -> pd.DataFrame:
@@ -67,7 +68,7 @@ def shares_by_item(totals: pd.DataFrame) -> pd.DataFrame:
 
 
 def rated_totals(sample: Sample, splits: list[str], as_population: bool) -> pd.DataFrame:
-    """Like `totals_by_item`, with the weights of a rate. They have the mean 1 over the items."""
+    """Like `totals_by_item`, but weighted as a rate is. The items' totals average 1."""
     ratings = ratings_on(
         Panel.of(sample.rows, sample.pool), sample.rows["split"], splits, as_population
     )
@@ -80,7 +81,10 @@ def rated_totals(sample: Sample, splits: list[str], as_population: bool) -> pd.D
 
 
 def ratings_on(panel: Panel, split: pd.Series, splits: list[str], as_population: bool) -> Ratings:
-    """On the items of `splits`. Training items may help to compare levels, and test items never."""
+    """The ratings of the items in `splits`.
+
+    Training items may help to compare the levels. Test items never help with another split.
+    """
     scored = split.isin(splits).to_numpy()
     if not panel.pool.counts_for[scored].any():
         raise InputError(f"no {splits[-1]} item has a weight above 0. Change `item_weight`.")
@@ -90,7 +94,10 @@ def ratings_on(panel: Panel, split: pd.Series, splits: list[str], as_population:
 
 
 def matched(sample: Sample, weighting: Weighting) -> Sample:
-    """Less the rows that `weighting` drops. `ingest` has done this for the population's margins."""
+    """Drop the rows whose level is missing or unmatched, if `weighting` says to.
+
+    `ingest` has already done this for the population's margins.
+    """
     keep = np.ones(len(sample.rows), bool)
     for name, levels in sample.pool.strata.items():
         is_missing, is_known = levels == MISSING, levels.isin(list(sample.pool.targets[name]))
@@ -102,7 +109,7 @@ def matched(sample: Sample, weighting: Weighting) -> Sample:
 
 
 def _in_split(rows: pd.DataFrame, split: pd.Series) -> tuple[pd.DataFrame, Mask]:
-    """The rows whose item is in `split`, with that column added, and their mask in `rows`."""
+    """Keep the rows whose item has a split, and add that column. Also returns their mask."""
     by_item = split.astype("category").reindex(rows["item"].cat.categories)
     rows = rows.assign(split=by_item.array.take(rows["item"].cat.codes))
     chosen = rows["split"].notna().to_numpy()
@@ -143,7 +150,7 @@ def observed(
 
 
 def _with_own_shares(pool: Pool, weighting: Weighting) -> Pool:
-    """Where the whole pool is the population, its shares are the targets."""
+    """If the population is the whole pool, use the pool's own shares as the targets."""
     if all(pool.targets.values()):
         return pool
     mass = pool.units(weighting.basis) * (1 if pool.base is None else pool.base)
@@ -155,7 +162,7 @@ def _with_own_shares(pool: Pool, weighting: Weighting) -> Pool:
 
 
 def _kept(crowd: Crowd, keep: Mapping[str, Mapping[str, float]], replicate: int) -> Mask:
-    """Draw a share of each level's annotators, rounded up per cell, and mark their rows."""
+    """Draw the given share of each level's annotators, rounded up per cell. Returns a row mask."""
     people = crowd.pool.annotators
     if not keep:
         return np.ones(len(people), bool)
@@ -211,7 +218,7 @@ def simulated(
 
 
 def original_shares(annotated: Path, replicate: int) -> pd.Series:
-    """`p` per item: of the annotations sampled for this replicate, or else of all."""
+    """Each item's positive share `p`: among this replicate's sampled annotations, or else all."""
     sampled = annotated / table_name("original", replicate)
     if sampled.exists():
         return load_table(sampled).set_index("item")["p"]

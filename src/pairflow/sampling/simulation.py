@@ -24,9 +24,9 @@ SCALES: dict[str, Callable[[pd.Series, float], pd.Series]] = {
 def sampler_of_shares(
     annotations: pd.DataFrame, size: int, task: str
 ) -> Callable[[int], pd.Series]:
-    """For a replicate, it gives each item's `p`.
+    """Make a function that gives each item's `p` for a replicate.
 
-    That is the positive share of `size` of the item's annotations, drawn without replacement.
+    `p` is the positive share among `size` of the item's annotations, drawn without replacement.
     """
     counts = annotations["item"].value_counts().sort_index()
     if (short := counts[counts < size]).size:
@@ -52,16 +52,16 @@ def sampler_of_shares(
 def type_shares(
     p: pd.Series, beta: float, shifts: Mapping[str, float], scale: str = "probability"
 ) -> pd.DataFrame:
-    """Each type's chance of a positive label."""
+    """For each item, the chance that each type of simulated annotator labels it positive."""
     return pd.DataFrame({name: SCALES[scale](p, shift * beta) for name, shift in shifts.items()})
 
 
 def draw_labels(
     chances: pd.DataFrame, slots: Mapping[str, int], task: str, replicate: int, beta: float
 ) -> pd.DataFrame:
-    """`slots[type]` Bernoulli labels per item and type, as `item, type, slot, label`.
+    """Draw `slots[type]` Bernoulli labels per item and type, as rows of `item, type, slot, label`.
 
-    A label does not depend on how many are drawn, so a smaller pool lies within a larger one.
+    A label does not depend on how many are drawn, so a smaller pool is a subset of a larger one.
     """
     seats = pd.DataFrame(
         [(name, slot) for name in sorted(slots) for slot in range(slots[name])],

@@ -10,7 +10,7 @@ from pairflow.settings.study import Split
 
 
 def assign(items: pd.DataFrame, how: Split, replicate: int) -> pd.Series:
-    """Each item's split, by item."""
+    """The name of each item's split, indexed by item."""
     if how.is_given:
         return _as_given(items, how.dev_share, replicate)
     parts = [getattr(how, name) for name in SPLITS]
@@ -30,7 +30,7 @@ def assign(items: pd.DataFrame, how: Split, replicate: int) -> pd.Series:
 
 
 def _as_given(items: pd.DataFrame, dev_share: float, replicate: int) -> pd.Series:
-    """With no dev items, some are drawn from the train items: by text, and at least one."""
+    """Use the given split. If it has no dev items, draw at least one from train, by text."""
     names = items["given_split"].to_numpy(str)
     if "dev" not in names:
         draws, is_train = uniform(items[["text"]], "dev", replicate), names == "train"
