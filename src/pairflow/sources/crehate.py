@@ -24,6 +24,6 @@ CREHATE = Source(
     text="Text",
     labels={"hate_speech": "annotation"},
     positive=["1"],
-    negative=["0"],  # without the rows of 2, each country's majority is the published one
+    negative=["0"],  # leaving out the label 2 reproduces each country's published majority
     credit="CREHate, by Lee et al. 2024 (arXiv:2308.16705).",
 )

@@ -23,6 +23,6 @@ KERN2023 = Source(
     annotator="id",
     text="tweet_hashed",
     labels={"offensive_language": "offensive.language", "hate_speech": "hate.speech"},
-    groups=["version"],  # of the questionnaire
+    groups=["version"],  # the version of the questionnaire
     credit="Ratings by Kern et al. 2023 (CC BY 4.0), of tweets from Davidson et al. 2017.",
 )

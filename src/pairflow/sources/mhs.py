@@ -16,6 +16,6 @@ MHS = Source(
     text="text",
     labels={"hate_speech": "hatespeech"},
     positive=["2"],
-    negative=["0"],  # "unclear", 1, is left out
+    negative=["0"],  # "unclear" (1) is left out
     credit="Measuring Hate Speech, by Kennedy et al. 2020 (CC BY 4.0).",
 )

@@ -15,8 +15,8 @@ SAP2019 = Source(
     annotator="WorkerIdHashed",
     text="tweet",
     labels={"offensiveness": "offensive2anyoneYN"},
-    positive=["1"],  # "maybe", 0.5, counts as negative
-    missing_values=["100"],  # the age of those who declined
-    groups=["condition"],  # of the experiment
+    positive=["1"],  # "maybe" (0.5) counts as negative
+    missing_values=["100"],  # the age recorded for those who declined to give it
+    groups=["condition"],  # the experimental condition
     credit="Ratings by Sap et al. 2019.",
 )
