@@ -1,8 +1,8 @@
-"""Downloads that a server denies, which no retry mends."""
+"""Recognise downloads that a server denies, where a retry would not help."""
 
 
 def denial(error: BaseException | None) -> int | None:
-    """The status 401 or 403, if an HTTP client's error, or any of its causes, has that."""
+    """The HTTP status 401 or 403, if `error` or any of its causes has one; otherwise None."""
     while error is not None:
         status: int | None = getattr(getattr(error, "response", None), "status_code", None)
         if status in (401, 403):
@@ -12,7 +12,7 @@ def denial(error: BaseException | None) -> int | None:
 
 
 def hub_advice(page: str) -> str:
-    """The Hugging Face hub answers so for a name that does not exist, too."""
+    """Advice for a denial by the Hugging Face hub, which also denies names that do not exist."""
     return (
         f"If the name is right, it is gated or private: accept its terms at {page}, "
         "and log in with `hf auth login` or set HF_TOKEN."

@@ -1,4 +1,4 @@
-"""Hashes of code, which say whether a result still holds."""
+"""Hash source code, to tell whether a stored result is still valid."""
 
 import ast
 from functools import cache
@@ -7,14 +7,15 @@ from pathlib import Path
 from pairflow.base.files import hash_text
 from pairflow.base.home import PACKAGE
 
-# Keys hold a recipe's values, not its code, so adding a field or a kind of model retrains nothing.
-# This is the only exception. A test checks that the module has only fields and their validators.
+# Keys include a recipe's values and not the code that defines it, so adding a field or a kind of
+# model retrains nothing. This module is the only one left out of the hashes. A test checks that it
+# has only fields and their validators.
 HASHED_BY_VALUE = {"pairflow.settings.recipes"}
 
 
 @cache
 def code_hash(*modules: str) -> str:
-    """Covers `modules` and all that they import from pairflow, but no comment or docstring."""
+    """Hash `modules` and all that they import from pairflow, ignoring comments and docstrings."""
     return hash_text(repr([(name, _read_module(name)[0]) for name in covered_modules(*modules)]))
 
 
@@ -29,7 +30,7 @@ def covered_modules(*modules: str) -> list[str]:
 
 @cache
 def templates() -> dict[str, str]:
-    """Read once, so that a process renders the very templates that it has hashed."""
+    """The templates by name. They are read once, so that a process renders what it hashed."""
     paths = sorted(PACKAGE.glob("templates/*.jinja"))
     return {path.name: path.read_text(encoding="utf-8") for path in paths}
 
@@ -46,10 +47,10 @@ def _path(module: str) -> Path:
 
 @cache
 def _read_module(module: str) -> tuple[str, set[str]]:
-    """Its syntax tree as text, and the modules of pairflow that it imports."""
+    """A module's syntax tree as text, and the modules of pairflow that it imports."""
     imports: set[str] = set()
 
-    # Not `ast.dump` or `ast.unparse`, which differ between versions of Python.
+    # `ast.dump` and `ast.unparse` would not do: their output differs between versions of Python.
     def outline(part: object) -> object:
         if isinstance(part, list):
             return [outline(member) for member in part if not _is_bare_text(member)]

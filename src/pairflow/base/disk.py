@@ -1,4 +1,4 @@
-"""Why files cannot be written, in words that name the way out."""
+"""Explain why a file cannot be written, and what the user can do about it."""
 
 import errno
 import tempfile
@@ -9,14 +9,14 @@ PROBE_BYTES = 2**20
 
 
 def disk_fault(error: BaseException) -> str | None:
-    """None for an error that neither space nor permissions explain."""
+    """A message for an error caused by a full disk or by permissions; None for any other error."""
     if not isinstance(error, OSError):
         return None
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return FULL
     if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS) and error.filename:
         path = Path(error.filename)
-        place = path.parent if path.name.startswith(".") else path  # users see no hidden file
+        place = path.parent if path.name.startswith(".") else path  # name no hidden file
         return (
             f"Cannot use {place}: {error.strerror}. Change the permissions there, or "
             "choose another folder with `--config results=FOLDER`."
@@ -25,7 +25,7 @@ def disk_fault(error: BaseException) -> str | None:
 
 
 def fault_in_writing_to(folder: Path) -> str | None:
-    """Found by trying, since nothing else shows a quota."""
+    """Try writing to `folder`, and return a message if that fails. Only a write reveals a quota."""
     try:
         with tempfile.TemporaryFile(dir=folder) as probe:
             probe.write(bytes(PROBE_BYTES))

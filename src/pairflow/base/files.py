@@ -11,12 +11,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-MANIFEST = ".written.json"  # in a whole folder: the size of each file that it was made with
+MANIFEST = ".written.json"  # `whole_folder` writes this list of the folder's files and sizes
 
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` if the block succeeds.
+    """Write atomically: yield a scratch path, which replaces `path` if the block succeeds.
 
     A file that is replaced keeps its group and its permissions, and a link to it stays a link.
     """
@@ -26,7 +26,7 @@ def whole_file(path: Path) -> Iterator[Path]:
     scratch = _hidden(path)
     try:
         if earlier:
-            scratch.touch(mode=0o600)  # or others could read it while it is written
+            scratch.touch(mode=0o600)  # so that others cannot read it while it is written
         yield scratch
         for written in [scratch, *scratch.rglob("*")]:
             _flush(written)
@@ -51,9 +51,9 @@ def whole_folder(path: Path) -> Iterator[Path]:
 
 
 def whole_files(folder: Path, files: Mapping[str, bytes], replacing: Iterable[str]) -> None:
-    """Write files that belong together. The old ones are removed once the new are written."""
+    """Write files that belong together. Those in `replacing` are removed once all are written."""
     with ExitStack() as stack:
-        for name, content in reversed(list(files.items())):  # so the last one appears last
+        for name, content in reversed(list(files.items())):  # so that they appear in order
             stack.enter_context(whole_file(folder / name)).write_bytes(content)
         for name in reversed(list(replacing)):
             if not (folder / name).is_symlink():
@@ -67,7 +67,7 @@ def files_in(folder: Path) -> list[str]:
 
 
 def remove_folder(path: Path) -> None:
-    """Rename it first, so that a kill cannot leave a half-deleted folder under its name."""
+    """Rename the folder before deleting it, so a kill cannot leave half of it under its name."""
     if path.exists():
         shutil.rmtree(path.rename(_hidden(path)))
 
@@ -76,7 +76,7 @@ def copy_access(earlier: os.stat_result, path: Path) -> None:
     mode = stat.S_IMODE(earlier.st_mode)
     try:
         os.chown(path, -1, earlier.st_gid)
-    except OSError:  # the writer is not in that group, whose rights must not go to another
+    except OSError:  # we are not in that group, so do not grant its rights to our own
         mode &= ~stat.S_IRWXG
     with suppress(OSError):  # some file systems have no permissions
         path.chmod(mode)

@@ -1,4 +1,4 @@
-"""What one of `doctor`'s checks found."""
+"""The result of one check of `pairflow doctor`."""
 
 from typing import Literal, NamedTuple
 
@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 class Finding(NamedTuple):
     verdict: Literal["ok", "note", "FAULT"]  # a study can run in spite of a note
     topic: str
-    text: str  # that of a fault names the way out
+    text: str  # for a fault, it also says how to fix it
 
     @property
     def is_fault(self) -> bool:

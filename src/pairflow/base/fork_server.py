@@ -1,7 +1,7 @@
-"""One process that imports the libraries once, and forks for each of a workflow's local jobs.
+"""A server that imports the libraries once, and then forks for each of a workflow's local jobs.
 
 Importing pandas, SciPy or seaborn takes longer than most jobs do. Each job is still a process of
-its own, with its own log and exit status, and it ends if its command is killed.
+its own, with its own log and exit status. It ends if the command that requested it is killed.
 """
 
 import gc
@@ -23,13 +23,14 @@ from typing import NoReturn
 
 from pairflow.base.warm_start import ADDRESS_VARIABLE, STREAMS, Request
 
-# As Snakemake sets them for a job with one thread. The libraries read them on import.
+# Snakemake sets these for a job with one thread. The libraries read them on import, so the server
+# needs them from its start.
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMEXPR")}
-LONGEST_ADDRESS = 100  # of a Unix socket, in bytes
+LONGEST_ADDRESS = 100  # the limit for a Unix socket's path, in bytes
 
 
 def start_server(command: Sequence[str]) -> subprocess.Popen[bytes] | None:
-    """Start `command`, which calls `serve`. It lasts until the returned process's stdin closes."""
+    """Start `command`, which must call `serve`. The server runs until its stdin is closed."""
     address = Path(tempfile.mkdtemp(prefix="pairflow-"), "socket")  # closed to other users
     if sys.platform != "linux" or len(bytes(address)) > LONGEST_ADDRESS:
         address.parent.rmdir()
@@ -51,18 +52,18 @@ def start_server(command: Sequence[str]) -> subprocess.Popen[bytes] | None:
 def serve(prepare: Callable[[Request], None], run: Callable[[Request], int]) -> None:
     """For each request, call `prepare` here and `run` in a fork."""
     listener = socket.socket(fileno=int(sys.argv[-1]))
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that no ended job has to be waited for
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # so that ended jobs leave no zombies
     try:
         while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
             with listener.accept()[0] as connection:
                 streams = socket.recv_fds(connection, 1, len(STREAMS))[1]
                 with connection.makefile("rb") as received:
                     line = received.readline()
-                if line.endswith(b"\n"):  # or else the command was killed as it wrote
+                if line.endswith(b"\n"):  # no newline: the client was killed while writing
                     environment, request = json.loads(line)
-                    with suppress(Exception):  # the job meets the same fault, and logs it
+                    with suppress(Exception):  # the job will hit the same error, and log it
                         prepare(request)
-                    gc.freeze()  # or each job's collections would copy the server's memory
+                    gc.freeze()  # or each job's garbage collector would copy the server's memory
                     if os.fork() == 0:
                         listener.close()
                         _become_job(connection, streams, environment)
@@ -99,4 +100,4 @@ def _finish(connection: socket.socket, run: Callable[[Request], int], request: R
             sys.stderr.flush()
         with suppress(OSError):
             connection.sendall(bytes([status]))
-        os._exit(status)  # the server's clean-up is not the job's to do
+        os._exit(status)  # skip the server's clean-up code

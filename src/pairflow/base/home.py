@@ -1,4 +1,4 @@
-"""Where the package and its workflow lie."""
+"""Where the package and its workflow are installed."""
 
 from pathlib import Path
 
@@ -6,4 +6,4 @@ PACKAGE = Path(__file__).parents[1]
 # A wheel holds the workflow under `home`. In a clone it is at the root.
 HOME = PACKAGE / "home" if (PACKAGE / "home").is_dir() else PACKAGE.parents[1]
 SNAKEFILE = str(HOME / "Snakefile")
-STUDY_NOTE = ".study-file.json"  # in a folder of results: the study file that they belong to
+STUDY_NOTE = ".study-file.json"  # in a results folder, it records the study file that owns it

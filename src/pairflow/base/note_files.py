@@ -5,11 +5,11 @@ from typing import Any
 
 from pairflow.base.files import read_json
 
-NOTE_NAME = "[0-9a-f]" * 16 + ".json"  # as a glob: a note that is named by a hash
+NOTE_NAME = "[0-9a-f]" * 16 + ".json"  # a glob for the notes that are named by a hash
 
 
 def read_note(path: Path) -> dict[str, Any] | None:
-    """None if it is gone or damaged, as a purge, a full disk or a broken copy may leave it."""
+    """A note's content, or None if it is missing or damaged, as after a purge or a full disk."""
     try:
         note = read_json(path)
     except (FileNotFoundError, NotADirectoryError, ValueError):

@@ -1,4 +1,4 @@
-"""Say in an error where it arose."""
+"""Prefix an error's message with the place where it arose."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

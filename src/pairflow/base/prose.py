@@ -25,7 +25,7 @@ def listed(names: Iterable[str], most: int = 5) -> str:
 
 
 def some(values: Any, most: int = 5) -> str:
-    """A few values, for a message."""
+    """Quote the first few values, for a message."""
     values = list(values)
     shown = ", ".join(repr(str(value)[:60]) for value in values[:most])
     return shown + (", …" if len(values) > most else "")

@@ -35,7 +35,7 @@ def provenance() -> dict[str, Any]:
 
 
 def cpu_fact(name: str) -> str:
-    """A line of Linux's /proc/cpuinfo, or "" where there is none."""
+    """The value of a field in Linux's /proc/cpuinfo, or "" if there is none."""
     with suppress(OSError):
         if found := re.search(rf"^{name}\s*: (.*)", CPU_INFO.read_text(), re.MULTILINE):
             return found[1]

@@ -6,12 +6,15 @@ from pairflow.base.files import hash_text, sha256
 
 
 def revision_file(encoder: Path) -> Path:
-    """Where a download notes its commit. Named by the files' hash, so an edit voids the note."""
+    """The file in which a download records its commit.
+
+    Its name includes a hash of the encoder's files, so editing any of them invalidates it.
+    """
     files = [path for path in sorted(encoder.glob("[!.]*")) if path.is_file()]
     return encoder / f".files-{hash_text(repr([(path.name, sha256(path)) for path in files]))}"
 
 
 def encoder_revision(encoder: Path) -> str:
-    """The commit of a downloaded encoder, or a hash of the files of any other."""
+    """The commit of a downloaded encoder. For any other encoder, a hash of its files."""
     note = revision_file(encoder)
     return note.read_text() if note.exists() else note.name.removeprefix(".")

@@ -9,7 +9,7 @@ def slug(name: object) -> str:
     text = "none" if name is None else str(name)
     if re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,39}", text):
         return text
-    # The hash keeps apart names that differ only in case or in what is replaced.
+    # The hash separates names that differ only in case, or in characters that were replaced.
     readable = re.sub(r"[^a-z0-9]+", "-", text.lower())[-30:].strip("-") or "name"
     return f"{readable}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 

@@ -1,4 +1,4 @@
-"""Which pairflow this is. The build runs this file by itself, so it imports no other of ours."""
+"""pairflow's version. The build runs this file alone, so it must not import from pairflow."""
 
 import subprocess
 from functools import cache
@@ -11,15 +11,15 @@ CODE = ["Snakefile", "src", "workflow"]  # and not config/, which users are mean
 
 @cache
 def version() -> str:
-    """Such as 0.2.0+g1a2b3c4d: the release, and the commit where git can tell it."""
-    if (PACKAGE / "home").is_dir():  # a wheel, which was given this version as it was built
+    """The release, followed by the commit if git knows it, as in 0.2.0+g1a2b3c4d."""
+    if (PACKAGE / "home").is_dir():  # in a wheel, whose version was fixed at build time
         return metadata.version("pairflow")
-    # In a file of its own, since a change in this module is one in the code that keys a run.
+    # The number has a file of its own, because changing this module would change the keys of runs.
     return (PACKAGE / "VERSION").read_text().strip() + _commit_of(PACKAGE.parents[1])
 
 
 def _commit_of(clone: Path) -> str:
-    # Git is told the folder, or it would answer for any repository that pairflow was copied into.
+    # Name the .git folder. Otherwise git would report any repository that pairflow was copied into.
     git = ["git", "--git-dir=.git", "--no-optional-locks"]
     try:
         commit, changes = (

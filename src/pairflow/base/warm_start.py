@@ -1,4 +1,4 @@
-"""Hand a job to the workflow's server (see `fork_server`). Every job loads this: keep it light."""
+"""Hand a job to the server in `fork_server`. Every job imports this, so keep its imports light."""
 
 import json
 import os
@@ -13,14 +13,14 @@ Request = dict[str, Any]
 
 
 def log_to(path: str) -> None:
-    """Any fault before this, such as a Python that cannot start, stays in Slurm's own log."""
+    """Send stdout and stderr to `path`. Errors before this call appear only in Slurm's log."""
     with Path(path).open("w") as file:
         for stream in STREAMS:
             os.dup2(file.fileno(), stream)
 
 
 def ask_server(request: Request) -> int | None:
-    """The job's exit status, or None if there is no server to do it."""
+    """Have the server run a job. Returns its exit status, or None if there is no server."""
     with socket.socket(socket.AF_UNIX) as connection:
         try:
             connection.connect(os.environ[ADDRESS_VARIABLE])
