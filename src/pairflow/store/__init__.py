@@ -1,1 +1,1 @@
-"""The results that a study keeps: their keys, their places, and who may delete them."""
+"""A study's stored results: their keys, their paths, and who may delete them."""

@@ -1,7 +1,7 @@
 """Notes on the jobs that have started and have not succeeded.
 
-They let another process see what is under way, and what failed and why. No result depends on them.
-The executor writes the notes of the jobs that it sends to Slurm, and every other job its own.
+They let another process see what is running, and what failed and why. No result depends on them.
+The executor writes the notes for jobs that it sends to Slurm. Other jobs write their own.
 """
 
 import json
@@ -18,21 +18,24 @@ FOLDER = ".attempts"
 
 @dataclass(frozen=True)
 class Attempt:
-    """Its paths are relative to the study's results, which may be moved."""
+    """One attempt at a job. Paths are relative to the study's results, since those may be moved."""
 
-    stage: str  # as its rule is named
+    stage: str  # the name of its rule
     output: str
     log: str
     started: float  # in seconds since 1970: when the job began, or was sent to Slurm
-    slurm_name: str | None = None  # that all of one controller's jobs share; None for a local job
-    slurm_job: str | None = None  # None until Slurm has taken it
-    slurm_log: str | None = None  # absolute
-    failure: str | None = None  # the cause, once no retry follows
+    slurm_name: str | None = None  # the name shared by one controller's jobs; None if local
+    slurm_job: str | None = None  # the job's id; None until Slurm has accepted it
+    slurm_log: str | None = None  # an absolute path
+    failure: str | None = None  # the cause, set once there will be no more retries
     runs: Sequence[str] = ()  # the outputs of a batch's runs
 
 
 def record(results: Path, attempt: Attempt) -> None:
-    """A full disk is no error here, since the job itself will report it."""
+    """Write the attempt's note.
+
+    A full disk is ignored here, since the job itself will report it.
+    """
     with suppress(OSError), whole_file(_note(results, attempt.output)) as scratch:
         scratch.write_text(json.dumps(asdict(attempt)), encoding="utf-8")
 
@@ -42,7 +45,10 @@ def forget(results: Path, output: str) -> None:
 
 
 def attempts(results: Path) -> dict[Path, Attempt]:
-    """By the job's output. One with no failure may be that of a controller that was killed."""
+    """The attempts, by their job's output.
+
+    An attempt with no failure is not always running: its controller may have been killed.
+    """
     notes = filter(None, map(read_note, (results / FOLDER).glob(NOTE_NAME)))
     return {results / note["output"]: Attempt(**note) for note in notes}
 

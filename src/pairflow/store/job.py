@@ -1,10 +1,10 @@
-"""A job is one call of a stage, with a key that hashes all that its result depends on.
+"""A job is one call of a stage. Its key is a hash of everything that its result depends on.
 
-The key ends the path of the job's output. So an output that is whole is the right one, whatever
-became of the records of the workflow engine, and an outdated one is never looked at.
+The key is the last part of the output's path. So a complete output is always the right one, even if
+Snakemake's records are lost, and an outdated output is never read.
 
-Snakemake deletes what a rule names as its output. So a rule names only the job's marker, a small
-file that says that the job has ended, and the result belongs to the store.
+Snakemake deletes a rule's output before it runs the rule. So each rule's output is only the job's
+marker, a small file that says that the job has ended. The store owns the result itself.
 """
 
 import json
@@ -29,9 +29,10 @@ Workload = list[tuple[Recipe, dict[str, Any]]]  # each run's recipe, with the fa
 
 @dataclass(frozen=True)
 class Given:
-    """A user's file or folder, known by its content.
+    """A user's file or folder, identified by its content.
 
-    It is an argument and no input of a rule, where braces in its name would be wildcards.
+    It is passed as an argument and not as a rule's input, because Snakemake would read braces in
+    its name as wildcards.
     """
 
     output: Path
@@ -44,23 +45,23 @@ class Job:
     folder: Path
     labels: tuple[str, ...]  # safe path parts that say what the job is about
     modules: tuple[str, ...]  # the key covers these, and all that they import
-    # The rule hands the stage the paths of the inputs, and the arguments beside them.
+    # The rule passes the paths of `inputs`, and the `arguments`, to the stage. Both are in the key.
     inputs: Sequence["Job"] = ()
     arguments: dict[str, Any] = field(default_factory=dict)
     unhashed_inputs: Sequence["Job"] = ()
     unhashed_arguments: dict[str, Any] = field(default_factory=dict)
     extra_key_parts: Any = None  # hashed, and not handed to the stage
     waits_for: Sequence["Job"] = ()  # neither hashed nor handed to the stage
-    pending: bool = False  # the key cannot be known before the data is prepared
+    pending: bool = False  # true while the key is unknown, because the data is not prepared yet
     workload: Workload = field(default_factory=list)
-    vital: Sequence[str] = ()  # of a run or a download: patterns for the files that it needs
-    runs: Sequence["Job"] | None = None  # of a batch, whose own output is only its marker
-    published_in: Path | None = None  # the results, if it has files for public names there
-    _was_whole: bool = field(default=False, init=False)  # many jobs ask about each input
+    vital: Sequence[str] = ()  # for a run or a download: globs for its essential files
+    runs: Sequence["Job"] | None = None  # a batch's runs; the batch itself outputs only a marker
+    published_in: Path | None = None  # the results folder, if the job publishes files there
+    _was_whole: bool = field(default=False, init=False)  # a cache, since many jobs ask
 
     @cached_property
     def key(self) -> str:
-        """Stored runs and downloads are found by this formula, so for them it must not change."""
+        """The job's key. Stored runs and downloads are found by it, so theirs must not change."""
         if self.pending:
             return "pending"
         parts = [certified_hash(*self.modules), self.arguments, self.extra_key_parts, *self.inputs]
@@ -72,7 +73,7 @@ class Job:
 
     @cached_property
     def marker(self) -> Path:
-        """What the job's rule names as its output."""
+        """The file that the job's rule declares as its output."""
         if self.runs is not None:
             return self.output
         if self.stage == "train":
@@ -81,14 +82,14 @@ class Job:
 
     @property
     def rule(self) -> str:
-        """A batch of neural runs is a job of the rule `train`, and its stage is `fit`."""
+        """The job's rule. A batch of neural runs has the rule `train`, but the stage `fit`."""
         if not self.workload:
             return self.stage
         return "train" if isinstance(self.workload[0][0], NeuralRecipe) else "fit"
 
     @property
     def made_once(self) -> Sequence["Job"] | None:
-        """The runs or the download that the job makes only if they are missing, even if forced."""
+        """The runs or download that this job makes only if they are missing, even when forced."""
         if self.runs is not None:
             return self.runs
         return [self] if self.vital else None
@@ -108,11 +109,11 @@ class Job:
         return self._was_whole
 
     def is_damaged(self) -> bool:
-        """Whether its marker would pass for a result that is no longer whole."""
+        """Whether the job's marker exists although its result is incomplete."""
         return self.marker.exists() and not self.is_done()
 
     def order(self, results: Path) -> str:
-        """What `stages.runner` reads, to do the job in another process."""
+        """The job as JSON, which `stages.runner` reads to run it in another process."""
         given: dict[str, str] = {}
 
         def path_of(job: Job | Given) -> str:
@@ -140,7 +141,7 @@ class Job:
 
 
 def _to_json(content: Any, stand_in: Callable[[Job | Given], str], sort_keys: bool = True) -> str:
-    """`stand_in` gives the text that takes the place of a job."""
+    """Write `content` as JSON, replacing each job with the text that `stand_in` gives for it."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, Job | Given):

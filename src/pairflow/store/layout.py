@@ -1,4 +1,4 @@
-"""The keyed results that lie in a study's folder. What pairflow did not write is not among them."""
+"""Find the keyed results in a study's folder, and tell them from files of the user's."""
 
 import os
 import re
@@ -12,10 +12,10 @@ from pairflow.base.files import files_in, read_json, whole_file
 from pairflow.store.set_aside import remove_empty_parents
 from pairflow.store.written import KEY, users_files
 
-# The markers of training jobs lie apart from the runs, and last only until the workflow ends.
+# Training jobs keep their markers here, away from the runs, and only until the workflow ends.
 TRAINING_MARKERS = ".markers"
-# Where each kind of output lies, less its key. Each * is one label.
-# The tables, the report and the kept models are not here: they replace their earlier selves.
+# The path of each kind of output, without its key. Each * stands for one label. The tables, the
+# report and the kept models are not listed, as each new version replaces the last.
 LAYOUT = [
     *("download/data/*", "download/encoders/*", "download/generated"),
     *("ingest/*", "audit/*", "split/*", "simulate/*/*", "weigh/*/*/*", "examples/*/*/*", "check"),
@@ -23,7 +23,7 @@ LAYOUT = [
 ]
 _OUTPUT = re.compile(f"(?:{'|'.join(LAYOUT).replace('*', '[^/]+')})/{KEY}")
 _LOG = re.compile(f"logs/({_OUTPUT.pattern})\\.log")
-# A batch has no folder of its own, so its log belongs to that of its model.
+# A batch has no folder of its own, so its log is counted under its model's folder.
 _BATCH_LOG = re.compile(rf"logs/(train(?:/[^/]+){{4}})/(?:batch-\d+[-/])?{KEY}\.log")
 _CHECKPOINT = re.compile(f"(train(?:/[^/]+){{7}})/checkpoints/({KEY})\\.(?:safetensors|damaged)")
 _STAGES = "|".join(place.partition("/")[0] for place in LAYOUT)
@@ -34,11 +34,14 @@ _SCRATCH = re.compile(f"(?:{_STAGES})(?:/.*)?" + r"/\.[0-9a-f]{8}\.unfinished[^/
 class Stored:
     kind: str  # output, log, checkpoint, scratch (of a killed job), link, or foreign
     path: Path
-    output: Path  # of the job that it belongs to
+    output: Path  # the output of the job that it belongs to
 
 
 def stored(results: Path) -> Iterator[Stored]:
-    """Follows no link, since what lies behind one may serve other studies."""
+    """List what is stored in `results`.
+
+    Links are not followed: other studies may use the target.
+    """
     waiting = [""]
     while waiting:
         folder = waiting.pop()
@@ -60,13 +63,13 @@ def stored(results: Path) -> Iterator[Stored]:
 
 
 def write_marker(marker: Path) -> None:
-    """Its text is new each time, since Snakemake ignores an input whose checksum is unchanged."""
+    """Write a marker with new text each time, since Snakemake ignores an unchanged checksum."""
     with whole_file(marker) as scratch:
         scratch.write_text(f"{time.time()}\n")
 
 
 def remove_training_markers(results: Path) -> None:
-    """A marker that outlived its run would tell Snakemake that the run is still there."""
+    """Remove the markers, so that none can tell Snakemake that a deleted run still exists."""
     folder = results / TRAINING_MARKERS
     for name in files_in(folder):
         if re.fullmatch(f"{KEY}|pending", (marker := folder / name).name):
@@ -75,13 +78,13 @@ def remove_training_markers(results: Path) -> None:
 
 
 def byte_count(path: Path) -> int:
-    """What deleting it frees. The weights of a kept model are also linked from `models`."""
+    """The bytes freed by deleting `path`. Hard-linked files, such as kept weights, free none."""
     files = [file.lstat() for file in [path, *path.rglob("*")] if not file.is_dir()]
     return sum(file.st_size for file in files if file.st_nlink == 1)
 
 
 def record_of(run: Path) -> dict[str, Any] | None:
-    """None if the run is gone, as it may be at any moment, or if its run.json is damaged."""
+    """A run's run.json, or None if it is damaged or the run is gone, as it may be at any time."""
     try:
         return dict(read_json(run / "run.json"))
     except (OSError, ValueError):

@@ -1,7 +1,7 @@
-"""Which code trains as earlier code did, so that finished runs survive an upgrade.
+"""Record which versions of the code train alike, so that finished runs survive an upgrade.
 
-For each kind of model, ledger.json has the hash of the present code and that of the first code
-that gave the same results. `make certify` writes it, and only if the golden runs agree.
+For each kind of model, ledger.json has the hash of the present code and the hash of the first code
+that gave the same results. `make certify` updates it only if the golden runs agree.
 """
 
 from functools import cache
@@ -19,7 +19,7 @@ def training_modules(kind: str) -> tuple[str, ...]:
 
 @cache
 def certified_hash(*modules: str) -> str:
-    """The hash that stands for `modules` in a key. Code that is not certified keeps its own."""
+    """The hash for `modules` in a key: the ledger's if they are certified, or else their own."""
     same_as = {entry["code"]: entry["same_as"] for entry in read_json(LEDGER).values()}
     present = code_hash(*modules)
     return str(same_as.get(present, present))

@@ -1,4 +1,4 @@
-"""One controller at a time works on a study's results."""
+"""A lock, so that only one controller (Snakemake's main process) works on a study's results."""
 
 import fcntl
 import os
@@ -11,9 +11,9 @@ from pairflow.base.errors import InputError
 
 
 def claim(results: Path) -> IO[str]:
-    """Be the only controller of `results` while the returned file stays open.
+    """Lock `results` for as long as the returned file stays open.
 
-    Unlike Snakemake's lock, this one ends with its process, however that dies.
+    Unlike Snakemake's lock, this one is released when its process ends, even by a kill.
     """
     try:
         results.mkdir(parents=True, exist_ok=True)
@@ -32,14 +32,17 @@ def claim(results: Path) -> IO[str]:
 
 
 def is_claimed(results: Path) -> bool:
-    """Whether a controller is at work. It must not ask this itself: that would end its lock."""
+    """Whether a controller holds the lock.
+
+    The controller itself must not call this, because closing the file would release its lock.
+    """
     try:
         with (results / ".lock").open() as lock:
             os.lockf(lock.fileno(), os.F_TEST, 0)
     except BlockingIOError:
         return True
     except PermissionError as error:
-        return error.filename is None  # from the lock, not from opening the file
+        return error.filename is None  # with no file name, the error came from the lock test
     except OSError:
         pass
     return False

@@ -1,7 +1,7 @@
 """Copy a job's files from its keyed folder to their public names, such as `tables/metrics.csv`.
 
-Those names lie among the user's own files. So a note lists each file that was placed, with a
-fingerprint, and only a file that still matches it is ever replaced or removed.
+The user's own files may be in the same folders. So a note lists each published file with a
+fingerprint, and a file is replaced or removed only if it still matches its fingerprint.
 """
 
 import hashlib
@@ -24,18 +24,19 @@ from pairflow.base.note_files import read_note
 from pairflow.store.set_aside import remove_empty_parents, set_aside
 from pairflow.store.written import KEY, users_files
 
-PUBLIC = "public"  # within a job's output: the files to publish, laid out as in the results
+# In a job's output, this subfolder has the files to publish, laid out as they are in the results.
+PUBLIC = "public"
 END_BYTES = 2**24  # a fingerprint reads this much at each end, since models take gigabytes
 
-Fingerprints = dict[str, list[str]]  # by a file's name: all the contents that pairflow gave it
+Fingerprints = dict[str, list[str]]  # by file name, every version that pairflow wrote
 
 
 def publish(stage: str, output: Path, results: Path) -> None:
-    """The files take the place of those that this stage published before."""
+    """Publish the files of `output`, replacing those that this stage published before."""
     source, note = output / PUBLIC, _note(stage, results)
     new = {name: [_fingerprint(source / name)] for name in files_in(source)}
     old: Fingerprints = (read_note(note) or {}).get("files", {})
-    # A kill may leave files of both kinds, and the next job must know them all.
+    # A kill may leave a mix of old and new files, so record both before replacing any.
     both = {name: old.get(name, []) + new.get(name, []) for name in old | new}
     write_json(note, {"key": None, "files": both})
 
@@ -45,7 +46,7 @@ def publish(stage: str, output: Path, results: Path) -> None:
             scratch = stack.enter_context(whole_file(results / name))
             _copy_or_link(source / name, scratch)
             earlier = moved.get(results / name)
-            # Linked weights share their permissions with the run.
+            # Leave hard-linked weights alone: changing their permissions would change the run's.
             if earlier and earlier.is_file() and scratch.stat().st_nlink == 1:
                 copy_access(earlier.stat(), scratch)
     for name in old.keys() - new.keys():
@@ -65,7 +66,7 @@ def is_published(stage: str, output: Path, results: Path) -> bool:
 
 
 def copy_written(output: Path, part: str, target: Path) -> None:
-    """Copy a subfolder of another job's output, less what the user has put there."""
+    """Copy a subfolder of another job's output, leaving out any files that the user added."""
     written = read_note(output / MANIFEST)
     target.mkdir(parents=True)
     for name in files_in(output / part):
@@ -75,7 +76,10 @@ def copy_written(output: Path, part: str, target: Path) -> None:
 
 
 def _copy_or_link(source: Path, target: Path) -> None:
-    """Hard-link weights to save space; read-only, since a write would change the run's too."""
+    """Hard-link weights to save space.
+
+    They become read-only, as a write would alter the run too.
+    """
     if source.suffix == ".safetensors":
         target.unlink(missing_ok=True)
         with suppress(OSError):
@@ -100,12 +104,12 @@ def _fingerprint(path: Path) -> str:
 
 
 def _is_ours(path: Path, fingerprints: Iterable[str]) -> bool:
-    """A link counts as what it leads to, so a published file may be moved and linked to."""
+    """Whether pairflow wrote this file. Links are followed, so users may move it and link to it."""
     return path.is_file() and _fingerprint(path) in fingerprints
 
 
 def _in_the_way(files: Fingerprints, results: Path) -> Iterator[Path]:
-    """What stands at a file's name and is not ours, or at a folder's name and is no folder."""
+    """The paths that block publishing: a user's file, or a file where a folder has to go."""
     folders = {results / parent for name in files for parent in Path(name).parents[:-1]}
     taken = [path for path in folders if not path.is_dir()]
     taken += [results / name for name in files if not _is_ours(results / name, files[name])]

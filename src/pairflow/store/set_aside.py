@@ -1,4 +1,4 @@
-"""A user's file that stands in pairflow's way is moved, and never deleted."""
+"""If a user's file is where pairflow has to write, it is moved aside and never deleted."""
 
 import os
 import shutil
@@ -15,7 +15,7 @@ FOLDER = "set-aside"
 
 
 def set_aside(paths: Iterable[Path], results: Path) -> dict[Path, Path]:
-    """Returns the new place of each. It keeps its path, under a folder that is named by the day."""
+    """Move `paths` into a dated folder, keeping their relative paths. Returns their new places."""
     folder = results / FOLDER / f"{time.strftime('%Y-%m-%d')}-{uuid.uuid4().hex[:6]}"
     moved = {path: folder / path.relative_to(results) for path in paths}
     for path, place in moved.items():
@@ -25,7 +25,7 @@ def set_aside(paths: Iterable[Path], results: Path) -> dict[Path, Path]:
 
 @contextmanager
 def making_way(outputs: Iterable[Path], results: Path) -> Iterator[None]:
-    """Remove keyed folders for the block to make them again, and keep the user's files in them."""
+    """Remove keyed folders so that the block can remake them, then put the user's files back."""
     moved: dict[Path, Path] = {}
     try:
         for output in outputs:
@@ -36,7 +36,7 @@ def making_way(outputs: Iterable[Path], results: Path) -> Iterator[None]:
 
 
 def vacate(output: Path, results: Path) -> dict[Path, Path]:
-    """Remove a keyed folder. Returns what was set aside."""
+    """Remove a keyed folder, after setting the user's files aside. Returns their new places."""
     is_folder = output.is_dir() and not output.is_symlink()
     users = users_files(output) if is_folder else [output] * os.path.lexists(output)
     moved = set_aside(users, results)
@@ -45,7 +45,7 @@ def vacate(output: Path, results: Path) -> dict[Path, Path]:
 
 
 def put_back(moved: Mapping[Path, Path], results: Path) -> None:
-    """Whatever finds its name taken stays aside."""
+    """Move files back to where they were. A file stays aside if its old name is now taken."""
     for path, place in moved.items():
         with suppress(OSError):
             if not os.path.lexists(path):

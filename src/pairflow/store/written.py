@@ -8,9 +8,9 @@ from pairflow.base.files import MANIFEST, files_in
 from pairflow.base.note_files import read_note
 
 KEY = "[0-9a-f]{16}"
-MARKER = ".done"  # the one file of a keyed folder that Snakemake knows
+MARKER = ".done"  # the only file in a keyed folder that Snakemake tracks
 STAMP = ".snakemake_timestamp"  # in the folders that earlier versions stored
-# Folders from earlier versions have no manifest. These are the names that they hold.
+# Folders stored by earlier versions have no manifest. pairflow's files in them have these names.
 EARLIER_NAMES = re.compile(
     r"(annotations|items|subsets|(dev_)?(predictions|metrics)|dev_items|intervals|constant|choice"
     r"|spread|fairness|label_rates|summary|differences|comparison|runs|shifts|sweep|original"
@@ -18,13 +18,14 @@ EARLIER_NAMES = re.compile(
     r"|(crowd|record|facts|run|runs|weights|warnings|checksums)\.json"
     r"|curve\.csv|body\.html|audit/(audit\.html|[a-z_]+\.csv)|model/[^/]+"
 )
-COPYING_SECONDS = 60  # a plain copy of a folder gives its files new times, in any order
+COPYING_SECONDS = 60  # slack for a copied folder, whose files get new times in any order
 
 
 def is_whole(folder: Path, vital: Sequence[str] = ()) -> bool:
-    """Whether a result can be used. A purge of a scratch disk takes files and leaves folders.
+    """Whether a result is complete. Purging a scratch disk deletes files but leaves folders.
 
-    `vital` has patterns for the files that matter, in a result that may have no manifest.
+    If `vital` is given, only the files that match its globs are checked, and the folder does not
+    need a manifest.
     """
     sizes = read_note(folder / MANIFEST)
     if not vital:
@@ -49,7 +50,10 @@ def _is_left(file: Path, size: int = 1) -> bool:
 
 
 def _written_earlier(folder: Path, names: list[str]) -> dict[str, None]:
-    """With no manifest, a file must have a known name, and be no younger than its result."""
+    """Guess which files pairflow wrote, in a folder that has no manifest.
+
+    Such a file has a known name, and is no newer than the result.
+    """
     ends = (
         path.stat().st_mtime for name in (STAMP, "run.json") if (path := folder / name).exists()
     )
