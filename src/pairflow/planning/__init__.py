@@ -1,1 +1,1 @@
-"""Which jobs a study has, and their keys. The Snakefile reads it, so it imports nothing heavy."""
+"""A study's jobs and their keys. The Snakefile imports this, so it must import nothing heavy."""

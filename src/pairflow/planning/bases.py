@@ -1,11 +1,11 @@
-"""Recipes that change another: their namesake in an earlier file, or their `base`."""
+"""Recipes that inherit settings, from their `base` or from an earlier recipe of the same name."""
 
 from typing import Any
 
 from pairflow.base.errors import InputError
 from pairflow.settings.validation import unknown
 
-Written = dict[str, Any]  # a recipe as a file has it
+Written = dict[str, Any]  # a recipe as written in a file, not yet validated
 
 MAX_DEPTH = 100
 
@@ -18,14 +18,17 @@ def overlay(base: Written, changes: Written) -> Written:
 
 
 def with_bases(recipes: dict[str, Written], earlier: dict[str, Written]) -> dict[str, Written]:
-    """Both files' recipes, each written out. One with no `base` changes its `earlier` namesake."""
+    """Merge two files' recipes, and resolve each `base`.
+
+    A recipe with no `base` inherits from the `earlier` recipe of the same name.
+    """
     return earlier | {name: _written_out([name], recipes, earlier) for name in recipes}
 
 
 def _written_out(
     chain: list[str], recipes: dict[str, Written], earlier: dict[str, Written]
 ) -> Written:
-    """The last recipe of `chain`, in which each is the base of the one before."""
+    """Resolve the last recipe of `chain`, in which each recipe is the base of the one before it."""
     name = chain[-1]
     changes = dict(recipes[name])
     heading = f"In the recipe of {name!r}: base:"

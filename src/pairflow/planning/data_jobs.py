@@ -21,18 +21,18 @@ from pairflow.settings.study import Cell, Dataset
 from pairflow.store.job import Given, Job
 
 MAX_RUNS = 100_000
-READING_FIELDS = {"kind", "ngrams", "min_count", "max_tokens"}  # all of a recipe that `check` uses
+READING_FIELDS = {"kind", "ngrams", "min_count", "max_tokens"}  # the fields that `check` uses
 
 
 class SourceFile(NamedTuple):
     role: str  # annotations, annotators, items, recode or population
     origin: str  # user, download or generate
-    path: Given | str  # the user's own, or within that job's output
+    path: Given | str  # the user's file, or a name within the output of `origin`
     checksum: str | None
 
 
 class CellJobs(NamedTuple):
-    annotated: Job  # simulate, or else ingest
+    annotated: Job  # the `simulate` job in a simulation, and otherwise `ingest`
     weigh: Job
     examples: Job
 
@@ -66,7 +66,7 @@ class DataJobs:
         self.weighting = Weighting(**population)
         files, origins = self._files()
         self.ingest = {task: self._ingest(task, files, origins) for task in study.tasks}
-        encoder = cache(self._encoder)  # or a sweep would hash its encoder's files for each recipe
+        encoder = cache(self._encoder)  # so that a sweep hashes its encoder's files only once
         self.encoders = {
             model: encoder(recipe.encoder, recipe.revision)
             for model, recipe in settings.recipes.items()
@@ -91,7 +91,7 @@ class DataJobs:
         /,
         **arguments: Any,
     ) -> Job:
-        """A job of the stage whose module, rule and folder of results bear this name."""
+        """Make a job of `stage`, which is also the name of its module, rule and results folder."""
         parts = tuple(slug(label) for label in labels)
         modules = (f"pairflow.stages.{stage}",)
         return Job(stage, self.settings.results / stage, parts, modules, inputs, arguments)
@@ -141,7 +141,7 @@ class DataJobs:
             modules=(),
             vital=[glob.escape(file.name) for file in files],
             unhashed_arguments={"source": source, "files": files, "mirror": self.settings.mirror},
-            # Where there is a checksum, it makes no difference where the bytes come from.
+            # A file with a checksum is keyed by that, so it does not matter where it came from.
             extra_key_parts=[(file.name, file.sha256 or file.url) for file in files],
         )
 
@@ -152,7 +152,8 @@ class DataJobs:
             "download_encoder",
             self.settings.results / "download" / "encoders",
             (slug(name),),
-            modules=(),  # a second download could bring a later commit, and so retrain
+            # The key covers no code: downloading again might fetch a later commit, and so retrain.
+            modules=(),
             arguments={"name": name, "revision": revision},
             vital=["config.json", "*.safetensors", "*"],
         )
@@ -173,7 +174,7 @@ class DataJobs:
             if split.is_given
             else None,
             asks_to_draw_dev=split.is_given and isinstance(split.dev, float),
-            # The shipped studies divide such sources anew on purpose.
+            # The shipped studies deliberately ignore these sources' own splits.
             warns_of_ignored_split=not source.is_named_download,
         )
         reading = source.model_dump(include=set(Reading.model_fields))
@@ -186,14 +187,15 @@ class DataJobs:
             weighting=self.weighting,
             task=needs,
         )
-        if source.annotator_from:  # the annotators go by the files' names
+        if source.annotator_from:  # the annotators are named after the files
             job.extra_key_parts = source.files
         return job
 
     def _sharers(self, name: str) -> list[str]:
-        """The datasets whose runs serve this one. A new run goes under the first one's name.
+        """The datasets that share their runs with this one. A new run is stored under the first.
 
-        Recalibration acts after training, so it shares the runs of the same dataset without it.
+        Recalibration happens after training, so a recalibrated dataset shares the runs of the same
+        dataset without recalibration.
         """
         datasets = self.settings.all_datasets
         twins = [
@@ -207,9 +209,12 @@ class DataJobs:
         return [twin for twin in twins if twin not in recalibrated] + recalibrated
 
     def _dataset_key(self, cell: Cell, dataset: str) -> str:
-        """The key of a job that would make this dataset alone, so other datasets cannot move it."""
-        # The types' shares reach an unadjusted dataset's references, but not its examples.
-        # Nor do they reach those of `mix`, whose heads are mixed when they are scored.
+        """A key for this dataset that does not change when other datasets are added or removed.
+
+        It is the key of an `examples` job that would make this dataset alone.
+        """
+        # The simulated types' shares do not affect the examples of an unadjusted dataset, only its
+        # references. The same holds for `mix`, whose heads are mixed only when they are scored.
         trained = self.study.datasets[dataset].as_trained
         uses_shares = trained.adjust not in (None, "mix")
         alone = {self.sharers[dataset][0]: trained}
@@ -253,7 +258,7 @@ class DataJobs:
         return CellJobs(annotated, weigh, self.job("examples", cell, [ingest, weigh], **common))
 
     def _check(self) -> Job:
-        # Sorted, so that the order of the study's lists moves no key.
+        # Sorted, so that reordering the study's lists does not change any key.
         cells = sorted(self.cells)
         encoders = dict(sorted({job.key: job for job in self.encoders.values()}.items()))
         downloads = {key: job for key, job in encoders.items() if isinstance(job, Job)}
@@ -269,7 +274,7 @@ class DataJobs:
             encoder_keys=list(downloads),
             users_encoders={key: given for key, given in encoders.items() if key not in downloads},
         )
-        # One model is checked for all that read the texts alike, as most of a sweep do.
+        # Of the models that read texts in the same way, as most of a sweep do, check only one.
         models: dict[str, tuple[str, Any]] = {}
         for name, recipe in self.settings.recipes.items():
             encoder = self.encoders[name].key if name in self.encoders else None

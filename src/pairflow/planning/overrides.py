@@ -16,7 +16,7 @@ from pairflow.planning.yaml_files import read_yaml
 def settings_of(
     study: str, config: Sequence[str] = (), configfile: Sequence[Path] = ()
 ) -> Settings:
-    """The arguments are those of `pairflow run STUDY --config … --configfile …`."""
+    """Load the settings that `pairflow run STUDY --config … --configfile …` would use."""
     given = read_yaml(HOME / "config" / "config.yaml")
     files = map(read_yaml, configfile)
     for changes in [*files, {"study": study}, *map(_setting, config)]:

@@ -1,4 +1,4 @@
-"""The files that a study promises, by their public names within its results."""
+"""The files that a study will publish, by their paths within its results folder."""
 
 from itertools import product
 from pathlib import Path
@@ -17,7 +17,7 @@ TABLES = [
     "comparison",
     "runs",
 ]
-# These three lists leave out what only the data can decide, such as a figure per guessed group.
+# These three lists leave out files that depend on the data, such as figures of guessed groups.
 AUDIT_TABLES = [
     *("groups", "agreement", "trends", "differences", "signs", "rates", "overall"),
     *("characteristics", "variance"),
@@ -39,7 +39,7 @@ def tables(settings: Settings) -> list[str]:
 
 
 def of_the_report(settings: Settings) -> list[str]:
-    """A folder's name ends in a slash."""
+    """The files and folders that the report publishes. A folder's name ends in a slash."""
     paper = ["paper/", "paper/table.tex", "paper/references.bib"]
     return ["report.html", *paper, "figures/", *_figures(settings), *_audits(settings)]
 
@@ -67,7 +67,10 @@ def _audits(settings: Settings) -> list[str]:
 
 
 def kept_model(cell: Cell, model: str, run: RunName) -> Path:
-    """Within `models`. Default parts are left out, so the name stays as the study grows."""
+    """A kept model's path within `models`.
+
+    Parts that have their default value are left out, so the path stays the same as a study grows.
+    """
     (task, subset, beta), (dataset, replicate, seed) = cell, run
     parts = {"subset": subset, "beta": beta, "replicate": replicate, "seed": seed}
     defaults = {"subset": "all", "beta": None, "replicate": 1, "seed": None}

@@ -1,4 +1,4 @@
-"""How much time and memory a training job asks for. Generous: a job that runs out is rerun."""
+"""The time and memory that a training job requests: generous, as running out means a rerun."""
 
 import math
 from typing import Any
@@ -7,7 +7,7 @@ from pairflow.settings.recipes import BiLstmRecipe, LinearRecipe, Recipe, Transf
 from pairflow.settings.site import Config
 from pairflow.store.job import Workload
 
-# Stands in for the facts of the data and the encoder in a dry run, before they are known.
+# Assumed sizes of the data and the encoder, for a dry run, when the real ones are not yet known.
 TYPICAL = {
     "train_rows": 24_000,
     "train_items": 2_000,
@@ -16,7 +16,7 @@ TYPICAL = {
     "encoder_bytes": 500e6,
 }
 START_UP_MINUTES = 10
-MARGIN = 2  # over a measured time: nodes are shared, and checkpoints take time too
+MARGIN = 2  # a factor on measured times, since nodes are shared and checkpoints take time
 CHARACTERS_PER_TOKEN = 3
 FLOPS = {"cpu": 60e9, "gpu": 2e12}  # two slow cores; an old card
 LEAST_SECONDS_PER_STEP = 0.1
@@ -25,12 +25,12 @@ BILSTM_BYTES = 20e6
 
 
 def sized_for(device: str) -> str:
-    """What requests must allow for under this setting of `device`: `gpu` or `cpu`."""
+    """The hardware, `gpu` or `cpu`, that requests must be sized for under this `device` setting."""
     return "gpu" if device == "auto" else "cpu"
 
 
 def seconds(workload: Workload, device: str) -> float:
-    """The time of the work alone: as `doctor` measured it, or else on slow hardware."""
+    """The time without start-up, as measured by `doctor` or else estimated for slow hardware."""
     return sum(_seconds(recipe, TYPICAL | facts, device) for recipe, facts in workload)
 
 
@@ -79,7 +79,7 @@ def _step_seconds(
 ) -> float:
     tokens = _tokens(recipe, facts)
     if measured := _step_time(facts, device):
-        # Longer texts take longer. Shorter ones need not be faster, least of all on a GPU.
+        # Scale up for longer texts, but never down: shorter ones may be no faster on a GPU.
         return float(measured["seconds"] * max(tokens / _tokens(recipe, measured), 1))
     flops = 6 * _weight_bytes(recipe, facts) / 4 * tokens * recipe.batch_size
     return max(flops / FLOPS["gpu" if device == "gpu" else "cpu"], LEAST_SECONDS_PER_STEP)
@@ -89,7 +89,7 @@ def _bytes(recipe: Recipe, facts: dict[str, Any], device: str) -> float:
     table = facts["train_rows"] * (200 + 4 * facts["mean_characters"])
     if isinstance(recipe, LinearRecipe):
         return float(1e9 + table + 300 * facts["items"] * facts["mean_characters"])
-    # Weights, gradients, two moments, the best epoch, and a checkpoint of them as it is written.
+    # Five copies: weights, gradients, two moments and the best epoch. Four more for a checkpoint.
     model = 9 * _weight_bytes(recipe, facts)
     activations = _weight_bytes(recipe, facts) / 200 * _tokens(recipe, facts) * recipe.batch_size
     return float(3e9 + table + model + (0 if device == "gpu" else activations))

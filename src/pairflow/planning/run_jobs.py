@@ -29,19 +29,20 @@ FILES_OF_A_MODEL = ("model/*.safetensors", "model/*")
 
 
 def _distinct(runs: Iterable[Job]) -> list[Job]:
-    """Datasets can share a run."""
+    """Drop duplicates, which arise because datasets can share a run."""
     return list({run.output: run for run in runs}.values())
 
 
 class Plan:
-    """A run is keyed by the content of its examples, which `check` records once they are made.
+    """All the jobs of a study. Planning reads the results, and writes nothing.
 
-    Until then the run is pending, so plan again when `check` is done. Planning only reads.
+    A run's key depends on the content of its examples, which `check` records once they are made.
+    Until then the run is pending, so the study must be planned again after `check`.
     """
 
     def __init__(self, data: DataJobs) -> None:
         self.data, self.settings, self.study = data, data.settings, data.study
-        # What any check has recorded still holds, since it is filed under keys.
+        # The facts of earlier checks are still valid, since they are stored by key.
         self.facts: dict[str, Any] = {}
         checks = data.check.folder.glob("[!.]*/facts.json")
         for path in sorted(checks, key=lambda path: path.parent == data.check.output):
@@ -64,7 +65,7 @@ class Plan:
 
     @cached_property
     def jobs(self) -> dict[tuple[str, ...], Job]:
-        """By labels and key, which are the wildcards of a job's rule."""
+        """Every job, by its labels and key, which are also the wildcards of its rule."""
         jobs: dict[tuple[str, ...], Job] = {}
         waiting = [self.report, self.keep, *self.batches]
         while waiting:
@@ -96,10 +97,10 @@ class Plan:
         return runs
 
     def select_runs(self, **labels: Any) -> list[Job]:
-        """As `labelled`, for those who read the runs' folders.
+        """Like `labelled`, for callers that read the runs' folders.
 
-        A run's folder holds predictions from before any shift, so a dataset that is recalibrated
-        cannot be asked for by name.
+        A run's folder holds its predictions from before recalibration, so asking for a recalibrated
+        dataset by name is an error.
         """
         runs = self.labelled(**labels)
         shifted = [name for name, dataset in self.study.datasets.items() if dataset.recalibrate]
@@ -113,7 +114,7 @@ class Plan:
         return _distinct(runs.values())
 
     def finished_as(self, labels: tuple[Any, ...]) -> list[Job]:
-        """Every finished run that would serve as the run with these labels."""
+        """Every finished run that could be used for the run with these labels."""
         task, subset, beta, model, *name = labels
         return list(stand_ins(*self._places[(task, subset, beta, self._owners[model], *name)]))
 
@@ -122,7 +123,10 @@ class Plan:
         return self._batch_of.get(run.output, run)
 
     def publishers(self) -> dict[str, Job]:
-        """By each public name that a user's rule may ask for. A folder's name ends in a slash."""
+        """The job that publishes each path that a user's rule may ask for.
+
+        Folders end in a slash.
+        """
         kept = [f"models/{place}/" for runs in self._kept_models.values() for place in runs]
         return {
             **dict.fromkeys(published.tables(self.settings), self.summarise),
@@ -133,9 +137,9 @@ class Plan:
 
     @cached_property
     def partial(self) -> Job:
-        """Tables and figures from the runs that are finished now.
+        """The job that makes tables and figures from the runs that have finished so far.
 
-        It has no inputs, since Snakemake would lock those against the study that is under way.
+        It declares no inputs, since Snakemake's locks on them would clash with the running study.
         """
         cells = {cell: jobs for cell, jobs in self.data.cells.items() if jobs.are_done()}
         evaluations = []
@@ -166,7 +170,7 @@ class Plan:
 
     def _runs(self, cell: Cell, model: str) -> dict[RunName, Job]:
         seeds = sorted(self.study.seeds) if self._is_neural(model) else [None]
-        # A replicate's datasets follow one another, since they share their texts' features.
+        # Keep a replicate's datasets together, so that they can reuse their texts' features.
         order = product(self.data.replicates, sorted(self.study.datasets), seeds)
         names = [(dataset, replicate, seed) for replicate, dataset, seed in order]
         of_cell = self.settings.results.joinpath("train", *map(slug, cell))
@@ -196,7 +200,8 @@ class Plan:
                 "revision": facts.get("revision"),
                 "keep": model in self.study.keep_models,
             },
-            # `content` and `revision` stand for these, whatever made them and wherever they lie.
+            # The key covers these inputs through `content` and `revision`, so it does not depend on
+            # how they were made or where they are.
             unhashed_inputs=[self.data.cells[cell].examples, *downloads],
             unhashed_arguments={
                 "table": table_name(dataset, replicate),
@@ -214,9 +219,9 @@ class Plan:
         return run if run.pending or run.is_done() else next(stand_ins(run, places), run)
 
     def _batches(self, cell: Cell, model: str) -> list[Job]:
-        """The jobs that train several runs each, so that those share one start-up.
+        """Group the runs into jobs that train several each, so that they share one start-up.
 
-        Finished runs keep their places in them, so that no batch changes while others finish.
+        Finished runs stay in their batches, so that the batches do not change as runs finish.
         """
         runs, size = _distinct(self.runs[cell, model].values()), self.settings.config.runs_per_job
         if not self._is_neural(model):
@@ -248,7 +253,7 @@ class Plan:
         )
 
     def _annotators(self, cell: Cell) -> Job | None:
-        """The job that knows the annotators' groups, where their own labels were trained on."""
+        """The job that has the annotators' groups, or None in a simulation."""
         return None if self.study.simulation else self.data.cells[cell].annotated
 
     def _evaluate(self, cell: Cell, model: str) -> Job:
@@ -266,7 +271,7 @@ class Plan:
             **self._datasets(),
         )
         job.unhashed_arguments = {"runs": [(*name, run) for name, run in runs.items()]}
-        # Keyed by what the runs come from, not by their keys, so that it is never pending.
+        # The key uses the runs' inputs and not the runs' keys, so this job is never pending.
         run = next(iter(runs.values()))
         job.extra_key_parts = [
             jobs.examples,
@@ -293,14 +298,14 @@ class Plan:
         )
 
     def _datasets(self) -> dict[str, list[str]]:
-        """In the study file's order, and those of them that no replicate draws anew."""
+        """The datasets in the study file's order, and those that all replicates share."""
         study = self.study
         names = [name for name in self.settings.all_datasets if name in study.datasets]
         return {"datasets": names, "copied": [name for name in names if not study.redraws(name)]}
 
     def _prepared(self, cells: list[Cell]) -> dict[str, list[Job]]:
         """The data jobs that `summarise` reads, by the names of its arguments."""
-        # p is the same at every β, so one job per task has it.
+        # The original shares p do not depend on β, so one job per task is enough.
         annotated = {cell[0]: self.data.cells[cell].annotated for cell in cells}
         return {
             "ingested": [self.data.ingest[task] for task in annotated],
@@ -351,7 +356,7 @@ class Plan:
 
     def _about(self) -> dict[str, Any]:
         recipes = dict(self.settings.recipes)
-        for name, recipe in recipes.items():  # a page that is sent on shows no local path
+        for name, recipe in recipes.items():  # pages get shared, so hide local paths
             if isinstance(recipe, TransformerRecipe) and Path(recipe.encoder).is_absolute():
                 recipes[name] = recipe.model_copy(update={"encoder": Path(recipe.encoder).name})
         return {

@@ -1,4 +1,4 @@
-"""Read the site's settings and the study that they choose, with the command line's changes."""
+"""Read the site's settings and the chosen study, and apply the command line's overrides."""
 
 import os
 from collections.abc import Mapping
@@ -22,15 +22,15 @@ from pairflow.sources import SOURCES
 class Settings:
     config: Config
     name: str
-    folder: Path  # of the study file, which its paths are relative to
-    study: Study  # with a sweep's members in place of its name
+    folder: Path  # the study file's folder, to which its paths are relative
+    study: Study  # with each sweep's name replaced by its members
     recipes: dict[str, Recipe]
-    all_datasets: dict[str, Dataset]  # the file's own, before --config chose among them
-    sweeps: dict[str, Sweep]  # with the members that are in use
+    all_datasets: dict[str, Dataset]  # all in the file, even those that --config left out
+    sweeps: dict[str, Sweep]  # each with only the members that are in use
 
     @property
     def compared(self) -> dict[str, Sweep]:
-        """The sweeps that leave a choice. A member that is alone counts as any other model."""
+        """The sweeps with two members or more. A lone member is treated as an ordinary model."""
         return {name: sweep for name, sweep in self.sweeps.items() if len(sweep) > 1}
 
     @property
@@ -75,7 +75,7 @@ def load_settings(given: Mapping[str, Any], config_folder: Path) -> Settings:
     study = parse(Study, changed, "--config")
 
     named = with_bases(read_yaml(config_folder / "models.yaml"), {})
-    if study.precision:  # it outranks that of models.yaml, but not that of the study's recipes
+    if study.precision:  # this overrides models.yaml, but not the study's own recipes
         for entry in named.values():
             entry.pop("precision", None)
     written, sweeps = with_members(with_bases(study.recipes, named))
@@ -86,7 +86,7 @@ def load_settings(given: Mapping[str, Any], config_folder: Path) -> Settings:
             raise InputError("keep_models: " + unknown("model", name, models))
     study = study.model_copy(update={"models": models, "keep_models": kept})
 
-    for name in expanded(study.recipes, sweeps):  # a slip is reported even in an unused recipe
+    for name in expanded(study.recipes, sweeps):  # report mistakes even in unused recipes
         _recipe(name, written, path.parent)
     recipes = {name: _recipe(name, written, path.parent) for name in models}
     for name, recipe in recipes.items():

@@ -1,4 +1,7 @@
-"""Finished runs that lie under another name. A key holds no name, so it tells which serve."""
+"""Find finished runs that are stored under another model's or dataset's name, to reuse them.
+
+A run's key contains no names, so it identifies an equivalent run in any folder.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -13,7 +16,11 @@ from pairflow.store.job import Job
 
 
 def owners(settings: Settings) -> dict[str, str]:
-    """By model, whose runs it uses. A sweep often holds the very recipe that it started from."""
+    """For each model, the model whose runs it uses. That is usually the model itself.
+
+    A sweep's member often equals another recipe, such as the sweep's base, and then shares its
+    runs.
+    """
     recipes, kept = settings.recipes, settings.study.keep_models
     members = _members(settings)
     order = sorted(recipes, key=lambda name: (name in members, name))
@@ -28,14 +35,16 @@ def owners(settings: Settings) -> dict[str, str]:
 def folders_to_search(
     of_cell: Path, model: str, in_training: Iterable[str], settings: Settings
 ) -> dict[str, list[str]]:
-    """The model's folder and others that may hold its runs, each with its former datasets' folders.
+    """The model folders that may hold this model's runs, each with its former datasets' folders.
 
-    Former models and datasets are those since renamed or removed, as when a number became a list.
-    A plan must not change while the study is under way, so no folder counts that may gain the run.
+    Former models and datasets are those that were renamed or removed, as when a recipe became a
+    sweep. The plan must not change while the study runs, so this leaves out other folders in which
+    the same run could still appear.
     """
     in_training = set(in_training)
     former = {path.name for path in of_cell.glob("*")} - set(map(slug, in_training))
-    # A member's name holds its values, but any other model may have had this one's recipe.
+    # Another model may once have had this model's recipe. A sweep's member cannot have, since its
+    # name includes its values.
     mine, members = settings.recipes[model], _members(settings)
     changed = {
         slug(name)
@@ -51,8 +60,8 @@ def folders_to_search(
 
 
 def stand_ins(run: Job, places: Iterable[tuple[str, ...]]) -> Iterator[Job]:
-    """The finished runs in `places` that serve as `run`."""
-    # A run that kept its model serves as well as one that did not.
+    """The finished runs in `places` that can be used in place of `run`."""
+    # A run that kept its model can also stand in for one that need not keep it.
     alike = (
         replace(
             run, labels=labels, arguments=run.arguments | {"keep": keep}, extra_key_parts=fields
@@ -70,7 +79,10 @@ def _members(settings: Settings) -> set[str]:
 
 
 def spellings(recipe: Recipe) -> Iterator[dict[str, Any]]:
-    """A key has 10 for a `c` left at its default, and 10.0 for a `c: 10` that is written out."""
+    """Each way in which this recipe's fields may appear in a key.
+
+    For example, a key has 10 if `c` was left at its default, but 10.0 if `c: 10` was written out.
+    """
     fields = fields_in_key(recipe)
     either = {
         name: (field.default, float(field.default))

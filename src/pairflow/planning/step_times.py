@@ -1,4 +1,4 @@
-"""The times of a training step that `doctor` measured on the cluster. They are in no key."""
+"""The seconds per training step that `doctor` measured on the cluster. They affect no key."""
 
 import json
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from pairflow.base.files import hash_text, write_json
 from pairflow.planning.settings import Settings
 from pairflow.settings.recipes import Recipe
 
-# These leave the work of one step as it is, so one measurement serves a sweep over them.
+# These fields do not change the work in one step, so a sweep over them needs only one measurement.
 SAME_STEP = {
     *("merge_items", "epochs", "learning_rate", "warmup_share", "warmup_steps"),
     *("weight_decay", "max_grad_norm", "select_by", "l2"),
@@ -21,23 +21,23 @@ SAME_STEP = {
 class StepTime(BaseModel):
     seconds: float = Field(gt=0, allow_inf_nan=False)
     device: str  # gpu or cpu
-    mean_characters: float = Field(ge=0, allow_inf_nan=False)  # of the texts that were timed
+    mean_characters: float = Field(ge=0, allow_inf_nan=False)  # the length of the timed texts
 
 
 def step_of(recipe: Recipe) -> str:
-    """Equal for recipes whose steps take the same time."""
+    """A text that is equal for recipes whose training steps take the same time."""
     return json.dumps(recipe.model_dump(mode="json", exclude=SAME_STEP), sort_keys=True)
 
 
 def step_times(settings: Settings) -> dict[str, dict[str, Any]]:
-    """By model: those that were measured where these settings send a run."""
+    """Each model's step time, if it was measured on the nodes that these settings ask for."""
     stored = _stored(settings)
     keys = {model: _key(settings, model) for model in settings.recipes}
     return {model: stored[key].model_dump() for model, key in keys.items() if key in stored}
 
 
 def store(settings: Settings, measured: Mapping[str, Mapping[str, Any]]) -> None:
-    """`measured` is by model. The times of other recipes and other nodes are kept."""
+    """Save the times `measured` for each model, and keep those of other recipes and nodes."""
     new = {_key(settings, model): StepTime(**time) for model, time in measured.items()}
     times = _stored(settings) | new
     write_json(_file(settings), {key: time.model_dump() for key, time in times.items()})

@@ -1,4 +1,4 @@
-"""A list in place of a number makes a recipe a sweep, with a member for each combination."""
+"""Sweeps: a recipe that has lists in place of numbers gets one member per combination."""
 
 from collections.abc import Iterable
 from itertools import product
@@ -19,7 +19,7 @@ def parse_recipe(name: str, written: Written) -> Recipe:
 
 
 def with_members(recipes: dict[str, Written]) -> tuple[dict[str, Written], dict[str, Sweep]]:
-    """The recipes and one more for each member, and the sweeps among them."""
+    """Returns the recipes, with one added for each member of a sweep, and the sweeps."""
     sweeps = {name: sweep for name in recipes if (sweep := _members(name, recipes[name]))}
     recipes = dict(recipes)
     for name, sweep in sweeps.items():
@@ -31,12 +31,12 @@ def with_members(recipes: dict[str, Written]) -> tuple[dict[str, Written], dict[
 
 
 def expanded(models: Iterable[str], sweeps: dict[str, Sweep]) -> list[str]:
-    """A sweep's name stands for its members."""
+    """Replace each sweep's name with the names of its members."""
     return list(dict.fromkeys(one for model in models for one in sweeps.get(model, [model])))
 
 
 def _members(name: str, written: Written) -> Sweep:
-    """Empty for a recipe with no list. A member's name depends on its own values alone."""
+    """A recipe's members, if it has lists. A member's name depends only on its own values."""
     kind, heading = _kind(name, written), f"In the recipe of {name!r}"
     lists = {
         key: written[key] for key in sorted(kind.model_fields) if _is_swept(kind, key, written)
@@ -63,7 +63,7 @@ def _members(name: str, written: Written) -> Sweep:
         )
     members: Sweep = {}
     for values in product(*lists.values()):
-        # Validated first, since --config gives texts, as YAML does for 3e-5.
+        # Validate first, to get numbers: --config gives strings, and so does YAML for 3e-5.
         recipe = parse_recipe(name, written | dict(zip(lists, values, strict=True)))
         swept = {key: getattr(recipe, key) for key in lists}
         member = name + "".join(f".{key}-{spelt(value)}" for key, value in swept.items())

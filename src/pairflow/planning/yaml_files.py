@@ -1,4 +1,4 @@
-"""Read a YAML file of settings, within limits that no study comes near."""
+"""Read a YAML file of settings, with limits on size and depth that no real study comes near."""
 
 import io
 from contextlib import suppress
@@ -11,7 +11,7 @@ import yaml
 from pairflow.base.errors import InputError
 from pairflow.base.places import errors_headed
 
-MAX_BYTES = 1_000_000  # of the file, and of what its aliases repeat
+MAX_BYTES = 1_000_000  # limits both the file's size and the text that its aliases repeat
 MAX_NESTING = 100
 
 
@@ -31,7 +31,7 @@ def within_limits(path: Path) -> io.BytesIO:
     with path.open("rb") as file:
         text = io.BytesIO(file.read(MAX_BYTES + 1))
     text.name = str(path)  # for PyYAML's messages
-    with errors_headed(f"Cannot read {path}"), suppress(yaml.YAMLError):  # the loader reports those
+    with errors_headed(f"Cannot read {path}"), suppress(yaml.YAMLError):  # the loader reports these
         _require_within_limits(text)
     text.seek(0)
     return text
@@ -39,14 +39,14 @@ def within_limits(path: Path) -> io.BytesIO:
 
 @dataclass
 class _Extent:
-    """That of a value, were its aliases written out."""
+    """The size and depth that a value would have if its aliases were expanded."""
 
     characters: int = 1
     depth: int = 0
 
 
 def _require_within_limits(text: io.BytesIO) -> None:
-    """Follows the parser's events, which takes no recursion and expands no alias."""
+    """Check the limits on the parser's events, which needs no recursion and expands no alias."""
     if len(text.getvalue()) > MAX_BYTES:
         raise InputError(
             f"it is past the limit of {MAX_BYTES:,} bytes. Check that it is a study, and not data."
@@ -82,9 +82,9 @@ def _require_within_limits(text: io.BytesIO) -> None:
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, where PyYAML would let the last one win in silence."""
+    """A loader that refuses a repeated key, where PyYAML would silently keep the last one."""
 
-    # As in YAML 1.2, `on`, `yes` and `no` are words.
+    # As in YAML 1.2, `on`, `yes` and `no` are strings and not booleans.
     yaml_implicit_resolvers = {
         first: [(tag, form) for tag, form in resolvers if "bool" not in tag or first in "tTfF"]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
