@@ -1,1 +1,1 @@
-"""Files in, files out: a module per rule, with a function of the same name."""
+"""The workflow's stages. Each rule has a module here, with a function of the same name."""

@@ -1,4 +1,4 @@
-"""The last step before training: refuse what cannot be trained, and gather what runs' keys need."""
+"""The last step before training: refuse what cannot be trained, and record facts for runs' keys."""
 
 from collections.abc import Iterator
 from importlib import import_module
@@ -31,13 +31,14 @@ def check(
     replicates: list[int],
     models: dict[str, tuple[Recipe, str | None]],
 ) -> None:
-    """For each folder of `examples`, `tables` names its files by their datasets' keys.
+    """Check each dataset against each model, and write facts.json.
 
-    `models` has each model's recipe, and the key of its encoder.
+    For each folder of `examples`, `tables` maps the datasets' keys to their files. `models` has
+    each model's recipe and the key of its encoder.
     """
     folders = dict(zip(encoder_keys, encoders, strict=True)) | users_encoders
     texts: set[str] = set()
-    places: dict[str, dict[str, None]] = {}  # by fault
+    places: dict[str, dict[str, None]] = {}  # for each fault, the datasets that have it
     for (cell, folder), name in product(zip(cells, examples, strict=True), datasets):
         place = ", ".join(str(part) for part in cell if part is not None)
         for replicate in replicates:
@@ -90,5 +91,5 @@ def _faults_in(rows: pd.DataFrame, models: dict[str, tuple[Recipe, str | None]])
 
 
 def _vetting(recipe: Recipe) -> Any:
-    """Imported late, so that a study waits only for the libraries of its own models."""
+    """Import a model's checks on demand, so that a study loads only the libraries it needs."""
     return import_module(f"pairflow.models.vetting.{recipe.kind}")

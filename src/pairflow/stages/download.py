@@ -74,7 +74,7 @@ def _on_the_hub(address: str) -> tuple[str, dict[str, str]]:
 
 
 class DeniedError(Exception):
-    """The server wants a login or accepted terms. pooch retries only errors of other kinds."""
+    """The server requires a login or accepted terms. pooch does not retry this type of error."""
 
 
 def _get(url: str, output: str, fetcher: pooch.Pooch, headers: dict[str, str]) -> None:
@@ -87,7 +87,7 @@ def _get(url: str, output: str, fetcher: pooch.Pooch, headers: dict[str, str]) -
 
 
 def _fetch(file: Download, place: str | Path, folder: Path) -> str | None:
-    """Bring `file` into `folder`, or say why not."""
+    """Copy or download `file` into `folder`. Returns None on success, or else the reason."""
     wrong_bytes = f"its SHA-256 is not {file.sha256}"
     if isinstance(place, Path):
         if not place.is_file():

@@ -19,7 +19,7 @@ def download_encoder(output: Path, name: str, revision: str | None) -> None:
         snapshot = Path(
             snapshot_download(name, revision=revision, allow_patterns=WANTED, ignore_patterns="*/*")
         )
-    except Exception as error:  # the hub's errors and its HTTP client's share no other base
+    except Exception as error:  # the hub's errors and its HTTP client's have no narrower base
         if status := denial(error):
             raise InputError(
                 f"models: access to the encoder {name} was denied ({status}). "

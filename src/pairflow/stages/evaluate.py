@@ -29,7 +29,7 @@ from pairflow.settings.study import Cell
 Run = tuple[str, int, int | None, Path]  # dataset, replicate, seed, folder
 BySeed = dict[int | None, Predicted]
 
-PARTS_OF_A_RUN = 9  # of its path within the study's results: train, seven labels and the key
+PARTS_OF_A_RUN = 9  # the length of a run's path in the results: "train", seven labels and the key
 
 
 def evaluate(
@@ -45,10 +45,11 @@ def evaluate(
     copied: list[str],
     is_swept: bool,
 ) -> None:
-    """`ingested` and `grouping` are given where real annotators' labels were trained on.
+    """Score the runs, and write the tables that `summarise` gathers.
 
-    Each list of `rivals` has the datasets that treat one pool in different ways. Those in
-    `copied` have the same annotations in every replicate.
+    `ingested` and `grouping` are None in a simulation. Each list in `rivals` names datasets that
+    adjust the same pool in different ways. The datasets in `copied` have the same annotations in
+    every replicate.
     """
     record = read_json(weighed / "record.json")
     classes, crowd = Classes(**record["classes"]), load_crowd(ingested) if ingested else None
@@ -93,7 +94,8 @@ def evaluate(
             by_group.append(pd.DataFrame(keys, table.index).join(table))
     tests = {name: of_dataset for name, of_dataset in tests.items() if of_dataset}
     truths, items = references_of(weighed, tests, crowd)
-    is_reused = bool(tested & tuned_on)  # then each replicate must choose for itself
+    # Some dev items are also test items, so each replicate must choose on its own dev items.
+    is_reused = bool(tested & tuned_on)
     copies = set(copied) >= set(datasets)
     constants = _constants(tests, record["constants"])
     tables = {
@@ -122,7 +124,7 @@ def evaluate(
 
 
 def _constants(tests: Tests, rates: dict[str, list[float]]) -> Tests:
-    """What a model that reads no text would learn from each dataset."""
+    """The predictions of a baseline that ignores the text, and learns only each dataset's rate."""
     constants: Tests = {name: {} for name in tests}
     for name, runs in tests.items():
         for (replicate, _), like in runs.items():

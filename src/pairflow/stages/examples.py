@@ -24,7 +24,10 @@ def examples(
     datasets: dict[str, Dataset],
     replicates: list[int],
 ) -> None:
-    """The items to predict carry no labels, so those cannot leak or change a run's key."""
+    """Write the examples of each dataset and replicate.
+
+    The items to predict carry no labels, so test labels cannot leak or change a run's key.
+    """
     all_texts = pd.read_parquet(ingested / "items.parquet").set_index("item")["text"]
     classes = Classes(**read_json(weighed / "record.json")["classes"])
     for dataset in datasets.values():
@@ -65,9 +68,10 @@ def _parts(rows: pd.DataFrame) -> int:
 
 
 def _with_texts(labelled: pd.DataFrame, asked: pd.DataFrame, texts: pd.Series) -> pd.DataFrame:
-    """Items, texts and splits stay categories, so that a copied row copies no text.
+    """Stack the labelled rows and the items to predict, and add their texts.
 
-    Both tables' items have the index of `texts` as their categories.
+    Items, texts and splits stay categorical, so copying a row does not copy its text. In both
+    tables, the categories of `item` must be the index of `texts`.
     """
     items = np.concatenate([part["item"].array.codes for part in (labelled, asked)])
     splits = pd.api.types.union_categoricals([labelled["split"], asked["split"]])

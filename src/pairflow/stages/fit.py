@@ -23,7 +23,7 @@ def fit(
 ) -> None:
     """Train each of `runs` whose folder is missing.
 
-    A run that fails stops no other. The job then ends with an error that names it.
+    If a run fails, the others still go on. The job then ends with an error that names that run.
     """
     failed: dict[str, list[RunName]] = {}  # by cause
     has_crashed = False
@@ -45,7 +45,7 @@ def fit(
             failed.setdefault(f"{type(error).__name__}: {first_line}", []).append(name)
             has_crashed = True
         _free_memory()
-    if failed:  # a crash may pass on another try, so it must not be taken for a mistake
+    if failed:  # a crash may not recur on a retry, so do not report it as a user's mistake
         raise (RuntimeError if has_crashed else InputError)(
             " ".join(
                 f"{_subject(names, len(runs))} failed: {cause.rstrip('.')}."
@@ -55,7 +55,7 @@ def fit(
 
 
 def _subject(names: list[RunName], of_all: int) -> str:
-    """A fault of all runs names none, so that the closing message gives it once for all jobs."""
+    """Name the failed runs, unless all failed: the final report can then merge the jobs' errors."""
     if len(names) == of_all > 1:
         return "Every run of the job"
     return f"The run{'s' * (len(names) > 1)} on {listed(map(_in_words, names))}"
@@ -68,7 +68,7 @@ def _in_words(name: RunName) -> str:
 
 
 def _free_memory() -> None:
-    """A network lies in cycles of references, and would stay on the GPU beside the next one."""
+    """Collect the last network, whose reference cycles would keep it on the GPU beside the next."""
     if torch := sys.modules.get("torch"):
         gc.collect()
         torch.cuda.empty_cache()

@@ -26,9 +26,10 @@ def ingest(
     weighting: Weighting,
     task: Task,
 ) -> None:
-    """Each of `files` holds `annotations`, `annotators`, `items`, a `recode` or the `population`.
+    """Read one task's files, and store its items and annotations.
 
-    With no population file, the pool is its own population, on the variables in `weighting.on`.
+    The role of each file is `annotations`, `annotators`, `items`, `recode` or `population`. With no
+    population file, the pool is its own population, on the variables in `weighting.on`.
     """
     folders = {"download": downloaded, "generate": generated}
     found = [

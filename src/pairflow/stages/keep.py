@@ -23,7 +23,7 @@ def keep(
     runs: list[list[tuple[Path, Path]]],
     about: About,
 ) -> None:
-    """For each of `evaluated`, `runs` has each run's place within `models`, and its folder."""
+    """Publish the kept models. For each of `evaluated`, `runs` lists (path in `models`, folder)."""
     with whole_folder(output) as written:
         for scores, weights, places in zip(evaluated, weighed, runs, strict=True):
             weighing = read_json(weights / "record.json")
@@ -37,7 +37,7 @@ def keep(
 def _describe(
     folder: Path, run: dict[str, Any], weighing: dict[str, Any], metrics: pd.DataFrame, about: About
 ) -> None:
-    """Write a model's description and its card. A transformer's weights also get any shift."""
+    """Write a model's description and card. Any recalibration goes into a transformer's weights."""
     study, recipe, shift = about.study, about.recipes[run["model"]], list(run["shift"].values())
     dataset, replicate = run["dataset"], run["replicate"]
     is_transformer = isinstance(recipe, TransformerRecipe)

@@ -1,4 +1,4 @@
-"""Write each replicate's split of the items. It precedes adjusting, so that copies cannot leak."""
+"""Write each replicate's split of the items. This comes before adjusting, so copies cannot leak."""
 
 import shutil
 from pathlib import Path

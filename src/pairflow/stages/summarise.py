@@ -40,9 +40,10 @@ def summarise(
     copied: list[str],
     sweeps: dict[str, Sweep],
 ) -> None:
-    """Write the `tables`, or with None all, as CSV for people; and all that the report needs.
+    """Write the `tables` as CSV (all of them if None), and everything that the report needs.
 
-    `ingested` and `simulated` have a folder per task; `weighed` and `examples`, one per cell.
+    `ingested` and `simulated` have a folder per task. `weighed` and `examples` have a folder per
+    combination of task, subset and β.
     """
     by_folder = {folder: read_json(folder / "runs.json") for folder in evaluated}
     runs = list(chain(*by_folder.values()))
@@ -80,7 +81,7 @@ def summarise(
     sweep_of = {member: name for name, sweep in sweeps.items() for member in sweep}
     if swept:
         published["sweep"] = pd.concat(swept["sweep"], ignore_index=True)
-    # Members are compared, so they must be as alike as one model's runs.
+    # A sweep's members are compared with each other, so check their runs as if of one model.
     by_sweep = [run | {"model": sweep_of.get(run["model"], run["model"])} for run in runs]
     original = pd.concat(
         original_shares(folder, replicate).to_frame().assign(task=task)
@@ -95,7 +96,7 @@ def summarise(
     with whole_folder(output) as folder:
         for name, table in published.items():
             table.to_parquet(folder / f"{name}.parquet")
-        # The plan promises fairness.csv before groups are guessed. With none, write it empty.
+        # The plan lists fairness.csv before the groups are known. With no groups, write it empty.
         promised = {"fairness": pd.DataFrame(columns=FAIRNESS_COLUMNS)} | published
         (for_people := folder / PUBLIC / "tables").mkdir(parents=True)
         for name in tables or published:
@@ -110,7 +111,7 @@ def summarise(
 
 
 def _intervals(of_models: pd.DataFrame, of_constants: pd.DataFrame) -> pd.DataFrame:
-    """Each model's job has scored the constant, and one of those is enough."""
+    """Join the models' intervals with the constant baseline's. Every job scored it: keep one."""
     name = constant_name(set(of_models["model"]))
     table = pd.concat([of_models, of_constants.assign(model=name).drop_duplicates(INTERVAL_KEYS)])
     return table[[*INTERVAL_KEYS, "value", "low", "high"]].reset_index(drop=True)

@@ -1,7 +1,8 @@
-"""The part of `summarise` that compares each sweep's members, and scores the ones it chooses.
+"""The part of `summarise` that compares each sweep's members, and scores the chosen ones.
 
-Where one replicate's dev items are another's test items, no member may be chosen on them all. Each
-replicate then chooses its own, and those runs together are scored under the sweep's name.
+If one replicate's dev items are another's test items, choosing a member on all the dev items would
+leak. Each replicate then chooses its own member, and the chosen runs are scored together under the
+sweep's name.
 """
 
 from collections import defaultdict
@@ -38,7 +39,7 @@ class Inputs:
 def swept_tables(
     evaluated: Evaluated, sweeps: dict[str, Sweep], inputs: Inputs
 ) -> dict[str, list[pd.DataFrame]]:
-    """The parts of `sweep`, and further parts of the tables that `evaluate` writes."""
+    """The parts of the table `sweep`, and extra rows for the tables that `evaluate` writes."""
     groups: dict[tuple[str, str, str], dict[Path, list[dict[str, Any]]]] = defaultdict(dict)
     for folder, runs in evaluated.items():
         for name, sweep in sweeps.items():
@@ -53,7 +54,7 @@ def swept_tables(
 
 
 def _compared(members: Evaluated, name: str, sweep: Sweep, inputs: Inputs) -> Tables:
-    """One comparison, over all βs. The swept values end each row."""
+    """Compare one sweep's members over all values of β. The swept values are the last columns."""
     by_member, by_beta = defaultdict(list), defaultdict[Any, dict[str, Path]](dict)
     for folder, (run, *_) in members.items():
         by_member[run["model"]].append(pd.read_parquet(folder / "dev_items.parquet"))
@@ -75,7 +76,7 @@ def _compared(members: Evaluated, name: str, sweep: Sweep, inputs: Inputs) -> Ta
 def _of_the_chosen(
     folders: dict[str, Path], chosen: dict[int, str], best: str, inputs: Inputs
 ) -> Tables:
-    """What `evaluate` would write of one β, for a model made of each replicate's chosen runs."""
+    """The tables that `evaluate` would write for one β, from each replicate's chosen runs."""
 
     def gathered(name: str) -> pd.DataFrame:
         paths = (folder / f"{name}.parquet" for folder in folders.values())
@@ -102,4 +103,4 @@ def _of_the_chosen(
         if len(table := gathered(name)):
             yield name, table
     if best in folders and (path := folders[best] / "choice.parquet").exists():
-        yield "choice", pd.read_parquet(path)  # it holds no test score
+        yield "choice", pd.read_parquet(path)  # safe to reuse, as it has no test scores

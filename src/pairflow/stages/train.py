@@ -41,9 +41,13 @@ def train(
     checkpoint_minutes: float,
     keep: bool,
 ) -> None:
-    """`table` is a file of `examples`. The run's key was made from `content` and `revision`."""
-    began, where = time.monotonic(), provenance()  # now, since a clone's commit may move
-    if encoder is None and isinstance(recipe, TransformerRecipe):  # a user's own folder
+    """Train on the file `table` in `examples`, and write the run's folder.
+
+    The run's key was made from `content` and `revision`, so the inputs must still match them.
+    """
+    began, where = time.monotonic(), provenance()  # record now: a clone's commit may change
+    # the encoder is the user's folder
+    if encoder is None and isinstance(recipe, TransformerRecipe):
         encoder = Path(recipe.encoder)
     rows = load_table(examples / table)
     for path, intact in [
@@ -95,7 +99,7 @@ def train(
 
 
 def _remove_checkpoints(folder: Path) -> None:
-    """Also those left by other settings. The folder stays if it holds anything else."""
+    """Remove all checkpoints, even those of other settings, and the folder if it is then empty."""
     with suppress(OSError):
         for path in list(folder.iterdir()):
             if CHECKPOINT.fullmatch(path.name):

@@ -1,4 +1,4 @@
-"""Form each dataset's pool, weigh it to the population, and adjust it."""
+"""Form each dataset's pool, weight it to the population, and adjust it."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -54,11 +54,11 @@ def weigh(
     replicates: list[int],
     splits_are_alike: bool,
 ) -> None:
-    """Per dataset and replicate: the adjusted annotations, and the references of the scores.
+    """For each dataset and replicate, write the adjusted annotations and the reference labels.
 
-    `annotated` is the output of `simulate` or `ingest`. `types` has the simulated types' shares.
-    A dataset that is recalibrated also gets the `totals` that its rate is taken from: those of the
-    dev items, and of the training items too if the splits are alike.
+    `annotated` is the output of `simulate` or `ingest`, and `types` has the simulated types'
+    shares. A recalibrated dataset also gets the `totals` from which its target rate is computed.
+    They cover the dev items, and the training items too if the splits are alike.
     """
     task, subset_name, beta = cell
     where = f"subset {subset_name!r} of task {task!r}"
@@ -74,7 +74,7 @@ def weigh(
         for replicate in replicates:
             p = original_shares(annotated, replicate)
             split = load_table(splits / table_name("split", replicate)).set_index("item")["split"]
-            split = split[p.between(*subset.p) | p.isna()]  # more than two classes have no p
+            split = split[p.between(*subset.p) | p.isna()]  # p is NaN with over two classes
             split = split if chosen is None else split[chosen[split.index]]
             record["warnings"] += _check_sizes(split, where)
             with errors_headed(f"In the {where}"):
@@ -125,7 +125,7 @@ def weigh(
 def _adjust(
     sample: Sample, dataset: Dataset, weighting: Weighting, notes: Notes
 ) -> tuple[pd.DataFrame, Vector, dict[str, Any]]:
-    """A row per copy, what each annotation weighs in those rows, and the diagnostics."""
+    """Returns a row per copy, each annotation's total weight in those rows, and diagnostics."""
     rows, pool = sample.rows, sample.pool
     if empty := sorted(set(SPLITS) - set(rows["split"].unique())):
         raise InputError(f"its pool has no {empty[0]} annotation. Keep more annotators.")
@@ -150,7 +150,10 @@ def _asked(split: pd.Series, items: pd.CategoricalDtype) -> pd.DataFrame:
 def _save_references(
     folder: Path, file: str, whole: Replicate, sample: Sample, mass: Vector | None
 ) -> None:
-    """Of the test and the dev items. Only a simulated pool counts by its adjusted `mass`."""
+    """Save the reference labels of the test and dev items.
+
+    A simulated pool is weighted by its adjusted `mass`. For real annotations, `mass` is None.
+    """
     rows = sample.rows
     if mass is None:
         save_table(folder / "pools" / file, rows.loc[rows["split"] == "test", ["row", "split"]])
@@ -170,7 +173,7 @@ def _totals(sample: Sample, weighting: Weighting, splits: list[str], is_real: bo
         raise InputError("no dev annotation is left to recalibrate on. Match more levels.")
     if is_real:
         return rated_totals(sample, splits, as_population=True)
-    # Trimmed weights would miss the population that they are to stand for.
+    # Do not trim: trimmed weights would not match the population.
     weights = weights_of(sample.pool, weighting.model_copy(update={"trim": None}))
     return totals_by_item(sample.rows, weights, splits)
 
@@ -194,7 +197,10 @@ def _rates(rows: pd.DataFrame, mass: Vector) -> list[dict[str, Any]]:
 
 
 def _once(by_replicate: list[list[str]]) -> list[str]:
-    """Give a warning that recurs across replicates once, with a count. Its numbers may differ."""
+    """Merge a warning that recurs across replicates into one, with a count.
+
+    Its numbers may differ, so warnings are matched on their first two words.
+    """
     texts = [text for given in by_replicate for text in given]
     kinds = Counter(tuple(text.split()[:2]) for text in texts)
     first = {tuple(text.split()[:2]): text for text in reversed(texts)}
