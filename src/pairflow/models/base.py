@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Context:
-    """The circumstances of one run."""
+    """The settings of one run that are not part of its recipe."""
 
     seed: int = 0
     device: Literal["cpu", "gpu", "any"] = "any"
@@ -32,7 +32,7 @@ class Fit:
     """How a run went."""
 
     device: str = "cpu"
-    precision: str | None = None  # of a network's matrix products, as they really ran
+    precision: str | None = None  # the number format that a network's matrix products really used
     steps: int | None = None
     resumed_at_step: int | None = None
     curve: list[dict[str, Any]] = field(default_factory=list)
@@ -40,7 +40,10 @@ class Fit:
 
 
 class Model(Protocol):
-    """Built from a recipe and a context. Examples have `item, text, weight, p_<class>…`."""
+    """A model is built from a recipe and a context.
+
+    Examples have `item, text, weight, p_<class>…`.
+    """
 
     def fit(self, train: pd.DataFrame, dev: pd.DataFrame) -> Fit: ...
 
@@ -48,7 +51,7 @@ class Model(Protocol):
         """Class probabilities, a row per text."""
 
     def save(self, folder: Path, outputs: Sequence[str]) -> None:
-        """As JSON and safetensors, never pickle. `outputs` names the columns of a prediction."""
+        """Save as JSON and safetensors, never pickle. `outputs` names a prediction's columns."""
 
     def load(self, folder: Path) -> None:
         """Restore what `save` wrote, in place of calling `fit`."""

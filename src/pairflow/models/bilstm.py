@@ -48,10 +48,10 @@ class Network(nn.Module):
         return nn.functional.pad(logits, (1, 0)) if logits.shape[1] == 1 else logits
 
     def encode(self, texts: Sequence[Tokens]) -> Tensor:
-        """Each direction's last state.
+        """Encode each text as the last state of each direction.
 
-        The backward LSTMs read each text mirrored within its own length, so padding affects
-        neither direction. Packed sequences would do the same, but miss the CPU's fused kernel.
+        The backward LSTMs read each text reversed within its own length, so padding affects neither
+        direction. Packed sequences would do the same, but cannot use the CPU's fused kernel.
         """
         tokens, is_token = padded(texts, UNKNOWN)
         last, places = is_token.sum(axis=1) - 1, np.arange(tokens.shape[1])
@@ -73,7 +73,7 @@ class Network(nn.Module):
 class Model:
     def __init__(self, recipe: "BiLstmRecipe", context: Context) -> None:
         self.recipe, self.context = recipe, context
-        # Never mixed: cuDNN would run the LSTMs in fp16, in which small gradients vanish.
+        # Always use fp32: in mixed precision, cuDNN runs LSTMs in fp16 and small gradients vanish.
         self.hardware = hardware_for(context.device, "fp32")
 
     @explaining_full_gpu()

@@ -85,8 +85,9 @@ class Model:
 def _regression(
     features: Any, mass: NDArray[np.float64], c: float
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """A column of coefficients and an intercept per class. An unseen class gets probability 0."""
-    # Mean 1 over items, so that replication leaves the regularisation alone.
+    """Fit a column of coefficients and an intercept per class. Unseen classes get probability 0."""
+    # Scale the items' weights to mean 1, so that replicating rows does not weaken the
+    # regularisation.
     mass = mass * np.count_nonzero(mass.any(axis=1)) / mass.sum()
     # scikit-learn takes no soft labels: an item enters once per class, weighted by its share.
     rows, classes = np.nonzero(mass)
@@ -95,8 +96,8 @@ def _regression(
     intercepts = np.where(mass.any(axis=0), 0, -np.inf)
     if len(seen) > 1:
         regression = LogisticRegression(C=c, solver="newton-cg", tol=1e-7)
-        with _threads().limit(limits=1):  # sums then run in one order, on any number of cores
+        with _threads().limit(limits=1):  # one thread, so that sums always run in the same order
             regression.fit(features[rows], classes, sample_weight=mass[rows, classes])
-        fitted = seen[-len(regression.coef_) :]  # of two classes, the first keeps a logit of 0
+        fitted = seen[-len(regression.coef_) :]  # with two classes, the first's logit stays 0
         coefficients[:, fitted], intercepts[fitted] = regression.coef_.T, regression.intercept_
     return coefficients, intercepts

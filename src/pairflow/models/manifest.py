@@ -1,4 +1,4 @@
-"""The description of a kept model, which lies beside its weights."""
+"""The description of a kept model, which is stored beside its weights."""
 
 from pathlib import Path
 
@@ -16,11 +16,11 @@ class Kept(Strict):
     format_version: int = FORMAT_VERSION
     recipe: Recipe
     classes: list[str]
-    population: dict[str, dict[str, float]]  # the shares that it was aligned to, if it was
+    population: dict[str, dict[str, float]]  # the target shares, if it was adjusted
     mix: dict[str, float]  # each head's stratum and share, if it has heads
     sizes: dict[str, int]  # bytes per file, to detect a copy that was cut short
-    shift: list[float] = []  # of each class's logit, if it was recalibrated
-    shift_is_in_weights: bool = False  # or else `predict` adds it
+    shift: list[float] = []  # added to each class's logit, if it was recalibrated
+    shift_is_in_weights: bool = False  # if false, `predict` adds the shift
     text: list[str] = []  # the columns that were joined into its texts, if there were several
 
 

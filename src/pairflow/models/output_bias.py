@@ -17,7 +17,10 @@ OUTPUT_BIAS = re.compile(
 
 
 def add_to_output_bias(folder: Path, shift: Sequence[float]) -> bool:
-    """Add `shift` to each head. False if the last layer has no bias, as in decoders."""
+    """Add `shift` to each head's output bias, and return whether that was possible.
+
+    It is not if the last layer has no bias, as in decoders, or if the weights are sharded.
+    """
     if not (path := folder / "model.safetensors").exists():  # the weights are in several files
         return False
     with safe_open(path, "np") as file:
@@ -27,7 +30,7 @@ def add_to_output_bias(folder: Path, shift: Sequence[float]) -> bool:
     weights = load_file(path)
     bias = weights[names[0]]
     weights[names[0]] = bias + np.resize(shift, len(bias)).astype(bias.dtype)
-    with whole_file(path) as scratch:  # a new file, since this one is a link to the run's own
+    with whole_file(path) as scratch:  # write a new file, as this one is hard-linked to the run's
         save_file(weights, scratch, metadata)
         scratch.chmod(0o444)
     return True

@@ -76,7 +76,7 @@ class Model:
             ignore_mismatched_sizes=True,  # the encoder may come with another task's head
             output_loading_info=True,
         )
-        # A decoder such as GPT-2 has no pad token, yet finds a text's end by the first one.
+        # A decoder such as GPT-2 has no pad token, but needs one to find where each text ends.
         if getattr(model.config, "pad_token_id", None) is None:
             if self.tokenizer.pad_token is None:
                 self.tokenizer.pad_token = self.tokenizer.eos_token
@@ -92,7 +92,7 @@ class Model:
         config = self.network.model.config
         config.id2label = dict(enumerate(outputs))
         config.label2id = {name: number for number, name in enumerate(outputs)}
-        config.problem_type = "single_label_classification"  # the encoder may come with another
+        config.problem_type = "single_label_classification"  # override the encoder's own
         self.network.model.save_pretrained(folder)
         self.tokenizer.model_max_length = self._most_tokens
         self.tokenizer.save_pretrained(folder)

@@ -26,12 +26,12 @@ log = logging.getLogger(__name__)
 # When Slurm will kill the job, in seconds since 1970.
 DEADLINE_VARIABLE = "PAIRFLOW_DEADLINE"
 SECONDS_TO_SPARE = 120
-BYTES_PER_SECOND = 50e6  # of a busy shared disk
+BYTES_PER_SECOND = 50e6  # the write speed of a busy shared disk
 
 
 @dataclass
 class State:
-    """All that the next step depends on: its batch and its dropout follow from `step`."""
+    """The state of training. It needs no random state: batches and dropout are seeded by `step`."""
 
     network: nn.Module
     optimizer: Optimizer
@@ -49,7 +49,7 @@ class State:
 
 
 class Checkpoints:
-    """Saves at intervals, shortly before the job's deadline, and when Slurm warns of that."""
+    """Saves at intervals, shortly before the job's deadline, and on Slurm's time-limit warning."""
 
     def __init__(self, context: Context, state: State) -> None:
         self.context, self.state = context, state
@@ -59,9 +59,9 @@ class Checkpoints:
 
     @contextmanager
     def heeding_warning(self) -> Iterator[None]:
-        """Take SIGURG as Slurm's warning of the time limit.
+        """Treat SIGURG as Slurm's warning of the time limit.
 
-        Any other signal would end the Snakemake processes that stand between Slurm and this one.
+        Any other signal would kill the Snakemake processes between Slurm and this one.
         """
         previous = signal.signal(signal.SIGURG, lambda *_: setattr(self, "warned", True))
         try:
@@ -95,7 +95,7 @@ class Checkpoints:
         return True
 
     def restore(self) -> bool:
-        """Bring the state up to the checkpoint, if this very run left a sound one."""
+        """Load the checkpoint, if it is intact and belongs to this run. Returns whether it did."""
         state, path = self.state, self.context.checkpoint
         if path is None or not path.exists():
             return False
@@ -121,17 +121,17 @@ class Checkpoints:
 
 
 def _seconds_to_last_call(state: State) -> float:
-    """How long to train before the save that precedes the deadline.
+    """How long to train before the last save ahead of the deadline.
 
-    Slurm's warning may never come: under cgroups it does not reach this process.
+    We cannot rely on Slurm's warning: under cgroups it does not reach this process.
     """
     deadline = os.environ.get(DEADLINE_VARIABLE, "")
     if not deadline.isdecimal():
         return math.inf
     left = int(deadline) - time.time()
-    # The weights, their two moments, and the best epoch's.
+    # A checkpoint has the weights, their two moments, and the best epoch's weights.
     to_save = 4 * sum(weight.nbytes for weight in state.weights().values()) / BYTES_PER_SECOND
-    return max(left - SECONDS_TO_SPARE - to_save, left / 2)  # a short job must get somewhere too
+    return max(left - SECONDS_TO_SPARE - to_save, left / 2)  # a short job must still make progress
 
 
 def _read_groups(path: Path, metadata: dict[str, str]) -> dict[str, dict[str, Tensor]]:
@@ -142,12 +142,12 @@ def _read_groups(path: Path, metadata: dict[str, str]) -> dict[str, dict[str, Te
     groups: dict[str, dict[str, Tensor]] = {}
     for key, tensor in tensors.items():
         group, name = key.split("/", 1)
-        groups.setdefault(group, {})[name] = tensor.clone()  # let go of the mapped file
+        groups.setdefault(group, {})[name] = tensor.clone()  # release the memory-mapped file
     return groups
 
 
 def _checksum(tensors: dict[str, Tensor], progress: str) -> str:
-    """safetensors notices a file that is cut short, but not a block of it that was lost."""
+    """A checksum is needed because safetensors detects a truncated file, but not a lost block."""
     checksum = zlib.crc32(repr((progress, sorted(tensors))).encode())
     for name in sorted(tensors):
         checksum = zlib.crc32(tensors[name].numpy().data, checksum)

@@ -17,30 +17,30 @@ from pairflow.models.neural.progress import warn_at_once
 from pairflow.models.neural.torch_builds import advice, first_card, torch_may_fit
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
-# Only torch's own allocator raises OutOfMemoryError. CUDA's libraries have words of their own.
+# Only torch's own allocator raises OutOfMemoryError. CUDA's libraries use these other messages.
 OUT_OF_MEMORY = ("CUDA out of memory", "CUDA error: out of memory", "_STATUS_ALLOC_FAILED")
 
 
 @dataclass(frozen=True)
 class Hardware:
     device: torch.device
-    precision: Literal["fp32", "bf16"]  # of the matrix products; weights stay in fp32
+    precision: Literal["fp32", "bf16"]  # the format of the matrix products; weights stay in fp32
     warnings: tuple[str, ...] = ()
 
     def autocast(self) -> torch.autocast:
-        # Not accelerate's own, which allows one precision per process.
+        # Use torch's autocast, since accelerate's allows only one precision per process.
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
 
 
 def hardware_for(device: str, precision: str) -> Hardware:
-    """`device` is `cpu`, `gpu` (a working one, or an error) or `any`."""
+    """`device` is `cpu`, `any`, or `gpu`, which raises an error if no GPU works."""
     mixed, warnings = precision == "mixed", []
     fault = None if device == "cpu" else gpu_fault()
     if device != "cpu" and not fault:
         return _gpu(mixed)
     card = first_card() if fault else None
     if device == "gpu":
-        # A retry may get a sound node, but it gets the same torch.
+        # A retry may get a healthy node, but it cannot help if this torch does not fit the card.
         raise (RuntimeError if card and torch_may_fit(card) else InputError)(
             f"This job was given a GPU and cannot use it: {fault} Or allow the CPU with "
             "`--config device=any`, or ask for no GPU with `--config device=cpu`."
@@ -59,8 +59,8 @@ def hardware_for(device: str, precision: str) -> Hardware:
 
 def _gpu(mixed: bool) -> Hardware:
     torch.set_float32_matmul_precision("high" if mixed else "highest")  # "high" is TF32
-    torch.backends.cudnn.allow_tf32 = mixed  # LSTMs heed this switch, which starts out on
-    # cuDNN's attention compiles anew for each shape, and most batches have a shape of their own.
+    torch.backends.cudnn.allow_tf32 = mixed  # LSTMs follow this switch, which is on by default
+    # cuDNN's attention is compiled for each new shape, and most batches have a new shape.
     torch.backends.cuda.enable_cudnn_sdp(False)
     # A card with no bf16 has no TF32 either.
     bf16 = mixed and torch.cuda.is_bf16_supported(including_emulation=False)
@@ -68,7 +68,7 @@ def _gpu(mixed: bool) -> Hardware:
 
 
 def cpu_has_bf16() -> bool:
-    """Without these instructions torch still multiplies in bf16, but many times more slowly."""
+    """Whether the CPU has bf16 instructions. Without them, torch's bf16 is many times slower."""
     return not {"avx512_bf16", "amx_bf16"}.isdisjoint(cpu_fact("flags").split())
 
 
@@ -77,7 +77,7 @@ def gpu_fault() -> str | None:
     build = f"for CUDA {torch.version.cuda}" if torch.version.cuda else "without CUDA"
     symptom = "finds no GPU"
     if torch.cuda.is_available():
-        try:  # Launch a kernel: only that shows whether this build supports the card.
+        try:  # only launching a kernel shows whether this build supports the card
             torch.ones(2, device="cuda").sum().item()
             return None
         except RuntimeError as error:
@@ -87,7 +87,7 @@ def gpu_fault() -> str | None:
 
 @contextmanager
 def explaining_full_gpu() -> Iterator[None]:
-    """A retry would get the same card and the same batches, so this is the user's to mend."""
+    """Report a full GPU as an `InputError`, since a retry would get the same card and batches."""
     try:
         yield
     except RuntimeError as error:
@@ -100,7 +100,7 @@ def explaining_full_gpu() -> Iterator[None]:
 
 
 def _keep_freed_memory() -> None:
-    """Stop glibc from returning each step's tensors to the kernel, to be faulted in again."""
+    """Stop glibc from returning freed tensors to the kernel, which costs page faults every step."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
@@ -108,8 +108,8 @@ def _keep_freed_memory() -> None:
 
 
 def _keep_few_kernels() -> None:
-    """Each batch has shapes of its own, and oneDNN's kernels for old ones would hold over 1 GB."""
-    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):  # its own, and torch's
+    """Limit the kernel caches: each batch has new shapes, and old kernels would take over 1 GB."""
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):  # oneDNN's, torch's
         os.environ.setdefault(cache, "64")
 
 

@@ -7,7 +7,7 @@ LEVELS = 2**16
 
 
 def dropout(values: Tensor, rate: float) -> Tensor:
-    """On the CPU, cut each 64-bit draw into four: the rate is then met to within 2**-17."""
+    """On the CPU, split each 64-bit draw into four. The rate is then accurate to 2**-17."""
     if rate == 0 or values.device.type != "cpu":
         return nn.functional.dropout(values, rate)
     size, dropped = values.numel(), round(rate * LEVELS)

@@ -1,4 +1,4 @@
-"""Load a Hugging Face model from a folder. No code is fetched from the hub, and none of it runs."""
+"""Load a Hugging Face model from a folder, without fetching or running any code from the hub."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from huggingface_hub import constants
 
 from pairflow.base.errors import InputError
 
-WITH_OWN_KERNELS = {"mra", "yoso"}  # architectures that fetch one, whatever the options say
+WITH_OWN_KERNELS = {"mra", "yoso"}  # these always fetch a kernel, whatever the options say
 
 
 def load_config(folder: Path | str) -> Any:
@@ -28,13 +28,13 @@ def load_tokenizer(folder: Path | str) -> Any:
     with _offline():
         return transformers.AutoTokenizer.from_pretrained(
             folder,
-            split_special_tokens=True,  # "<pad>" in a user's text is text
+            split_special_tokens=True,  # treat "<pad>" in a user's text as plain text
             trust_remote_code=False,
         )
 
 
 def load_classifier(folder: Path | str, **options: Any) -> Any:
-    load_config(folder)  # for its refusals
+    load_config(folder)  # called only for the errors it raises
     with _offline():
         return transformers.AutoModelForSequenceClassification.from_pretrained(
             folder,
@@ -43,7 +43,7 @@ def load_classifier(folder: Path | str, **options: Any) -> Any:
             trust_remote_code=False,
             # On a GPU, transformers would replace layers such as GELU by kernels from the hub.
             use_kernels=False,
-            # The folder's config.json can name such kernels too. None stands for torch's own.
+            # The folder's config.json can name such kernels too. None selects torch's own code.
             attn_implementation=None,
             experts_implementation=None,
             **options,
@@ -52,7 +52,7 @@ def load_classifier(folder: Path | str, **options: Any) -> Any:
 
 @contextmanager
 def _offline() -> Iterator[None]:
-    """For any way to the hub that a later transformers may add."""
+    """Block the hub altogether, in case a later transformers adds another way to reach it."""
     before, constants.HF_HUB_OFFLINE = constants.HF_HUB_OFFLINE, True
     try:
         yield

@@ -33,7 +33,7 @@ Tokens = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Rows:
-    """Examples as a network takes them: it maps a list of token arrays to logits."""
+    """Examples in the form that a network takes. A network maps token arrays to logits."""
 
     tokens: Sequence[Tokens]
     targets: NDArray[np.float64]
@@ -46,7 +46,7 @@ class Rows:
 
 
 def padded(texts: Sequence[Tokens], padding: int) -> tuple[Tokens, NDArray[np.bool_]]:
-    """A row per text, as wide as the longest, and which of its places hold a token."""
+    """Pad the texts to the longest. Returns the tokens and a mask of the real ones."""
     lengths = np.array([len(text) for text in texts])
     is_token = np.arange(lengths.max(initial=1)) < lengths[:, None]
     tokens = np.full(is_token.shape, padding)
@@ -59,12 +59,12 @@ def _log_probabilities(logits: Tensor, heads: int) -> Tensor:
 
 
 def weighted_loss(logits: Tensor, targets: Tensor, weights: Tensor, heads: int = 1) -> Tensor:
-    """Σ weight × cross-entropy. Not divided by the batch's weight, which would undo the weights."""
+    """Σ weight × cross-entropy. Dividing by the batch's total weight would undo the weighting."""
     return -(weights * (targets * _log_probabilities(logits, heads)).sum(1)).sum()
 
 
 def _accelerator_for(device: torch.device) -> Accelerator:
-    # Accelerate holds a process to the first device that it was given. Trainer resets it so, too.
+    # Accelerate ties a process to the first device that it was given, so reset it, as Trainer does.
     AcceleratorState._reset_state(reset_partial_state=True)
     # A run uses one card. Without these, accelerate refuses some machines that have two RTX 4090s.
     with patch_environment(nccl_p2p_disable="1", nccl_ib_disable="1"):
@@ -132,7 +132,7 @@ class Loop:
 
     def take_step(self, rows: NDArray[np.int64]) -> None:
         state = self.state
-        # With a seed per step, a checkpoint needs no generator's state.
+        # Seeding every step means that a checkpoint does not need the random generator's state.
         seed = np.random.SeedSequence([self.context.seed, state.step]).generate_state(1)[0]
         torch.manual_seed(int(seed))
         for group in state.optimizer.param_groups:

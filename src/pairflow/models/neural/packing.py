@@ -1,7 +1,7 @@
 """Run a BERT-like classifier on a batch of texts with no padding.
 
-The batch is one flat sequence of tokens, so no matrix product is spent on a pad. Attention alone
-needs rows: texts are packed into them behind a block-diagonal mask.
+The batch is one flat sequence of tokens, so no matrix product is wasted on padding. Only attention
+needs rows. Several texts are packed into each row, and a block-diagonal mask keeps them apart.
 """
 
 from collections.abc import Sequence
@@ -54,7 +54,7 @@ def pack(texts: Sequence[Tokens], device: torch.device) -> Batch:
 
 
 def _first_slots(lengths: list[int], width: int) -> NDArray[np.int64]:
-    """Where each text starts, by first-fit decreasing."""
+    """Pack the texts into rows by first-fit decreasing, and return where each one starts."""
     starts = np.empty(len(lengths), np.int64)
     filled = [0] * len(lengths)
     for text in sorted(range(len(lengths)), key=lambda text: -lengths[text]):
@@ -90,7 +90,7 @@ def packed_logits(model: Any, texts: Sequence[Tokens]) -> Tensor:
         attended = _attend(attention, query, key, value, same_text).flatten(0, 1)
         hidden = _feed_forward(layer, attended.index_select(0, batch.slot_of_token), hidden)
 
-    # The head reads each text's first token alone, so the last layer computes no other.
+    # The head reads only each text's first token, so the last layer computes only that token.
     attention, first = last.attention.self, hidden[batch.first_tokens]
     own_text = batch.text_of_token[batch.first_tokens, None] == batch.text_of_token
     shared = _for_products(hidden)
@@ -98,7 +98,7 @@ def packed_logits(model: Any, texts: Sequence[Tokens]) -> Tensor:
     key, value = project(attention.key, shared), project(attention.value, shared)
     attended = _attend(attention, query[None], key[None], value[None], own_text)[0]
     features = _feed_forward(last, attended, first)[:, None]
-    # The head costs next to nothing, and logits in bf16 would keep under three digits.
+    # Run the head in fp32. It costs very little, and bf16 logits have under three digits.
     with torch.autocast(features.device.type, enabled=False):
         if is_bert:
             features = model.dropout(model.bert.pooler(features))
@@ -107,7 +107,7 @@ def packed_logits(model: Any, texts: Sequence[Tokens]) -> Tensor:
 
 
 def _for_products(hidden: Tensor) -> Tensor:
-    """Cast once, where autocast would cast for each projection and keep each copy."""
+    """Cast once here. Otherwise autocast would cast for each projection, and keep every copy."""
     kind = hidden.device.type
     return hidden.to(torch.get_autocast_dtype(kind)) if torch.is_autocast_enabled(kind) else hidden
 

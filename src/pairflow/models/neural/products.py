@@ -1,4 +1,4 @@
-"""A linear layer's product, by the faster of torch's two libraries for the CPU."""
+"""Apply a linear layer with the faster of torch's two CPU libraries, MKL and oneDNN."""
 
 from functools import cache
 
@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from pairflow.base.provenance import cpu_fact
 
-# oneDNN compiles a kernel for each shape, which a smaller product does not repay.
+# oneDNN compiles a kernel for each shape, which is not worth the time for a smaller product.
 FEWEST_MULTIPLICATIONS = 2**25
 
 

@@ -10,13 +10,13 @@ import torch
 class Card(NamedTuple):
     name: str
     driver: int
-    capability: float | None  # old drivers do not tell
+    capability: float | None  # None with old drivers, which do not report it
 
 
 class Build(NamedTuple):
     cuda: str
     oldest_driver: int
-    capabilities: tuple[float, float]  # the first that it has kernels for, and the first beyond
+    capabilities: tuple[float, float]  # it has kernels for first <= capability < second
 
     def fits(self, card: Card) -> bool:
         first, beyond = self.capabilities
@@ -24,7 +24,7 @@ class Build(NamedTuple):
         return has_kernels and card.driver >= self.oldest_driver
 
 
-RELEASE = "2.13.0"  # other releases come in other builds
+RELEASE = "2.13.0"  # BUILDS holds for this release of torch only
 # In order of preference. The first is PyPI's.
 BUILDS = [
     Build("13.0", 580, (7.5, 13)),
@@ -35,12 +35,12 @@ BUILDS = [
 
 
 def cards_are_hidden() -> bool:
-    """By the user, or by Slurm from a job that asked for none."""
+    """Whether the user hid the GPUs, or Slurm did because the job asked for none."""
     return os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1", "NoDevFiles")
 
 
 def first_card() -> Card | None:
-    """Asked of the driver, since a torch that does not fit sees no card."""
+    """Ask nvidia-smi for the first card, since a torch that does not fit it sees no card."""
     if cards_are_hidden():
         return None
     for fields in ("name,driver_version,compute_cap", "name,driver_version"):
@@ -59,7 +59,7 @@ def _installed_build() -> Build | None:
 
 
 def torch_may_fit(card: Card) -> bool:
-    """A build for CUDA that is not listed here may fit any card."""
+    """Whether the installed torch may fit `card`. An unlisted CUDA build is assumed to."""
     installed = _installed_build()
     return installed.fits(card) if installed else torch.version.cuda is not None
 
@@ -73,7 +73,7 @@ def advice(card: Card | None) -> str:
     capability = f" (compute capability {card.capability})" if card.capability else ""
     found = f"The card is {card.name}{capability}, with driver {card.driver}."
     if torch_may_fit(card):
-        # The workflow tries a job again on "busy or unavailable", which are CUDA's own words.
+        # Keep the phrase "busy or unavailable". It is CUDA's, and makes the workflow retry the job.
         causes = "the card is busy or unavailable, or a loaded module brings other CUDA libraries."
         if _installed_build():
             return f"{found} This build fits both, so {causes}"

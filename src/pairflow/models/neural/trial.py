@@ -14,9 +14,9 @@ from pairflow.models.neural.loading import load_config
 from pairflow.models.transformer import Classifier, Model
 from pairflow.settings.recipes import TransformerRecipe
 
-MOST_BYTES = 2.5e9  # of weights that a login node may be asked to load
-LEAST_KNOWN = 0.05  # of the tokens: punctuation alone comes to about that
-LEAST_LOADED = 0.1  # of the weights: a head, or a whole decoder, may be new
+MOST_BYTES = 2.5e9  # larger weights are not loaded, since this may run on a login node
+LEAST_KNOWN = 0.05  # the share of tokens that must be known; punctuation alone gives this
+LEAST_LOADED = 0.1  # the share of weights that must load; a head or a whole decoder may be new
 GET_A_TOKENIZER = (
     "Write one into the folder with the tokenizer's `save_pretrained`. "
     "If the workflow downloaded the folder, delete it to fetch it anew."
@@ -24,7 +24,10 @@ GET_A_TOKENIZER = (
 
 
 def fault(recipe: TransformerRecipe, folder: Path, texts: Sequence[str]) -> str | None:
-    """Each step may raise anything, since transformers runs other code for each architecture."""
+    """Why the encoder cannot be used, or None if it can.
+
+    Every step catches any exception, since transformers runs different code for each architecture.
+    """
     context = Context(device="cpu", encoder=folder)
     try:
         config = load_config(folder)
@@ -49,7 +52,7 @@ def fault(recipe: TransformerRecipe, folder: Path, texts: Sequence[str]) -> str 
 
 def _fault_in_tokenizer(tokenizer: Any, texts: Sequence[str]) -> str | None:
     special = set(tokenizer.all_special_ids)
-    # Where it finds no vocabulary, transformers makes one of the special tokens, and says nothing.
+    # If it finds no vocabulary, transformers silently makes one from the special tokens alone.
     if len(tokenizer) <= len(special) + 1:
         return f"It has no tokenizer. {GET_A_TOKENIZER}"
     encoded = tokenizer(list(texts), add_special_tokens=False, verbose=False)["input_ids"]

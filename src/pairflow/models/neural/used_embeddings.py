@@ -26,10 +26,10 @@ class _UsedRows(nn.Module):
 
 @contextmanager
 def used_rows_only(model: Any, texts: Sequence[NDArray[np.int64]]) -> Iterator[None]:
-    """Within the block `model` knows the tokens of `texts` alone; after it, all of them again.
+    """Within the block, `model` has embeddings only for the tokens of `texts`.
 
-    A row with no gradient has no moments either, so all that AdamW does to it is decay.
-    The outcome is therefore that of training the whole table.
+    A row that gets no gradient has no moments either, so AdamW only decays it. That decay is
+    applied when the full table is restored, so the result is the same as training all of it.
     """
     table = model.get_input_embeddings()
     used = torch.from_numpy(np.unique(np.concatenate(texts))).to(table.weight.device)

@@ -1,4 +1,4 @@
-"""What data and encoders can reveal before any training, in a module per kind of model.
+"""Checks of the data and the encoders before any training, with a module per kind of model.
 
-No key covers these modules: they refuse a study or let it pass, and alter no result.
+These modules are in no run's key: they only accept or refuse a study, and change no result.
 """

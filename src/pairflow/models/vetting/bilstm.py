@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pairflow.models.cleaning import clean
 from pairflow.settings.recipes import BiLstmRecipe
 
-# Thai, Lao, Myanmar, Khmer, kana and Han are written with no spaces. Few of their words have five
-# letters, so a run that long is a clause.
+# Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces. Few of their words have five
+# characters, so five in a row are taken to be a clause.
 CLAUSE = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff]{5}")
 
 

@@ -16,7 +16,7 @@ def fault_in_texts(recipe: LinearRecipe, items: Iterable[str]) -> str | None:
 
 
 def _runs_of_characters(text: str, length: int) -> set[str]:
-    """As scikit-learn's `char_wb` cuts them, which takes longer to import than this to run."""
+    """The n-grams of scikit-learn's `char_wb`, without the time that importing it would take."""
     words = [f" {word} " for word in text.lower().split()]
     return {
         word[at : at + length] for word in words for at in range(max(len(word) - length, 0) + 1)

@@ -1,7 +1,7 @@
-"""Whether an encoder can be trained on a study's texts.
+"""Check whether an encoder can be trained on a study's texts.
 
-Importing torch can take a login node a minute. So an encoder whose files show it to be an ordinary,
-sound one passes without that. Any other is given a trial, which has the last word.
+Importing torch can take a minute on a login node. So if an encoder's files show that it is of a
+common type and intact, it passes without torch. Any other encoder is loaded and tried.
 """
 
 from collections.abc import Collection, Sequence
@@ -58,7 +58,7 @@ def _is_plainly_sound(folder: Path, max_tokens: int, texts: Sequence[str]) -> bo
     return bool(
         sum(known) > len(known) / 2
         and "quantization_config" not in config
-        and tokenizer.encode("").ids  # the token that the head reads
+        and tokenizer.encode("").ids  # it adds a special token for the head to read
         and tokenizer.get_vocab_size() <= config["vocab_size"]
         and first_position + most_tokens <= config["max_position_embeddings"]
         and shapes["embeddings.word_embeddings.weight"]

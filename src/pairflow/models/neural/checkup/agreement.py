@@ -1,4 +1,4 @@
-"""Compute the same thing in two ways. Each gap is relative, and infinite if a number is lost."""
+"""Compute the same thing in two ways, and return their relative gap: infinite if not a number."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -24,7 +24,7 @@ STEPS, BROKEN_AFTER = 4, 2
 
 
 def brief(trial: Trial) -> Trial:
-    """A few small steps in fp32, each of which moves the weights."""
+    """Shorten a trial to a few small steps in fp32, each of which changes the weights."""
     rows = trial.rows.drop_duplicates("text").head(STEPS * TEXTS)
     return replace(trial, rows=rows).changed(
         precision="fp32",
@@ -45,10 +45,10 @@ class Batch:
         self.network: nn.Module = model.network.eval()
         for module in self.network.modules():
             if isinstance(module, nn.RNNBase):
-                module.train()  # or cuDNN refuses to give gradients
+                module.train()  # cuDNN gives RNN gradients only in training mode
         tokens = model._tokens(trial.rows["text"].head(TEXTS).tolist())
-        # Cut to several lengths, so that some share a row and some are padded. The last token
-        # stays, since some heads look for it.
+        # Cut the texts to several lengths, so that some share a packed row and some are padded.
+        # Keep the last token, since some heads look for it.
         self.texts = [
             np.append(text[: (len(text) - 1) // (1 + place % 4)], text[-1])
             for place, text in enumerate(tokens)
@@ -59,7 +59,7 @@ class Batch:
         self.as_trained = self._gradient(self.network)
 
     def layout_gap(self) -> float:
-        """From transformers' own padded batch; for a network that pads, from each text alone."""
+        """The gap between packed and padded batches, or else between padded and single texts."""
 
         def plainly(texts: Sequence[Tokens]) -> Tensor:
             if self.is_packed:
@@ -76,11 +76,11 @@ class Batch:
         logits_of: Callable[[Sequence[Tokens]], Tensor],
         setting: AbstractContextManager[Any] | None = None,
     ) -> list[Tensor]:
-        """Of each matrix. It depends on all the forward pass, and tries the backward one too."""
+        """Each weight matrix's gradient, which tests both the forward and the backward pass."""
         self.network.zero_grad()
         with setting or nullcontext():
             logits = logits_of(self.texts)
-        # Each text has its own weight, so that no two can change places unseen.
+        # Give each text a different weight, so that swapping two texts would change the gradient.
         weights = torch.arange(1, len(logits) + 1, device=logits.device)
         (weights * logits.float().log_softmax(-1)[:, 0]).sum().backward()
         return [
@@ -91,11 +91,11 @@ class Batch:
 
 
 def resuming_gap(trial: Trial, checkpoint: Path) -> float:
-    """Between a resumed run and an unbroken one, as a share of the way gone since the break."""
+    """The gap between a resumed run and an unbroken one, relative to the change since the break."""
     trial = brief(trial)
     at_break, unbroken = _weights_after(trial, BROKEN_AFTER, STEPS)
     saving = {"checkpoint": checkpoint, "fingerprint": trial.name}
-    # A step is saved after the optimiser has taken it, so the break falls within the next one.
+    # A checkpoint is saved after the optimiser's step, so interrupt during the following step.
     trial.run_until(lambda steps: steps > BROKEN_AFTER, checkpoint_seconds=0, **saving)
     (resumed,) = _weights_after(trial, STEPS - BROKEN_AFTER, **saving)
     return _gap(resumed - at_break, unbroken - at_break)
@@ -117,7 +117,7 @@ def _weights_after(trial: Trial, *steps: int, **circumstances: Any) -> list[Tens
 
 
 def _mean_gap(found: Sequence[Tensor], expected: Sequence[Tensor]) -> float:
-    """Matrix by matrix, or the head's large gradient would hide a fault in attention."""
+    """Average the gaps per matrix, or the head's large gradient would hide faults in attention."""
     return fmean(_gap(*pair) for pair in zip(found, expected, strict=True) if pair[1].any())
 
 

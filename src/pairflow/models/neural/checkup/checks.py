@@ -16,7 +16,7 @@ from pairflow.models.neural.checkup.agreement import Batch, resuming_gap
 from pairflow.models.neural.checkup.trial import Trial
 from pairflow.models.neural.devices import device_name, gpu_fault
 
-# The largest gaps that pass. docs/doctor.md has those of sound code and of planted faults.
+# The largest gaps that pass. docs/doctor.md lists the gaps of correct code and of planted faults.
 LAYOUT, PRECISION, RESUMING = 0.002, 0.4, 0.05
 OTHER_BUILD = "Train nothing here: try another build of torch, or other nodes."
 
@@ -28,20 +28,20 @@ def gpu_finding(required: bool) -> Finding:
 
 
 class Checkup:
-    """`step_time` is set once `findings` has got that far."""
+    """The checks of one trial. `findings` sets `step_time` once it has timed a step."""
 
     def __init__(self, trial: Trial, scratch: Path) -> None:
         self.trial, self.scratch = trial, scratch
         self.step_time: dict[str, Any] | None = None
 
     def findings(self) -> Iterator[Finding]:
-        transformers.logging.set_verbosity_error()  # or each load reports the new head
+        transformers.logging.set_verbosity_error()  # or each load would warn of the new head
         name = self.trial.name
         try:
             yield from self._batches()
             yield self._resuming()
             yield from self._steps()
-        except InputError as error:  # a full GPU among them
+        except InputError as error:  # such as a GPU that is out of memory
             yield fault(name, str(error))
         except Exception as error:  # whatever it is, it would end every run
             traceback.print_exc()
@@ -70,7 +70,7 @@ class Checkup:
     def _steps(self) -> Iterator[Finding]:
         trial, texts = self.trial, self.trial.rows.drop_duplicates("text")
         longest = texts.iloc[texts["text"].str.len().argsort()].tail(trial.recipe.batch_size)
-        # The second step is the first that holds the optimiser's moments too.
+        # Take two steps, since the second is the first with the optimiser's moments in memory.
         heaviest = replace(trial, rows=longest).changed(epochs=2, min_count=1)
         hardware = heaviest.run_until(lambda steps: steps == 2).hardware
         seconds = trial.step_seconds()

@@ -24,7 +24,7 @@ class Ordered(BaseModel):
 def examine(
     trials: list[Ordered], device: Literal["cpu", "gpu", "any"], scratch: Path
 ) -> tuple[list[Finding], dict[str, Any]]:
-    """The findings, and by model the time of a step."""
+    """Returns the findings, and each model's time per step."""
     findings = [] if device == "cpu" else [gpu_finding(required=device == "gpu")]
     if findings and findings[0].is_fault:
         others = "Or choose other nodes, or accept the CPU with `--config device=any`."

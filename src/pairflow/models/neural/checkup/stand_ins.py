@@ -1,6 +1,6 @@
-"""Trials that need no study and no network: random weights and random words.
+"""Trials that use random weights and random words, so they need no study and no download.
 
-Nor do they need pydantic, which a GPU node's own Python may lack.
+They do not need pydantic either, which a GPU node's own Python may lack.
 """
 
 from pathlib import Path
@@ -35,7 +35,7 @@ TEXTS, WORDS = 1000, 2000
 
 
 def stand_in_trials(folder: Path, device: Any) -> list[Trial]:
-    """The encoder is written to `folder`. Texts have 30 tokens on average, as tweets do."""
+    """Make the trials, writing the encoder to `folder`. Texts average 30 tokens, as tweets do."""
     draws = np.random.default_rng(0)
     words = sorted({"".join(draws.choice(LETTERS, 6)) for _ in range(WORDS)})
     texts = [" ".join(draws.choice(words, length)) for length in draws.integers(4, 53, TEXTS)]

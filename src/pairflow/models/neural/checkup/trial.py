@@ -20,13 +20,13 @@ FEWEST_TIMED_STEPS, MOST_TIMED_STEPS, SECONDS_OF_TIMING = 5, 100, 10
 
 
 class Enough(Exception):
-    """Ends a run from within."""
+    """Raised from a hook to stop training early."""
 
 
 @dataclass(frozen=True)
 class Trial:
     name: str
-    recipe: Any  # a neural one, or an object with the same fields
+    recipe: Any  # a neural recipe, or an object with the same fields
     context: Context
     rows: pd.DataFrame  # training examples
 
@@ -39,7 +39,7 @@ class Trial:
         return model_for(self.recipe, replace(self.context, **circumstances))
 
     def run_until(self, is_enough: Callable[[int], bool], **circumstances: Any) -> Any:
-        """The model, once `is_enough` holds for the number of steps taken."""
+        """Train until `is_enough(steps taken)` is true, and return the model."""
         model, steps = self.model(**circumstances), 0
 
         def count(*_: object) -> None:
@@ -53,7 +53,7 @@ class Trial:
         return model
 
     def step_seconds(self) -> float:
-        """The mean, since a run also pays for the steps that meet a new shape."""
+        """The mean time per step, since a run also pays for the slow steps with a new shape."""
         began = pace = 0.0
 
         def is_enough(steps: int) -> bool:
