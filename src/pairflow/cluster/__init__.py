@@ -1,1 +1,1 @@
-"""Slurm's commands and words, the script of a job, and why a job failed."""
+"""Slurm's commands and messages, the script of a job, and why a job failed."""

@@ -1,4 +1,4 @@
-"""The script that a Slurm job runs, and what its log then says of how it ended."""
+"""The script that a Slurm job runs, and how to tell from its log how the job ended."""
 
 import re
 import shlex
@@ -21,12 +21,13 @@ STATE_BY_NOTICE = {
 def batch_script(
     command: str, launcher: Sequence[str], minutes: int | None, before_job: Sequence[str]
 ) -> str:
-    """`launcher`, such as srun, starts the shell that reads `command`.
+    """Write a script in which `launcher`, such as srun, starts a shell that runs `command`.
 
-    The script calls itself to do the work, so that it can log how that ended. A login shell may
-    replace the PATH of the user's environment, so that is handed on.
+    The script calls itself to do the work, so that the outer call can log the exit status. It
+    passes the user's PATH on as an argument, because a login shell may replace it.
     """
-    end = f"${{SLURM_JOB_END_TIME:-$(($(date +%s) + {60 * (minutes or 0)}))}}"  # given from 23.02
+    # Slurm sets SLURM_JOB_END_TIME from version 23.02.
+    end = f"${{SLURM_JOB_END_TIME:-$(($(date +%s) + {60 * (minutes or 0)}))}}"
     end_of_command = uuid.uuid4().hex
     lines = [
         "#!/bin/sh",
@@ -50,5 +51,5 @@ def _or_stop(command: str) -> str:
 
 
 def state_in_log(text: str) -> str | None:
-    """For a job that Slurm has forgotten. None if the log has no ending, or none yet."""
+    """Read the final state of a job that Slurm has forgotten. None if the log shows no ending."""
     return next((state for said, state in STATE_BY_NOTICE.items() if re.search(said, text)), None)

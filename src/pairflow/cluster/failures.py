@@ -9,14 +9,14 @@ from pairflow.base.disk import FULL
 from pairflow.base.errors import MISTAKE
 
 TAIL_BYTES = 100_000
-# torch's OutOfMemoryError is that of a GPU, which no request to Slurm enlarges.
+# torch's OutOfMemoryError is left out: it is about the GPU, so asking Slurm for memory cannot help.
 OUT_OF_MEMORY = re.compile(
     r"oom[-_]kill|Exceeded \w+ memory limit|(?<!OutOf)MemoryError|can't allocate memory"
 )
 NO_ROOM = re.compile("No space left on device|Disk quota exceeded")
-# What srun says when a job has its node, and Slurm does not let it start its work.
+# What srun says when a job has been given its node, but Slurm does not let it start.
 NEVER_BEGAN = re.compile("Unable to (confirm allocation|create step)")
-# Faults of one node or of one moment.
+# Transient faults, or faults of a single node, which a retry may avoid.
 PASSING = re.compile(
     "Stale file handle|Input/output error|uncorrectable|unspecified launch failure|"
     f"busy or unavailable|Unable to contact slurm|{NEVER_BEGAN.pattern}"
@@ -35,18 +35,18 @@ STOPPED_BY = {
 class Ending:
     """What Slurm knows of a failed job."""
 
-    state: str  # as Slurm names it; or REFUSED by sbatch; or UNKNOWN
+    state: str  # Slurm's name for it, or REFUSED if sbatch refused the job, or UNKNOWN
     text: str  # the end of Slurm's log, or sbatch's refusal
 
 
 @dataclass(frozen=True)
 class Failure:
     cause: str
-    mended_by: Literal["time", "memory", "luck", None] = None  # None: by no retry
+    mended_by: Literal["time", "memory", "luck", None] = None  # None if no retry can help
 
 
 def tail(log: Path) -> str:
-    """Empty if there is no log."""
+    """The end of a log, or "" if there is no log."""
     try:
         with log.open("rb") as file:
             file.seek(max(0, log.stat().st_size - TAIL_BYTES))
@@ -56,9 +56,10 @@ def tail(log: Path) -> str:
 
 
 def diagnose(log: str, ending: Ending | None, disk_fault: str | None = None) -> Failure:
-    """`log` is the end of the stage's own log. A local job has no `ending`.
+    """Find why a job failed. `log` is the end of the stage's log. A local job has no `ending`.
 
-    `disk_fault` says why the log's folder takes no file now. The job could then leave no word.
+    `disk_fault` says why the log's folder cannot be written to, in which case the job may not have
+    been able to log its error.
     """
     state, slurms = (ending.state, ending.text) if ending else ("FAILED", "")
     if state == "REFUSED":
@@ -78,7 +79,7 @@ def diagnose(log: str, ending: Ending | None, disk_fault: str | None = None) -> 
         return Failure(f"The job ran out of memory. {advice}", "memory")
     if state in STOPPED_BY:
         return Failure(STOPPED_BY[state], "luck")
-    if NO_ROOM.search(crash):  # as a library words it, in an error of its own
+    if NO_ROOM.search(crash):  # a library may report a full disk in its own type of error
         return Failure(FULL)
     if crash:
         return Failure(_exception(crash), "luck" if PASSING.search(crash) else None)
@@ -97,13 +98,13 @@ def diagnose(log: str, ending: Ending | None, disk_fault: str | None = None) -> 
 
 
 def _exception(traceback: str) -> str:
-    """The frames are indented. The message may go on for more lines, with general advice."""
+    """The first unindented line after the frames. Later lines are only general advice."""
     lines = traceback.splitlines()
     return next((line for line in lines[1:] if line[:1].strip()), lines[-1])
 
 
 def _first_error(text: str) -> str:
-    """What follows the first error is mostly its echo, in each process around it."""
+    """The first error in `text`. Later ones are mostly echoes from the enclosing processes."""
     if "Traceback (most recent call last)" in text:
         return _exception(text.partition("Traceback (most recent call last)")[2])
     lines = [line.strip() for line in text.splitlines()]

@@ -1,9 +1,9 @@
-"""How a job knows that it was sent to a node. Every job loads this: keep it light."""
+"""Tell whether a job runs on a Slurm node. Every job imports this, so keep its imports light."""
 
 import os
 
 ON_NODE_VARIABLE = "PAIRFLOW_ON_NODE"
-FOLLOWED_VARIABLE = "PAIRFLOW_FOLLOWED"  # pairflow's executor keeps the job's note
+FOLLOWED_VARIABLE = "PAIRFLOW_FOLLOWED"  # set if pairflow's executor writes the job's note
 
 
 def is_on_a_node() -> bool:

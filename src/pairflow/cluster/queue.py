@@ -7,14 +7,15 @@ from dataclasses import dataclass
 
 from pairflow.base.errors import InputError
 
-# A user's defaults for these would hide jobs or partitions, or spare them from being cancelled.
+# Variables with these prefixes set a user's default filters, which could hide jobs or partitions
+# from us, or keep jobs from being cancelled.
 FILTERS = ("SQUEUE_", "SINFO_", "SCANCEL_")
 ENDED = {
     *("COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "DEADLINE"),
     *("PREEMPTED", "NODE_FAIL", "BOOT_FAIL"),
 }
 WAITING = {"PENDING", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"}
-# Why a job waits when it merely waits for its turn.
+# Slurm's reasons for a job that is merely waiting for its turn.
 ORDINARY_REASON = re.compile(
     "None|Priority|Resources|Nodes required for job are DOWN.*|BeginTime|Dependency|"
     "Prolog|Cleaning|SchedDefer|FedJobLock"
@@ -24,7 +25,7 @@ LONGEST_PAUSE = 30  # seconds between two questions to Slurm
 
 
 class NoAnswer(InputError):
-    """Slurm's controller is away, or refused the question."""
+    """Slurm's controller is unreachable, or refused the request."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class SlurmJob:
     id: str
     state: str  # as Slurm names it, such as PENDING
     reason: str  # why it is pending
-    seconds: int  # that it has run
+    seconds: int  # how long it has run
     comment: str
 
     @property
@@ -73,9 +74,10 @@ def ask(*command: str, seconds: float | None = None) -> list[str]:
 def jobs_named(
     name: str, *flags: str, of_anyone: bool = False, seconds: float | None = None
 ) -> dict[str, SlurmJob]:
-    """By id, in any partition. Ended jobs are there until Slurm forgets them, after `MinJobAge`.
+    """The jobs with this name in any partition, by id.
 
-    With `of_anyone`, squeue fetches every job of the cluster, and not just the user's own.
+    Ended jobs are included until Slurm forgets them, after `MinJobAge`. With `of_anyone`, squeue
+    fetches every job on the cluster, and not just the user's own.
     """
     query = ["--me"] * (not of_anyone) + [f"--name={name}", "--all", "--sibling", "--states=all"]
     lines = ask("squeue", *query, "--noheader", "--format=%i|%T|%r|%M|%k", *flags, seconds=seconds)
@@ -88,20 +90,21 @@ def jobs_named(
 
 
 def _liveliness(job: SlurmJob) -> tuple[bool, ...]:
-    """Each cluster of a federation lists a copy of a job, and the liveliest copy counts.
+    """A sort key that puts a job's most active copy last.
 
-    REVOKED is no end: it says that another cluster has taken the job.
+    Each cluster of a federation lists its own copy of a job. REVOKED does not mean that the job has
+    ended, but that another cluster has taken it.
     """
     return job.state != "REVOKED", not job.has_ended, job.state not in WAITING, not job.is_held_back
 
 
 def pause_after(seconds_waited: float, shortest: float) -> float:
-    """Seconds until the next question. A short wait ends promptly, and a long one asks seldom."""
+    """Seconds until the next poll. The longer we have waited, the less often we ask."""
     return max(shortest, min(seconds_waited / 5, LONGEST_PAUSE))
 
 
 def seconds_of(duration: str) -> int | None:
-    """Of `[days-][hours:]minutes:seconds`, as Slurm prints times. None for UNLIMITED and such."""
+    """Parse Slurm's `[days-][hours:]minutes:seconds`. Returns None for UNLIMITED and the like."""
     days, _, clock = duration.rpartition("-")
     parts = [*reversed(clock.split(":")), "0", "0"][:3] + [days or "0"]
     if not all(part.isdecimal() for part in parts):

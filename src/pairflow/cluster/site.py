@@ -1,6 +1,6 @@
-"""What the Snakefile leaves for the executor, since Snakemake hands that nothing but jobs.
+"""Settings that the Snakefile leaves here for the executor, to which Snakemake passes only jobs.
 
-It holds for a user's own rules too.
+They apply to a user's own rules too.
 """
 
 from pathlib import Path
@@ -9,4 +9,4 @@ from pairflow.settings.site import Slurm
 
 settings = Slurm()
 claimed: list[Path] = []  # the results that this controller has locked
-is_heeded = False  # until pairflow's executor starts
+is_heeded = False  # becomes true when pairflow's executor starts

@@ -1,4 +1,4 @@
-"""What has to hold before jobs are sent to Slurm, and what its refusals mean."""
+"""Checks to make before jobs are sent to Slurm, and what Slurm's refusals mean."""
 
 import math
 import os
@@ -27,7 +27,7 @@ SLURM_IS_AWAY = re.compile(
 
 
 def partition_minutes() -> dict[str, float]:
-    """Each partition's time limit, also of those that are hidden. The default's is under "" too."""
+    """Each partition's time limit, hidden ones included. The key "" has the default's."""
     minutes = {"": math.inf}
     for line in ask("sinfo", "--all", "--noheader", "--format=%P %l"):
         name, limit = line.split()
@@ -38,7 +38,10 @@ def partition_minutes() -> dict[str, float]:
 
 
 def longest_in(partitions: str, setting: str, known: dict[str, float]) -> float:
-    """The minutes that a job may ask for. `partitions`, joined by commas, is `setting`'s value."""
+    """The most minutes that a job may ask for in any of the comma-separated `partitions`.
+
+    `setting` is the name of the setting that lists them, for the error message.
+    """
     for partition in partitions.split(","):
         if partition not in known:
             raise InputError(
@@ -50,27 +53,27 @@ def longest_in(partitions: str, setting: str, known: dict[str, float]) -> float:
 
 
 def note_job_name(results: Path, name: str) -> None:
-    """So that the next controller can find this one's jobs, however this one ends."""
+    """Record the jobs' name, so that the next controller can find them even after a kill."""
     if noted_job_name(results) != name:
         with whole_file(results / JOB_NAME_FILE) as scratch:
             scratch.write_text(name)
 
 
 def noted_job_name(results: Path) -> str:
-    """Empty if there is none."""
+    """The recorded job name, or "" if there is none."""
     with suppress(FileNotFoundError):
         return (results / JOB_NAME_FILE).read_text()
     return ""
 
 
 def forget_job_name(results: Path, name: str) -> None:
-    """Another name stays: its jobs may still be there."""
+    """Remove the record only if it has this name: jobs of another name may still be running."""
     if noted_job_name(results) == name:
         (results / JOB_NAME_FILE).unlink(missing_ok=True)
 
 
 def has_colleagues_jobs(results: Path) -> bool:
-    """Whether another user wrote a note on jobs, so that some may be theirs."""
+    """Whether another user wrote any of the notes on jobs, and so may own some of the jobs."""
     for note in [results / JOB_NAME_FILE, *(results / attempts.FOLDER).glob("*.json")]:
         with suppress(FileNotFoundError):
             if note.stat().st_uid != os.getuid():
@@ -79,7 +82,7 @@ def has_colleagues_jobs(results: Path) -> bool:
 
 
 def outlast_earlier_jobs(results: Path) -> None:
-    """Wait for the jobs of a controller that did not see them end."""
+    """Wait for any jobs that an earlier controller left in the queue."""
     if not (name := noted_job_name(results)):
         return
     if left := jobs_left(name, results):
