@@ -1,4 +1,4 @@
-"""What is under way on a study's results, from the controller's lock and notes, and from Slurm."""
+"""Find which of a study's jobs are running, from the controller's lock and notes, and Slurm."""
 
 import os
 import time
@@ -17,7 +17,7 @@ from pairflow.store.lock import is_claimed
 
 State = Literal["finished", "running", "queued", "failed", "waiting"]
 
-PATIENCE_SECONDS = 5  # a person is waiting, and squeue keeps asking a slurmctld that is away
+PATIENCE_SECONDS = 5  # a user is waiting, and squeue keeps retrying if slurmctld is down
 ON_A_NODE = {"RUNNING", "COMPLETING", "SIGNALING", "STAGE_OUT"}
 
 
@@ -25,8 +25,8 @@ ON_A_NODE = {"RUNNING", "COMPLETING", "SIGNALING", "STAGE_OUT"}
 class JobState:
     state: State
     attempt: Attempt
-    seconds: float = 0  # that it has run
-    cause: str | None = None  # of a failure, or Slurm's reason to keep it queued
+    seconds: float = 0  # how long it has run
+    cause: str | None = None  # why it failed, or why Slurm keeps it queued
     log: Path | None = None
 
 
@@ -34,7 +34,7 @@ class JobState:
 class Activity:
     has_controller: bool
     last_start: float
-    jobs: dict[Path, JobState] = field(default_factory=dict)  # by output; none that is waiting
+    jobs: dict[Path, JobState] = field(default_factory=dict)  # by output; omits waiting jobs
     warning: str | None = None
 
     def watches(self, attempt: Attempt) -> bool:
@@ -42,7 +42,7 @@ class Activity:
         return self.has_controller and attempt.started >= self.last_start
 
     def has_taken_over(self, attempt: Attempt) -> bool:
-        """Whether a later controller is at work than the one that started the job."""
+        """Whether a newer controller is running than the one that started the job."""
         return self.has_controller and not self.watches(attempt)
 
 
@@ -82,14 +82,14 @@ def activity(results: Path, last_start: float) -> Activity:
 
 
 def local_processes(results: Path, notes: Iterable[Attempt]) -> dict[str, str]:
-    """By output, the ids of those that still run on this machine. They outlive a killed controller.
+    """The process ids of the local jobs that are still running, by output. Works on Linux only.
 
-    Only Linux is asked.
+    Such processes outlive a controller that was killed.
     """
     wanted = {(results / one.log).resolve(): one.output for one in notes if not one.slurm_name}
     found = {}
     for process in Path("/proc").glob("[0-9]*") if wanted else []:
-        with suppress(OSError, ValueError, IndexError, KeyError):  # it has ended, or is another's
+        with suppress(OSError, ValueError, IndexError, KeyError):  # ended, or not one of our jobs
             words = os.fsdecode((process / "cmdline").read_bytes()).split("\0")
             log = process / "cwd" / words[words.index("--log") + 1]
             found[wanted[log.resolve()]] = process.name
@@ -115,7 +115,7 @@ def _by_slurm(
         return JobState("queued", note, cause=None if job.reason == "None" else job.reason)
     if job and job.state == "COMPLETED":  # a shared disk may show its output late
         return _running(results, note, job.seconds) if is_watched else None
-    # It has ended, and the controller is gone or has not yet looked.
+    # The job has ended, and the controller is gone or has not noticed yet.
     log = tail(results / note.log)
     has_crashed = MISTAKE in log or "Traceback" in log
     if not has_crashed and (is_watched or job is None or job.state == "CANCELLED"):
@@ -126,6 +126,6 @@ def _by_slurm(
 
 
 def _by_log(results: Path, note: Attempt) -> JobState:
-    """The executor removes a job's log as it submits the job."""
+    """Infer the state from the job's log, which the executor deletes when it submits the job."""
     has_begun = (results / note.log).exists()
     return _running(results, note, 0) if has_begun else JobState("queued", note)

@@ -13,7 +13,7 @@ SOURCE_FILES = ("annotations", "annotators", "items", "recode")
 
 
 def differences(old: Any, new: Any, name: str = "") -> Iterator[str]:
-    """Such as `learning_rate: 3e-5 → 5e-5`."""
+    """Describe each change, as in `learning_rate: 3e-5 → 5e-5`."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old | new:
             inner = f"{name}.{key}" if name else key
@@ -43,7 +43,10 @@ def all_changes(old: Start, new: Start) -> list[str]:
 
 
 def changes_to_recipe(recorded: dict[str, Any], recipe: Recipe) -> list[str]:
-    """From the recipe in a run.json, but for the encoder, which a key knows by its revision."""
+    """How `recipe` differs from the one `recorded` in a run.json.
+
+    The encoder is left out, because a key identifies it by its revision.
+    """
     if recorded["kind"] != recipe.kind:
         return [f"kind: {recorded['kind']} → {recipe.kind}"]
     present = recipe.model_dump(mode="json", exclude={"encoder", "revision"})
@@ -61,7 +64,10 @@ def values_before_they_were_fields(recipe: Recipe) -> dict[str, Any]:
 
 
 def changes_to_examples(old: Start, new: Start, cell: Cell, dataset: str) -> list[str]:
-    """The changes that reach one dataset's examples, or else those that have its data made anew."""
+    """The changes that affect one dataset's examples.
+
+    If there are none, it gives the changes that merely cause the dataset's data jobs to run again.
+    """
     before, after = (_shaping(start.study, cell, dataset) for start in (old, new))
     population = [
         *differences(old.study["population"], new.study["population"], "population"),
@@ -86,7 +92,7 @@ def _follows_shares(dataset: dict[str, Any]) -> bool:
 
 
 def _shaping(study: dict[str, Any], cell: Cell, dataset: str) -> dict[str, Any]:
-    """The settings that one dataset's examples follow from, but for the population."""
+    """The settings that determine one dataset's examples, apart from the population."""
     task, subset, _ = cell
     source, trained = study["source"], study["datasets"][dataset]
     shaping = {
@@ -109,7 +115,7 @@ def _without(settings: dict[str, Any], *keys: str) -> dict[str, Any]:
 
 
 def _changed_files(old: Start, new: Start, *roles: str) -> list[str]:
-    """A file that takes another's place shows as a changed setting."""
+    """The files whose content changed. Naming another file shows as a changed setting instead."""
     return [
         f"{name} changed"
         for role in roles
@@ -125,7 +131,7 @@ def _changed_code(old: Start, new: Start, *stages: str) -> list[str]:
 
 
 def _shown(value: Any) -> str:
-    """As a study file would have it."""
+    """Format a value as YAML."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_shown, value))}]"
     if isinstance(value, dict):

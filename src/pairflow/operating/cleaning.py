@@ -24,7 +24,7 @@ SCRATCH_SECONDS = 3600  # a younger scratch file may be one that a job is writin
 @dataclass
 class Unused:
     sizes: dict[Stored, int] = field(default_factory=dict)  # in bytes
-    notes: list[str] = field(default_factory=list)  # on what is kept, and why
+    notes: list[str] = field(default_factory=list)  # these say what is kept, and why
 
 
 def find_unused(settings: Settings) -> Unused:
@@ -92,8 +92,8 @@ def delete_unused(settings: Settings) -> Unused:
         return Unused()
     with while_idle(results):
         unused = find_unused(settings)
-        # An evaluation goes before its runs and a check before its data, or a kill in between
-        # would leave them to vouch for what is gone.
+        # Delete evaluations before runs, and checks before data. Otherwise a kill midway would
+        # leave results that claim that their deleted inputs still exist.
         for entry in sorted(unused.sizes, key=lambda entry: not _vouches(results, entry)):
             try:
                 remove_folder(entry.path) if entry.path.is_dir() else entry.path.unlink()

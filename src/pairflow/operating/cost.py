@@ -1,4 +1,4 @@
-"""The jobs that a start would run, and what they ask for."""
+"""The jobs that starting the study would run, and the resources that they would request."""
 
 from dataclasses import dataclass
 
@@ -7,8 +7,8 @@ from pairflow.planning.run_jobs import Plan
 from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe
 from pairflow.store.job import Job
 
-JOBS_AT_ONCE = 100  # as the profile allows
-RUN_BYTES = 20_000  # its record and its log
+JOBS_AT_ONCE = 100  # the limit in the Slurm profile
+RUN_BYTES = 20_000  # a run's record and its log
 PREDICTION_BYTES = 20  # per item
 DATA_BYTES = 15  # per training row, in all the data stages
 LINEAR_MODEL_BYTES = 5e6
@@ -22,13 +22,13 @@ class Cost:
     local_jobs: dict[str, int]  # by stage
     gpu_hours: float  # the sum of the time requests
     cpu_hours: float
-    disk_bytes: int  # that stay
-    checkpoint_bytes: int  # that come and go
-    is_checked: bool  # whether all that rests on the sizes of the real data
+    disk_bytes: int  # permanent
+    checkpoint_bytes: int  # temporary
+    is_checked: bool  # whether these figures use the real sizes of the data
 
 
 def jobs_to_do(plan: Plan) -> list[Job]:
-    """As in the workflow, a missing output is made only if something to be made needs it."""
+    """The jobs that a start would run. As in Snakemake, a job runs only if a due job needs it."""
     waiting = [plan.summarise, plan.report, *[plan.keep] * plan.settings.keeps_models]
     seen, found = set(), []
     while waiting:
@@ -43,7 +43,11 @@ def jobs_to_do(plan: Plan) -> list[Job]:
 
 
 def _is_due(job: Job) -> bool:
-    """A job that publishes also follows its damaged inputs, and the report follows the tables."""
+    """Whether a job has to run.
+
+    A job that publishes files also runs again if an input is damaged, or if an input that publishes
+    is due. So the report is remade whenever the tables are.
+    """
     followed = job.inputs if job.published_in else []
     return not job.is_done() or any(
         _is_due(need) if need.published_in else need.is_damaged() for need in followed

@@ -1,6 +1,7 @@
-"""What a study was started with, each time. No result depends on these notes.
+"""A record of the settings that a study was started with, each time. No result depends on it.
 
-They let `status` say what has changed since, and tell `clean` what --config has asked for.
+`status` uses it to say what has changed, and `clean` to keep the runs that an earlier --config
+asked for.
 """
 
 import json
@@ -22,7 +23,8 @@ from pairflow.store.job import Given, Job
 from pairflow.store.ledger import certified_hash
 
 FOLDER = ".starts"
-# The settings of --config that change which results a study has. Each follows those it names.
+# The settings of --config that change which results a study has. A setting comes after those that
+# it can refer to, as `models` comes after `recipes`.
 CHOICES = (
     *("recipes", "models", "keep_models", "tasks", "subsets", "datasets"),
     *("beta", "seeds", "replicates", "precision"),
@@ -36,19 +38,19 @@ class Start:
     recipes: dict[str, dict[str, Any]]
     files: dict[str, dict[str, str]]  # the checksums of the user's files, by role and name
     code: dict[str, str]  # hashes, by stage
-    dataset_keys: dict[str, str]  # less the replicate, by `dataset_name`
+    dataset_keys: dict[str, str]  # by `dataset_name`, without the replicate
     time: float = 0  # in seconds since 1970
 
 
 def record_start(plan: Plan) -> None:
-    """A start that is like an earlier one takes its place."""
+    """Record this start. If an earlier one had the same settings, its record is replaced."""
     start = asdict(start_of(plan))
     folder = folder_of_choices(plan.settings.results, start["choices"])
     write_json(folder / f"{hash_text(json.dumps(start))}.json", start | {"time": time.time()})
 
 
 def starts(results: Path) -> list[Start]:
-    """The latest comes first."""
+    """The recorded starts, the latest first."""
     found = [Start(**note) for note in map(read_note, _notes(results)) if note]
     return sorted(found, key=lambda start: -start.time)
 
@@ -111,7 +113,7 @@ def _recipe(plan: Plan, model: str) -> dict[str, Any]:
 
 
 def _files(plan: Plan) -> dict[str, dict[str, str]]:
-    """Named as in the study file, so that moving the project changes none."""
+    """Checksums of the user's files, by relative name, so that moving the project changes none."""
     ingest = next(iter(plan.data.ingest.values()))
     given = [(file.role, file.path) for file in ingest.arguments["files"]]
     given += [("encoder", encoder) for encoder in plan.data.encoders.values()]

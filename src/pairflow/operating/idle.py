@@ -1,4 +1,4 @@
-"""Make sure that nothing works on a study's results."""
+"""Make sure that no controller or job is working on a study's results."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from pairflow.store.lock import claim
 
 @contextmanager
 def while_idle(results: Path) -> Iterator[None]:
-    """No controller can start meanwhile, and none that was killed has left jobs behind."""
+    """Lock the results for the block. Raises an error if a killed controller left jobs running."""
     with claim(results):
         notes = [note for note in attempts(results).values() if not note.failure]
         names = {note.slurm_name for note in notes if note.slurm_name}

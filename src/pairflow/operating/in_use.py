@@ -1,7 +1,7 @@
-"""What a study's current settings use.
+"""Find the results that a study's current settings use.
 
-Current is the study file as it stands: alone, with the --config given now, and with that of each
-earlier start.
+The current settings are the study file as it now stands, taken in three ways: alone, with the
+--config given now, and with the --config of each earlier start.
 """
 
 from collections import defaultdict
@@ -27,7 +27,8 @@ class InUse:
     def __init__(self, settings: Settings, history: list[Start]) -> None:
         self.outputs: set[Path] = set()  # whether they exist or not
         self.given: set[Path] = set()  # the user's own inputs
-        self.holding: list[dict[str, Any]] = []  # the earlier choices that alone keep some run
+        # Each earlier --config that needs a run that none of the settings before it needs.
+        self.holding: list[dict[str, Any]] = []
         self._pending: dict[tuple[str, ...], list[Recipe]] = defaultdict(list)
         now = choices_of(settings.config)
         self._add(settings)
@@ -38,14 +39,14 @@ class InUse:
                 self.holding.append(choices)
 
     def may_serve(self, run: Path) -> bool:
-        """Whether a stored run may turn out to be one whose key is still pending."""
+        """Whether a stored run may turn out to match a planned run whose key is still pending."""
         if not (recipes := self._pending.get(_without_names(run))):
             return False
         record = record_of(run)
         return not (record and all(changes_to_recipe(record["recipe"], one) for one in recipes))
 
     def _add(self, settings: Settings) -> bool:
-        """Returns whether these settings keep a run, or may, that none before them does."""
+        """Mark what these settings use. Returns whether they add, or may add, a stored run."""
         plan, adds_a_run = Plan(DataJobs(settings)), False
         for (cell, model), runs in plan.runs.items():
             self.outputs.add(settings.results.joinpath("train", *map(slug, (*cell, model))))
@@ -59,13 +60,13 @@ class InUse:
         files = [file.path for job in plan.data.ingest.values() for file in job.arguments["files"]]
         inputs = [*files, *plan.data.encoders.values()]
         self.given |= {one.output for one in inputs if isinstance(one, Given)}
-        if not (check := plan.data.check).is_done():  # its keys may rest on any other check
+        if not (check := plan.data.check).is_done():  # its keys may use any earlier check's facts
             self.outputs |= set(check.folder.glob("*"))
         return adds_a_run
 
 
 def _without_names(run: Path) -> tuple[str, ...]:
-    """A key holds no name, so a run can serve from the folder of another model or dataset."""
+    """A run's labels without its model and dataset, since a run can be reused across those."""
     task, subset, beta, _model, _dataset, replicate, seed, _key = run.parts[-8:]
     return task, subset, beta, replicate, seed
 
@@ -80,7 +81,7 @@ def _with(settings: Settings, choices: dict[str, Any]) -> Settings:
 
 
 def _with_what_is_valid(settings: Settings, choices: dict[str, Any]) -> Settings:
-    """Less the names that the study file has since dropped."""
+    """Apply the `choices`, leaving out any names that the study file no longer has."""
 
     def is_valid(candidate: dict[str, Any]) -> bool:
         with suppress(InputError):

@@ -1,4 +1,4 @@
-"""A folder of results belongs to one study file, since two files of one name would share it."""
+"""A results folder belongs to one study file, so that two files of one name cannot share it."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,7 @@ STUDIES = HOME / "config" / "studies"
 
 
 def own_results(settings: Settings) -> None:
-    """Note the study file in each way that may outlast a move."""
+    """Record the study file as the owner, by several paths, so that one may survive a move."""
     require_own_results(settings)
     file = _study_file(settings)
     places = {
@@ -25,7 +25,7 @@ def own_results(settings: Settings) -> None:
 
 
 def require_own_results(settings: Settings) -> None:
-    """Results with no note, or whose study file is gone, go to the first file that asks."""
+    """Refuse results that another study file owns. With no owner left, any file may take them."""
     note, file = settings.results / STUDY_NOTE, _study_file(settings)
     if not (places := read_note(note)):
         return
@@ -34,7 +34,7 @@ def require_own_results(settings: Settings) -> None:
         Path(os.path.normpath(settings.results.resolve() / places["from_results"])),
         Path(places["absolute"]),
     ]
-    # A file of another name has results of its own, and these are a copy of them.
+    # If the recorded file has another name, these results are a copy, and it does not own them.
     noted = [path for path in noted if path.stem == settings.name]
     owners = list(filter(os.path.isfile, noted))  # unlike Path.is_file, this never raises
     if owners and not any(map(file.samefile, owners)):

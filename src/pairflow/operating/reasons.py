@@ -1,4 +1,4 @@
-"""Why a run that was finished under earlier settings is to be done again."""
+"""Explain why a run that finished under earlier settings has to be trained again."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -22,19 +22,19 @@ from pairflow.store.layout import record_of
 
 @dataclass(frozen=True)
 class Reason:
-    certain: list[str]  # each of these alone has the run done again
-    possible: list[str]  # these do so only if they turn out to change its examples or its encoder
+    certain: list[str]  # each of these is enough to retrain the run
+    possible: list[str]  # these retrain it only if they turn out to change its examples or encoder
 
 
 class Reasons:
-    """An earlier run's run.json has its recipe, and the history has what its data came from."""
+    """Finds reasons in an earlier run's run.json (its recipe) and in the history (its data)."""
 
     def __init__(self, plan: Plan, history: list[Start]) -> None:
         self.plan, self.history = plan, history
         self._former_datasets: dict[Path, list[str]] = {}
 
     def of(self, cell: Cell, model: str, name: RunName) -> Reason | None:
-        """Against the most similar earlier run, and the latest of those. None for a new run."""
+        """Compare with the most similar earlier run, the latest if tied. None for a new run."""
         folders = sorted(self._earlier(cell, model, name), key=lambda path: -path.stat().st_mtime)
         reasons = [
             self._against(folder, record, cell, model, name)
@@ -48,7 +48,7 @@ class Reasons:
         return start_of(self.plan)
 
     def _earlier(self, cell: Cell, model: str, name: RunName) -> list[Path]:
-        """The folders of its own earlier runs, or else of those that may yet stand in for it."""
+        """The folders of this run's earlier versions, or else of runs that may be reused for it."""
         run = self.plan.runs[cell, model][name]
         dataset, replicate, seed = name
         folder = run.output.parents[3]
@@ -98,7 +98,7 @@ class Reasons:
         return Reason(certain, possible)
 
     def _data_changes(self, content: str, cell: Cell, name: RunName) -> list[str]:
-        """Since the last start that gave these examples."""
+        """What has changed since the last start that produced the examples `content`."""
         dataset, replicate, _ = name
         for start in self.history:
             key = start.dataset_keys.get(dataset_name(cell, dataset))
@@ -108,7 +108,10 @@ class Reasons:
 
 
 def _keys_today(run: Job, record: dict[str, Any], has_model: bool) -> Iterator[str]:
-    """The keys that today's code would give an earlier run. run.json does not name the code."""
+    """The keys that the present code would give an earlier run.
+
+    run.json does not record the code's hash, so this is how a change of code is detected.
+    """
     arguments = {"seed": record["seed"], "content": record["examples"]}
     arguments |= {"revision": record["revision"], "keep": has_model}
     present = run.unhashed_arguments["recipe"]

@@ -31,18 +31,18 @@ def find_runs(settings: Settings, labels: Mapping[str, Sequence[str]]) -> Chosen
             "Which stored runs are these cannot be told until the data is made again. "
             "Make the target `check`, and then clean."
         )
-    # A copy that stayed under another name would serve in the deleted run's place.
+    # Delete copies under other names too, or one would be reused in place of the deleted run.
     runs = {run.output: None for name in chosen for run in plan.finished_as(name)}
     evaluations = [
         job for job in plan.evaluations.values() if any(run.output in runs for run in job.waits_for)
     ]
-    # The last stages come first, or a kill could leave one to vouch for what is gone.
+    # Delete the last stages first, so that a kill cannot leave a result whose inputs are gone.
     jobs = [plan.partial, plan.keep, plan.report, plan.summarise, *evaluations] if runs else []
     return Chosen(list(runs), [path for job in jobs for path in job.output.parent.glob(KEYED)])
 
 
 def delete_runs(settings: Settings, labels: Mapping[str, Sequence[str]]) -> list[Path]:
-    """Returns their folders. The user's own files in them stay."""
+    """Delete the runs and return their folders. The user's own files in them are kept."""
     if not find_runs(settings, labels).runs:
         return []
     with while_idle(settings.results):

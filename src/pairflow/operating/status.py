@@ -1,4 +1,4 @@
-"""Where a study stands. It only reads."""
+"""Find the state of a study, without changing anything."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,8 +29,8 @@ class Run:
     folder: Path | None = None  # once it is finished
     log: Path | None = None
     slurm_job: str | None = None
-    cause: str | None = None  # of a failure, or Slurm's reason to keep it queued
-    again: str | None = None  # `yes` or `maybe`, if it was finished under earlier settings
+    cause: str | None = None  # why it failed, or why Slurm keeps it queued
+    again: str | None = None  # `yes` or `maybe`, if it finished earlier and is to be retrained
     why: list[str] = field(default_factory=list)
 
 
@@ -63,7 +63,8 @@ def study_status(settings: Settings) -> Status:
     history = starts(settings.results)
     last = history[0] if history else None
     is_as_started = last is not None and last.choices == choices_of(settings.config)
-    # Before any output is looked for, or a job that ends meanwhile would seem to be waiting.
+    # Look at the running jobs before the outputs. In the other order, a job that ended in between
+    # would seem to be waiting.
     under_way = activity(settings.results, last.time if last else 0)
     plan = Plan(DataJobs(settings))
     states = _states_by_output(settings.results, under_way, is_as_started)
@@ -125,12 +126,12 @@ def _runs_to_train(plan: Plan, jobs: list[Job]) -> dict[Job, list[Job]]:
 def _states_by_output(
     results: Path, under_way: Activity, is_as_started: bool
 ) -> dict[Path, JobState]:
-    """A batch's state is that of its runs too. The latest job to take a run counts."""
+    """Each job's state, with a batch's state applied to its runs. The latest job for a run wins."""
     by_age = sorted(under_way.jobs.values(), key=lambda state: state.attempt.started)
     return {
         results / output: state
         for state in by_age
-        # A new controller tries again what has failed, if that is among its jobs.
+        # Hide a failure if a new controller with the same settings is going to retry it.
         if not (
             state.state == "failed" and is_as_started and under_way.has_taken_over(state.attempt)
         )

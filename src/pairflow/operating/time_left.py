@@ -14,7 +14,7 @@ from pairflow.settings.recipes import NeuralRecipe
 from pairflow.store.job import Job
 from pairflow.store.layout import record_of
 
-MOST_RECORDS = 200  # per model: more would cost time, and change little
+MOST_RECORDS = 200  # the most runs to read per model: more would take time and change little
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class TimeLeft:
 
 
 def time_left(plan: Plan, to_train: dict[Job, list[Job]], states: dict[Path, JobState]) -> TimeLeft:
-    """`to_train` has each job's unfinished runs, and `states` goes by their outputs."""
+    """`to_train` has each job's unfinished runs, and `states` is keyed by the runs' outputs."""
     first = {job: states.get(runs[0].output) for job, runs in to_train.items()}
     running = {job: state for job, state in first.items() if state and state.state == "running"}
     model_of = {run: model for (_, model), runs in plan.runs.items() for run in runs.values()}
@@ -40,7 +40,7 @@ def time_left(plan: Plan, to_train: dict[Job, list[Job]], states: dict[Path, Job
             measured.add(model_of[runs[0]])
         else:
             seconds = 60 * resources.requested_minutes(job.workload, plan.settings.config)
-        # A batch has spent its time on runs that are no longer counted.
+        # Subtract nothing for a batch: it spent its time on finished runs, which are not counted.
         spent = running[job].seconds if job in running and job.runs is None else 0
         left.append(max(seconds - spent, 0))
     at_once = max(len({state.attempt.output for state in running.values()}), 1)
@@ -67,14 +67,14 @@ class _Pace:
 
 
 def _rows(run: Job) -> int:
-    """0 until the data is checked."""
+    """The number of rows that a run trains on, or 0 until the data is checked."""
     recipe, facts = run.workload[0]
     is_merged = not isinstance(recipe, NeuralRecipe) or recipe.merge_items
     return int(facts.get("train_items" if is_merged else "train_rows", 0))
 
 
 def _timed_runs(plan: Plan, models: set[str]) -> dict[str, dict[Job, float]]:
-    """A resumed run is left out: it records the time of its last part alone."""
+    """The seconds that finished runs took. Resumed runs are left out: they record only a part."""
     finished: dict[str, dict[Path, Job]] = defaultdict(dict)
     for (_, model), runs in plan.runs.items():
         if model in models:

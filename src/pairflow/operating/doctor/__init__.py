@@ -1,1 +1,1 @@
-"""Find before a study starts what would make its jobs fail."""
+"""Before a study starts, find what would make its jobs fail."""

@@ -15,15 +15,15 @@ TRAINING_THREADS = 4  # as in the rule `train`
 
 @dataclass(frozen=True)
 class Demand:
-    """The most that any job of one rule asks for at its first try."""
+    """The largest request that any job of one rule makes on its first try."""
 
     slurm: Slurm
     rule: str
     gpu: bool
-    placement: Mapping[str, str]  # in the executor plugin's names for resources
+    placement: Mapping[str, str]  # keyed by the executor plugin's names for resources
     jobs: int
     minutes: int
-    most_minutes: int  # what the workflow cuts any request to
+    most_minutes: int  # the workflow caps every request at this
     memory_mb: int
     threads: int
 
@@ -36,12 +36,12 @@ class Demand:
         return "slurm.gpu_partition" if self.gpu else "slurm.cpu_partition"
 
     def asks(self, resource: str) -> str:
-        """A part of the placement, or ""."""
+        """The requested value of one resource, or ""."""
         return self.placement.get(resource, "")
 
 
 def demands(plan: Plan, profile: Profile, partition_minutes: Mapping[str, float]) -> list[Demand]:
-    """That of the neural runs comes first."""
+    """The demand of each rule that trains, with the neural runs first."""
     by_rule: dict[str, list[Job]] = {"train": [], "fit": []}
     for job in dict.fromkeys(map(plan.job_for, plan.select_runs())):
         by_rule[job.rule].append(job)

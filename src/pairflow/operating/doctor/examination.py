@@ -24,7 +24,7 @@ from pairflow.planning.settings import Settings
 def examine(
     settings: Settings, profile: Profile, snakemake: Sequence[str], tell: Callable[[str], None]
 ) -> Iterator[Finding]:
-    """`snakemake` is the command that would run the study."""
+    """Run all the checks. `snakemake` is the command that would run the study."""
     data = DataJobs(settings)
     plan = Plan(data)
     yield from (found := list(login_findings(plan, profile)))
@@ -38,7 +38,7 @@ def examine(
     waits = ", which may have to wait in the queue" if profile.is_slurm else ""
     tell(f"Making the study's data, and trying one short job{waits}. Ctrl-C ends it.")
     yield from node_findings(settings, [*snakemake, *flags], profile, tell)
-    # The sizes of the data and the encoders were guesses until now.
+    # Check again: the sizes of the data and the encoders were only guesses the first time.
     plan = Plan(data)
     yield from (finding for finding in login_findings(plan, profile) if finding.is_fault)
     if profile.is_slurm:
@@ -64,7 +64,7 @@ def login_findings(plan: Plan, profile: Profile) -> Iterator[Finding]:
 
 
 def request_findings(plan: Plan, most_minutes: int) -> Iterator[Finding]:
-    """What follows from the measured steps."""
+    """Estimate the training time from the measured steps, and compare it with the time limit."""
     device = sized_for(plan.settings.config.device)
     runs = [run for run in plan.select_runs() if run.rule == "train"]
     if not runs or not all(is_measured(run.workload, device) for run in runs):

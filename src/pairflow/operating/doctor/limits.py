@@ -1,4 +1,4 @@
-"""The limits that a cluster keeps in its configuration and its accounts."""
+"""Check the limits that a cluster sets in its configuration and its accounts."""
 
 import getpass
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from pairflow.cluster.queue import NoAnswer, ask, seconds_of
 from pairflow.operating.doctor.demands import Demand
 from pairflow.operating.doctor.partitions import Partition, time_findings
 
-SAFE_MIN_JOB_AGE = 120  # a few times the longest pause between the controller's looks at the queue
+SAFE_MIN_JOB_AGE = 120  # a few times the longest pause between the controller's polls
 
 
 def configuration() -> dict[str, str]:
@@ -30,7 +30,7 @@ def job_age_finding(config: dict[str, str]) -> Finding:
 def limit_findings(
     demand: Demand, partition: Partition, config: dict[str, str]
 ) -> Iterator[Finding]:
-    """`sbatch --test-only` passes a job that these limits would then hold back."""
+    """Check the account and QOS limits, which `sbatch --test-only` does not apply."""
     if "limits" not in config.get("AccountingStorageEnforce", ""):
         yield ok(demand.topic, "This cluster enforces no limits by account or QOS.")
         return
@@ -53,7 +53,7 @@ def limit_findings(
 
 
 def _holders(demand: Demand, partition: Partition) -> dict[str, dict[str, str]]:
-    """Those that may set a limit. In Slurm, the first that does so prevails."""
+    """The QOSs and the account that may set limits, in Slurm's order of precedence."""
     user, limits = getpass.getuser(), ["MaxWall", "MaxSubmitJobs", "MaxJobs"]
     defaults = _records("user", f"name={user}", ["DefaultAccount"])
     account = demand.asks("slurm_account") or "".join(row["DefaultAccount"] for row in defaults)

@@ -1,4 +1,4 @@
-"""The job of the rule `doctor`: what it is to try, and what it asks for."""
+"""The job of the rule `doctor`: which models it tries, and which resources it requests."""
 
 import json
 from pathlib import Path
@@ -16,7 +16,7 @@ LEAST_MEMORY_MB = 2000
 class NodeJob:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.device = plan, sized_for(plan.settings.config.device)
-        # For each kind of step, the model and the run with the longest texts.
+        # Among the models whose steps cost the same, try one: the run with the longest texts.
         by_step: dict[str, tuple[str, Job]] = {}
         runs = [(model, run) for (_, model), named in plan.runs.items() for run in named.values()]
         for model, run in sorted(runs, key=lambda pair: -_characters(pair[1])):
@@ -40,7 +40,7 @@ class NodeJob:
         return max(each, default=LEAST_MEMORY_MB)
 
     def order(self) -> str:
-        """What `workflow/scripts/doctor.py` reads."""
+        """The job as JSON, for `workflow/scripts/doctor.py`."""
         trials = [
             {
                 "name": model,

@@ -18,7 +18,7 @@ FLAGS = {
     "constraint": "--constraint",
 }
 OUT_OF_SERVICE = ("down", "drain", "fail", "inval", "maint", "future")
-# By a word of sbatch's refusal, the settings to look at.
+# Which settings to check, by a word in sbatch's refusal.
 WAYS_OUT = {
     "qos": "`slurm.qos` and `slurm.gpu_qos`",
     "account": "`slurm.account` and `slurm.gpu_account`",
@@ -42,7 +42,11 @@ def chosen_names(demand: Demand, known: dict[str, Partition]) -> list[str]:
 
 
 def partition_findings(demand: Demand, known: dict[str, Partition]) -> list[Finding]:
-    """Slurm queues a job for good that is too long, or whose partition is down."""
+    """Check the partitions, then try the job with sbatch.
+
+    sbatch alone is not enough: Slurm accepts a job that is too long, or whose partition is down,
+    and queues it forever.
+    """
     names = chosen_names(demand, known)
     absent = [name for name in names if name not in known]
     if absent or not names:
@@ -53,7 +57,7 @@ def partition_findings(demand: Demand, known: dict[str, Partition]) -> list[Find
     found = [finding for remarks in each for finding in remarks]
     if all(any(finding.is_fault for finding in remarks) for remarks in each):
         return found
-    # Of several partitions, one that serves is enough.
+    # If several partitions are named, one that works is enough.
     return [*(note(*finding[1:]) for finding in found), _tried(demand, ",".join(names))]
 
 
@@ -102,15 +106,15 @@ def time_findings(demand: Demand, limit: int, whose: str) -> Iterator[Finding]:
 
 
 def gpu_types(gres: str) -> list[str]:
-    """Of a text such as `gpu:a100:4(S:0-1),shard:8`. A GPU of no stated type is ""."""
-    entries = re.sub(r"\(.*?\)|:\d+(?=[,(]|$)", "", gres).split(",")  # less sockets and counts
+    """The GPU types in a GRES such as `gpu:a100:4(S:0-1),shard:8`. An untyped GPU gives ""."""
+    entries = re.sub(r"\(.*?\)|:\d+(?=[,(]|$)", "", gres).split(",")  # drop sockets and counts
     return [
         kind for name, kind, *_ in (f"{entry}:".split(":") for entry in entries) if name == "gpu"
     ]
 
 
 def _wanted_type(demand: Demand) -> str | None:
-    """Empty for any GPU. None for a resource of another name, which sbatch alone can judge."""
+    """The GPU type requested: "" for any, or None for another GRES, which only sbatch can judge."""
     if gres := demand.asks("gres"):
         return next(iter(gpu_types(gres)), None)
     return demand.asks("gpu_model")

@@ -15,7 +15,7 @@ DEPLOYMENT_KEYS = ["software-deployment-method", "deployment-method", "deploymen
 
 @dataclass(frozen=True)
 class Profile:
-    """The default is that of a run on this machine."""
+    """The parts of a profile that `doctor` needs. The defaults describe a local run."""
 
     executor: str = "local"
     defaults: dict[str, str] = field(default_factory=dict)  # resources, as the profile spells them
@@ -27,13 +27,13 @@ class Profile:
         return self.executor in ("pairflow", "slurm")
 
     def resources_of(self, rule: str) -> dict[str, str]:
-        """Those that take the place of the rule's own."""
+        """The resources that the profile sets for `rule`, overriding the rule's own."""
         named = (name.partition(":") for name in self.by_rule)
         return {name: self.by_rule[f"{rule}:{name}"] for owner, _, name in named if owner == rule}
 
 
 def read_profile(name: str) -> Profile:
-    """From where `pairflow run --profile NAME` would take it."""
+    """Read the profile that `pairflow run --profile NAME` would use."""
     users = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     shipped = [HOME / "profiles"] if name == "slurm" else []
     folders = [Path(), *shipped, users / "snakemake", Path("/etc/xdg/snakemake")]
@@ -54,7 +54,7 @@ def read_profile(name: str) -> Profile:
 
 
 def _flat(entries: Any) -> dict[str, str]:
-    """A profile has these as a mapping, or as the command line does: `train:mem_mb=8000`."""
+    """Flatten resources, given as a mapping or as on the command line: `train:mem_mb=8000`."""
     if not isinstance(entries, dict):
         listed = [entries] if isinstance(entries, str) else entries or []
         return dict(str(entry).partition("=")[::2] for entry in listed)

@@ -24,7 +24,7 @@ def storage_findings(plan: Plan) -> Iterator[Finding]:
         results.mkdir(parents=True, exist_ok=True)
         with NamedTemporaryFile(prefix=".doctor-", dir=results, buffering=0) as probe:
             probe.write(b"pairflow")
-            os.fsync(probe.fileno())  # a network's file system reports a full quota only now
+            os.fsync(probe.fileno())  # a network file system reports a full quota only here
             lock = _lock_finding(results, probe.fileno())
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
