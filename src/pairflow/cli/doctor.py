@@ -29,8 +29,8 @@ def doctor(
 
 
 def _interrupt_on_signals() -> None:
-    """So that a closed terminal, too, ends Snakemake and its job."""
+    """Treat SIGHUP and SIGTERM like Ctrl-C, so closing the terminal ends Snakemake and its job."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     for number in (signal.SIGHUP, signal.SIGTERM):
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+        if signal.getsignal(number) != signal.SIG_IGN:  # leave it ignored under nohup
             signal.signal(number, signal.default_int_handler)
