@@ -46,7 +46,7 @@ def train(
     The run's key was made from `content` and `revision`, so the inputs must still match them.
     """
     began, where = time.monotonic(), provenance()  # record now: a clone's commit may change
-    # the encoder is the user's folder
+    # An encoder in the user's own folder has no download job, so the recipe gives its path.
     if encoder is None and isinstance(recipe, TransformerRecipe):
         encoder = Path(recipe.encoder)
     rows = load_table(examples / table)
