@@ -97,7 +97,9 @@ def test_runs_from_other_library_versions_are_named_in_a_warning(stored):
     record = json.loads(path.read_text())
     record["versions"]["torch"] = "2.6.0"
     path.write_text(json.dumps(record))
-    assert "Warning: The runs of tiny mix versions of torch" in stored.tabulate(STUDY).text
+    assert (
+        "Warning: The runs of tiny used different versions of torch" in stored.tabulate(STUDY).text
+    )
 
 
 @pytest.mark.parametrize("study", SHIPPED_EXAMPLES)

@@ -121,8 +121,8 @@ def _for_parquet(like: pd.DataFrame, notes: Notes) -> tuple[pd.DataFrame, Storab
     blank = [name for name in from_json if like[name].isna().all()]
     if mixed := [name for name in from_json if not _fits_parquet(like[name])]:
         notes.warnings.append(
-            f"Parquet has no one type for the values of {some(mixed)}, so they were written as "
-            "text. To keep them as they are, write .jsonl."
+            f"No single Parquet type fits the values of {some(mixed)}, so they were written as "
+            "text. To keep their types, write a .jsonl file."
         )
     like = like.astype(dict.fromkeys([*mixed, *blank], "str"))
 

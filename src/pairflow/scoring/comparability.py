@@ -50,8 +50,9 @@ def warnings_of_mixed_runs(runs: list[Run]) -> Iterator[str]:
         if len(values) > 1:
             each = listed(f"{count:,} with {value}" for value, count in values.items())
             yield (
-                f"The runs of {model} mix {what}: {each}. That alone can move their scores. "
-                "To make them all alike, delete some with `pairflow clean --runs`, and start again."
+                f"The runs of {model} used different {what}: {each}. That alone can change their "
+                "scores. To make them comparable, delete the runs that differ with "
+                "`pairflow clean --runs`, and start the study again."
             )
 
 

@@ -45,15 +45,18 @@ def diagnose(
         "top_annotators_share": float(np.sort(by_annotator)[-TOP_ANNOTATORS:].sum() / mass.sum()),
     }
     if is_softened:
-        notes.remarks.append("Softened weights go only part of the way to the target shares.")
+        notes.remarks.append(
+            "With a strength below 1, the weights go only part of the way to the target shares."
+        )
     else:
         _warn_of_miss(shares, f"of {weighting.basis}", notes)
     if weighting.basis == "annotators" and not is_softened:
         _warn_of_miss(_shares(pool, "annotations", mass, items), "of annotations", notes)
     if figures["design_effect"] > NOTABLE_DESIGN_EFFECT:
         notes.warnings.append(
-            f"Adjusting leaves {size / len(weights):.0%} of the effective sample. "
-            "Merging rare levels, or trimming the weights, keeps more."
+            "The weights are so uneven that the effective sample size is "
+            f"{size / len(weights):.0%} of the annotations. To keep more, merge rare levels "
+            "or trim the weights."
         )
     return figures | {"shares": shares.to_dict("records")}
 

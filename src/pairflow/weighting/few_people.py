@@ -49,8 +49,9 @@ def thin_levels(panel: Panel) -> list[str]:
 def warn_of_thin_levels(panel: Panel, notes: Notes) -> None:
     if thin := thin_levels(panel):
         notes.warnings.append(
-            f"Fewer than {FEW_ANNOTATORS} annotators stand for {listed(thin)}, so the population's "
-            "rate rests on their habits. Merge levels with --recode, or recruit more."
+            f"Too few annotators represent {listed(thin)}: there are fewer than {FEW_ANNOTATORS}, "
+            "or one or two did nearly all the work. The population's rate therefore depends on "
+            "a few people's habits. Merge levels with --recode, or recruit more annotators."
         )
 
 

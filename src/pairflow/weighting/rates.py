@@ -24,8 +24,8 @@ from pairflow.weighting.weights import full_target, weights_of
 
 LEAST_SHARE = 0.01
 ASSUMES_RANDOM_ITEMS = (
-    "The groups share too few items to be compared on the same ones, so the population's figures "
-    "assume that items were dealt out to the annotators at random."
+    "The groups rated too few items in common to be compared directly. The population's figures "
+    "therefore assume that items were assigned to the annotators at random."
 )
 
 

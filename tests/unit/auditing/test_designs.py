@@ -136,7 +136,7 @@ def test_groups_on_different_items_cannot_be_compared():
     truth = np.r_[np.tile([0.02, 0.98], 150), np.full(300, 0.5)]
     rows = labelled(raters, lambda item, _: truth[item])
     text = said(score(rows, HALVES, predicted(truth)))
-    assert "cannot be told" in text and "dealt out to the annotators at random" in text
+    assert "cannot be told" in text and "assigned to the annotators at random" in text
     assert "worst" not in text
     tables = audit(rows, HALVES)
     assert tables["characteristics"]["differs_on_average"].isna().all()

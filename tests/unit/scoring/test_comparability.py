@@ -11,8 +11,14 @@ def run(model="roberta", kind="transformer", device="NVIDIA A100", **versions):
 @pytest.mark.parametrize(
     ("other", "expected"),
     [
-        (run(torch="2.14.1"), "roberta mix versions of torch: 2 with 2.13 and 1 with 2.14."),
-        (run(device="cpu"), "roberta mix kinds of device: 2 with NVIDIA A100 and 1 with cpu."),
+        (
+            run(torch="2.14.1"),
+            "roberta used different versions of torch: 2 with 2.13 and 1 with 2.14.",
+        ),
+        (
+            run(device="cpu"),
+            "roberta used different kinds of device: 2 with NVIDIA A100 and 1 with cpu.",
+        ),
     ],
 )
 def test_a_mixture_is_named_and_counted(other, expected):
@@ -24,13 +30,13 @@ def test_a_mixed_run_that_the_release_made_on_a_cpu_counts_as_fp32():
     stored = run(device="cpu") | {"recipe": {"kind": "transformer", "precision": "mixed"}}
     assert not list(warnings_of_mixed_runs([stored, stored | {"precision": "fp32"}]))
     (warning,) = warnings_of_mixed_runs([stored, stored | {"precision": "bf16"}])
-    assert "mix number formats: 1 with fp32 and 1 with bf16" in warning
+    assert "used different number formats: 1 with fp32 and 1 with bf16" in warning
 
 
 def test_a_bilstm_that_was_mixed_on_a_gpu_counts_as_fp16():
     stored = run("bilstm") | {"recipe": {"kind": "bilstm", "precision": "mixed"}}
     (warning,) = warnings_of_mixed_runs([stored | {"precision": one} for one in ("bf16", "fp32")])
-    assert "mix number formats: 1 with fp16 and 1 with fp32" in warning
+    assert "used different number formats: 1 with fp16 and 1 with fp32" in warning
 
 
 @pytest.mark.parametrize(

@@ -153,7 +153,7 @@ def test_a_dataframe_keeps_its_index(annotations, scores, index):
 def test_a_rate_is_never_trimmed_and_one_from_few_people_gets_a_warning(annotations, scores):
     old = annotations["annotator"][annotations["age"] == "65+"].unique()
     few = annotations[~annotations["annotator"].isin(old[4:])]
-    with pytest.warns(UserWarning, match="Fewer than 5 annotators stand for age 65"):
+    with pytest.warns(UserWarning, match="Too few annotators represent age 65.*fewer than 5"):
         pairflow.recalibrate(few, PEOPLE, scores, label="rude")
     plain, trimmed = (
         pairflow.recalibrate(annotations, PEOPLE, scores, label="rude", trim=trim)

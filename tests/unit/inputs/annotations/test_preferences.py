@@ -207,7 +207,7 @@ def test_values_of_no_one_type_are_text_in_parquet_alone(capsys):
     assert run("adjust", "in.jsonl", "--out", "out.parquet") == 0
     texts = {"age": "30", "big": str(2**64), "more": "{}", "also": '{"a": 1}'}
     assert_as_given(read("out.parquet")[:1], [CHAT[0] | texts])
-    assert "no one type for the values of 'age'" in capsys.readouterr().out
+    assert "No single Parquet type fits the values of 'age'" in capsys.readouterr().out
 
 
 def test_flat_records_stay_text():
