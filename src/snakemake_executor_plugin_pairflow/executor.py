@@ -32,7 +32,7 @@ class Sent:
     id: str
     log: Path
     submitted_at: float
-    unexplained_since: float | None = None  # since when it is gone, with no ending in its log
+    unexplained_since: float | None = None  # when it left the queue with no ending in its log
 
 
 class PatientExecutor(official.OfficialExecutor):
@@ -61,7 +61,7 @@ class PatientExecutor(official.OfficialExecutor):
             self.logger.warning(message)
 
     def queue(self) -> dict[str, SlurmJob] | None:
-        """None while Slurm is away."""
+        """This workflow's jobs in Slurm's queue, or None while Slurm does not answer."""
         away = "Slurm does not answer. The jobs go on, and the workflow waits for it."
         try:
             jobs = jobs_named(self.run_uuid, *self._cluster_flags())
@@ -90,7 +90,7 @@ class PatientExecutor(official.OfficialExecutor):
 
     def _follow(self, job: SnakemakeJob, command: StageCommand) -> None:
         with one_message():
-            # Jobs that only `check` brought to light were not there at the start.
+            # `check` can add jobs, so a start with none for Slurm may need the limits now.
             self.partition_minutes = self.partition_minutes or slurm.partition_minutes()
             limit = partition_limit(job, self.partition_minutes)
         self.tries[job] = Tries(job, command, self.run_uuid, limit)
@@ -107,7 +107,7 @@ class PatientExecutor(official.OfficialExecutor):
             self._fail(SubmittedJobInfo(job), Ending("REFUSED", str(error)))
 
     def _submit_patiently(self, job: SnakemakeJob) -> None:
-        """Wait out each refusal that will pass, at no cost of a retry."""
+        """If Slurm refuses the job only for now, wait and submit it again. This uses no retry."""
         pause, may_be_queued = 2, False
         while not self.is_stopping:
             # After a call that timed out, only the queue can tell whether Slurm took the job.
@@ -162,7 +162,7 @@ class PatientExecutor(official.OfficialExecutor):
     async def check_active_jobs(
         self, active_jobs: list[SubmittedJobInfo]
     ) -> AsyncIterator[SubmittedJobInfo]:
-        """The plugin drops its jobs in an outage, and waits for ever for one that it cannot see."""
+        """Replaces the Slurm plugin's, which drops jobs in an outage and hangs on a lost one."""
         queue = self.queue() if active_jobs else None
         still_active = [info for info in active_jobs if queue is None or self._goes_on(info, queue)]
         pause = self.executor_settings.init_seconds_before_status_checks
@@ -175,7 +175,7 @@ class PatientExecutor(official.OfficialExecutor):
             yield info
 
     def _goes_on(self, info: SubmittedJobInfo, queue: dict[str, SlurmJob]) -> bool:
-        """If the job has ended, report how."""
+        """Whether the job is still queued or running. If it has ended, tell Snakemake how."""
         sent = _sent(info)
         assert sent
         listed = queue.get(sent.id)
@@ -244,7 +244,7 @@ class PatientExecutor(official.OfficialExecutor):
         self.submitters.shutdown(cancel_futures=True)
 
     def cancel_jobs(self, active_jobs: list[SubmittedJobInfo]) -> None:
-        """By name, since `active_jobs` lacks those that are being submitted or asked about."""
+        """Cancel by job name, since `active_jobs` lacks those being submitted or polled."""
         self._stop_submitting()
         command = ["scancel", f"--name={self.run_uuid}", *self._cluster_flags()]
         try:

@@ -17,7 +17,7 @@ LONGEST_COMMAND = 1_000_000  # Slurm takes scripts of up to 4 MB by default
 
 
 def placement_flags(job: SnakemakeJob) -> list[str]:
-    """The Slurm plugin's own would refuse a hyphen in a GPU's type, as in v100-32."""
+    """sbatch's flags for the GPU and QOS. The Slurm plugin refuses GPU types such as v100-32."""
     account, gres, model, count = map(
         job.resources.get, ("slurm_account", "gres", "gpu_model", "gpu")
     )

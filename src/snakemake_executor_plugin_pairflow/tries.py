@@ -37,7 +37,7 @@ class Tries:
         self.note()
 
     def minutes(self) -> int | None:
-        """None if the user has fixed the time. Slurm would keep a longer job pending for ever."""
+        """The time to ask for, within the partition's limit. None if the user has fixed it."""
         if not self._is_estimate("runtime"):
             return None
         return int(min(self.command.minutes * 2 ** self.shortages["time"], self.most_minutes))
@@ -58,7 +58,8 @@ class Tries:
         return diagnose(tail(self.log), ending, fault_in_writing_to(self.log.parent))
 
     def earns_retry(self, failure: Failure) -> bool:
-        # The same time again takes a run further from its checkpoint. The same memory does not.
+        # A retry with the same time limit resumes from a checkpoint, and so can finish. One
+        # with the same memory would fail again.
         is_futile = failure.mended_by == "memory" and self.memory_mb() is None
         self.shortages[failure.mended_by] += 1
         return has_retries(self.job) and failure.mended_by is not None and not is_futile

@@ -124,7 +124,7 @@ def test_until_the_data_is_checked_any_run_with_a_current_recipe_is_kept(finishe
     finished.set("recipes.linear.c", 3)
     with (finished.folder / "annotations.csv").open("a") as file:
         file.write("\n")
-    assert "Kept: 2 runs that may prove current" in clean(finished, "--yes")
+    assert "Kept: 2 runs that may still be reused" in clean(finished, "--yes")
     assert runs(finished) == ["0.3/tiny/adjusted/1", "0.3/tiny/skewed/1"]
 
 

@@ -70,7 +70,7 @@ def _reasons(found: Status) -> Iterator[str]:
         on = f" on {', '.join(datasets)}" if is_some else ""
         yield f"{pluralize(len(runs), 'run')} of {model}{on} {verb} run again: {why}"
     if any(run.again == "maybe" for run in again):
-        yield "A run is kept if its examples come out the same. The target `check` settles that."
+        yield "If its examples are unchanged, a run is reused. Make the target `check` to find out."
     told = {why for run in again for why in run.why}
     if others := [one for one in found.changes if not any(map(one.endswith, told))]:
         yield f"{'Also changed' if told else 'Changed'} since the last start: {'; '.join(others)}"

@@ -13,7 +13,7 @@ from pairflow.store.job import Job
 class Command:
     """A rule's param `stage`, which its shell command begins with.
 
-    It is no string, so Snakemake keeps no record of it, and a moved installation reruns nothing.
+    Snakemake records only plain params, and not this object. So moving pairflow reruns nothing.
     """
 
     program: Sequence[str]

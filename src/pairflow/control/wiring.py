@@ -21,7 +21,7 @@ InputFunction = Callable[[Wildcards], list[str]]
 
 
 class Wiring:
-    """Where a method takes `of`, that names a rule which has no wildcards to find its job by."""
+    """A job is found by its rule's wildcards. For a rule with none, `of` gives the rule's name."""
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class Wiring:
 
     @property
     def plan(self) -> Plan:
-        """It is made again once `check` has found the keys of the runs."""
+        """The study is planned a second time, once `check` has found the keys of the runs."""
         # A forced `check` is briefly gone, but its keys still hold.
         is_checked = True in self._plans or self.data.check.is_done()
         if is_checked not in self._plans:
@@ -61,7 +61,7 @@ class Wiring:
             raise InputError(CHANGED_MEANWHILE)
 
     def keyed(self, *outputs: Sequence[str], of: str | None = None) -> InputFunction:
-        """An input: those `outputs` of other rules that this job reads, each with its key."""
+        """An input function: the paths of other rules' `outputs` that this job reads."""
         folders = tuple(str(output[0]).partition("{")[0] for output in outputs)
 
         def markers(wildcards: Wildcards) -> list[str]:
@@ -72,7 +72,7 @@ class Wiring:
         return markers
 
     def runs_of(self, of: str | None = None) -> InputFunction:
-        """An input: the job's runs. A finished run is a plain file, which no rule can make."""
+        """An input function: the job's runs. A finished one is its run.json, which has no rule."""
 
         def paths(wildcards: Wildcards) -> list[str]:
             job, check = self.job(wildcards, of), self.data.check
@@ -81,18 +81,19 @@ class Wiring:
             due = dict.fromkeys(map(self.plan.job_for, missing))
             if check.is_done():
                 return finished + self.markers(due)
-            # Snakemake would follow `check` with the deleted runs of a job that needs none.
+            # A finished job needs no runs. Do not have deleted ones trained after `check`.
             if job.is_done() and not any(run.pending for run in missing):
                 return finished
-            # Once a checkpoint has run, Snakemake asks again for the inputs of those that read it.
+            # Depending on the checkpoint makes Snakemake ask for these inputs again after it.
             return finished + self.markers([check, *due])
 
         return paths
 
     def markers(self, jobs: Iterable[Job]) -> list[str]:
-        """Force the jobs that Snakemake would skip.
+        """The jobs' markers. Any job that Snakemake would wrongly skip is forced.
 
-        It takes any marker for a whole result, and past a checkpoint it forgets a cut's jobs.
+        Snakemake trusts the marker of a damaged result. Under --until or --omit-from, it also
+        forgets the jobs that follow a checkpoint.
         """
         for job in (jobs := list(jobs)):
             if job.is_damaged() or (self.is_cut() and not job.is_done()):
@@ -121,8 +122,8 @@ class Wiring:
         (name,) = wildcards
         job = self.publishers.get(name) or self.publishers[f"{name}/"]
         if not (job.is_done() and job.marker.exists()):
-            self.force(job.marker)  # or a file of earlier settings would pass for this one
-        # An input from the future, as a copy can bring, would fail the rule and delete its output.
+            self.force(job.marker)  # or a file from earlier settings would count as current
+        # A copied marker may be dated in the future. Snakemake would then delete the output.
         elif job.marker.stat().st_mtime > time.time():
             return []
         return [str(job.marker)]
@@ -133,12 +134,12 @@ class Wiring:
 
     @cached_property
     def _successors(self) -> dict[tuple[str, ...], Job]:
-        """By the labels of a training job that was planned before `check`: the job in its place.
+        """Map the labels of each training job planned before `check` to the job that replaces it.
 
         Snakemake still runs the earlier job where it is a target, as under `--until train`.
         """
         before, now = self._plans.get(False, self.plan), self.plan
-        # A batch may be gone, if some of its runs turned out to be one.
+        # A batch may be gone, if some of its runs turned out to be identical.
         batches = [replace(job, runs=[]) for job in before.batches] + now.batches
         runs = now.labelled()
         return {job.labels: job for job in batches} | {

@@ -67,13 +67,13 @@ def find_unused(settings: Settings) -> Unused:
             has_unrecorded_runs |= _is_run(place) and entry.path.stat().st_mtime < history[-1].time
     unused.notes += [
         f"Kept: the runs that a start with {as_flags(choices)} uses. "
-        f"To let them go, delete {folder_of_choices(results, choices)}."
+        f"To have `clean` delete them, first delete {folder_of_choices(results, choices)}."
         for choices in use.holding
     ]
     if undecided:
         unused.notes.append(
-            f"Kept: {pluralize(undecided, 'run')} that may prove current once the data is made. "
-            "The target `check` settles that."
+            f"Kept: {pluralize(undecided, 'run')} that may still be reused. To find out, "
+            "make the target `check`, and clean again."
         )
     if has_unrecorded_runs:
         unused.notes.append(

@@ -28,7 +28,7 @@ def find_runs(settings: Settings, labels: Mapping[str, Sequence[str]]) -> Chosen
     chosen = plan.labelled(**labels)
     if any(run.pending and run.output.parent.exists() for run in chosen.values()):
         raise InputError(
-            "Which stored runs are these cannot be told until the data is made again. "
+            "pairflow cannot find these runs until their data has been made again. "
             "Make the target `check`, and then clean."
         )
     # Delete copies under other names too, or one would be reused in place of the deleted run.

@@ -85,9 +85,14 @@ def study_status(settings: Settings) -> Status:
 
     warnings = [under_way.warning] if under_way.warning else []
     if unneeded:
-        warnings.append(f"No table lacks {unneeded:,} of the waiting runs, so a start skips them.")
+        warnings.append(
+            f"The tables are complete without {unneeded:,} waiting runs, so those are not trained."
+        )
     if last and not is_as_started:
-        warnings.append(f"The last start had {as_flags(last.choices)}. Give the same to follow it.")
+        warnings.append(
+            f"The study was last started with {as_flags(last.choices)}. To see that start's "
+            "progress, give `status` the same."
+        )
     elif others := _jobs_of_other_settings(plan, under_way):
         warnings.append(f"Jobs of earlier settings are still running or queued: {others:,}.")
     return Status(

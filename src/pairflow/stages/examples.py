@@ -53,9 +53,9 @@ def examples(
                 record["tables"][file] = _facts(table)
                 ties[name].append(tied)
         record["warnings"] = [
-            f"{np.mean(counts):.{int(len(counts) > 1)}f} items of dataset {name!r} ({place}) tie"
-            f"{', counted for each head' * (datasets[name].adjust == 'mix')}"
-            f"{', on average' * (len(counts) > 1)}; rule: {datasets[name].ties}."
+            f"Dataset {name!r} ({place}): {np.mean(counts):.{int(len(counts) > 1)}f} items have a "
+            f"tied majority{', counted for each head' * (datasets[name].adjust == 'mix')}"
+            f"{', on average' * (len(counts) > 1)}. The setting is `ties: {datasets[name].ties}`."
             for name, counts in ties.items()
             if any(counts)
         ]

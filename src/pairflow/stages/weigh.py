@@ -199,16 +199,20 @@ def _rates(rows: pd.DataFrame, mass: Vector) -> list[dict[str, Any]]:
 def _once(by_replicate: list[list[str]]) -> list[str]:
     """Merge a warning that recurs across replicates into one, with a count.
 
-    Its numbers may differ, so warnings are matched on their first two words.
+    Its numbers may differ, so warnings are matched on their first two words. Two that begin alike
+    within one replicate are different warnings, and are told apart by their order.
     """
-    texts = [text for given in by_replicate for text in given]
-    kinds = Counter(tuple(text.split()[:2]) for text in texts)
-    first = {tuple(text.split()[:2]): text for text in reversed(texts)}
     if len(by_replicate) == 1:
-        return texts
+        return by_replicate[0]
+    kinds: dict[tuple[str, int], list[str]] = {}
+    for texts in by_replicate:
+        seen: Counter[str] = Counter()
+        for text in texts:
+            seen[start := " ".join(text.split()[:2])] += 1
+            kinds.setdefault((start, seen[start]), []).append(text)
     return [
-        f"{first[kind]} (The first of {count} such, in {len(by_replicate)} replicates.)"
-        for kind, count in kinds.items()
+        f"{texts[0]} ({len(texts)} of the {len(by_replicate)} replicates have such a warning.)"
+        for texts in kinds.values()
     ]
 
 
