@@ -117,7 +117,7 @@ def test_real_exports_go_through_with_flags_alone(mirror, name):
 
 
 def test_the_manuals_commands_lead_to_a_trained_model(encoder):
-    page = (ROOT / "docs/adjust.md").read_text().partition("## Reference")[0]
+    page = (ROOT / "docs/adjust.md").read_text()
     for name in ("audit", "recalibrate", "estimate", "score"):
         page += (ROOT / f"docs/{name}.md").read_text().partition("## Five judges")[0]
     blocks = re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL)
