@@ -77,6 +77,8 @@ def test_the_tutorial_gives_its_figures(mirror):
         assert row.endswith(f"| {interval} | {brier.value:.3f} |")
     gains = scores.query("baseline == 'unadjusted' and metric == 'mcb'")
     assert ((gains["value"] < 0) & (gains["high"] > 0)).tolist() == [True] * 3  # could be chance
+    tie = scores.query("baseline == 'recalibrated' and metric in ['bias', 'brier']")
+    assert ((tie["low"] < 0) & (tie["high"] > 0)).tolist() == [True] * 2
 
     assert "leave the data alone" in run_step(5)
     assert_quoted("score {:.2f} and {:.2f}".format(*pd.read_csv("scores.csv")["score"]))
