@@ -49,11 +49,11 @@ def test_the_tutorial_gives_its_figures(mirror):
     workers, tweets = rows["WorkerIdHashed"].nunique(), rows["tweet"].nunique()
     assert_quoted(f"{workers} workers rate {tweets:,} tweets")
 
-    assert "adjust nothing yet" in run_step(2)
+    assert "do not adjust yet" in run_step(2)
     oldest = ages().loc["65+"]
     assert_quoted(f"{oldest.target_share:.0%} of US adults, but only {oldest.annotators} worker")
 
-    assert "recalibrate" in run_step(3)
+    assert "as they are, then recalibrate" in run_step(3)
     for age in ages().drop("(missing)").itertuples():
         shares = f"{age.share:.0%} | {age.target_share:.0%} | {age.positive_rate:.0%}"
         assert_quoted(f"| {age.Index} | {shares} |")
@@ -80,5 +80,5 @@ def test_the_tutorial_gives_its_figures(mirror):
     tie = scores.query("baseline == 'recalibrated' and metric in ['bias', 'brier']")
     assert ((tie["low"] < 0) & (tie["high"] > 0)).tolist() == [True] * 2
 
-    assert "leave the data alone" in run_step(5)
+    assert "use the labels as they are" in run_step(5)
     assert_quoted("score {:.2f} and {:.2f}".format(*pd.read_csv("scores.csv")["score"]))
