@@ -75,6 +75,8 @@ def test_the_tutorial_gives_its_figures(mirror):
         interval = f"{points(bias.value)} ({points(bias.low)} to {points(bias.high)})"
         (row,) = re.findall(rf"^\| `{dataset}` .*", PAGE, re.MULTILINE)
         assert row.endswith(f"| {interval} | {brier.value:.3f} |")
+    misses = scores.query("baseline.isna() and metric == 'mcb' and dataset != 'unadjusted'")
+    assert_quoted("by {:.1f} to {:.1f} points".format(*100 * misses["value"].agg(["min", "max"])))
     gains = scores.query("baseline == 'unadjusted' and metric == 'mcb'")
     assert ((gains["value"] < 0) & (gains["high"] > 0)).tolist() == [True] * 3  # could be chance
     tie = scores.query("baseline == 'recalibrated' and metric in ['bias', 'brier']")
