@@ -1,1 +1,1 @@
-"""Read annotations and predictions, and join the tables of annotators and items."""
+"""Read annotations, and join the tables of annotators and items to them."""

@@ -1,4 +1,4 @@
-"""A survey about the annotators that an export keeps in rows of its own, with no label."""
+"""Some exports keep a survey of the annotators in separate rows, which have no label."""
 
 import pandas as pd
 
@@ -13,10 +13,10 @@ ROWS_LOOKED_AT = 100
 def with_survey_answers(
     rows: pd.DataFrame, people: pd.Series, is_labelled: pd.Series, notes: Notes
 ) -> pd.DataFrame:
-    """Each annotator's answers in all of their rows. Two answers that disagree are missing.
+    """Copy each annotator's survey answers into all their rows. Conflicting answers become blank.
 
-    A survey's column is blank in every labelled row. It has a demographic name, or else most
-    annotators have filled it in once.
+    A column belongs to the survey if it is blank in every labelled row, and either has a
+    demographic name or was filled in exactly once by most annotators.
     """
     top, found = rows.loc[is_labelled[is_labelled].index[:ROWS_LOOKED_AT]], {}
     for name in (name for name in rows if (per_value(top[name]) == "").all()):

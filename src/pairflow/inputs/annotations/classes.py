@@ -1,4 +1,4 @@
-"""From labels as they were written to classes."""
+"""Turn the labels, as they were written, into classes."""
 
 import re
 from collections.abc import Sequence
@@ -21,9 +21,9 @@ LISTS_OF_LABELS = ("positive", "negative", "order")
 
 
 def classes_of(written: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
-    """A class per row, NaN where there is no label. Two-class labels become `0` and `1`.
+    """Each row's class, or NaN if it has no label. Two-class labels become `0` and `1`.
 
-    `written` has the labels as categories, and is named as their column is.
+    `written` is a categorical Series of the labels, named after their column.
     """
     found = list(_spellings(written))
     if not found:
@@ -78,7 +78,7 @@ def classes_of(written: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
 
 
 def own_classes(written: pd.Series, order: Sequence[str]) -> pd.Series:
-    """Each label as a class of its own."""
+    """Make each distinct label a class, without merging any into positive and negative."""
     spellings, ordered = _spellings(written), _may_be_ordered(order)
     if order and ordered:
         class_of = {value_key(label): label for label in _rejoined(order, list(spellings))}
@@ -94,12 +94,12 @@ def own_classes(written: pd.Series, order: Sequence[str]) -> pd.Series:
 
 
 def labels_in(column: pd.Series) -> set[str]:
-    """The keys of a column's values, less those that mean no label."""
+    """The `value_key`s found in a column, except those that mean "no label"."""
     return set(per_value(column, value_key).cat.categories) - NO_LABEL
 
 
 def _spellings(written: pd.Series) -> dict[str, str]:
-    """By each label's key, in sorted order, its first spelling."""
+    """Map each label's key to its first spelling. The keys are sorted."""
     spellings = {value_key(label): label for label in reversed(written.cat.categories)}
     return {key: spellings[key] for key in sorted(spellings.keys() - NO_LABEL)}
 
@@ -114,7 +114,10 @@ def _as_classes(written: pd.Series, class_of: dict[str, str], ordered: bool) -> 
 
 
 def _rejoined(parts: Sequence[str], labels: Sequence[str]) -> list[str]:
-    """A flag is cut at each comma. Join the parts that are no labels unless they are one."""
+    """A flag's value is split at commas, so put a label that contains commas back together.
+
+    Parts that are all labels by themselves stay separate.
+    """
     with_commas = {
         tuple(map(value_key, label.split(","))): label for label in labels if "," in label
     }

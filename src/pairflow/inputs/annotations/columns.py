@@ -1,4 +1,4 @@
-"""Which column holds what. A column is guessed only when it alone fits."""
+"""Find the column of each role: item, annotator, label and text. Guess only if just one fits."""
 
 from collections.abc import Iterable, Sequence
 
@@ -60,7 +60,7 @@ def usual(role: str, table: pd.DataFrame) -> list[str]:
 
 
 def _alike(table: pd.DataFrame, name: str) -> list[str]:
-    """The columns that `name` could mean. `Q1_1` means `Q11` only if no column is nearer."""
+    """The columns that `name` could mean. An exact name wins: `Q1_1` does not also find `Q11`."""
     alike = [str(column) for column in table if column_key(column) == column_key(name)]
     return [column for column in alike if column.casefold() == name.strip().casefold()] or alike
 
@@ -75,7 +75,7 @@ def find_column(table: pd.DataFrame, name: str) -> str | None:
 
 
 def free_name(table: pd.DataFrame, column: str, prefix: str) -> str:
-    """A new name for `column`: with `prefix`, repeated until no other column has that name."""
+    """Put `prefix` before `column`, as many times as it takes to get an unused name."""
     name = prefix + column
     while _alike(table, name):
         name = prefix + name
@@ -89,7 +89,7 @@ def require_column(table: pd.DataFrame, name: str, setting: str) -> str:
 
 
 def no_column(request: str, table: pd.DataFrame) -> InputError:
-    """A column that cannot be found may mean that the table is wide, or holds no annotations."""
+    """The error for a missing column. It also explains wide tables, which are a common cause."""
     return InputError(
         f"{request} There are {some(table, 60)}. pairflow reads a row per annotation, with an "
         "item, an annotator and one class. If the labels are in a column per annotator or per "
@@ -107,12 +107,13 @@ def column_for(role: str, table: pd.DataFrame, reading: Reading, notes: Notes) -
 
 
 def could_hold(role: str, table: pd.DataFrame, reading: Reading) -> list[str]:
-    """The columns whose names fit `role` best, of those that no flag names."""
+    """The columns whose names fit `role` best, leaving out any that a flag already names."""
     taken = {column for name in _named(reading) for column in _alike(table, name)}
     free = [name for name in table if name not in taken]
     prefixed = [name for name in free if name.lower().startswith(PREFIXES.get(role, "\0"))]
     return (
-        # `label` beside `rating` is as likely to be an item's gold label.
+        # A column named after its role wins, except for `label`: beside `rating`, that could just
+        # as well be the item's gold label.
         [name for name in free if column_key(name) == role != "label"]
         or [name for name in free if column_key(name) in USUAL_NAMES[role]]
         or [name for name in prefixed if column_key(name.partition(".")[2]) in USUAL_NAMES[role]]
@@ -121,7 +122,7 @@ def could_hold(role: str, table: pd.DataFrame, reading: Reading) -> list[str]:
 
 
 def text_columns(table: pd.DataFrame, reading: Reading, notes: Notes) -> list[str]:
-    """The parts of a text that `reading` names, or else the one column that is guessed."""
+    """The text columns that --text names, or else the one that is guessed."""
     named = [require_column(table, name, "--text") for name in reading.texts]
     return list(dict.fromkeys(named)) or as_columns(column_for("text", table, reading, notes))
 
@@ -139,9 +140,10 @@ def item_without_a_usual_name(
     splits: pd.Series | None,
     notes: Notes,
 ) -> str:
-    """`id` could also number rows or annotators, so use it only if the data agrees with it.
+    """Choose the item column: `id` if its values behave like item ids, or else `texts[0]`.
 
-    It may restart in each of the rows' `splits`. Where each text is an item, this gives `texts[0]`.
+    The check is needed because `id` could also number rows or annotators. Ids may restart in each
+    of the `splits`. With `texts[0]`, each distinct text is one item.
     """
     plain = find_column(table, "id")
     if not texts:
@@ -162,7 +164,10 @@ def item_without_a_usual_name(
 
 
 def _are_shared_names(ids: pd.Series, people: pd.Series) -> bool:
-    """Whether several people rate each id, about once. Mere numbers could restart for each."""
+    """Whether several people rate each id, about once each.
+
+    Numeric ids never pass, because they could be a counter that restarts for each person.
+    """
     pairs = pd.DataFrame({"id": per_value(ids), "person": per_value(people)}).drop_duplicates()
     names = pairs["id"].cat.categories
     return not names.str.fullmatch(r"[\d.]*").any() and len(pairs) > max(
@@ -171,7 +176,7 @@ def _are_shared_names(ids: pd.Series, people: pd.Series) -> bool:
 
 
 def _names_texts(rows: pd.DataFrame) -> bool:
-    """Whether the other columns give each text an id, and do not merely number the rows."""
+    """Whether the columns other than `text` identify the texts, and do not just number the rows."""
     pairs, ids = rows.drop_duplicates(), list(rows.columns.drop("text"))
     if not pairs.duplicated(ids).any():
         return len(pairs) < len(rows) or bool(pairs["text"].is_unique)
@@ -187,7 +192,7 @@ def label_without_a_usual_name(table: pd.DataFrame, ids: list[str], notes: Notes
 
 
 def like_labels(table: pd.DataFrame, ids: Iterable[str]) -> list[str]:
-    """A label has few values, and varies both within an annotator and within an item."""
+    """The columns that behave like labels: few values, which vary within each column of `ids`."""
     values = table.apply(per_value)
     return [
         name

@@ -12,7 +12,7 @@ TRAITS = (
     "religiosity nationality citizenship country region state origin urban rural language "
     "marital disability caste group studentstatus nativespeaker"
 )
-# Words that leave the meaning as it is, as in `native_language` and `What is your age?`.
+# Words that may surround a trait, as in `native_language` and `What is your age?`.
 QUALIFIERS = (
     f"{PEOPLE} s answer q demo demographic demographics what is has your of in at self reported "
     "band bracket range bin cat category level status years identity orientation affiliation "
@@ -22,7 +22,7 @@ QUALIFIERS = (
 TRAIT, QUALIFIER = ("|".join(words.split()) for words in (TRAITS, QUALIFIERS))
 NAME = re.compile(f"(?:{QUALIFIER})*(?:{TRAIT})(?:{TRAIT}|{QUALIFIER})*")
 LONGEST_NAME = 60
-OF_THE_SURVEY = {"userlanguage", "qlanguage"}  # in which Qualtrics showed it
+OF_THE_SURVEY = {"userlanguage", "qlanguage"}  # the language in which Qualtrics showed the survey
 
 
 def is_demographic(name: str) -> bool:

@@ -21,7 +21,7 @@ ANY_SPLIT = SplitOrigin()
 def notice_split(
     rows: pd.DataFrame, sources: Sequence[Table], roles: Iterable[str | None], notes: Notes
 ) -> SplitOrigin | None:
-    """A column goes before the files' names. `roles` are the columns that hold something else."""
+    """Look for a split in the columns, except those in `roles`, and then in the file names."""
     taken = set(roles)
     columns = [name for name in rows if name not in taken and _holds_splits(rows[name])]
     columns.sort(key=lambda name: (column_key(name) != "split", not _has_usual_name(name)))
@@ -41,18 +41,19 @@ def _has_usual_name(column: str) -> bool:
 
 
 def _holds_splits(column: pd.Series) -> bool:
-    """The more plainly a column is named as the split, the less its values need to show it."""
+    """Whether a column holds the split. The clearer its name, the less its values need to prove."""
     is_usual = _has_usual_name(column.name)
     if not is_usual and split_of_value(str(column.iloc[0])) == NO_SPLIT:
-        return False  # without reading every text
+        return False  # so that a long column of texts is not read in full
     found = set(per_value(column, split_of_value).cat.categories)
-    if "split" in column_key(column.name):  # `train` beside `holdout` must not pass unseen
+    # This also catches `train` beside an unknown value, such as `holdout`.
+    if "split" in column_key(column.name):
         return len(found) > 1
     return len(found - {NO_SPLIT}) > 1 and (is_usual or NO_SPLIT not in found)
 
 
 def column_named(rows: pd.DataFrame, name: str, setting: str) -> str:
-    """LeWiDi's files call `split` what the reader calls `lewidi_split`."""
+    """Find a column by name. `split` also finds `lewidi_split`, our name for LeWiDi's column."""
     if column_key(name) == "split" and lewidi.SPLIT in rows and not find_column(rows, name):
         return lewidi.SPLIT
     return require_column(rows, name, setting)

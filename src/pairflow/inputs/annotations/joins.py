@@ -17,7 +17,7 @@ WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
 
 def ids_of(column: pd.Series) -> pd.Series:
-    """`007` and `7` are two ids. `7.0`, as pandas writes a 7 beside a blank, is `7`."""
+    """Read a column as ids. `007` and `7` differ, but `7.0` is `7`: pandas often writes it so."""
 
     def plain(text: str) -> str:
         text = text.strip()
@@ -27,7 +27,7 @@ def ids_of(column: pd.Series) -> pd.Series:
 
 
 def key_column(table: pd.DataFrame, role: str, name: str, ids: pd.Index) -> str | None:
-    """The column of `table` that holds the most of `ids`, if any holds one."""
+    """The column of `table` that contains the most `ids`, or None. Likely names are tried first."""
     tiers = [
         [column for column in table if column_key(column) in keys]
         for keys in ({column_key(name)}, USUAL_NAMES[role], {"id"})
@@ -50,22 +50,22 @@ def key_column(table: pd.DataFrame, role: str, name: str, ids: pd.Index) -> str 
 class Match(NamedTuple):
     key: str  # the table's column of ids
     ids: pd.Series  # that column, spelt as in the annotations
-    prefix: str = ""  # which the ids have in only one of the two
+    prefix: str = ""  # a prefix that the ids have in only one of the two tables
 
 
 def matched_ids(table: pd.DataFrame, role: str, name: str, wanted: pd.Index) -> Match | None:
     if key := key_column(table, role, name, wanted):
         return Match(key, ids_of(table[key]).astype("str"))
-    if role != "annotator":  # the items `test-1` and `1` may well be two
+    if role != "annotator":  # never ignore a prefix here: `test-1` and `1` may be two items
         return None
-    # A column `id` beside one of annotators merely numbers the rows.
+    # `id` comes last: beside a column of annotators, it only numbers the rows.
     names = [find_column(table, name), *usual(role, table), find_column(table, "id")]
     key = next(filter(None, names), None)
     return _but_for_a_prefix(key, ids_of(table[key]).astype("str"), wanted) if key else None
 
 
 def _but_for_a_prefix(key: str, ids: pd.Series, wanted: pd.Index) -> Match | None:
-    """`Ann0` is `0`, if one prefix makes most of the annotations' ids match."""
+    """Match ids that differ by a prefix, such as `Ann0` and `0`, if most of `wanted` then match."""
     options = [Match(key, prefix + ids, prefix) for prefix in _prefixes(wanted)]
     options += [Match(key, ids.str.removeprefix(prefix), prefix) for prefix in _prefixes(ids)]
     found = [wanted.isin(option.ids).sum() for option in options]
@@ -73,7 +73,7 @@ def _but_for_a_prefix(key: str, ids: pd.Series, wanted: pd.Index) -> Match | Non
 
 
 def _prefixes(ids: pd.Index | pd.Series) -> list[str]:
-    """What all ids begin with. It never ends in a digit: `11` is not `1`."""
+    """The prefixes that all ids share. None ends in a digit, so that `11` never matches `1`."""
     shared = commonprefix([text for text in ids if text])
     return [shared[: end + 1] for end, last in enumerate(shared) if not last.isdigit()]
 
@@ -81,7 +81,7 @@ def _prefixes(ids: pd.Index | pd.Series) -> list[str]:
 def join(
     rows: pd.DataFrame, column: str, table: pd.DataFrame, role: str, origin: str, notes: Notes
 ) -> pd.DataFrame:
-    """`rows`, with the columns of `table` for the id in `column`. No row is added or lost."""
+    """Add the columns of `table` to `rows`, matching on the ids in `column`. No row is lost."""
     ids = ids_of(rows[column])
     wanted = ids.cat.categories
     if (match := matched_ids(table, role, column, wanted)) is None:
@@ -123,7 +123,7 @@ def _one_row_each(facts: pd.DataFrame, role: str, origin: str, notes: Notes) -> 
     )
     merged = by_id.first()
     for name in facts:
-        if is_structured(facts[name]):  # the value itself, and not its text
+        if is_structured(facts[name]):  # keep lists and dicts as they are, not as text
             given = facts[name][(texts[name] != "").to_numpy()]
             merged[name] = given[~given.index.duplicated()].astype(object)
     return merged.mask(disagree)

@@ -1,4 +1,4 @@
-"""Whether a column behaves as annotators' labels do."""
+"""Check that the label column behaves like annotators' own labels."""
 
 import re
 
@@ -11,7 +11,7 @@ from pairflow.base.prose import counted, some
 from pairflow.inputs.annotations.columns import ROWS_LOOKED_AT, Roles, like_labels
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
 
-# With fewer repeats than these, labels agree by chance.
+# With fewer cases than these, labels could all agree by chance.
 FEWEST_ITEMS, FEWEST_ITEMS_TO_REFUSE, FEWEST_REPEATS_OF_ANNOTATORS = 2, 10, 10
 # Columns that vary as labels do, but say how or when the work was done.
 ABOUT_THE_WORK = re.compile(
@@ -48,7 +48,7 @@ def check_label(
             f"{fact}, so it may be no annotator's own label. That could be in {some(rivals)}. "
             f"Name it with --label, even if it is {name!r}."
         )
-    if not has_one_class:  # which each command reports in its own way
+    if not has_one_class:  # each command has its own message for a single class
         instead = f" Theirs could be in {some(rivals)}." if rivals else ""
         notes.warnings.append(
             f"{fact}. If it is a majority or a gold label, name their own with --label.{instead}"
@@ -63,9 +63,9 @@ def varies_within(groups: pd.Series, labels: pd.Series) -> bool:
 
 
 def _rivals(rows: pd.DataFrame, tidy: pd.DataFrame, roles: Roles) -> list[str]:
-    """Other columns that vary as labels do, on a sample of whole items."""
+    """Other columns that could hold the labels, judged on a sample of whole items."""
     if not roles["annotator"]:
-        return []  # a characteristic would vary within items too
+        return []  # without ids, a trait such as age would look like a label too
     items = tidy["item"].cat.codes.to_numpy(np.int64)
     chosen = (items - items[0]) % (len(rows) // ROWS_LOOKED_AT + 1) == 0
     names = [

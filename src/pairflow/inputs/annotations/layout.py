@@ -1,4 +1,4 @@
-"""Bring the tables into one with a row per annotation, and find the column of each role."""
+"""Combine the tables into one with a row per annotation, and find the column of each role."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -35,8 +35,8 @@ Joined = dict[str, tuple[pd.DataFrame, str]]  # by role, a table to join and its
 class Layout(NamedTuple):
     rows: pd.DataFrame
     roles: Roles
-    file_numbers: pd.Series  # of each row
-    reading: Reading  # with the columns that the tables' shape gives
+    file_numbers: pd.Series  # for each row, the file that it came from
+    reading: Reading  # updated with the columns that the layout revealed
     of_items: list[str]  # the columns that came from the table of items
 
 
@@ -48,7 +48,7 @@ def lay_out(
     split: SplitOrigin | None,
     notes: Notes,
 ) -> Layout:
-    """The table of annotators is only looked at: it is joined once rejected work is left out."""
+    """The table of annotators is not joined here, but later, after rejected work is left out."""
     people = joined["annotator"][0] if "annotator" in joined else None
     given = reading
     if given.annotator_from and given.annotator:
@@ -105,7 +105,10 @@ def lay_out(
 def _item_and_texts(
     rows: pd.DataFrame, ids: Roles, splits: pd.Series | None, reading: Reading, notes: Notes
 ) -> tuple[str, list[str]]:
-    """Where items have ids, a text that cannot be guessed is left to the commands that need one."""
+    """The item column and the text columns.
+
+    If the items have ids, an ambiguous text column is no error here: not every command needs texts.
+    """
 
     def item_by(texts: list[str]) -> str:
         return ids["item"] or guess.item_without_a_usual_name(
@@ -128,10 +131,10 @@ def _label_columns(rows: pd.DataFrame, ids: Roles, reading: Reading, notes: Note
 
 
 def _has_labels(rows: pd.DataFrame, ids: Roles, reading: Reading) -> bool:
-    """Whether rows of preferences are also annotations of the usual kind, with items and labels."""
+    """Whether a table with `chosen` and `rejected` also has ordinary items and labels."""
     if reading.label:
         return True
-    with suppress(InputError):  # of two columns that fit a role, preferences need neither
+    with suppress(InputError):  # preferences need no label or text, so ambiguity is no error
         label = guess.column_for("label", rows, reading, Notes())
         if not label and (item := ids["item"]) and _shows_one_pair(rows, item):
             label = guess.label_without_a_usual_name(rows, [*filter(None, ids.values())], Notes())
@@ -141,7 +144,7 @@ def _has_labels(rows: pd.DataFrame, ids: Roles, reading: Reading) -> bool:
 
 
 def _shows_one_pair(rows: pd.DataFrame, item: str) -> bool:
-    """Whether an item's annotators all have the same `chosen`, which is then not their choice."""
+    """Whether `chosen` never varies within an item. If so, it is not an annotator's choice."""
     top = rows.head(guess.ROWS_LOOKED_AT)[[item, *columns_under(rows, {"chosen"})]]
     return bool(top.apply(per_value).drop_duplicates()[item].is_unique)
 

@@ -1,4 +1,4 @@
-"""Before each row counts as another annotator, look for their ids under an unusual name."""
+"""Look for annotator ids under an unusual name, before treating each row as a different person."""
 
 import re
 
@@ -12,19 +12,21 @@ from pairflow.inputs.annotations.joins import ids_of
 from pairflow.inputs.annotations.label_checks import ABOUT_THE_WORK
 from pairflow.inputs.tables.cells import column_key
 
-NO_IDS = "none"  # as the column of annotators
+NO_IDS = "none"  # the value of --annotator which says that there are no ids
 PERSON = re.compile(
     rf".*({'|'.join(PEOPLE.split())}|turk(er)?|prolific|contributor|reviewer|evaluator|assessor"
     r"|listener|(annotat|label+|rat|cod)edby)([up]?id|name|email|code|number|no)?(hash(ed)?)?"
 )
 ID = re.compile(r"(?i:(.*[\W_])?(u+|p)?id)|.*[a-z]I[dD]")
 FEWEST_REPEATS = 10  # with fewer, any column may behave as ids do
-STEADY_SHARE = 0.8  # of the ids keep their characteristics, since a few people answer twice
+# The share of ids whose trait must stay the same. It is below 1, since a few people change their
+# answer.
+STEADY_SHARE = 0.8
 MOST_REPEATED_PAIRS = 0.1
 
 
 def refuse_missed_ids(rows: pd.DataFrame, items: pd.Series, roles: Roles) -> None:
-    """One person's many rows would pass for many people, and any difference for a real one."""
+    """Missed ids would turn one person into many, and make chance differences look real."""
     top = rows.head(ROWS_LOOKED_AT)
     values = {name: ids_of(top[name]) for name in top if name not in roles.values()}
     traits = [values.pop(name) for name in list(values) if is_demographic(name)]
@@ -50,7 +52,7 @@ def _could_be_people(name: str, ids: pd.Series, items: pd.Series, traits: list[p
         return False
     pairs = pd.DataFrame({"item": items[ids.index], "id": ids})
     further, repeated = pairs["item"].duplicated().sum(), pairs.duplicated().sum()
-    if further and repeated == further:  # it describes the item
+    if further and repeated == further:  # constant within each item, so it is about the item
         return False
     if PERSON.fullmatch(column_key(name)) or (further and ID.fullmatch(name)):
         return True
@@ -66,7 +68,7 @@ def _could_be_people(name: str, ids: pd.Series, items: pd.Series, traits: list[p
 
 
 def _is_steady(trait: pd.Series, ids: pd.Series) -> bool:
-    """Whether `trait` stays the same within an id, which a rare answer would do by chance."""
+    """Whether `trait` stays the same within each id, far more often than it would by chance."""
     trait = trait[ids.index]
     by_id = trait.groupby(ids).agg(["size", "nunique"]).query("size > 1")
     shares = trait.value_counts(normalize=True)

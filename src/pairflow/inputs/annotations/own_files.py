@@ -23,7 +23,7 @@ from pairflow.inputs.tables.read import Table
 def named_after_files(
     tables: list[pd.DataFrame], sources: Sequence[Table], people: pd.DataFrame | None, notes: Notes
 ) -> list[pd.DataFrame]:
-    """Each table with its file's name as `annotator`, spelt as `people` spell it."""
+    """Add an `annotator` column with each file's name, in the form that `people` uses."""
     ways = _ways_to_name(sources)
     listed = set() if people is None else {text for name in people for text in ids_of(people[name])}
     names = max(ways, key=lambda way: len(listed.intersection(way)))
@@ -35,12 +35,12 @@ def named_after_files(
 
 
 def _ways_to_name(sources: Sequence[Table]) -> list[list[str]]:
-    """Those that tell the files apart, the shortest first. DataFrames are numbered from 1."""
+    """The namings that tell all files apart, shortest first. DataFrames are numbered from 1."""
     paths = [
         Path(str(number) if isinstance(source, pd.DataFrame) else source).absolute()
         for number, source in enumerate(sources, 1)
     ]
-    paths = [Path(os.path.normpath(path)) for path in paths]  # a link keeps its own name
+    paths = [Path(os.path.normpath(path)) for path in paths]  # a symlink keeps its own name
     shared = os.path.commonpath([path.parent for path in paths])
     paths = [path.relative_to(shared) for path in paths]
     ways = [
@@ -53,7 +53,7 @@ def _ways_to_name(sources: Sequence[Table]) -> list[list[str]]:
 
 
 def _people_by_file(rows: pd.DataFrame, column: str, files: pd.Series) -> pd.Series:
-    """The id of each file that has only one."""
+    """For each file that has exactly one annotator id, that id."""
     pairs = pd.DataFrame({"file": files, "id": ids_of(rows[column])}).drop_duplicates()
     pairs = pairs[pairs["id"] != ""].drop_duplicates("file", keep=False)
     return pairs.set_index("file")["id"].astype("str")
@@ -62,7 +62,7 @@ def _people_by_file(rows: pd.DataFrame, column: str, files: pd.Series) -> pd.Ser
 def refuse_unnamed_people(
     rows: pd.DataFrame, roles: Roles, files: pd.Series, sources: Sequence[Table]
 ) -> None:
-    """Files that look like one person's each, and whose ids do not tell those people apart."""
+    """Refuse files that each look like one person's work, if no ids tell those people apart."""
     if person := roles["annotator"]:
         people = _people_by_file(rows, person, files)
     else:
@@ -92,13 +92,13 @@ def refuse_unnamed_people(
 def _share_their_items(
     pairs: list[tuple[int, int]], rows: pd.DataFrame, roles: Roles, files: pd.Series
 ) -> bool:
-    """Whether in any pair of files, most items of the one are in the other."""
-    if roles["label"] is None:  # a prompt may come with other answers in each file
+    """Whether, in any of the `pairs`, most items of the smaller file are also in the other."""
+    if roles["label"] is None:  # with preferences, each file may give a prompt other answers
         return False
     keys = joined_texts(rows, columns_of("text", roles) or columns_of("item", roles))
     codes = keys.cat.codes[keys != ""]
     items = {file: set(own) for file, own in codes.groupby(files)}
-    if not roles["annotator"]:  # a file with several labels per item is no one person's
+    if not roles["annotator"]:  # a file with several labels per item is not one person's work
         items = {
             file: own for file, own in items.items() if len(own) > (files == file).sum() * 0.75
         }
@@ -112,7 +112,7 @@ def _share_their_items(
 def item_across_files(
     rows: pd.DataFrame, roles: Roles, files: pd.Series, is_named: bool, notes: Notes
 ) -> str | None:
-    """Each person's tool may number the items anew, and then only the texts can match them."""
+    """The column that matches items across files. It is the text, if the files' ids disagree."""
     item, person, texts = roles["item"], roles["annotator"], columns_of("text", roles)
     if not (item and person and roles["label"]) or item in texts:
         return item

@@ -16,12 +16,12 @@ CHARACTERS_SHOWN = 30  # of a prompt, in the name of a comparison
 
 
 def columns_under(table: pd.DataFrame, keys: set[str]) -> list[str]:
-    """The columns with those names, or with what an object of such a name holds."""
+    """The columns named in `keys`, and those nested under them, such as `chosen.content`."""
     return [name for name in table if column_key(name.partition(".")[0]) in keys]
 
 
 def holds_preferences(table: pd.DataFrame) -> bool:
-    """`chosen` and `rejected` hold answers, where a platform's columns would hold yes or no."""
+    """Whether `chosen` and `rejected` hold answers, and not a platform's yes/no marks."""
     top = table.head(ROWS_LOOKED_AT)
     return all(
         any(labels_in(top[name]) - BINARY.keys() for name in columns_under(top, {side}))
@@ -30,9 +30,9 @@ def holds_preferences(table: pd.DataFrame) -> bool:
 
 
 def comparisons(rows: pd.DataFrame, roles: Roles, notes: Notes) -> pd.DataFrame:
-    """`text, item, label`. An item is a prompt with two answers, whichever of them was chosen.
+    """Each row's `text`, `item` and `label`. An item is a prompt with its two answers.
 
-    The label tells the two orders apart, and means nothing beyond its item.
+    The label only says which of the two was chosen, so it cannot be compared across items.
     """
     prompts = joined_texts(rows, columns_of("text", roles))
     sides = [joined_texts(rows, columns_of(side, roles)) for side in PAIR]

@@ -33,17 +33,18 @@ from pairflow.settings.reading import Reading, SplitOrigin
 
 ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
 NO_ID = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#REF!", "#VALUE!", "#DIV/0!"]
-UNFILLED = ("{{", "${")  # as `{{%PROLIFIC_PID%}}`, where a survey's link passed on no id
+UNFILLED = ("{{", "${")  # an unfilled placeholder in a survey link, as `{{%PROLIFIC_PID%}}`
 
 
 @dataclass(frozen=True)
 class Annotations:
-    """The readers' work in progress. What leaves `inputs` is a `Crowd`."""
+    """Annotations while they are being read. Code outside `inputs` gets a `Crowd` instead."""
 
     rows: pd.DataFrame  # as they were given, with the joined tables' columns
     tidy: pd.DataFrame  # the same rows, as the categories `item, annotator, label, written, text`
     columns: Roles  # which column of `rows` each of those came from
-    # If set, `tidy` also has `given_split`. Under the name `split`, adjusting would go by it.
+    # If set, `tidy` also has a column `given_split`. It is not called `split`, because adjusting
+    # would then weigh each split separately.
     split_origin: SplitOrigin | None = None
     personal: Sequence[str] = ()  # the columns of `rows` that came from the table of annotators
 
@@ -109,13 +110,17 @@ def read_annotations(
 def _less_the_nameless(
     keep: pd.Series, rows: pd.DataFrame, columns: Roles, notes: Notes
 ) -> pd.Series:
-    """These go before the classes are found, or the sum in a row of totals would become one."""
+    """Leave out labelled rows that have no annotator.
+
+    This runs before the classes are found, or the sum in a row of totals would become a class.
+    """
     if not (person := columns["annotator"]) or not (blank := per_value(rows[person]) == "").any():
         return keep
     answers = [name for role in ("label", *PAIR) for name in columns_of(role, columns)]
     lacks = [per_value(rows[name], value_key).isin(NO_LABEL) for name in answers]
     labelled = keep & ~pd.concat(lacks, axis=1).all(axis=1)
-    # Where half are blank, an id may stand for the rows below it, as in merged cells.
+    # If half or more are blank, the ids may be in merged cells. Keep the rows, so that the file is
+    # refused later.
     if not 0 < (nameless := blank & labelled).sum() < labelled.sum() / 2:
         return keep
     notes.warnings.append(
@@ -150,7 +155,7 @@ def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) 
 
 
 def _labels(written: list[pd.Series], reading: Reading, notes: Notes) -> pd.Series:
-    """Of several labels the first, which is `""` in a row that has only others."""
+    """The classes of the first label column. A row that has only the other labels gets `""`."""
     each = {labels.name: classes_of(labels, reading, notes) for labels in written}
     first, *others = each.values()
     if not others:
@@ -241,7 +246,8 @@ def _checked(annotations: Annotations, is_guess: bool, notes: Notes) -> Annotati
 
 def _settle_repeats(annotations: Annotations, reading: Reading, notes: Notes) -> Annotations:
     keys = annotations.tidy[["item", "annotator"]]
-    if len(names := columns_of("label", annotations.columns)) > 1:  # may have a row for each
+    # One row per label column is not a repeat.
+    if len(names := columns_of("label", annotations.columns)) > 1:
         blanks = (per_value(annotations.rows[name], value_key).isin(NO_LABEL) for name in names)
         keys = keys.assign(**{f"lacks {number}": blank for number, blank in enumerate(blanks)})
     repeated = keys.duplicated()
@@ -264,7 +270,7 @@ def require_labels(annotations: Annotations, what: str) -> None:
 
 
 def warn_of_one_class(annotations: Annotations, notes: Notes) -> None:
-    """For the commands that can do without two."""
+    """For the commands that still work when there is only one class."""
     for name in columns_of("label", annotations.columns):
         labels = annotations.tidy["label"]
         if name != annotations.columns["label"]:

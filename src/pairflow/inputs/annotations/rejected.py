@@ -33,14 +33,14 @@ def accepted(
     reading: Reading,
     notes: Notes,
 ) -> tuple[pd.Series, pd.DataFrame | None]:
-    """Which `rows` to keep, and what is still to join of `annotators`.
+    """A mask of the `rows` to keep, and the part of `annotators` that is still to be joined.
 
-    The columns `of_items` say nothing of anyone's work.
+    The columns in `of_items` describe the items, so they are not searched for marks.
     """
     unclear = []
 
     def is_about_work(name: str) -> bool:
-        """A status that goes with the item, as a loan's would, is part of what was rated."""
+        """A status that is fixed for each item, such as a loan's, describes the item instead."""
         if name in columns.values():
             return False
         by_item, by_person = (_is_steady(rows, name, columns[r]) for r in ("item", "annotator"))
@@ -71,10 +71,10 @@ def accepted(
 
 
 def _settled(table: pd.DataFrame, people: pd.Series) -> tuple[pd.DataFrame, list[Marked]]:
-    """The table of annotators, and its marks as they fall on the annotations by `people`.
+    """Carry the marks in the table of annotators over to the annotations by `people`.
 
-    Someone who is listed twice, as after returning the study and then taking it, counts by the
-    better row. A rejected row of theirs leaves the table.
+    Someone may be listed twice, for example after returning a study and then taking it. Their
+    better row counts, and their rejected row is removed from the table that is returned.
     """
     if not (found := list(marked_rows(table, MARKS, lambda _: True))):
         return table, []
@@ -90,7 +90,7 @@ def _settled(table: pd.DataFrame, people: pd.Series) -> tuple[pd.DataFrame, list
 
 
 def _without_spent_statuses(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
-    """A status that `rows` have a namesake of has done its work, and needs no place among them."""
+    """Drop status columns whose names are also in `rows`. Their marks have been read already."""
     statuses = [name for name in table if re.fullmatch(STATUS, column_key(name))]
     statuses = [name for name in statuses if matching(table[name], f"{STATUS_WORDS}|").all()]
     return table.drop(columns=[name for name in statuses if find_column(rows, name)])
@@ -101,7 +101,7 @@ def _repeats(rows: pd.DataFrame, ids: str | None) -> bool:
 
 
 def _is_steady(rows: pd.DataFrame, name: str, ids: str | None) -> bool:
-    """Whether some ids have several rows, and those agree in the column `name`."""
+    """Whether some ids have several rows, and the column `name` never varies within an id."""
     values = per_value(rows[name], value_key)
     return _repeats(rows, ids) and not varies_within(ids_of(rows[ids]), values)
 

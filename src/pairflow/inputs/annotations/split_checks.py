@@ -29,7 +29,7 @@ def describe_split(annotations: Annotations) -> str:
 
 
 def split_fault(annotations: Annotations, sources: Sequence[Table]) -> str | None:
-    """Why not every item has one split, with the way out."""
+    """If some item is not in exactly one split, a message that says why and how to fix it."""
     origin, tidy = annotations.split_origin, annotations.tidy
     if origin is None:
         return None
@@ -76,7 +76,7 @@ def warn_of_shared_texts(annotations: Annotations, notes: Notes) -> None:
 
 
 def report_split(annotations: Annotations, sources: Sequence[Table], notes: Notes) -> None:
-    """For adjusting, which does not go by the split, so that a fault in it is no error."""
+    """For `adjust`, which only passes the split on. A faulty split is therefore just a warning."""
     if annotations.split_origin:
         notes.remarks.append(describe_split(annotations))
         if fault := split_fault(annotations, sources):
@@ -112,7 +112,7 @@ def check_split_of_study(
 
 
 def _ignored_split(annotations: Annotations, sources: Sequence[Table]) -> list[str]:
-    """What to tell a study that asks for no given split, if its data has one."""
+    """The note for a study that ignores the split that came with its data."""
     origin = notice_split(annotations.rows, sources, annotations.columns.values(), Notes())
     if origin is None:
         return []

@@ -1,4 +1,4 @@
-"""Tell train, dev and test from the way that cells and file names spell them."""
+"""Recognise train, dev and test in cells and file names, however they are spelt."""
 
 import re
 from collections import Counter
@@ -31,13 +31,14 @@ def split_of_value(value: str) -> str:
 
 
 def splits_of_files(sources: Sequence[Table]) -> tuple[str, ...]:
-    """Each file's split by its name, or else by its folder's. Empty unless two splits are named."""
+    """Each file's split, from its name or else its folder's. Empty unless two splits are found."""
     paths = [Path(source).absolute() for source in sources if isinstance(source, Path | str)]
     if len(paths) < max(len(sources), 2):
         return ()
     for depth in range(1, min(PATH_PARTS_LOOKED_AT, *(len(path.parts) for path in paths)) + 1):
         words = [Counter(map(str.lower, WORD.findall(path.parts[-depth]))) for path in paths]
-        shared = reduce(and_, words)  # as `test` is, in `test_run_train` and `test_run_dev`
+        # Ignore words that all the names share, like `test` in `test_run_train` and `test_run_dev`.
+        shared = reduce(and_, words)
         splits = tuple(_split_of_words(list(found - shared)) for found in words)
         if len(set(splits) - {NO_SPLIT}) > 1:
             return splits

@@ -1,4 +1,4 @@
-"""How a new study can keep the split that its data has."""
+"""Propose a `split` setting with which a new study keeps the split that came with its data."""
 
 from pathlib import Path
 

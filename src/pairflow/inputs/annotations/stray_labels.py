@@ -1,4 +1,4 @@
-"""Labels that look like slips: `rude.` among many `rude`, or `inf` among ratings."""
+"""Warn of labels that look like typos or codes: `rude.` beside `rude`, or `inf` among ratings."""
 
 import difflib
 import math
@@ -10,8 +10,8 @@ import pandas as pd
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 
-RARE = 0.1  # of the rows of the label that a misspelling is like
-ALIKE = 0.75  # of their characters: one in four may differ
+RARE = 0.1  # a misspelling has at most this share of the correct label's rows
+ALIKE = 0.75  # the least similarity between a misspelling and the correct label
 PUNCTUATION = ".,;:!?'\"`* "
 NO_RATING = re.compile(r"[+-]?inf(inity)?|#.+[!?]")  # the last are a spreadsheet's errors
 USUAL_CODES = {"-9", "99", "-99", "999", "-999", "9999", "-9999"}  # for no answer
@@ -20,7 +20,7 @@ NEGATION = re.compile(r"(not|non|no|un|in|im|ir|dis|a)[ -]?")
 
 
 def warn_of_strays(counts: pd.Series, suspects: Collection[str], column: str, notes: Notes) -> None:
-    """`counts` has the rows of each label's key. Only `suspects` are warned of."""
+    """`counts` has the number of rows for each label's key. Only `suspects` can get a warning."""
     odd = _out_of_scale(counts)
     strays = [
         label

@@ -14,7 +14,7 @@ from pairflow.inputs.tables.cells import per_value, value_key
 def chosen_items(
     annotations: Annotations, where: Mapping[str, Sequence[str]], setting: str
 ) -> pd.Series:
-    """By item: whether each column of `where` holds one of the values listed for it."""
+    """For each item, whether every column in `where` has one of the values listed for it."""
     fits = [_fits(annotations, column, values, setting) for column, values in where.items()]
     return pd.concat(fits, axis=1).all(axis=1)
 

@@ -1,4 +1,4 @@
-"""An item's one text, from its parts and from the rows that repeat it."""
+"""Give each item a single text, though it may span several columns and repeat over rows."""
 
 from collections.abc import Sequence
 
@@ -34,7 +34,7 @@ def without_spaces(text: str) -> str:
 def one_text_each(
     tidy: pd.DataFrame, rows: pd.DataFrame, columns: Sequence[str], notes: Notes
 ) -> pd.DataFrame:
-    """`tidy`, in which an item's texts may differ in white space, and some may be blank."""
+    """Give all rows of an item the same text, where they differ in white space or are blank."""
     items = tidy[["item", "text"]].drop_duplicates()
     if uneven := items["item"][items["item"].duplicated()].nunique():
         parts = [_usual_text(tidy["item"], rows[name]) for name in columns]
@@ -51,7 +51,7 @@ def one_text_each(
 
 def _usual_text(items: pd.Series, column: pd.Series) -> pd.Series:
     pairs = pd.DataFrame({"item": items, "text": per_value(column, plain_text)})
-    # Sorted by text first, so that a tie does not go by the order of the rows.
+    # `groupby` sorts by text, so a tie does not depend on the order of the rows.
     counts = pairs.groupby(["item", "text"]).size().sort_values(ascending=False, kind="stable")
     given = counts.index.to_frame(index=False).query("text != ''")
     distinct = given.assign(text=per_value(given["text"], without_spaces)).drop_duplicates()

@@ -1,4 +1,4 @@
-"""Votes that need no flag: in numbered columns or in lists, if names and values both say so."""
+"""Detect votes in numbered columns or in lists, when both names and values point to them."""
 
 import re
 from collections import Counter
@@ -20,14 +20,14 @@ OF_VOTE = re.compile(f"({PERSON})?s?({VOTE})s?({PERSON})?|[ar]")
 OF_ANNOTATOR = re.compile("annot|rater|coder|label+er|judge")
 ONLY_VOTES = re.compile(f"({PERSON})s?({VOTE})s|votes|ratings|annotations|judge?ments")
 NUMBERING = re.compile(r"\d+|(?<=[_ .])[A-Za-z](?=_*$)|(?<=[a-z])[A-Z](?=_*$)")
-AGREEMENT = 0.9  # of the rows, for a column to be the votes' aggregate
+AGREEMENT = 0.9  # a column is the votes' aggregate if it matches them in this share of rows
 
 
 @dataclass(frozen=True)
 class Votes:
     columns: list[str]  # one per annotator, or a single one of lists
     aggregate: str | None
-    ids: list[str]  # likewise, of their annotators, if the file has them
+    ids: list[str]  # the matching columns of annotator ids, if the file has them
 
 
 def in_columns(top: pd.DataFrame, aggregates: list[str]) -> Iterator[Votes]:
@@ -44,7 +44,7 @@ def in_columns(top: pd.DataFrame, aggregates: list[str]) -> Iterator[Votes]:
 
 
 def ids_beside(columns: list[str], table: pd.DataFrame) -> list[str]:
-    """As `worker_1, worker_2` say whose votes `label_1, label_2` are."""
+    """The id columns that go with `columns`, as `worker_1, worker_2` do with `label_1, label_2`."""
     numbers = list(map(NUMBERING.findall, columns))
     for stem, ids in _numbered(table).items():
         are_numbered_alike = list(map(NUMBERING.findall, ids)) == numbers
@@ -54,7 +54,7 @@ def ids_beside(columns: list[str], table: pd.DataFrame) -> list[str]:
 
 
 def _numbered(table: pd.DataFrame) -> dict[str, list[str]]:
-    """By what their names share, the columns that differ only in a number or a letter."""
+    """Group the columns whose names differ only in a number or a letter, by the shared part."""
     families: dict[str, list[str]] = {}
     for name in table:
         if len(NUMBERING.findall(name)) == 1:
@@ -108,7 +108,10 @@ def _are_few(votes: list[list[str]]) -> bool:
 
 
 def _are_like(votes: list[list[str]], top: pd.DataFrame, names: list[str]) -> bool:
-    """Whether they are spelt as the labels in `names` are, and are no counts of each class."""
+    """Whether the votes use the same labels as the columns `names`.
+
+    If there are no such columns, the votes must at least not look like a count for each class.
+    """
     keys = list(map(_keys_of, votes))
     if labels := {_key(cell) for name in names for cell in top[name].map(as_text)}:
         return all(labels.issuperset(row) for row in keys)
@@ -117,7 +120,7 @@ def _are_like(votes: list[list[str]], top: pd.DataFrame, names: list[str]) -> bo
 
 
 def _ever_agree(votes: list[list[str]]) -> bool:
-    """Unlike one person's choice of several classes, or the parts of `Yes, very`."""
+    """Whether any row repeats a value. Votes do; one person's choices, or `Yes, very`, do not."""
     return any(len(set(row)) < len(row) for row in map(_keys_of, votes))
 
 

@@ -1,4 +1,4 @@
-"""Cells that hold a list of votes, and a row for each of those."""
+"""Read cells that hold a list of votes, and make a row for each vote."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from pairflow.inputs.tables.limits import MAX_ROWS, require_within
 
 
 def as_lists(cells: list[str]) -> list[list[str]]:
-    """Of lists as JSON, Python or NumPy write them, or with commas, semicolons or bars."""
+    """Parse lists in JSON, Python or NumPy syntax, or separated by commas, semicolons or bars."""
     cells = [cell.strip() for cell in cells]
     if any(cell.startswith("[") for cell in cells):
         return list(map(_in_brackets, cells))
@@ -23,7 +23,7 @@ def as_lists(cells: list[str]) -> list[list[str]]:
 
 
 def _in_brackets(cell: str) -> list[str]:
-    if not cell.startswith("["):  # the text of a list of one is its only member
+    if not cell.startswith("["):  # `as_text` writes a list of one without brackets
         return [cell] if cell else []
     with suppress(ValueError, RecursionError):
         return list(map(as_text, json.loads(cell)))
@@ -59,7 +59,7 @@ def with_a_list_per_key(rows: pd.DataFrame, name: str) -> pd.DataFrame:
 
 
 def exploded(rows: pd.DataFrame, label: str, ids: list[str]) -> pd.DataFrame:
-    """Every list with an entry per vote, such as the annotators' ages, is divided too."""
+    """Make a row per vote. Other lists with an entry per vote, such as ages, are split up too."""
 
     def lists(name: str) -> pd.Series:
         cells = per_value(rows[name])

@@ -36,14 +36,17 @@ NO_PEOPLE = wide.IDS_AND_TEXTS | USUAL_NAMES["label"]
 def from_named_columns(
     rows: pd.DataFrame, reading: Reading, notes: Notes
 ) -> tuple[pd.DataFrame, Reading]:
-    """Those of --annotator-columns."""
+    """Make a row per vote from the columns that --annotator-columns names."""
     columns, label = wide.columns_named(rows, reading, notes), reading.label or VOTE
     rows = _row_per_vote(rows, columns, finding.ids_beside(columns, rows), label, notes)
     return rows, reading.model_copy(update={"label": label, "annotator": "annotator"})
 
 
 def from_listed_columns(rows: pd.DataFrame, people: pd.DataFrame, notes: Notes) -> pd.DataFrame:
-    """Those that the table of annotators names, and any that are like them in name and labels."""
+    """Make a row per vote from the columns that are named after the annotators in `people`.
+
+    A column with a similar name and the same labels counts as an annotator too.
+    """
     if (key := key_column(people, "annotator", "annotator", rows.columns)) is None:
         raise no_column("Name the column of annotator ids with --annotator.", rows)
     ids = set(ids_of(people[key]))
@@ -65,7 +68,7 @@ def from_listed_columns(rows: pd.DataFrame, people: pd.DataFrame, notes: Notes) 
 def from_plain_votes(
     rows: pd.DataFrame, reading: Reading, needs_ids: bool, notes: Notes
 ) -> tuple[pd.DataFrame, Reading]:
-    """Unchanged, unless the rows plainly hold votes, in numbered columns or in a list."""
+    """Make a row per vote if the rows clearly hold votes, in numbered columns or in a list."""
     given, top = rows, rows.head(ROWS_LOOKED_AT)
     if any(lists_in(top[name]) is None for name in _people(top, reading)):
         return given, reading
@@ -75,7 +78,7 @@ def from_plain_votes(
     if not (people := _people(top, reading)) and reading.annotator:
         return given, reading
     named = None
-    if reading.label:  # `rude` also names the key of objects, `annotations.rude`
+    if reading.label:  # `--label rude` also finds the nested column `annotations.rude`
         keys = (name for name in top if name not in given and name.endswith(f".{reading.label}"))
         named = find_column(top, reading.label) or next(keys, reading.label)
     aggregates = [name for name in top if wide.is_aggregate(name) or name == named]
@@ -112,7 +115,7 @@ def from_plain_votes(
 
 
 def check_unread_columns(rows: pd.DataFrame, roles: Roles, items: pd.Series, notes: Notes) -> None:
-    """With a row per item, the label may be just one annotator's column.
+    """If there is a row per item, check that the label is not just one of several annotators.
 
     A guessed column of annotators does not rule that out: `user` may be the text's author.
     """
@@ -135,7 +138,7 @@ def check_unread_columns(rows: pd.DataFrame, roles: Roles, items: pd.Series, not
 
 
 def _are_kin(first: str, second: str) -> bool:
-    """Whether two names begin or end alike, and are numbered or speak of votes or of people."""
+    """Whether two names share their first or last word, and look like columns of votes."""
     ours, theirs = (wide.words_of(name) or [name] for name in (first, second))
     shared = [ours[end] for end in (0, -1) if ours[end] == theirs[end]]
     are_numbered = all(any(map(str.isdecimal, words)) for words in (ours, theirs))
@@ -147,7 +150,7 @@ def _are_kin(first: str, second: str) -> bool:
 def _row_per_vote(
     rows: pd.DataFrame, columns: list[str], ids: list[str], label: str, notes: Notes
 ) -> pd.DataFrame:
-    """With no columns of `ids`, each of `columns` is an annotator."""
+    """If `ids` is empty, each of `columns` is one annotator."""
     refuse_repeated(columns, rows)
     whose = f"The annotators are in {some(ids)}" if ids else "Each is one annotator"
     notes.remarks.append(f"Read the votes in {len(columns):,} columns: {some(columns)}. {whose}.")
@@ -165,7 +168,7 @@ def _people(top: pd.DataFrame, reading: Reading) -> list[str]:
 
 
 def _are_annotations(top: pd.DataFrame, reading: Reading) -> bool:
-    """Whether items often have rows with different labels, which then sum up no votes."""
+    """Whether the rows are annotations already, since an item's rows often differ in label."""
     keys = {"id", *USUAL_NAMES["item"], *USUAL_NAMES["text"]}
     keys |= set(map(column_key, [*as_columns(reading.item), *reading.texts]))
     about = [name for name in top if column_key(name) in keys]

@@ -1,4 +1,4 @@
-"""Wide tables, with a column per annotator or per item: which columns, and a row for each cell."""
+"""Wide tables have a column per annotator or per item. Find those, and make a row per cell."""
 
 import re
 from collections import Counter
@@ -34,7 +34,10 @@ def require_matches(globs: Sequence[str], names: Collection[str], flag: str) -> 
 
 
 def columns_named(table: pd.DataFrame, reading: Reading, notes: Notes) -> list[str]:
-    """Those of --annotator-columns or --item-columns. A wildcard takes no id, text or summary."""
+    """The columns that --annotator-columns or --item-columns names.
+
+    A wildcard skips ids, texts, summaries and demographics.
+    """
     globs = reading.annotator_columns or reading.item_columns
     whole = {glob.casefold() for glob in globs}
     taken = {*map(column_key, filter(None, [reading.item, reading.annotator, *reading.texts]))}
@@ -65,7 +68,7 @@ def columns_named(table: pd.DataFrame, reading: Reading, notes: Notes) -> list[s
 
 
 def _fits(name: str, glob: str) -> bool:
-    """Brackets may also be meant as they stand, as in `Rude? [*]`."""
+    """Match `name` to `glob`, whose brackets may also be literal, as in `Rude? [*]`."""
     name, glob = name.casefold(), glob.casefold()
     return name == glob or fnmatchcase(name, glob) or fnmatchcase(name, glob.replace("[", "[[]"))
 
@@ -116,10 +119,10 @@ def row_per_cell(
     blocks: Mapping[str, Sequence[str]],
     blank: str = "",
 ) -> pd.DataFrame:
-    """Each block of columns becomes one column, and its cells that are filled in become rows.
+    """Stack each block of columns into one column, with a row for each cell that is filled in.
 
-    The blocks are equally wide. Each of `names` has a value for each of their places, and becomes
-    a column too. A new row has the index of the row that it came from.
+    The blocks are equally wide. Each entry of `names` becomes a column too, and has a value for
+    each position in a block. A new row has the index of the row that it came from.
     """
     cells = {name: cells_in(table, columns, blank) for name, columns in blocks.items()}
     is_filled = np.any([(found != "").to_numpy() for found in cells.values()], axis=0)
@@ -136,7 +139,7 @@ def row_per_cell(
 
 
 def cells_in(table: pd.DataFrame, columns: Sequence[str], blank: str = "") -> pd.Series:
-    """Their texts, one column after the other. The code `blank` counts as no text."""
+    """The cells of `columns` as text, column after column. The code `blank` becomes empty."""
     texts = (
         column if column.dtype == "str" else per_value(column).astype("str")
         for _, column in table[list(columns)].items()

@@ -1,4 +1,4 @@
-"""Ages that would pass unseen into a band: birth years, codes, and a population's children."""
+"""Catch birth years, codes and a population's children before they land in an age band."""
 
 import math
 import re
@@ -27,10 +27,10 @@ def is_age(name: str) -> bool:
 
 
 def check_ages(variable: str, bands: Mapping[str, str | None], notes: Notes) -> None:
-    """`bands` has the band, if any, of each answer that no level or recode names exactly."""
+    """`bands` maps each answer to its band or None, unless a level or recode names that answer."""
     answers = [(ends_of(value), name) for value, name in bands.items()]
     ages = {ends[0]: name for ends, name in answers if ends and ends[0] == ends[1]}
-    # Bands such as `1990+` are not of ages in years, whatever their variable is called.
+    # Bands such as `1990+` are birth years, even if the variable is called age.
     if any(_is_of_years(ends_of(name)) for name in ages.values() if name):
         return
     impossible = sorted(age for age in ages if not 0 < age <= OLDEST)
@@ -39,7 +39,7 @@ def check_ages(variable: str, bands: Mapping[str, str | None], notes: Notes) -> 
             f"{variable} holds {_listed(impossible)}, which is nobody's age, and {banded[0]:g} "
             f"would count as {ages[banded[0]]!r}. {_way_out(impossible)}"
         )
-    # Small numbers alone, as from 0 to 5, stand for bands.
+    # If all the numbers are small, such as 0 to 5, they are codes for bands, and 0 is fine.
     if impossible and (impossible != [0] or max(ages) >= YOUNGEST_LIKELY):
         notes.warnings.append(
             f"{variable} holds {_listed(impossible)}, which is nobody's age. {_way_out(impossible)}"
@@ -67,13 +67,13 @@ def _way_out(numbers: list[float]) -> str:
 
 
 def _bands(levels: Iterable[str]) -> dict[str, Band]:
-    """Small numbers alone are codes for bands."""
+    """The ends of each level that is a band. Empty if all are small numbers, which are codes."""
     bands = {level: ends for level in levels if (ends := band(value_key(level)))}
     return {} if all(level.isdigit() and int(level) < ADULT for level in bands) else bands
 
 
 def _youngest(answers: Iterable[str]) -> float:
-    """The age from which annotators took part. One who is `under 30` is taken for an adult."""
+    """The youngest annotator's age, but at most 18. An answer like `under 30` counts as adult."""
     starts = [
         low
         for low, high in map(in_whole_numbers, _bands(answers).values())
@@ -85,7 +85,10 @@ def _youngest(answers: Iterable[str]) -> float:
 def refuse_hidden_children(
     column: str, levels: Iterable[str], changes: Mapping[str, str], answers: Iterable[str]
 ) -> None:
-    """For an age that is weighed on. Children in a level of their own are refused in weighing."""
+    """When weighing on age, refuse bands that mix children with the annotators' ages.
+
+    A level of children only is refused later, in weighing, because it has no annotators.
+    """
     youngest = _youngest(answers)
 
     def is_hidden(level: str, low: float, high: float) -> bool:
@@ -102,7 +105,7 @@ def refuse_hidden_children(
 
 
 def warn_of_children(levels: Iterable[str], changes: Mapping[str, str], notes: Notes) -> None:
-    """For an age that is summed over."""
+    """When age is summed over, warn if the population includes children."""
     if any(
         in_whole_numbers(ends)[1] < ADULT and changes.get(level, level)
         for level, ends in _bands(levels).items()

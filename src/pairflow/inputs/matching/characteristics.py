@@ -35,7 +35,9 @@ class Matching:
     weighting: Weighting
 
     def recode_for(self, variable: str) -> Recode:
-        """A variable with none of its own is read from the column of its name, unchanged."""
+        """The variable's recode. Without one, it is read unchanged from the column of the same
+        name.
+        """
         recode = self.recodes.get(column_key(variable), Recode(variable, [variable]))
         return replace(recode, variable=variable)
 
@@ -52,7 +54,7 @@ def same_characteristic(first: str, second: str) -> bool:
 
 
 def levels_of(recode: Recode, names: Iterable[str], matching: Matching, notes: Notes) -> pd.Series:
-    """Per row: one of the levels `names`, MISSING, or else the value itself, in one spelling."""
+    """Each row's level: one of `names`, or MISSING. Any other answer is kept, in one spelling."""
     variable, rows = recode.variable, matching.annotations.rows
     values, are_boxes = answers_to(recode, rows, notes)
     levels, sources = Levels(names), Levels(recode.levels)
@@ -96,7 +98,7 @@ def levels_of(recode: Recode, names: Iterable[str], matching: Matching, notes: N
         for value, found in matched.items()
         if found != MISSING and value_key(found) != value_key(value)
     }
-    # A code for "declined", such as 99, would otherwise pass unseen into the top band.
+    # Show the range, so that a code such as 99 for "declined" is noticed in the top band.
     if (numbers := pd.to_numeric(pd.Series(list(changes)), errors="coerce").dropna()).size > 1:
         notes.remarks.append(
             f"{variable}: the numbers run from {numbers.min():g} to {numbers.max():g}."
@@ -111,7 +113,7 @@ def levels_of(recode: Recode, names: Iterable[str], matching: Matching, notes: N
 
 
 def columns_of_variable(recode: Recode, rows: pd.DataFrame) -> list[str]:
-    """The one column that a variable is read from, or its boxes."""
+    """The column that a variable is read from, or its checkbox columns."""
     variable, names = recode.variable, recode.columns
     found = {tuple(columns) for name in set(names) if (columns := _columns(name, rows))}
     if len(found) > 1:

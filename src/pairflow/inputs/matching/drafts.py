@@ -1,7 +1,7 @@
-"""Where annotators' levels are not the population's, draft a recode table for the user to check.
+"""Draft a recode table for the user to check, when annotators' levels are not the population's.
 
-Only the user can say whether `Mixed` is `other`, so the draft fills in no level by its likeness.
-The error carries the draft. Only the commands and a study write it to a file.
+Only the user can say whether `Mixed` means `other`, so the draft never guesses a level from a
+similar name. The draft is attached to the error. Only the commands and studies write it to a file.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ from pairflow.inputs.matching.recodes import CHOICES, COLUMNS, UNFILLED
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
 
 COUNT = "annotations"
-MOST_CHOICES = 30  # in one cell; each of the population's levels also has a row
+MOST_CHOICES = 30  # listed in one cell; every level of the population also gets its own row
 
 
 class UnmatchedLevelsError(InputError):
@@ -39,7 +39,7 @@ def drafting(matching: Matching, margins: Sequence[Margin]) -> Iterator[None]:
         tables, recodes = {}, matching.recodes
         for margin in margins if matching.weighting.unmatched == "error" else []:
             for variable in margin.index.names:
-                with suppress(InputError):  # as where the annotations lack that variable
+                with suppress(InputError):  # for example, the annotations lack the variable
                     table = _rows(variable, list(margin.index.unique(variable)), matching)
                     if (table["level"] == UNFILLED).any():
                         tables[column_key(variable)] = table
@@ -60,7 +60,7 @@ def drafting(matching: Matching, margins: Sequence[Margin]) -> Iterator[None]:
 
 
 def _rows(variable: str, levels: list[str], matching: Matching) -> pd.DataFrame:
-    """A row per answer, open ones first; then the recode's other rows, and the other levels."""
+    """A row per answer, unmatched ones first. The recode's other rows and unused levels follow."""
     annotations, recode = matching.annotations, matching.recode_for(variable)
     column, *boxes = columns_of_variable(recode, annotations.rows)
     if column == annotations.columns["annotator"]:

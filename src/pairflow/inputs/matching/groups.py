@@ -33,8 +33,9 @@ from pairflow.inputs.matching.strata import count_changers, crossed, stratify
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
 
 MAX_LEVELS, MOST_GUESSED_LEVELS = 120, 20
-STEADY_SHARE = 0.8  # of the annotators must give one value on all rows, for a column to be guessed
-NUMERIC_SHARE = 0.9  # of the known values must be numbers or bands, for a trend
+# To guess that a column is a trait, this share of annotators must never vary in it.
+STEADY_SHARE = 0.8
+NUMERIC_SHARE = 0.9  # a trend needs this share of the known values to be numbers or bands
 PERSONAL_SHARE = 0.9  # if more of the levels have a single annotator, the column holds ids
 USUAL = "age sex gender race ethnicity education politics ideology income religion"
 # Numbers under these names are codes, unless the name says that they count something.
@@ -46,7 +47,7 @@ UNORDERED = re.compile(
 
 @dataclass(frozen=True)
 class Grouper(Matching):
-    """Reads any characteristic from the raw rows, in the population's levels where it has some."""
+    """Reads any characteristic from the raw rows, using the population's levels if it has them."""
 
     population: Population | None
     margins: list[Margin]
@@ -88,7 +89,10 @@ class Grouper(Matching):
         return replace(crowd, numbers=pd.DataFrame(numbers, crowd.rows.index))
 
     def complete_rows(self, by: Sequence[str] | None, choice: str, notes: Notes) -> pd.Series:
-        """Those with no missing level, for --missing drop or error. Guessed groups do not count."""
+        """A mask of the rows that lack no level, for --missing drop or error.
+
+        Variables that were only guessed are not checked.
+        """
         if not (named := by or self._known_variables):
             raise InputError(
                 f"--missing {choice} needs to know of what. Name the variables with --by."
@@ -103,10 +107,10 @@ class Grouper(Matching):
         return keep
 
     def pool_on(self, names: Sequence[str], pool: Pool, notes: Notes) -> Pool:
-        """`pool`, with a margin under each of `names` in place of its own. No row is dropped.
+        """A copy of `pool` whose margins are `names`. No row is dropped.
 
-        With no population the targets stay empty: they are the shares in each replicate's
-        training items.
+        With no population, the targets stay empty. Each replicate later fills them with the shares
+        in its own training items.
         """
         if self.population is None:
             levels = pd.DataFrame({name: self._levels(name, notes) for name in names})
@@ -153,12 +157,15 @@ class Grouper(Matching):
         return {}
 
     def _numbers(self, name: str, notes: Notes) -> pd.Series | None:
-        """Each annotation's value as it was given, not merged into the population's bands."""
+        """Each annotation's value as a number, for a trend. None if the variable is not numeric.
+
+        The values are the annotators' own, and are not merged into the population's bands.
+        """
         if len(self._parts(name)) > 1 or UNORDERED.search(column_key(name)):
             return None
         recode = self.recode_for(name)
         if same_characteristic(name, recode.columns[0]):
-            # Apply recodes to numbers, but not those to bands, which would blur the trend.
+            # Apply recodes that give a number. Skip those that give a band: they blur the trend.
             exact = {old: new for old, new in recode.levels.items() if _is_number(new) or not new}
             recode = replace(recode, levels=exact)
         levels = levels_of(recode, [], self, Notes())
@@ -197,7 +204,7 @@ def _alike(name: str, others: Iterable[str]) -> str:
 
 
 def _names_people(levels: pd.Series, ids: pd.Series) -> bool:
-    """Whether the levels are the ids, or words that each belong to one annotator, as emails do."""
+    """Whether the levels identify people: they are the ids, or unique to each, like emails."""
     # An age or a code can equal someone's id by chance, so compare each row with its own id.
     id_codes = ids.cat.categories.get_indexer(levels.cat.categories)[levels.cat.codes]
     people = ids.cat.codes.groupby(levels).nunique().drop(MISSING, errors="ignore")
@@ -218,10 +225,11 @@ def _middle(low: float, high: float, half: float) -> float:
 
 
 def _guessed_variables(annotations: Annotations, known: list[str]) -> list[str]:
-    """Demographic columns only: an opinion would explain the labels, and be no group to recruit.
+    """The columns to group by if --by is not given.
 
-    A name outside USUAL, such as `country`, may describe the item. So that column must also have
-    few values, which stay the same for each annotator.
+    Only demographics count. An opinion would explain the labels, but is not a group that one can
+    recruit. A name outside USUAL, such as `country`, may describe the item, so such a column must
+    also have few values, which stay the same for each annotator.
     """
     people = annotations.tidy["annotator"].cat.codes
     repeated = people.value_counts().loc[lambda counts: counts > 1].index
@@ -247,6 +255,6 @@ def _guessed_variables(annotations: Annotations, known: list[str]) -> list[str]:
 
 
 def _stem(box: str) -> str:
-    """`annotator_race`, of the box `annotator_race_middle_eastern`."""
+    """The question of a checkbox column: `annotator_race_middle_eastern` gives `annotator_race`."""
     stems = (box[: cut.start()] for cut in re.finditer("[_.]", box))
     return next((stem for stem in stems if column_key(stem) not in [*PREFIXES, "is", "has"]), box)

@@ -1,4 +1,4 @@
-"""What each item counts for in rates and scores, and which of its labels they use."""
+"""How much each item counts in rates and scores, and which of its labels are used."""
 
 import numpy as np
 
@@ -13,12 +13,12 @@ BY_LABELS = "labels"
 
 
 def item_weights_of(annotations: Annotations, reading: Reading) -> Vector:
-    """For each annotation, its item's weight; or 0 if it comes after the item's first labels."""
+    """Each annotation's item weight. It is 0 for annotations beyond --labels-per-item."""
     tidy, weights = annotations.tidy, np.ones(len(annotations.tidy))
     if reading.item_weight and reading.item_weight != BY_LABELS:
         weights = _from_column(annotations, reading.item_weight)
     if reading.labels_per_item:
-        voters = tidy.groupby(["item", "annotator"], sort=False).ngroup()  # repeats are one
+        voters = tidy.groupby(["item", "annotator"], sort=False).ngroup()  # a repeat counts once
         places = voters.groupby(tidy["item"]).rank(method="dense")
         weights = weights * (places <= reading.labels_per_item).to_numpy()
     return weights

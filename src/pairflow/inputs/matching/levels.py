@@ -22,7 +22,7 @@ class Levels:
         self.numbers = {ends: name for name, ends in bands.items() if ends[0] == ends[1]}
         self.whole_numbers = not any(re.search(r"\d\.\d", name) for name in self.bands)
         self.sexes = {SEXES[key]: name for key, name in self.by_key.items() if key in SEXES}
-        # A lone letter is a sex only beside the other sex: `M` may be married, or medium.
+        # A single letter is a sex only if both sexes are levels: `M` may be married, or medium.
         if len(self.sexes) < 2:
             self.sexes = {sex: name for sex, name in self.sexes.items() if len(name) > 1}
 
@@ -48,7 +48,7 @@ class Levels:
 
 
 def ends_of(answer: str) -> Band | None:
-    """Of a band, or of a number, which may be negative."""
+    """The two ends of a band. A single number, which may be negative, is both ends."""
     key = value_key(answer)
     return (float(key), float(key)) if NUMBER.fullmatch(key) else band(key)
 

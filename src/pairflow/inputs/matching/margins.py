@@ -10,7 +10,9 @@ from pairflow.base.notes import Notes
 # Shares that sum to 1. Its MultiIndex has a level for each variable, several in a joint margin.
 Margin: TypeAlias = pd.Series
 
-AGREED, ROUNDING = 1e-7, 0.010001  # gaps between two margins' shares of one level
+# Two margins may give one level different shares. Up to AGREED, they count as equal. Up to
+# ROUNDING, the gap is put down to rounding.
+AGREED, ROUNDING = 1e-7, 0.010001
 ROUNDS = 200
 
 
@@ -24,7 +26,7 @@ def summed(margin: Margin, variables: Sequence[str] = ()) -> Margin:
 
 
 def reconciled(margins: list[Margin], notes: Notes) -> list[Margin]:
-    """Where margins that share a variable differ by rounding, scale the later to the earlier."""
+    """If two margins disagree on a shared variable only by rounding, scale the later one to fit."""
     done: list[Margin] = []
     for margin in margins:
         shared = [

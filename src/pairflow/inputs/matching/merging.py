@@ -18,10 +18,10 @@ from pairflow.inputs.tables.cells import column_key, value_key
 
 
 def recode_of(variable: str, levels: Iterable[str], recodes: Mapping[str, Recode]) -> Recode | None:
-    """The recode named `variable`, or else one that reads that column.
+    """The recode named `variable`, or else one that reads the column of that name.
 
-    The latter must know all the column's levels, or list none and only name the column.
-    `recodes` must leave out those of the population's other variables.
+    The second kind must know all of `levels`, or list no levels and only name the column. `recodes`
+    must not include the recodes of the population's other variables.
     """
     if named := recodes.get(column_key(variable)):
         return named
@@ -36,7 +36,7 @@ def recode_of(variable: str, levels: Iterable[str], recodes: Mapping[str, Recode
 
 
 def recoded(levels: Iterable[str], recode: Recode, missing_values: Sequence[str]) -> dict[str, str]:
-    """The levels that change. An empty result means that the level is dropped."""
+    """Map each level that changes to its new name. An empty name means that it is dropped."""
     sources, results = Levels(recode.levels), Levels(recode.levels.values())
     declined, changes = Levels(missing_values), {}
     for level in levels:
@@ -50,7 +50,7 @@ def recoded(levels: Iterable[str], recode: Recode, missing_values: Sequence[str]
 def codes_among_ages(
     changes: dict[str, str], recode: Recode, missing_values: Sequence[str]
 ) -> dict[str, str]:
-    """A code such as 998 must not pass into the oldest band."""
+    """Refuse a code such as 998 among the ages, or drop it if --missing-value names it."""
     named, declined, dropped = Levels(recode.levels), Levels(missing_values), {}
     for old, new in changes.items():
         if new and old.isdigit() and OLDEST < int(old) < 1000 and not named.named(old):
@@ -61,7 +61,7 @@ def codes_among_ages(
 
 
 def into_bands(levels: list[str], answers: Iterable[str]) -> dict[str, str]:
-    """If the annotators answered in bands that hold several of `levels`, the band of each."""
+    """If the annotators answered in wider bands than `levels`, map each level to its wider band."""
     known, bands = Levels(levels), {answer: band(value_key(answer)) for answer in answers}
     ends = sorted(in_whole_numbers(ends) for ends in bands.values() if ends)
     are_bands = all(low < high for low, high in ends) and all(
@@ -74,7 +74,10 @@ def into_bands(levels: list[str], answers: Iterable[str]) -> dict[str, str]:
 def merged(
     margin: Margin, changes: dict[str, dict[str, str]], used: dict[str, str], notes: Notes
 ) -> Margin:
-    """`changes` has the new name of each level, by column, and `used` the variables' names."""
+    """Rename, merge and drop levels.
+
+    `changes` maps each column to its levels' new names. `used` maps columns to their variables.
+    """
     cells = margin.index.to_frame(index=False)
     keep = pd.Series(True, cells.index)
     for variable, of_variable in changes.items():

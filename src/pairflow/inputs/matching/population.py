@@ -57,7 +57,7 @@ def read_population(source: Table, weighting: Weighting, notes: Notes) -> Popula
 def margins_of(
     population: Population, on: Sequence[str], matching: Matching, notes: Notes
 ) -> list[Margin]:
-    """The margins that `on` names, or all, in levels that fit the annotations."""
+    """The margins that `on` names, or all if it is empty, in levels that fit the annotations."""
     taken = {column_key(name) for table in population.tables for name in table.cells}
     sources = [_Source(table, matching, taken) for table in population.tables]
     said = Notes()
@@ -73,7 +73,7 @@ def margins_of(
     used |= {column_key(name) for margin in margins for name in margin.index.names}
     if idle := [recode.variable for key, recode in matching.recodes.items() if key not in used]:
         notes.remarks.append(f"The recodes of {some(idle)} fit no variable of the population.")
-    notes.remarks += dict.fromkeys(said.remarks)  # margins of one table say some things alike
+    notes.remarks += dict.fromkeys(said.remarks)  # margins of one table repeat some notes
     notes.warnings += dict.fromkeys(said.warnings)
     return reconciled(margins, notes)
 
@@ -86,7 +86,11 @@ class _Source:
         self.names = {column: self._variable_of(column, taken) for column in table.cells}
 
     def _variable_of(self, column: str, taken: set[str]) -> str:
-        """`taken` has the keys of all the population's columns, whose recodes are their own."""
+        """The variable that `column` stands for.
+
+        `taken` has the keys of all the population's columns. A recode that is named after one of
+        them applies to that column only.
+        """
         plain, cells = plain_name(column), self.table.cells[column]
         is_settled = plain == column or _answers(column, self.matching)
         spellings = [column] if is_settled else [column, plain]
@@ -106,7 +110,10 @@ class _Source:
         return found[0] if found else None
 
     def all_variables(self) -> dict[str, str]:
-        """Those that tell rows apart, and any other of a plain table that the annotations have."""
+        """The columns to weigh on if --on is not given, each with its variable.
+
+        They are those that tell the rows apart, and any other that the annotations have too.
+        """
         counts, found = self.table, dict[str, str]()
         if counts.is_sample:
             raise InputError(
@@ -128,7 +135,9 @@ class _Source:
         return found
 
     def margin(self, names: dict[str, str], weighed: set[str], notes: Notes) -> Margin:
-        """`names` has the columns to weigh on, each with its variable; `weighed`, any margin's."""
+        """`names` maps this margin's columns to their variables. `weighed` has all margins'
+        columns.
+        """
         counts = self._answered(list(names), notes) if self.table.is_sample else self.table
         notes.warnings += [
             f"The population has two columns {column!r}, and the first was used. If the other is "
@@ -164,7 +173,7 @@ class _Source:
         names: dict[str, str],
         notes: Notes,
     ) -> None:
-        """Unless --where says which ages are meant."""
+        """Check each age column for children, unless --where already chooses the ages."""
         chosen = set(map(plain_name, self.table.where))
         for column in (name for name in cells if plain_name(name) not in chosen):
             if plain_name(column) != "age" and not is_age(names.get(column, column)):
@@ -177,7 +186,11 @@ class _Source:
                 warn_of_children(levels, of_age, notes)
 
     def _changes_if_summed(self, cells: pd.Series, weighed: set[str]) -> dict[str, str]:
-        """If no margin has the column, only its bands may be dropped, as children are."""
+        """Recode a column that this margin sums over.
+
+        If no other margin weighs on it either, a recode may drop only bands, such as the
+        children's.
+        """
         recode = self.matching.recode_for(self.names[cells.name])
         if cells.name in weighed:
             return recoded(cells.unique(), recode, self.matching.missing_values)
@@ -188,7 +201,7 @@ class _Source:
         recode, missing_values = self.matching.recode_for(variable), self.matching.missing_values
         changes = recoded(levels, recode, missing_values)
         rest = [level for level in levels if level not in changes]
-        if any(band(value_key(level)) for level in rest):  # or a pass over all rows is wasted
+        if any(band(value_key(level)) for level in rest):  # if not, skip a slow pass over all rows
             changes |= into_bands(rest, _answers(variable, self.matching))
         if plain_name(column) == "age" or is_age(variable):
             changes |= codes_among_ages(changes, recode, missing_values)
@@ -216,7 +229,7 @@ def _answers(variable: str, matching: Matching, is_recoded: bool = True) -> list
 
 
 def _refuse_one_level(margin: Margin, matching: Matching) -> None:
-    """A population of one cell may hide every difference among the annotators."""
+    """Refuse a single level that covers annotators who differ: it would weigh them all the same."""
     for variable, level in zip(margin.index.names, margin.index[0], strict=True):
         answers = sorted(set(_answers(variable, matching, is_recoded=False)) - {MISSING})
         if len(answers) < 2:
@@ -231,7 +244,7 @@ def _refuse_one_level(margin: Margin, matching: Matching) -> None:
 
 
 def _may_be_weighed(column: pd.Series) -> bool:
-    """Of an office's table: not its years, its units, or what all its rows share."""
+    """Whether a column of an official table may be a variable, unlike a year, unit or constant."""
     return len(column.cat.categories) > 1 and role_of(column, False) in (None, "area", "country")
 
 
@@ -257,13 +270,13 @@ def _chosen(name: str, sources: list[_Source]) -> tuple[_Source, dict[str, str]]
 
 
 def _spells_out(labels: pd.Series, codes: pd.Series) -> bool:
-    """As Eurostat's `Sex` has `Females` for the `F` of its `sex`."""
+    """Whether `labels` only spells out `codes`, as Eurostat's `Females` does for `F`."""
     sexes = [per_value(of, lambda cell: SEXES.get(value_key(cell), "")) for of in (labels, codes)]
     return determines(codes, labels) and sexes[0].equals(sexes[1])
 
 
 def _require_levels_apart(column: str, given: list[str], kept: list[str]) -> None:
-    """A band within another is left out, which may leave nothing to weigh."""
+    """Overlapping bands were left out earlier. Refuse if that left only one level."""
     if len(kept) == 1 and len({band(value_key(level)) for level in given} - {None}) > 1:
         inner = [level for level in given if level not in kept]
         raise InputError(

@@ -12,7 +12,8 @@ from pairflow.inputs.tables.cells import column_key, per_value, value_key
 from pairflow.inputs.tables.read import Table, name_of, read_table
 
 COLUMNS = ["variable", "source_column", "source_level", "level"]
-# A draft marks an open row twice, since an empty level alone would mean missing.
+# A draft marks an unfinished row in two cells. If the user only deletes FILL IN, the empty level
+# must not be read as "missing".
 UNFILLED, CHOICES = "FILL IN", "choose_from"
 # A spreadsheet would take such a cell for a formula, a number or a date. A draft puts an
 # apostrophe before it.
@@ -28,7 +29,7 @@ class Recode:
 
 
 def read_recodes(source: Table | None, notes: Notes) -> dict[str, Recode]:
-    """By the key of each variable."""
+    """Read a recode file. The result is keyed by each variable's `column_key`."""
     if source is None:
         return {}
     table = read_table(source, {column_key(name) for name in COLUMNS}, notes)

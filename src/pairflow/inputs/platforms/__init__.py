@@ -29,7 +29,7 @@ from pairflow.inputs.tables.flat_records import Record
 from pairflow.inputs.tables.habits import Habits
 from pairflow.settings.reading import Reading, ReadingOfLabels
 
-# Each gives None for a table that is not of its shape. The first that gives more is used.
+# An adapter returns None if the table is not its platform's. The first that returns a Shape wins.
 ADAPTERS = [
     label_studio.of_json,
     label_studio.of_table,
@@ -59,7 +59,7 @@ def _rows_of(records: Iterable[Record], notes: Notes, with_work: bool) -> Iterab
 
 
 _habits = partial(Habits, qualtrics.header_of, mturk.unwritten_columns)
-OF_ANNOTATIONS = _habits(partial(_rows_of, with_work=True))  # `long_tables` must follow
+OF_ANNOTATIONS = _habits(partial(_rows_of, with_work=True))  # must be followed by `long_tables`
 OF_OTHER_TABLES = _habits(partial(_rows_of, with_work=False))
 
 
@@ -69,12 +69,13 @@ def long_tables(
     notes: Notes,
     annotators: pd.DataFrame | None = None,
 ) -> tuple[list[pd.DataFrame], Reading]:
-    """Each table with a row per annotation, and `reading` with the columns that its shape gives."""
+    """Reshape each table to a row per annotation, and add the columns found to `reading`."""
     tables = label_studio.with_ids_of(annotators, tables, notes)
     tables = lewidi.with_distinct_ids(tables, notes)
     if not (others := other_labels(reading)):
         return _for_one_label(tables, reading, notes)
-    # An adapter takes one label, and a table as it was exported. Each further one adds its column.
+    # An adapter handles one label, and needs the table as it was exported. So reshape a fresh copy
+    # for each label, and then combine the label columns.
     settings, each = reading.model_dump(exclude={"other_labels"}), []
     for name in [reading.label, *others]:
         fresh = [table.copy(deep=False) for table in tables]
@@ -89,7 +90,7 @@ def long_tables(
 
 
 def _with_every_label(versions: tuple[pd.DataFrame, ...], labels: list[str]) -> pd.DataFrame:
-    """`versions` has one export as it is shaped for each of `labels`."""
+    """Combine `versions`, which are the same export reshaped once for each of `labels`."""
     table = versions[0]
     shared = [name for name in table if column_key(name) not in map(column_key, labels)]
     for label, other in zip(labels[1:], versions[1:], strict=True):

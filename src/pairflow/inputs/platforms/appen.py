@@ -1,4 +1,4 @@
-"""Appen's full reports: a long table already."""
+"""Appen's full reports, which already have a row per annotation."""
 
 from pairflow.inputs.platforms.marks import Mark
 

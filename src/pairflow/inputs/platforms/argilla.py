@@ -56,7 +56,7 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
 
 
 def _may_hold_responses(name: str, table: pd.DataFrame) -> bool:
-    """Version 1 has a question's responses under its own name, beside `<name>-suggestion`."""
+    """Argilla 1 names a column of responses after its question, beside `<name>-suggestion`."""
     return name.partition(".")[0] == "responses" or f"{name}-suggestion" in table
 
 
@@ -70,7 +70,7 @@ def _holds_responses(column: pd.Series) -> bool:
 
 
 def _side_by_side(table: pd.DataFrame, name: str) -> Iterator[list[Response]]:
-    """From `rude.responses`, `rude.responses.users` and `rude.responses.status`."""
+    """Read the parallel lists in `rude.responses`, `rude.responses.users` and `….status`."""
     names = [name + end for end in ("", ".users", ".status") if name + end in table]
     for number, cells in enumerate(zip(*(per_value(table[n]) for n in names), strict=True), 1):
         people = members(cells[1])
@@ -87,7 +87,7 @@ def _side_by_side(table: pd.DataFrame, name: str) -> Iterator[list[Response]]:
 
 
 def _within(column: pd.Series, name: str) -> Iterator[list[Response]]:
-    """From a list of `{user_id, value, status}`; in version 1, `values` has every question."""
+    """Read lists of `{user_id, value, status}`. In Argilla 1, `values` holds every question."""
     for text in per_value(column):
         found = []
         for response in members(text):

@@ -1,4 +1,4 @@
-"""A column per option, such as `rude.yes` and `rude.no`, in any table."""
+"""Checkbox questions, in any table: a column per option, such as `rude.yes` and `rude.no`."""
 
 import re
 from collections import defaultdict
@@ -19,11 +19,11 @@ from pairflow.settings.reading import Reading
 SEPARATOR = re.compile(r":::|[._:]")
 TICKED = [value for value, meaning in BINARY.items() if meaning == "1"]
 ROWS_LOOKED_AT = 1_000
-Boxes = dict[str, str]  # by option, its column
+Boxes = dict[str, str]  # maps each option to its column
 
 
 def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
-    """Only where `--label` names the columns' common part, or one that is ticked or blank."""
+    """Applies only if --label names the columns' common prefix, or one ticked-or-blank column."""
     if not reading.label:
         return None
     stems = [reading.label]
@@ -59,11 +59,11 @@ def by_question(parts: dict[str, tuple[str, str]]) -> dict[str, Boxes]:
 
 
 def ticks_of(table: pd.DataFrame, boxes: Boxes) -> pd.DataFrame | None:
-    """A mask per option. None unless the columns are true or false, or else marked or blank."""
+    """Which rows ticked each option. None unless the columns are true/false, or marked/blank."""
     cells = pd.DataFrame({key: per_value(table[name], value_key) for key, name in boxes.items()})
     values = [labels_in(cells[option]) for option in cells]
     filled = ~cells.isin(NO_LABEL)
-    # The mark of the option `no` may be the word `no`, so first see whether the others are blank.
+    # A tick for the option `no` may be the word `no`. So test for marked/blank before true/false.
     has_gaps = len(boxes) == 1 or (filled.any(axis=1) & ~filled.all(axis=1)).any()
     is_binary = BINARY.keys() >= set().union(*values)
     if all(len(marks) <= 1 for marks in values) and (has_gaps or not is_binary):

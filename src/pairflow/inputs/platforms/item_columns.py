@@ -24,12 +24,12 @@ SEEN_BUT_UNANSWERED = "-99"
 
 @dataclass(frozen=True)
 class Battery:
-    """The columns that put one question about many items."""
+    """The columns that ask the same question about many items."""
 
     name: str
     columns: dict[str, str]  # by item
     wording: str  # what the columns' questions share
-    texts: list[str]  # what is left of each; empty if that does not tell the items apart
+    texts: list[str]  # the rest of each question; empty if it does not tell the items apart
     is_loop: bool = False
 
     def __str__(self) -> str:
@@ -42,7 +42,7 @@ class Battery:
 
 
 def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape:
-    """By --item-columns. The columns' names become the items' ids."""
+    """Reshape the columns that --item-columns names. Their names become the item ids."""
     questions = table.attrs.pop("questions", {})
     columns, label = wide.columns_named(table, reading, notes), reading.label or wide.VOTE
     wide.warn_of_totals(table, columns, notes)
@@ -57,7 +57,7 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape:
 def with_respondents(
     tables: list[pd.DataFrame], reading: Reading, notes: Notes
 ) -> tuple[list[pd.DataFrame], Reading]:
-    """Where no column has their ids, each row is another annotator, who goes by its number."""
+    """If no column has respondent ids, treat each row as a different annotator, and number them."""
     if reading.annotator != NO_IDS and (
         reading.annotator
         or any(usual("annotator", table) or find_column(table, "ResponseId") for table in tables)
@@ -79,7 +79,10 @@ def row_per_item(
     reading: Reading,
     notes: Notes,
 ) -> Shape:
-    """Other questions about the same items get a column too. Other loops are left out."""
+    """Make a row per respondent and item.
+
+    Other questions about the same items get a column too. Loops over other items are dropped.
+    """
     refuse_repeated(chosen.columns.values(), table)
     notes.remarks.append(
         f"Read {chosen} as a column per item, {len(chosen.columns):,} in all: "
@@ -96,17 +99,18 @@ def row_per_item(
         names[text] = chosen.texts
     rows = wide.row_per_cell(table, names, blocks, SEEN_BUT_UNANSWERED).reset_index(drop=True)
     shape = Shape(rows, {"label": chosen.name}).hinting(item=item, annotator=person)
-    # Unless another column could be taken for them, the texts are left to a table of items.
+    # Point to the headings' texts only if another column could be mistaken for the text. Otherwise
+    # a table of items may still supply the texts.
     return shape.hinting(text=text) if usual("text", table) else shape
 
 
 def _respondents(table: pd.DataFrame, questions: dict[str, str]) -> str | None:
-    """The id that the recruiting platform gave, where the survey kept it."""
+    """The column of respondent ids. The recruiting platform's id is preferred to `ResponseId`."""
     filled = [name for name in usual("annotator", table) if (per_value(table[name]) != "").any()]
     if filled:
         return filled[0] if len(filled) == 1 else None  # several are refused later
     asked = (name for name in table if ASKS_FOR_ID.search(questions.get(name, "")))
-    # A question that merely speaks of the id, as a consent form may, has few answers.
+    # A question that only mentions the id, as a consent form may, has few distinct answers.
     ids = (name for name in asked if per_value(table[name]).nunique() > len(table) / 2)
     return next(ids, find_column(table, "ResponseId"))
 
@@ -127,6 +131,6 @@ def battery_of(
 
 
 def _shared_start(parts: list[list[str]]) -> list[str]:
-    """In pairs of a piece and its seam, so that a text's own piece is always left."""
+    """The start that all `parts` share. It ends at a seam, so each text keeps its last piece."""
     shared = list(commonprefix(parts))
     return shared[: len(shared) // 2 * 2]

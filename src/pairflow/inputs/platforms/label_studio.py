@@ -31,7 +31,7 @@ ABOUT_THE_WORK |= {"lastaction", *REVIEWS}
 OFTEN = 0.2
 ONE_CLASS = {"choices", "rating", "number"}
 OF_A_REGION = {"start", "x", "points"}
-# What the full JSON says of the work. `rows_of` adds these columns, and `of_json` takes them out.
+# Details of the work, from the full JSON. `rows_of` adds these columns; `of_json` removes them.
 EMAIL, CANCELLED, LAST_ACTION = "label_studio.email", "was_cancelled", "last_action"
 WORK = [EMAIL, CANCELLED, LAST_ACTION]
 
@@ -43,7 +43,7 @@ MARKS = [
 
 
 def rows_of(records: Iterable[Record], notes: Notes, with_work: bool) -> Iterator[Record]:
-    """A row per annotation of the full JSON's tasks. Other records pass as they are."""
+    """Turn each task of the full JSON into a row per annotation. Other records pass unchanged."""
     skipped, cancelled = 0, []
     for task in records:
         if not (isinstance(task.get("annotations"), list) and "data" in task):
@@ -100,7 +100,7 @@ def _latest(events: object, key: str) -> object:
 def with_ids_of(
     annotators: pd.DataFrame | None, tables: list[pd.DataFrame], notes: Notes
 ) -> list[pd.DataFrame]:
-    """The full JSON has a number and an email for each annotator. Use what their table uses."""
+    """The full JSON has a number and an email for each person. Use the one in `annotators`."""
     own = {"annotator", EMAIL}
     pairs = [table[sorted(own)].apply(ids_of) for table in tables if own <= set(table)]
     if annotators is None or not pairs:
@@ -115,7 +115,7 @@ def with_ids_of(
     if key := key_column(annotators, "annotator", "annotator", pd.Index(list(emails))):
         expected = ids_of(annotators[key]).astype("str").map(emails)
         if (expected.isna() | (listed == "") | (expected == listed.str.lower())).all():
-            return tables  # or else that column only numbers the rows
+            return tables  # the numbers agree with the emails, so they are real ids
     spelt = dict(zip(listed.str.lower(), listed, strict=True))
     names = {number: spelt.get(email, email) for number, email in emails.items()}
     notes.remarks.append("Label Studio's annotators go by their emails, as in their table.")
@@ -190,7 +190,7 @@ def _events(name: str, cell: str) -> list[object]:
 
 
 def _answers(table: pd.DataFrame, columns: list[str], notes: Notes) -> list[str]:
-    """What was imported with a task is the same for all of its annotators."""
+    """The columns that may hold answers. Unlike imported data, answers vary within a task."""
     top = table.head(ROWS_LOOKED_AT)
     top = top[per_value(top[find_column(top, "annotator")]) != ""]
     ids = per_value(top[find_column(top, "id")])
@@ -198,7 +198,7 @@ def _answers(table: pd.DataFrame, columns: list[str], notes: Notes) -> list[str]
     columns = [name for name in columns if name not in texts + usual("item", table)]
     cells = pd.DataFrame({name: per_value(top[name], unwrapped) for name in columns}, top.index)
     given = cells.astype("str").where(cells != "").dropna(axis=1, how="all")
-    # A project may get several annotators per text by holding it as several tasks.
+    # A project may repeat a text as several tasks, to get several annotators for it.
     tasks = per_value(top[texts[0]]) if texts and ids.is_unique else ids
     disputed = (given.groupby(tasks).nunique() > 1).mean()  # the share of tasks, by column
     named = usual("label", given)

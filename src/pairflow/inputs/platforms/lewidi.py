@@ -8,11 +8,11 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.inputs.tables.flat_records import Record, flattened
 
-SPLIT = "lewidi_split"  # under the name `split`, adjusting would go by it
+SPLIT = "lewidi_split"  # not `split`, or adjusting would weigh each split separately
 
 
 def rows_of(records: Iterable[Record]) -> Iterator[Record]:
-    """Other records pass as they are."""
+    """Turn each LeWiDi item into a row per annotation. Other records pass unchanged."""
     for record in records:
         if isinstance(record.get("annotations"), str | dict) and "annotators" in record:
             yield from _annotations(record)
@@ -47,7 +47,7 @@ def _annotations(item: Record) -> Iterator[Record]:
 
 
 def with_distinct_ids(tables: list[pd.DataFrame], notes: Notes) -> list[pd.DataFrame]:
-    """Some years' files number the items of each split anew."""
+    """In some years, item ids restart in each split. If so, prefix them with the split."""
     ids = [table[["item", SPLIT]] for table in tables if SPLIT in table and "item" in table]
     if not ids or pd.concat(ids).groupby("item")[SPLIT].nunique().max() < 2:
         return tables

@@ -38,15 +38,17 @@ def has_any(keys: str) -> Callable[[Collection[str]], bool]:
 
 @dataclass(frozen=True)
 class Mark:
-    meaning: str  # what the rows are
+    meaning: str  # describes the marked rows in a message
     column: str  # a pattern of column keys
     values: str  # a pattern of values, in lower case with spaces between the words
-    # Whether a table with these columns is the platform's, where the name alone does not tell.
+    # Tests a table's column names, for marks whose own column name is not specific to the platform.
     applies: Callable[[Collection[str]], bool] = lambda _: True
-    rejects: bool = True  # or else only casts doubt
-    may_stand_alone: bool = False  # where every value is a status, and those are about the work
+    rejects: bool = True  # if False, the rows are kept, with a warning
+    # If True, the mark also counts where `applies` fails, provided that the column holds only
+    # statuses of the work.
+    may_stand_alone: bool = False
     others: str = ".*"  # a pattern that the column's other values must fit
-    # Whether, beside these labels, the marked value is one of the classes and rejects nothing.
+    # Given the labels, tells whether the marked value is really a class, and so rejects nothing.
     is_a_class: Callable[[pd.Series, Reading], bool] | None = None
 
 
@@ -69,7 +71,10 @@ class Marked:
 def marked_rows(
     table: pd.DataFrame, known: list[Mark], is_about_work: Callable[[str], bool] = lambda _: False
 ) -> Iterator[Marked]:
-    """`is_about_work` judges a column of statuses that has none of a platform's beside it."""
+    """Find the `known` marks in `table`.
+
+    `is_about_work` decides on a status column in a table that shows no sign of its platform.
+    """
     names = list(table)
     any_column = re.compile("|".join(mark.column for mark in known))
     for name in (name for name in names if any_column.fullmatch(column_key(name))):
@@ -120,7 +125,7 @@ def _by_meaning(found: Iterable[Marked]) -> dict[str, pd.Series]:
 
 
 def _has_many_values(column: pd.Series) -> bool:
-    """As a `status` that is a post's text has, which is then not worth reading."""
+    """A column named `status` may hold the text of a post, and is then not worth searching."""
     return bool(per_value(column.head(ROWS_LOOKED_AT)).nunique() > MOST_STATUSES)
 
 

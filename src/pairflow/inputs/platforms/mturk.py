@@ -38,7 +38,7 @@ MARKS = [
 
 
 def unwritten_columns(names: list[str]) -> int:
-    """MTurk names two last columns for the reviewer, and writes no cells for them."""
+    """MTurk's header ends in `Approve` and `Reject`, but its rows have no cells for those two."""
     return 2 if list(map(column_key, names[-2:])) == ["approve", "reject"] else 0
 
 
@@ -66,7 +66,7 @@ def _answer_columns(table: pd.DataFrame) -> list[str]:
 
 
 def _unpacked(table: pd.DataFrame, packed: str) -> pd.DataFrame:
-    """With the columns that MTurk writes for the same answers when it does not pack them."""
+    """Unpack the cell of JSON into the `Answer.*` columns that MTurk writes for other forms."""
     cells = per_value(table[packed])
     forms = [_fields("Answer", next(iter(members(text)), {})) for text in cells.cat.categories]
     fields = pd.DataFrame(forms, dtype="str").fillna("").take(cells.cat.codes).set_axis(table.index)
@@ -96,7 +96,8 @@ def _questions(table: pd.DataFrame, packed: str | None) -> Questions:
         names = list(options.values())
         if len(names) > 1:
             questions[question] = answers_of(ticks[names].set_axis(list(options), axis=1))
-        elif len(questions) + len(boxes) == 1 or not ticks[names[0]].all():  # else it is consent
+        # A box that everyone ticked is a consent box, unless it is the only question.
+        elif len(questions) + len(boxes) == 1 or not ticks[names[0]].all():
             questions[names[0]] = table[names[0]]
     return questions
 
@@ -113,9 +114,10 @@ def _question_and_option(name: str) -> tuple[str, str]:
 
 
 def _of_lone_boxes(ticks: pd.DataFrame) -> dict[str, tuple[str, str]]:
-    """Buttons with a name each, as `Answer.yes.on` and `Answer.no.on`, are one question's options.
+    """Group buttons that each have their own name into questions.
 
-    `Answer.rude_yes.on` and `Answer.funny_yes.on` belong to two.
+    `Answer.yes.on` and `Answer.no.on` are options of one question. `Answer.rude_yes.on` and
+    `Answer.funny_yes.on` belong to two questions.
     """
     optional = [name for name in ticks if not ticks[name].all()]
     ticks = ticks[optional] if len(optional) > 1 else ticks

@@ -63,14 +63,15 @@ def _questions(table: pd.DataFrame) -> Questions:
     questions: Questions = {}
     for name, boxes in by_question(parts).items():
         ticks, first = ticks_of(table, boxes), next(iter(boxes.values()))
-        # Potato leaves blank what was not chosen. Any nested JSON has dots in its names.
+        # Any nested JSON has dots in its column names, so ask for more evidence: Potato leaves the
+        # options that were not chosen blank.
         if not SURELY_POTATO.match(first) and (
             ticks is None or "" not in per_value(table[first]).cat.categories
         ):
             continue
         if ticks is None:  # a slider, a text, or a row of a matrix
             questions |= {column: table[column] for column in boxes.values()}
-        elif name in table:  # the last answer of those who changed their minds
+        elif name in table:  # holds the final answer, where someone changed their mind
             final = per_value(table[name]).astype("str")
             questions[name] = final.where(final != "", answers_of(ticks))
         else:

@@ -62,7 +62,7 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
 
 
 def _verdicts(table: pd.DataFrame, reading: Reading, notes: Notes) -> Questions:
-    """Each `label` that was put to the annotators is a question of its own."""
+    """Annotators accept or reject a proposed `label`. Each distinct label is its own question."""
     if "label" not in table or len(names := set(asked := per_value(table["label"])) - {""}) < 2:
         return {"answer": table["answer"]}
     if reading.label == "answer":

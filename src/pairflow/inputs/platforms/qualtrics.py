@@ -53,7 +53,7 @@ MARKS = [
 
 
 def header_of(top: list[Row]) -> tuple[Header, list[Row]] | None:
-    """Under the names stand the questions and then, except in a workbook, the import ids."""
+    """The header rows are the names, the questions and, except in a workbook, the import ids."""
     for start, (names, questions) in enumerate(zip(top, top[1:], strict=False)):
         third = top[start + 2] if start + 2 < len(top) else []
         has_ids = any(cell.startswith('{"ImportId"') for cell in third)
@@ -65,7 +65,7 @@ def header_of(top: list[Row]) -> tuple[Header, list[Row]] | None:
 
 
 def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
-    # Taken out, since pandas copies `attrs` with every column.
+    # Remove them from `attrs`, which pandas would copy with every column.
     questions = table.attrs.pop("questions", {})
     if not (questions or is_qualtrics(table.columns)):
         return None
@@ -91,7 +91,7 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
 def _warn_of_unread(
     chosen: Battery, batteries: list[Battery], questions: dict[str, str], notes: Notes
 ) -> None:
-    """Of columns that ask the same, and that their names kept out of the battery."""
+    """Warn of columns that ask the same question as `chosen`, but whose names do not fit it."""
     read = {name for one in batteries if one.has_items_of(chosen) for name in one.columns.values()}
     first = next(iter(chosen.columns.values()))
     unread = [
@@ -113,7 +113,7 @@ def _own_name(battery: Battery, table: pd.DataFrame) -> str:
 
 
 def _chosen(table: pd.DataFrame, batteries: list[Battery], reading: Reading) -> Battery | None:
-    """None for a survey whose every response rates one item."""
+    """The battery that holds the labels. None if each response rates a single item."""
     if reading.label and reading.label not in table:
         for battery in batteries:
             parts = [LOOP.fullmatch(n) or MATRIX.fullmatch(n) for n in battery.columns.values()]
@@ -144,7 +144,7 @@ def _names_its_items(table: pd.DataFrame, reading: Reading) -> bool:
     if any(find_column(table, name) for name in reading.texts) or (reading.label and "id" in table):
         return True
     columns = usual("item", table) + usual("text", table)
-    # A `comment` that few have filled in is a respondent's, and no item.
+    # A `comment` that few have filled in is the respondent's own remark, not an item.
     return any((per_value(table[name]) != "").mean() > 0.5 for name in columns)
 
 
@@ -154,7 +154,7 @@ def _answers(table: pd.DataFrame, battery: Battery) -> pd.DataFrame:
 
 
 def _are_boxes(answers: pd.DataFrame) -> bool:
-    """As of a question that takes several answers: each column has its one mark, or is blank."""
+    """Whether the columns are checkboxes: each holds a single mark, or is blank."""
     given = answers.where(answers != "")
     if (given.nunique() > 1).any() or given.notna().all(axis=None):
         return False
@@ -185,7 +185,7 @@ def _batteries_in(table: pd.DataFrame, questions: dict[str, str]) -> list[Batter
 
 
 def _worded_alike(table: pd.DataFrame, questions: dict[str, str]) -> list[Battery]:
-    """Those that are numbered alike, as `Q1` and `Q2` are, come before those with any names."""
+    """Batteries of questions that share their wording. Numbered names, like `Q1, Q2`, go first."""
     groups = defaultdict(list)
     for name in table:
         parts, numbered = SEAM.split(questions.get(name, "").strip()), NUMBERED.fullmatch(name)
@@ -205,7 +205,7 @@ def _worded_alike(table: pd.DataFrame, questions: dict[str, str]) -> list[Batter
 
 
 def _merged(batteries: list[Battery], questions: dict[str, str]) -> list[Battery]:
-    """Pages that ask the same of different items are one battery, whose ids are the columns."""
+    """Merge pages that ask the same question about different items. Column names become the ids."""
     pages = defaultdict(list)
     for place, battery in enumerate(batteries):
         pages[battery.wording if battery.wording and battery.texts else place].append(battery)

@@ -24,7 +24,7 @@ Questions = dict[str, pd.Series]  # by name, each row's answer; several answers 
 
 
 def _short_name(name: str) -> str:
-    """`rude` also names `Answer.rude` and `rude.responses`."""
+    """Strip the platform's part, so that `rude` finds `Answer.rude` and `rude.responses`."""
     return PLATFORMS_PART.sub("", name, count=1).removesuffix(".label").casefold()
 
 
@@ -55,7 +55,8 @@ def with_label(
         name = named
     else:
         return _of_an_option(table, questions, reading.label, notes)
-    # What is more than one class stays JSON, and is refused once rejected work is left out.
+    # Several answers in one cell stay JSON. They are refused later, after rejected work is left
+    # out.
     answers = per_value(questions[name], unwrapped).astype("str")
     if name not in table or (answers != per_value(table[name]).astype("str")).any():
         table = _with_columns(table, questions).assign(**{name: answers})
@@ -63,8 +64,8 @@ def with_label(
 
 
 def with_characteristics(shape: Shape, questions: Questions) -> Shape:
-    """With a column for each demographic question that has only boxes so far."""
-    # The prefix lets a plain `gender`, as from a table of annotators, go first.
+    """Add one column for each demographic question that so far exists only as checkboxes."""
+    # With the prefix, a plain `gender` from a table of annotators takes priority.
     made = {
         name if PLATFORMS_PART.match(name) else f"answer.{name}": answers
         for name, answers in questions.items()
@@ -103,7 +104,7 @@ def _is_ticked_or_blank(column: pd.Series) -> bool:
 
 
 def _of_an_option(table: pd.DataFrame, questions: Questions, label: str, notes: Notes) -> Shape:
-    """`rude.yes` is whether `yes` is among the answers to `rude`."""
+    """Read a label such as `rude.yes`: whether `yes` is among the answers to `rude`."""
     for name, given in questions.items():
         if not short_key(label).startswith(short_key(name)):
             continue
@@ -117,7 +118,7 @@ def _of_an_option(table: pd.DataFrame, questions: Questions, label: str, notes: 
                 column = find_column(table, label) or spelling
                 ticks = _ticks(answers, chosen, option, name, notes)
                 return Shape(table.assign(**{column: ticks}), {"label": column})
-    # Any error then lists the questions too.
+    # Add the questions as columns, so that the error for an unknown label lists them too.
     return Shape(table if find_column(table, label) else _with_columns(table, questions))
 
 

@@ -7,14 +7,14 @@ WRAPPERS = {"choices", "rating", "number", "label", "labels"}
 
 
 def decoded(text: str) -> Any:
-    """The list or dict that `text` spells, with numbers as text. Any other text stays as it is."""
+    """Parse a JSON list or dict, keeping its numbers as text. Other text is returned as it is."""
     if not text.startswith(("[", "{")):
         return text
     try:
         value = json.loads(text, parse_int=str, parse_float=str)
     except (ValueError, RecursionError):
         return text
-    if isinstance(value, list):  # a cell's text has each member of a list as a text of its own
+    if isinstance(value, list):  # `as_text` encodes each member of a list separately
         return [decoded(member) if isinstance(member, str) else member for member in value]
     return value
 
@@ -26,13 +26,13 @@ def encoded(value: Any) -> str:
 
 
 def members(text: str) -> list[Any]:
-    """A cell's text may give a list of one as its only member."""
+    """The list in a cell. A bare value counts as a list of one, since `as_text` writes it so."""
     value = decoded(text)
     return value if isinstance(value, list) else [value] * bool(text)
 
 
 def unwrapped(text: str) -> str:
-    """`4`, of `[{"rating": 4}]`. What is more than one answer stays JSON."""
+    """Unwrap a single answer: `[{"rating": 4}]` gives `4`. Several answers stay JSON."""
     value = decoded(text.strip())
     while isinstance(value, list | dict) and len(value) == 1:
         if isinstance(value, dict) and not WRAPPERS & value.keys():

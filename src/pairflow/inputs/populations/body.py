@@ -28,11 +28,13 @@ AMOUNT = re.compile(
 )
 NO_AMOUNT = re.compile(r":( [a-z]+)?|[-–—./xX*]+|\(X\)|\[[a-z]\]", re.IGNORECASE)
 NOTE = re.compile(r"(sources?|(foot)?notes?|quelle|stand|hinweis)\b.*:.*|footnoteseqid")
-OF_STUBS = ("(Labels)", "(Codes)")  # Eurostat's workbooks name the stubs in a row of their own
+# Stubs are the columns at the left, which say whom a row counts. Eurostat's workbooks name them in
+# a separate header row, with these endings.
+OF_STUBS = ("(Labels)", "(Codes)")
 
 
 class Body(NamedTuple):
-    headers: list[list[str]]  # of each column: its cells in the header's rows, from the top
+    headers: list[list[str]]  # for each column, its header cells from top to bottom
     rows: pd.DataFrame  # columns are numbered; headings within the table are still among the rows
 
 
@@ -68,7 +70,7 @@ def find_body(grid: pd.DataFrame, amount: Amount, notes: Notes) -> Body:
 
 
 def numbers_over_words(cells: pd.Series) -> int:
-    """How many more of the cells are numbers than words. Signs for no amount are neither."""
+    """How many more cells hold numbers than text. Blanks and signs such as `-` are neither."""
     numbers = matches(cells, AMOUNT.pattern).sum()
     words = len(cells) - numbers - matches(cells, f"|{NO_AMOUNT.pattern}").sum()
     return int(numbers - words)
@@ -129,7 +131,7 @@ def _are_years_or_ages(row: Row, is_under_header: bool) -> bool:
 
 
 def _whole_header(top: list[Row], last: int) -> list[Row]:
-    """The rows up to `last` that it takes to tell all columns apart."""
+    """The header rows, from `last` upwards, as many as it takes to tell all columns apart."""
     header = [top[last]]
     for above in reversed(top[:last]):
         names = [tuple(parts) for parts in _by_column(header, max(map(_extent, header)))]
@@ -140,9 +142,10 @@ def _whole_header(top: list[Row], last: int) -> list[Row]:
 
 
 def _by_column(header: list[Row], width: int, of_words: Collection[int] = ()) -> list[list[str]]:
-    """Above the last row, a heading of figures also stands for the blank cells to its right.
+    """Each column's header cells, from top to bottom.
 
-    It reaches as far as the next heading in its row, or in a row above it.
+    In all but the last header row, a heading over numbers also covers the blank cells to its right,
+    up to the next heading in its own row or a row above.
     """
     columns: list[list[str]] = [[] for _ in range(width)]
     for number, row in enumerate(header):

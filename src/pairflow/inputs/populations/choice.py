@@ -39,7 +39,7 @@ TOP_CODED = 80  # from this age on, a table's last single year may stand for all
 
 
 def column_meant(name: str, counts: Counts) -> str | None:
-    """By its own name, its plain one, or its role: `year` finds TIME_PERIOD, `country` geo."""
+    """Find a column by its name, plain name or role. For example, `year` finds TIME_PERIOD."""
     cells, key = counts.cells, column_key(plain_name(name))
     roles = {"area": ("area", "country"), "country": ("country", "area")}.get(key, (key,))
     found = [column for column in cells if column == name]
@@ -60,14 +60,14 @@ def _by_column(where: Where, counts: Counts) -> Where:
 
 
 def chosen_rows(counts: Counts, where: Where, notes: Notes) -> Counts:
-    """Bands come last, since where the oldest band starts depends on the country and the year."""
+    """Apply --where. Ranges go last, since the oldest band depends on the country and year."""
     where = _by_column(where, counts)
     ranges = {name: values for name, values in where.items() if _are_ranges(name, values, counts)}
     for name, values in where.items():
         if name not in ranges and values != [ALL]:
             keep = _matching(counts.cells[name.removesuffix("!")], values, counts.cells)
             if name.endswith("!"):
-                # A total would bring back those who are left out.
+                # Drop the totals too, since they include the people who are being left out.
                 parts = without_totals(counts, name.removesuffix("!"))
                 counts = counts if keep[parts.cells.index].all() else parts
                 keep = ~keep[counts.cells.index]
@@ -96,7 +96,10 @@ def _are_ranges(name: str, values: list[str], counts: Counts) -> bool:
 
 
 def _matching(column: pd.Series, values: list[str], cells: pd.DataFrame) -> pd.Series:
-    """A value may also be the level's code or name in another column, or the year of a date."""
+    """A mask of the rows that have one of `values`.
+
+    A value may also be the level's code or name in another column, or the year of a date.
+    """
     if values != separated(values):
         values = separated(
             values, [level for _, of in cells.items() for level in of.cat.categories]
@@ -151,7 +154,7 @@ def within(column: pd.Series, values: list[str], is_excluded: bool, notes: Notes
     }
     starts, stops = {low for low, _ in kept.values()}, {high for _, high in kept.values()}
     for level, (low, high) in bands.items():
-        # A band across a cut is needed, unless finer ones reach that cut.
+        # A cut may pass through a band only if finer bands start or stop at that cut.
         cuts = [cut for start, stop in wanted for cut in (start, stop + 1) if low < cut <= high]
         if any(math.isfinite(cut) and cut not in starts and cut - 1 not in stops for cut in cuts):
             edge = f"{high + 1:g}+" if math.isfinite(high) else f"{low:g}+"
@@ -165,7 +168,7 @@ def within(column: pd.Series, values: list[str], is_excluded: bool, notes: Notes
 
 
 def _warn_of_gaps(kept: list[Band], wanted: list[Band], notes: Notes) -> None:
-    """The total is gone with the cut, and cannot show what the table lacks."""
+    """Warn of ages that have no row. The total cannot reveal them, since --where removed it."""
     for age, last in wanted if kept else []:
         for low, high in kept:
             age = max(age, high + 1) if low <= age else age
@@ -176,7 +179,7 @@ def _warn_of_gaps(kept: list[Band], wanted: list[Band], notes: Notes) -> None:
 
 
 def with_open_age_named(counts: Counts) -> Counts:
-    """Eurostat's `Y_OPEN` is all who are older than the last single year that has a figure."""
+    """Rename Eurostat's `Y_OPEN` to a band like `100+`, starting after the last age with data."""
     for name, column in counts.cells.items():
         if plain_name(name) == "age" and (is_open := fits(column, OPEN_ENDED.fullmatch)).any():
             has_figure = matches(counts.amounts.iloc[:, 0], r"\d.*")

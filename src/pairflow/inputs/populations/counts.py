@@ -1,4 +1,4 @@
-"""A population's table once its layout is undone, and the rows that --where asks for."""
+"""A population's table with one row per amount, and helpers for its columns."""
 
 import re
 import shlex
@@ -20,13 +20,14 @@ ALL = "*"
 
 @dataclass(frozen=True)
 class Counts:
-    cells: pd.DataFrame  # categories of text, in a column for all that describes an amount
+    cells: pd.DataFrame  # categorical columns that say whom each amount counts
     amounts: pd.DataFrame  # as they were written; several columns, if several have a usual name
-    # In pairflow's own layout, with `count` or `share`. Its author chose each row and column.
+    # True for pairflow's own layout, with `count` or `share`. Someone wrote such a table on
+    # purpose, so its rows and columns are trusted more than those of an official table.
     is_plain: bool = False
     is_sample: bool = False  # a row per respondent, with a survey weight
-    is_listed: bool = False  # one `variable` of a list, so that all its columns are variables
-    where: Where = field(default_factory=dict)  # what chose its rows, by their own columns
+    is_listed: bool = False  # from a `variable, level` list, so every column is a variable
+    where: Where = field(default_factory=dict)  # the --where applied, by this table's columns
 
     def rows(self, keep: pd.Series) -> Self:
         cells = {name: of[keep].cat.remove_unused_categories() for name, of in self.cells.items()}
@@ -35,7 +36,7 @@ class Counts:
 
 
 def levels_in(column: pd.Series) -> list[str]:
-    """In the order of their first rows."""
+    """The column's distinct values, in order of first appearance."""
     return list(column.unique())
 
 
@@ -79,7 +80,7 @@ def side_by_side(left: pd.DataFrame, right: pd.DataFrame) -> pd.DataFrame:
 
 
 def uncrossed(name: str, levels: pd.Series) -> pd.DataFrame:
-    """A column for each variable of a name such as `sex:age`, from levels such as `male:65+`."""
+    """Split crossed levels such as `male:65+` into a column for each variable of `sex:age`."""
     variables = [part.strip() for part in name.split(":")]
     cells = [level.split(":") if len(variables) > 1 else [level] for level in levels]
     if odd := [cell for cell in cells if len(cell) != len(variables)]:
@@ -92,12 +93,12 @@ def uncrossed(name: str, levels: pd.Series) -> pd.DataFrame:
 
 
 def flag(column: str, value: str, is_excluded: bool = False) -> str:
-    """The flag as a shell takes it."""
+    """A --where flag, quoted so that it can be pasted into a shell."""
     return "--where " + shlex.quote(f"{column}{'!' * is_excluded}={value}")
 
 
 def separated(values: list[str], levels: Collection[str] = ()) -> list[str]:
-    """Commas separate values, unless a level has them."""
+    """Split `values` at commas, except for any that is one of `levels`."""
     keys = set(map(value_key, levels))
     split = (
         [text] if value_key(text) in keys else re.split(r",(?!\d{3}\b)", text) for text in values

@@ -1,4 +1,4 @@
-"""A population's file as rows of text, with nothing taken for a header yet."""
+"""Read a population's file as rows of text, without deciding yet which row is the header."""
 
 import csv
 import json
@@ -25,7 +25,7 @@ MAX_CELLS, MAX_COLUMNS = 200_000_000, 5_000
 
 
 def read_grids(source: Table, notes: Notes) -> dict[str, pd.DataFrame]:
-    """By sheet. Columns are numbered, and cells keep their indentation."""
+    """A grid for each sheet. Columns are numbered, and cells keep their indentation."""
     if isinstance(source, Path | str):
         with reading(source), opened(Path(source), notes) as (kind, content, _):
             if kind == "delimited":
@@ -65,14 +65,15 @@ def _delimited_rows(file: IO[str]) -> Iterator[Row]:
 
     try:
         dialect = dialect_of(file, "\t;|,", likeness)  # the comma last: it may be a decimal mark
-        # Not strict: offices' footnotes have stray quotes. In the table they spoil an amount.
+        # Not strict, because footnotes have stray quotes. A stray quote within the table is still
+        # caught, since it makes an amount unreadable.
         yield from csv.reader(lines_of(file), **dialect)
     except csv.Error as error:
         raise InputError(f"{error}. Check its quotes, or export it again.") from None
 
 
 def _json_rows(file: IO[str]) -> list[Row]:
-    """The US Census API's list of rows. Empty for records, which `read_table` reads."""
+    """Read a JSON list of rows, as the US Census API gives. Empty for any other JSON."""
     top = file.read(MAX_CELL_CHARACTERS)
     if re.search(r'"(class": ?"dataset|dataSets)"', top):
         raise InputError("it is JSON-stat or SDMX-JSON. Download the table as CSV.")

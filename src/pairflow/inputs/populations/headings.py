@@ -1,4 +1,4 @@
-"""Whom a row or a column counts, by a heading such as `Male: > Under 5 years` or `PopMale`."""
+"""Work out whom a row or column counts, from a heading like `Male: > Under 5` or `PopMale`."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from pairflow.inputs.tables.cells import column_key, per_value, value_key
 Path = tuple[str, ...]
 LABEL = "label"  # the categories of a variable that the table does not name
 WITHIN = " / "  # between a category and a part of it
-# As in TOT_MALE, PopMale, POPEST2023_CIV and F20.
+# Word boundaries in names such as TOT_MALE, PopMale, POPEST2023_CIV and F20.
 WORD_ENDS = re.compile(
     r"[\s_]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=(?:19|20)\d\d(?!\d))"
     r"|(?<=\d{4})(?=[A-Z])|(?<=^[FM])(?=\d)"
@@ -26,7 +26,10 @@ DOTS_OF_INDENT = re.compile(r"^\.+(?=\w)")  # as in the US Census' workbooks
 
 
 def facets_of(paths: Sequence[Path], rest: str, are_headers: bool) -> pd.DataFrame:
-    """A row per path, with `year`, `sex`, `age`, `section` and `rest`, as far as any has them."""
+    """Split each path of headings into `year`, `sex`, `age`, `section`, and a column named `rest`.
+
+    The result has a row per path, and only those columns that some path fills.
+    """
     found = pd.DataFrame([_facets(path, rest, are_headers) for path in paths], range(len(paths)))
     return found.fillna({name: "Total" if name != "year" else "" for name in found})
 
@@ -62,7 +65,7 @@ def _facet(part: str) -> str | None:
 
 
 def paths_of_rows(labels: Sequence[str], are_headings: Sequence[bool]) -> list[Path]:
-    """Each label under those that it is indented below, or under the last heading."""
+    """Each label's path: the headings and labels that it is nested under, and then itself."""
     names = [re.sub(r"^[\s.]+", "", label) for label in labels]
     depths = [len(label) - len(name) for label, name in zip(labels, names, strict=True)]
     if not any(depths) and len(set(names)) < len(names):  # a spreadsheet has lost the indents
@@ -79,7 +82,7 @@ def paths_of_rows(labels: Sequence[str], are_headings: Sequence[bool]) -> list[P
 def described(
     rows: pd.DataFrame, stubs: dict[str, Path], measures: list[str], is_plain: bool, notes: Notes
 ) -> Counts:
-    """Without the rows that count nobody: headings, units and lines of text."""
+    """Make `Counts` of the rows, leaving out those that count nobody: headings, units and text."""
     tidied = str.strip if is_plain else lambda cell: DOTS_OF_INDENT.sub("", cell.strip())
     cells = pd.DataFrame({name: per_value(rows[name], tidied) for name in stubs}, rows.index)
     is_alone = (rows.iloc[:, 1:] == "").all(axis=1) & ~fits(rows.iloc[:, 0], band)
@@ -103,16 +106,17 @@ def described(
 
 
 def _holds_several_variables(column: pd.Series, header: Path) -> bool:
-    """Or may do, since it has no name."""
+    """Whether a column mixes variables, such as ages and sexes. An unnamed column is assumed to."""
     if NAMELESS.fullmatch(last_key(header)):
-        return not fits(column, str.isdigit).all() or fits(column, year_of).all()  # pandas' index
+        # An unnamed column of whole numbers is pandas' index, unless they are years.
+        return not fits(column, str.isdigit).all() or fits(column, year_of).all()
     has_ages = fits(column, lambda key: not key.isdigit() and is_age(key)).any()
     has_others = fits(column, lambda key: key.rstrip(":") in SEXES or year_of(key)).any()
     return bool(has_ages and has_others and last_key(header) != "level")
 
 
 def _with_merged_cells_filled(cells: pd.DataFrame, keep: pd.Series) -> pd.DataFrame:
-    """A blank at the left repeats the cell above it, if each value heads one block of rows."""
+    """Fill blanks from the cell above, in columns where every value heads a block of blank rows."""
     for name in cells.columns[:-1]:
         column, is_blank = cells[name], cells[name] == ""
         if is_blank.iloc[0] or not is_blank[keep].any() or is_about_the_figures(name):

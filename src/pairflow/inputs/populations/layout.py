@@ -1,4 +1,4 @@
-"""From a table as it is laid out, long or wide, to a row per amount."""
+"""Reshape a population's table, long or wide, to one row per amount."""
 
 import re
 from dataclasses import replace
@@ -29,7 +29,8 @@ from pairflow.inputs.tables.limits import MAX_ROWS, require_within
 from pairflow.settings.row_choice import COLUMN_OF_LEVEL, Amount
 
 RESPONDENT = re.compile(r"(case|resp|respondent|person|record)?(id|no)|idno|serial(no)?|respondent")
-MOST_COLUMNS_OF_A_TABLE = 5  # if it has weights and totals; more make it a survey
+# With weights and totals, a file of more columns than this is a survey sample.
+MOST_COLUMNS_OF_A_TABLE = 5
 FACETS = ["sex", "age", "year"]
 
 
@@ -75,7 +76,7 @@ def laid_out(grid: pd.DataFrame, amount: Amount, notes: Notes) -> Counts:
 
 
 def _columns_of_levels(rows: pd.DataFrame, amount: dict[str, str]) -> pd.DataFrame:
-    """A row for each column that --amount names, with whom it counts, as `wide_columns` has it."""
+    """For each column that --amount names, a row that says whom it counts, as in `wide_columns`."""
     columns = pd.Index([require_column(rows, name, "--amount") for name in amount.values()])
     if columns.has_duplicates:
         raise InputError(
@@ -92,7 +93,7 @@ def _figures(numeric: dict[str, Path]) -> list[str]:
 
 
 def _measures(rows: pd.DataFrame, numeric: dict[str, Path], wide: pd.DataFrame) -> list[str]:
-    """The columns of amounts: either all of `wide`, or rivals of which one will be used."""
+    """The columns of amounts: either all of `wide`, or candidates of which one will be used."""
     plain = [name for key in PLAIN_AMOUNTS for name in rows if column_key(name) == key]
     weights = [name for name in numeric if WEIGHTS.fullmatch(column_key(name))]
     if weights and (not plain or _has_respondents(rows)):
@@ -156,7 +157,7 @@ def _melted(counts: Counts, wide: pd.DataFrame) -> Counts:
 
 
 def _without_statistics(counts: Counts) -> Counts:
-    """Less the medians and ratios that offices put among the ages."""
+    """Drop the rows of medians and ratios that offices put among the ages."""
     for name in (name for name in counts.cells if plain_name(name) in ("age", LABEL)):
         counts = counts.rows(~fits(counts.cells[name], STATISTIC.fullmatch))
     return counts
@@ -171,7 +172,7 @@ def is_total(path: Path) -> bool:
 
 
 def wide_columns(paths: dict[str, Path]) -> pd.DataFrame:
-    """Of the columns of numbers, those that each hold one sex, age or year, with what they hold."""
+    """The numeric columns that each count one sex, age or year, with a row that says which."""
     paths = {name: path for name, path in paths.items() if path}
     trees = {name: path for name, path in paths.items() if path[1:] and path[0] == "Estimate"}
     if len(trees) > 1:  # a whole table of the US Census in each row
@@ -186,11 +187,14 @@ def wide_columns(paths: dict[str, Path]) -> pd.DataFrame:
         return found
     is_count = ~found["column"].map(is_share)
     told &= is_count if (told & is_count).any() else True
-    return found[found["column"].isin(found["column"][told])]  # with PopMale comes PopTotal
+    return found[found["column"].isin(found["column"][told])]  # PopMale brings in PopTotal too
 
 
 def divides_everyone(wide: pd.DataFrame) -> bool:
-    """Unlike `Percent female`, `of which female` or `Veterans 2020` beside `Population`."""
+    """Whether the columns split the whole population by sex, age or year.
+
+    `Percent female`, `of which female` or `Veterans 2020` beside `Population` do not.
+    """
     if "column" in wide:
         counts_people = re.compile(f"total|pop.*|tot|number|count|anzahl|{EVERYONE}").fullmatch
         wide = wide[[bool(counts_people(value_key(name))) for name in wide["column"]]]
@@ -210,7 +214,8 @@ def require_no_strays(wide: pd.DataFrame, paths: dict[str, Path]) -> None:
         and not any(is_share(part) or STATISTIC.fullmatch(value_key(part)) for part in path)
         and not (is_usual_amount(path) or is_total(path))
     ]
-    has_total = (wide.filter(["sex", "age"]) == "Total").any(axis=None)  # which the parts must meet
+    # A total would reveal any missing people, since the parts must add up to it.
+    has_total = (wide.filter(["sex", "age"]) == "Total").any(axis=None)
     if strays and not has_total and divides_everyone(wide):
         raise InputError(
             f"Beside {some(wide.index, 3)}, it is not clear whom {some(strays)} counts. "

@@ -1,4 +1,4 @@
-"""Which column holds the amounts, and their numbers."""
+"""Choose the column that holds the amounts, and parse its numbers."""
 
 import math
 import re
@@ -37,7 +37,7 @@ def numbers_of(counts: Counts, what: str) -> tuple[pd.Series, bool]:
 
 
 def check_rivals(counts: Counts, numbers: pd.Series, what: str, notes: Notes) -> None:
-    """Whether another column of amounts gives other shares, in the rows that `numbers` has."""
+    """Refuse or warn if another column of amounts gives different shares than `numbers`."""
     for other in counts.amounts.columns.drop(numbers.name):
         if not _disagree(numbers, counts, other):
             continue
@@ -66,7 +66,7 @@ def _is_unit(column: pd.Series) -> bool:
 def _figure(cell: str) -> str:
     if NOTHING.fullmatch(cell := cell.strip()):
         return "0"
-    # Eurostat's flags go. `5 m` and `5 k` stay, to be refused.
+    # Strip Eurostat's flags. Leave `5 m` and `5 k` alone, so that they are refused later.
     return "" if UNPUBLISHED.fullmatch(cell) else re.sub(r"(?<=\d) [bdeipsu]{1,3}$", "", cell)
 
 
@@ -79,7 +79,7 @@ def _disagree(numbers: pd.Series, counts: Counts, name: str) -> bool:
     if not (numbers.any() and other.any()) or (other.isna().any() and not counts.is_sample):
         return False
     gap = (numbers / numbers.sum() - other / other.sum()).abs().max()
-    # Percentages within each sex, say, are no rival to the counts beside them.
+    # Percentages that make no single whole, such as those within each sex, may differ from counts.
     is_rival = not are_shares or makes_a_whole(other.sum())
     rounding = max(min(step_of(of) / of.sum(), 0.01) for of in (numbers, other))
     return bool(is_rival and gap > (1e-9 if counts.is_sample else rounding))
@@ -101,5 +101,8 @@ def step_of(numbers: pd.Series) -> float:
 
 
 def rounding_error(total: pd.Series, parts: pd.Series, step: float) -> pd.Series:
-    """How far the sum of so many `parts` may be from `total`. Offices also blur small counts."""
+    """The most that a sum of `parts` numbers, each rounded to `step`, may differ from `total`.
+
+    A little is added, because offices also blur small counts on purpose.
+    """
     return np.minimum((parts + 1) * step / 2, total / 100) + total * 1e-4

@@ -33,7 +33,7 @@ def in_plain_words(counts: Counts, header: list[str]) -> Counts:
 
 
 def _with_ages_as_bands(cells: pd.DataFrame) -> pd.DataFrame:
-    """A table with no column of ages may give each band's ends, as `age_from` and `age_to`."""
+    """If a table gives each band's ends, as `age_from` and `age_to`, join them into `age`."""
     ends = {
         end.lastindex: cells[name].astype("str")
         for name in cells
@@ -44,7 +44,7 @@ def _with_ages_as_bands(cells: pd.DataFrame) -> pd.DataFrame:
         return cells
     low, high = (pd.to_numeric(ends[side], errors="coerce") for side in (1, 2))
     high = high.where(high.between(0, OLDEST))  # a code such as 999 leaves the band open
-    # If each band ends where another starts, as 20-30 and 30-40 do, its end is not in it.
+    # If each band ends where another starts, as in 20-30 and 30-40, the upper end is exclusive.
     closed = high[high.notna() & (high <= low.max())]
     high -= bool(closed.size and closed.isin(low).all() and not (low == high).any())
     bands = low.fillna(0).map("{:g}".format) + high.map("-{:g}".format).where(high.notna(), "+")
@@ -88,7 +88,7 @@ def _sdmx(cells: pd.DataFrame) -> pd.DataFrame:
     found = {}
     for name, column in cells.items():
         code = name.partition(":")[0].strip()
-        found[code] = cells.get(f"{name}_NAME", column)  # as Nomis has it beside the codes
+        found[code] = cells.get(f"{name}_NAME", column)  # Nomis puts the labels in `…_NAME`
         if column.cat.categories.str.fullmatch(r"[\w+-]+:.+").all():
             found[code] = per_value(column, lambda cell: cell.partition(":")[2].strip())
             found[f"{code} code"] = per_value(column, lambda cell: cell.partition(":")[0])

@@ -1,4 +1,4 @@
-"""Levels within other levels of their column: bands, nested labels, subtotals and areas."""
+"""Find levels that overlap others in their column: bands, nested labels, subtotals and areas."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -16,7 +16,7 @@ from pairflow.inputs.populations.roles import plain_name
 from pairflow.inputs.populations.spellings import SUBTOTAL, Band, band
 from pairflow.inputs.tables.cells import per_value, value_key
 
-Span = tuple[int, int]  # a band's start and the next one's, as places among all starts
+Span = tuple[int, int]  # a band as a half-open range of positions among all bands' starts
 AREA_CODE = re.compile(r"[A-Z]{2}([A-Z0-9]{1,3}|_[A-Z0-9]+)")  # as Eurostat has them
 UNIONS = re.compile(r"world|europe(an union.*)?|euro area.*|e[ua]\d\d.*|efta", re.IGNORECASE)
 UNITED_KINGDOM = {"england", "scotland", "wales", "northern ireland"}
@@ -44,7 +44,7 @@ def overlapping(column: pd.Series, numbers: pd.Series, cells: pd.Series, step: f
 def _spans(bands: dict[str, Band]) -> dict[str, Span]:
     starts = sorted({low for low, _ in bands.values()})
     single = {low for low, high in bands.values() if low == high}
-    # `18-30` and `30-45` only touch.
+    # `18-30` and `30-45` share an end, but do not count as overlapping.
     return {
         level: (
             bisect_left(starts, low),
@@ -87,7 +87,10 @@ def _refusal(name: str, level: str, others: list[str]) -> InputError:
 
 
 def _finest(spans: dict[str, Span], amounts: pd.Series) -> list[str] | None:
-    """The most bands that run from the first start to the end, if possible all with an amount."""
+    """The longest chain of bands that covers the whole range without overlap, or None.
+
+    A chain in which fewer bands lack an amount beats a longer one.
+    """
 
     def worth(levels: list[str]) -> tuple[int, int, float]:
         values = [known[level] for level in levels]
@@ -129,7 +132,7 @@ def require_areas_apart(areas: list[str], name: str, is_listed: bool) -> None:
 def are_parents_or_parts(
     labels: pd.Series, numbers: pd.Series, others: pd.Series, step: float
 ) -> pd.Series:
-    """Of nested rows: each parent that is the sum of its parts, and the parts of any other."""
+    """The nested rows to leave out: a parent if its parts add up to it, and otherwise its parts."""
     parents = per_value(labels, lambda label: label.rpartition(WITHIN)[0]).astype("str")
     is_spare = pd.Series(False, labels.index)
     for parent in set(parents) & set(labels):

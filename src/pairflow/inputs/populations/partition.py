@@ -1,4 +1,4 @@
-"""The rows that count each member of a population once."""
+"""Choose the rows that count each member of a population exactly once."""
 
 import re
 
@@ -39,10 +39,11 @@ from pairflow.inputs.tables.cells import value_key
 def partition(
     counts: Counts, used: list[str], weighed: set[str], notes: Notes
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """Those rows' cells, in the columns that tell them apart, and their amounts.
+    """The chosen rows' cells, in the columns that tell them apart, and their amounts.
 
-    `used` has this margin's columns, and the others will be summed over. `weighed` has the columns
-    of any margin: a subtotal among their levels is refused later, since no annotator is in it.
+    `used` has this margin's columns; the others will be summed over. `weighed` has the columns of
+    all margins. A subtotal in those needs no warning here: it is refused later, because no
+    annotator belongs to it.
     """
     what = repr(":".join(used))
     key = list(used) if counts.is_sample else key_of(counts.cells, used)
@@ -52,7 +53,7 @@ def partition(
         if counts.is_sample
         else named_totals(counts.cells, key)
     )
-    if not counts.is_plain:  # before its amounts, which may differ in form from unit to unit
+    if not counts.is_plain:  # check before parsing amounts, whose format may differ between units
         require_one_of_each(counts, key, used)
     numbers, are_shares = numbers_of(counts, what)
     step = step_of(numbers)
@@ -69,7 +70,7 @@ def partition(
         is_spare = _are_spare(cells[name][rows], numbers[rows], others[rows], step)
         rows &= ~is_spare.reindex(rows.index, fill_value=False)
         is_subtotal = rows & cells[name].isin(called_subtotals(levels_in(cells[name][rows])))
-        if name in unused:  # parts that `counted_once` kept add up, whatever they are called
+        if name in unused:  # `counted_once` has checked these against a total, so trust them
             is_subtotal &= ~others.isin(others[totals[name] & numbers.notna()])
         rows &= ~is_subtotal
         keep &= rows | totals[name]
@@ -117,7 +118,7 @@ def _is_listed(name: str, counts: Counts) -> bool:
 
 
 def _warn_of_unchecked_sum(name: str, levels: list[str], notes: Notes) -> None:
-    """With no total, nothing shows whether levels overlap, unless they are sexes or ages."""
+    """Without a total, overlapping levels would go unnoticed. Sexes and age bands are safe."""
     keys = [key for key in map(value_key, levels) if not UNKNOWN.fullmatch(key)]
     are_ages = plain_name(name) == "age" and all(map(band, keys))
     are_sexes = any(key in SEXES for key in keys) and plain_name(name) == "sex"

@@ -58,12 +58,12 @@ WHOLE_AREAS |= {"us", "usa", "united states", "eu", "eu27", "european union"}
 
 Role = Literal["year", "unit", "version", "country", "area"]
 NUMBER = re.compile(r"[\d.,±% -]*")
-# Such a column heads groups of another's levels, and each group counts everybody again.
+# A column with such a name stacks several breakdowns, each of which counts everybody again.
 BREAKDOWN = re.compile("category|variable|characteristic|topic|breakdown|dimension|question")
 
 
 def plain_name(name: str) -> str:
-    """`age`, of `Age (6 categories)`, `AgeGrp` or `Altersjahre`."""
+    """A column's simplest name: `Age (6 categories)`, `AgeGrp` and `Altersjahre` all give `age`."""
     short = re.sub(r"\s*\(.*\)$", "", name)
     key = column_key(re.sub(r"( \d+)+$", "", short))  # numbers of footnotes
     return next((plain for plain, names in PLAIN_NAMES.items() if names.fullmatch(key)), short)
@@ -74,7 +74,10 @@ def is_about_the_figures(name: str) -> bool:
 
 
 def role_of(column: pd.Series, is_plain: bool) -> Role | None:
-    """None for a characteristic of people. Users' own names, such as `unit`, may mean anything."""
+    """What a column describes, or None if it is a characteristic of people.
+
+    In a plain table, a name such as `unit` may mean anything, so the values must confirm it.
+    """
     name = column_key(plain_name(str(column.name)))
     keys = [value_key(level) for level in column.cat.categories]
     keys = [key for key in keys if key and not TOTAL.fullmatch(key)]
@@ -98,19 +101,20 @@ def role_of(column: pd.Series, is_plain: bool) -> Role | None:
 
 @cache
 def _whole_areas() -> set[str]:
-    """Georgia and Jersey may be parts of the US."""
+    """Names of countries and unions, except Georgia and Jersey, which may be parts of the US."""
     return WHOLE_AREAS | {value_key(name) for name in countries().values()} - {"georgia", "jersey"}
 
 
 def key_of(cells: pd.DataFrame, used: list[str]) -> list[str]:
-    """As few columns as will do, with all of `used`."""
+    """The fewest columns that tell the rows apart, always including `used`."""
     key = [
         name
         for name, column in cells.items()
         if name in used or (len(column.cat.categories) > 1 and not is_about_the_figures(name))
     ]
     optional = sorted((name for name in key if name not in used), key=lambda n: _worth(cells[n]))
-    # The cells that the used columns tell apart, with ever more of the others, worthiest first.
+    # Number the rows' cells by the `used` columns, and again after adding each optional column,
+    # best first. The loop then drops columns, worst first, if the rest tell as many cells apart.
     codes = (cells[name].array.codes for name in reversed(optional))
     *worthier, by_all = accumulate(codes, _crossed, initial=cell_numbers(cells[used]).to_numpy())
     by_kept = np.zeros_like(by_all)
@@ -125,7 +129,7 @@ def key_of(cells: pd.DataFrame, used: list[str]) -> list[str]:
 
 
 def _crossed(cells: Codes, others: Codes) -> Codes:
-    """Like `cell_numbers`, of two columns of such numbers."""
+    """Like `cell_numbers`, for two arrays of cell numbers."""
     return np.asarray(pd.factorize(cells * (int(others.max()) + 1) + others)[0])
 
 
@@ -134,7 +138,7 @@ def _has_totals(column: pd.Series) -> bool:
 
 
 def _worth(column: pd.Series) -> tuple[bool, bool, bool, int, bool]:
-    """Of several columns that each would do, the one that says most about people stays."""
+    """A sort key for interchangeable columns. The one that says most about people ranks highest."""
     name = str(column.name)
     is_numeric = fits(column, NUMBER.fullmatch).all()
     has_bands = fits(column, is_wide_band).any()
@@ -145,7 +149,11 @@ def _worth(column: pd.Series) -> tuple[bool, bool, bool, int, bool]:
 
 
 def require_one_of_each(counts: Counts, key: list[str], used: list[str]) -> None:
-    """`key` has the columns that tell rows apart. Years and areas that --where lists add up."""
+    """Refuse a table that mixes several years, units, versions or areas.
+
+    `key` has the columns that tell rows apart. Years and areas that --where lists are allowed, and
+    are added up.
+    """
     cells, faults = counts.cells, dict[str, tuple[Role | None, list[str]]]()
     for name, column in cells.items():
         if name in used or len(column.cat.categories) < 2:
@@ -155,7 +163,8 @@ def require_one_of_each(counts: Counts, key: list[str], used: list[str]) -> None
         if counts.is_sample:
             is_fault = bool(re.fullmatch("(survey)?year|wave|country|cntry", column_key(name)))
         elif name in key:
-            # A total says which rows count everybody, also among the headings `Total` and `Rural`.
+            # Several values are safe if one is a total, even for column headings like `Total,
+            # Rural`.
             has_total = fits(column, TOTAL.fullmatch).any()
             adds_up = has_total and (role == "area" or name == "column")
             adds_up |= role == "area" and counts.is_plain
@@ -179,6 +188,6 @@ def require_one_of_each(counts: Counts, key: list[str], used: list[str]) -> None
 
 
 def _likelihood(level: str) -> tuple[str, bool]:
-    """For an example, the latest year, and a count of people before any other measure."""
+    """Rank levels for the example in an error: the latest year, and a count of people, come top."""
     key = value_key(level)
     return year_of(key) or "", bool(re.match("pop|bevölk|tot|medium|nr$|number|anzahl", key))

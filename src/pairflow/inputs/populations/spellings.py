@@ -17,11 +17,12 @@ TOTAL = re.compile(
     rf"|all( ({EVERYONE}|ages|races|sexes|genders|categories.*))?|ensemble"
 )
 SUBTOTAL = re.compile(r"(sub-?|grand )?total\b.*|.*\b((sub-?)?total|insgesamt|zusammen)\)?:?")
-# Totals if they are no smaller than the other levels together.
+# Such a level is a total if it is at least as large as the other levels together.
 LIKELY_TOTAL = re.compile(
     r"all (?!other|of |the ).*s|alle( .*)?|overall|everyone|any|combined|t|tot|tota+le?|gesamt.*|\*"
 )
-# Totals only if they equal that sum: `both` and `adults` may be levels, and a blank may mean `no`.
+# Such a level is a total only if it equals the sum of the others: `both` and `adults` may be
+# ordinary levels, and a blank may mean `no`.
 PERHAPS_TOTAL = re.compile(f"|all .*|both|{EVERYONE}")
 PART_OF_ANOTHER = re.compile(r"(of (which|whom)|darunter)\b.*")
 STATISTIC = re.compile(
@@ -101,6 +102,6 @@ def is_age(key: str) -> bool:
 
 
 def year_of(key: str) -> str | None:
-    """Of `2024`, `mid-2024`, `31.12.2024`, `2024-01-01` or `2024-Q1`."""
+    """The year in `2024`, `mid-2024`, `31.12.2024`, `2024-01-01` or `2024-Q1`."""
     found = _TIME.fullmatch(key)
     return found[1] if found and not key.startswith(("under", "over", "before", "after")) else None

@@ -21,7 +21,7 @@ from pairflow.inputs.populations.spellings import (
 )
 from pairflow.inputs.tables.cells import value_key
 
-CERTAIN = 1e-4  # a smaller chance of an accident is taken for none
+CERTAIN = 1e-4  # a match that is less likely than this by chance is taken as real
 MOST_AMOUNTS = 50_000
 
 
@@ -29,7 +29,7 @@ def named_totals(cells: pd.DataFrame, key: list[str]) -> pd.DataFrame:
     """For each row and each column of `key`, whether the row is a total over that column."""
     named = {name: _are_called_total(column) for name, column in cells.items()}
     totals = pd.DataFrame({name: named.pop(name) for name in key}, cells.index)
-    for other, is_total in named.items():  # as where only the label beside a code says so
+    for other, is_total in named.items():  # a code may be a total by the label beside it
         if is_total.any() and not is_total.all():
             for name in (name for name in key if determines(cells[name], cells[other])):
                 totals[name] |= is_total
@@ -44,7 +44,7 @@ def with_unnamed_totals(
         rest = ~totals[name]
         others = cell_numbers(cells[rest].drop(columns=name))
         amounts = _by_level(cells[name][rest], numbers[rest], others)
-        # Where the column is weighed on, a level that nobody is in will be refused anyway.
+        # If the column is weighed on, a missed total is refused later: no annotator belongs to it.
         is_summed = name not in used
         levels = amounts.index if rest.all() and (is_summed or plain_name(name) == "sex") else []
         found = [level for level in levels if _holds_the_rest(name, level, amounts, step)]
@@ -60,7 +60,7 @@ def _are_called_total(column: pd.Series) -> pd.Series:
 
 
 def without_totals(counts: Counts, name: str) -> Counts:
-    """Less the totals over one column, which a choice among its levels would make wrong."""
+    """Drop the totals over the column `name`. They would be wrong once some levels are left out."""
     if counts.is_sample:
         return counts
     column = counts.cells[name]
@@ -106,10 +106,10 @@ def _holds_the_rest(name: str, level: str, amounts: pd.DataFrame, step: float) -
 def counted_once(
     cells: pd.DataFrame, totals: pd.DataFrame, numbers: pd.Series, step: float
 ) -> pd.Series:
-    """The rows to keep, where the columns of `totals` are summed over, and the others are not.
+    """A mask of the rows to keep, when the columns of `totals` are summed over.
 
-    If the parts add up to their totals, the parts. Otherwise the widest totals: the parts may be
-    a selection, such as the foreigners among all residents, or have subtotals among them.
+    Keep the parts if they add up to their totals. Otherwise keep the widest totals, because the
+    parts may cover only some people, such as the foreign residents, or may include subtotals.
     """
     is_part = ~totals.any(axis=1)
     patterns = {pattern: rows.index for pattern, rows in totals.groupby(list(totals))}
@@ -156,9 +156,9 @@ def _by_level(column: pd.Series, numbers: pd.Series, cells: pd.Series) -> pd.Dat
 
 
 def _sum_of_the_rest(amounts: pd.DataFrame, step: float) -> tuple[str, float] | None:
-    """The level that equals all others together in each cell, and the chance of that by accident.
+    """The level that equals the sum of all others in every cell, and how likely that is by chance.
 
-    `amounts` is as `_by_level` gives it. Round amounts add up by accident, as 50, 30 and 20 do.
+    `amounts` comes from `_by_level`. Round amounts often add up by chance, as 50, 30 and 20 do.
     """
     if len(amounts) < 3:
         return None
