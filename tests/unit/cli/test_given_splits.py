@@ -168,7 +168,7 @@ def test_dev_items_are_drawn_from_train_alone():
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        (("train", "test"), "15% of those for training are drawn"),
+        (("train", "test"), "15% of the train items are drawn"),
         (("dev", "test"), "the dev file's items are trained on"),
         (("train", "dev"), "the dev file's items are the test set"),
     ],
@@ -188,13 +188,15 @@ def test_init_leaves_out_a_test_file_with_no_labels():
 
 def test_init_says_when_it_cannot_keep_a_split(capsys):
     assert initialised(save("rows.csv", ROWS.query("part != 'train'")))["test"] == 0.15
-    assert "With no labelled train items, the study cannot keep it" in capsys.readouterr().out
+    assert (
+        "no labelled train items, so the study splits all the items at" in capsys.readouterr().out
+    )
 
 
 def test_init_refuses_a_file_of_no_split(capsys):
     extra = save("extra.csv", PLAIN[ROWS["part"] == "dev"])
     assert command("init", *save_parts(["train", "test"]), extra) == 2
-    assert "extra.csv tells no split" in capsys.readouterr().err
+    assert "extra.csv does not say which split" in capsys.readouterr().err
 
 
 def test_init_does_not_pass_over_a_half_named_split(capsys):
@@ -203,7 +205,7 @@ def test_init_does_not_pass_over_a_half_named_split(capsys):
     assert "the column 'split' holds 'holdout'" in capsys.readouterr().err
     holdout = save("holdout.csv", PLAIN[ROWS["part"] == "test"])
     assert initialised(*save_parts(["train"]), holdout)["test"] == 0.15
-    assert "Only some of the files are named as a split" in capsys.readouterr().out
+    assert "Only some file names say train, dev or test" in capsys.readouterr().out
 
 
 def with_first_part(value):
@@ -218,7 +220,7 @@ def with_first_part(value):
         (with_first_part(""), {}, "holds a blank"),
         (ROWS.query("part != 'train'"), {}, "no labelled item is in train"),
         (ROWS, {"column": "prt"}, "split.column: .* Did you mean 'part'"),
-        (ROWS, {"dev": 0.2}, "has dev items, so none are drawn"),
+        (ROWS, {"dev": 0.2}, "has dev items, so none can be drawn"),
     ],
 )
 def test_a_faulty_column_is_refused(rows, split, message):

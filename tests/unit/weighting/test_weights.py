@@ -203,7 +203,7 @@ def test_a_recode_under_another_name_of_the_variable():
 
 
 def test_an_authors_column_is_not_taken_for_the_annotators():
-    with pytest.raises(InputError, match="could be in 'sex', 'annotator_gender'"):
+    with pytest.raises(InputError, match="could be in any of 'sex', 'annotator_gender'"):
         adjust(pool_of("mw", "sex", annotator_gender=list("wm")), "us-adults", on="sex")
 
 
@@ -270,7 +270,7 @@ def test_an_annotator_with_two_levels():
     rows = pool_of("xxyxy").assign(item=list("12345"), annotator=list("aaabc"))
     by_row = adjust(rows, HALVES, method="weight")
     assert by_row["weight"].tolist() == pytest.approx([5 / 6, 5 / 6, 1.25, 5 / 6, 1.25])
-    assert "1 annotators have more than one group" in said(by_row)
+    assert "between their rows: group for 1 annotator." in said(by_row)
     by_person = adjust(rows, HALVES, method="weight", basis="annotators")
     assert by_person["weight"].tolist() == pytest.approx([0.75] * 4 + [1.5])
     uneven = adjust(rows.assign(group=list("xxxxy")), HALVES, method="weight", basis="annotators")

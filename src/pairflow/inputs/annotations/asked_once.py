@@ -29,5 +29,5 @@ def with_survey_answers(
             own = by_person.first().where(by_person.nunique() == 1)
             found[name] = people.astype("str").map(own).fillna("")
     if found:
-        notes.remarks.append(f"Took each annotator's {some(found)} from their row with no label.")
+        notes.remarks.append(f"Copied each annotator's {some(found)} from their row with no label.")
     return rows.assign(**found)

@@ -30,16 +30,16 @@ def classes_of(written: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
         raise InputError(f"The column {written.name!r} holds no labels. Check --label.")
     if nested := [label for label in written.cat.categories if label.startswith(("[", "{"))]:
         raise InputError(
-            f"The column {written.name!r} holds values such as {nested[0][:60]!r}, and pairflow "
-            "reads one class per row: no spans, regions, rankings or several answers in one. "
-            "Name another column with --label. In a platform's export, "
-            f"--label '{written.name}.OPTION' reads whether that one option was chosen."
+            f"The column {written.name!r} holds values such as {nested[0][:60]!r}, but pairflow "
+            "reads one class per row. It cannot read spans, regions, rankings or several answers "
+            "at once. Name another column with --label. In a platform's export, --label "
+            f"'{written.name}.OPTION' reads whether that one option was chosen."
         )
     if len(found) > MAX_CLASSES:
         raise InputError(
             f"The column {written.name!r} holds {len(found):,} different values, such as "
-            f"{some(found[-3:])}. It needs one class per row, out of at most {MAX_CLASSES}: "
-            "check --label."
+            f"{some(found[-3:])}, but labels can have at most {MAX_CLASSES} classes. Name the "
+            "column of labels with --label."
         )
 
     given = {flag: _rejoined(getattr(reading, flag), found) for flag in LISTS_OF_LABELS}
@@ -71,7 +71,10 @@ def classes_of(written: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
         raise InputError(f"{some(both)} is in both --positive and --negative. Keep it in one.")
     notes.remarks.append(f"These labels count as negative: {some(negative, 20)}.")
     if neither := [label for label in found if label not in positive + negative]:
-        notes.remarks.append(f"These count as no label: {some(neither, 20)}.")
+        notes.remarks.append(
+            "These labels are neither positive nor negative, and are left out: "
+            f"{some(neither, 20)}."
+        )
     class_of = dict.fromkeys(negative, "0") | dict.fromkeys(positive, "1")
     labels = _as_classes(written, class_of, _may_be_ordered(reading.order))
     return labels.cat.set_categories(["0", "1"])  # even if no label is negative
@@ -83,7 +86,9 @@ def own_classes(written: pd.Series, order: Sequence[str]) -> pd.Series:
     if order and ordered:
         class_of = {value_key(label): label for label in _rejoined(order, list(spellings))}
         if unlisted := [label for label in spellings if label not in class_of]:
-            raise InputError(f"--order lacks {some(unlisted, 20)} of {written.name!r}. List all.")
+            raise InputError(
+                f"--order lacks {some(unlisted, 20)}. It must list every label in {written.name!r}."
+            )
     elif BINARY.keys() >= spellings.keys():
         class_of = BINARY
     elif all(map(NUMBER.fullmatch, spellings)):

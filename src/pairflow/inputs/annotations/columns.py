@@ -8,6 +8,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations.texts import joined_texts, without_spaces
+from pairflow.inputs.listed_notes import add_to_note
 from pairflow.inputs.tables.cells import column_key, per_value
 from pairflow.settings.reading import Reading, ReadingOfLabels
 from pairflow.settings.validation import as_columns, unknown
@@ -68,8 +69,8 @@ def _alike(table: pd.DataFrame, name: str) -> list[str]:
 def find_column(table: pd.DataFrame, name: str) -> str | None:
     if len(alike := _alike(table, name)) > 1:
         raise InputError(
-            f"{name!r} could mean any of the columns {some(alike)}. "
-            "Spell it as the one that is meant, or rename the others."
+            f"{name!r} could mean any of the columns {some(alike)}. Write the exact name of the "
+            "one you mean, or rename the others."
         )
     return alike[0] if alike else None
 
@@ -91,9 +92,9 @@ def require_column(table: pd.DataFrame, name: str, setting: str) -> str:
 def no_column(request: str, table: pd.DataFrame) -> InputError:
     """The error for a missing column. It also explains wide tables, which are a common cause."""
     return InputError(
-        f"{request} There are {some(table, 60)}. pairflow reads a row per annotation, with an "
-        "item, an annotator and one class. If the labels are in a column per annotator or per "
-        "item, name those with --annotator-columns or --item-columns."
+        f"{request} The columns are {some(table, 60)}. pairflow expects a row per annotation, with "
+        "an item, an annotator and one class. If your table has a column per annotator or per "
+        "item instead, name those with --annotator-columns or --item-columns."
     )
 
 
@@ -129,7 +130,7 @@ def text_columns(table: pd.DataFrame, reading: Reading, notes: Notes) -> list[st
 
 def guessed(role: str, column: str, notes: Notes) -> str:
     if column_key(column) != role:
-        notes.remarks.append(f"Guessed that the {role} is in the column {column!r}.")
+        add_to_note(notes.remarks, "Guessed the columns: {}.", f"{role} in {column!r}")
     return column
 
 
@@ -151,7 +152,8 @@ def item_without_a_usual_name(
             return guessed("item", plain, notes)
         raise no_column(
             "Name the column of item ids with --item, or the columns that make up an item with "
-            "--text. A table of people, such as Prolific's, goes to --annotators.",
+            "--text. If this is a table of people, such as Prolific's, give it as --annotators "
+            "instead.",
             table,
         )
     if plain:
@@ -159,7 +161,7 @@ def item_without_a_usual_name(
         if _names_texts(rows) or (splits is not None and _names_texts(rows.assign(split=splits))):
             return guessed("item", plain, notes)
     each = " with ".join(map(repr, texts))
-    notes.remarks.append(f"No column of item ids: each distinct {each} is one item.")
+    notes.remarks.append(f"There are no item ids, so each distinct {each} is one item.")
     return texts[0]
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import some
+from pairflow.base.prose import counted, some
 from pairflow.inputs.annotations.columns import find_column, require_column
 from pairflow.inputs.annotations.split_names import NO_SPLIT, split_of_value, splits_of_files
 from pairflow.inputs.platforms import lewidi
@@ -27,8 +27,8 @@ def notice_split(
     columns.sort(key=lambda name: (column_key(name) != "split", not _has_usual_name(name)))
     if len(columns) > 1:
         notes.warnings.append(
-            f"The split could be in any of {some(columns)}, and was taken from the first. "
-            "For another, name that column 'split'."
+            f"The split could be in any of {some(columns)}, and was taken from the first. To use "
+            "another, rename that column to 'split'."
         )
     if columns:
         return SplitOrigin(column=columns[0])
@@ -81,8 +81,8 @@ def warn_if_names_disagree(
     tests = [number for number, name in enumerate(splits_of_files(sources)) if name == "test"]
     if misplaced := (file_numbers.isin(tests) & splits.isin(["train", "dev"])).sum():
         notes.warnings.append(
-            f"{misplaced:,} rows of a file that is named as the test set were not taken as test "
-            "rows. Check the split."
+            f"The split column marks {counted(misplaced, 'row')} as train or dev, in a file whose "
+            "name says test. The column was followed. Check that it is right."
         )
 
 
@@ -104,14 +104,15 @@ def with_distinct_ids(
         return tidy
     if has_item_table:
         raise InputError(
-            "Item ids restart in each split, so a row of the items' table could mean several "
-            "items. Give each item an id of its own, or move that table's columns into the files."
+            "Item ids restart in each split, so a row of the --items table could mean several "
+            "items. Give each item a unique id, or move that table's columns into the annotation "
+            "files."
         )
-    notes.remarks.append("Item ids restart in each split, so each is told apart by its split.")
+    notes.remarks.append("Item ids restart in each split, so each id gets its split as a prefix.")
     if not has_texts:
         notes.warnings.append(
-            "An id in two of the files was taken for two items, and there are no texts to check "
-            "that by. If it is one item, give the annotations as one file."
+            "The same id in two files was read as two different items, and there are no texts to "
+            "confirm that. If it is one item, put all the annotations in one file."
         )
     prefixed = tidy["given_split"].astype("str") + "-" + per_value(tidy["item"]).astype("str")
     return tidy.assign(item=per_value(prefixed))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import some
+from pairflow.base.prose import counted, some
 from pairflow.inputs.annotations.columns import USUAL_NAMES, find_column, usual
 from pairflow.inputs.tables.cells import column_key, per_value
 from pairflow.inputs.tables.json_cells import is_structured
@@ -42,7 +42,10 @@ def key_column(table: pd.DataFrame, role: str, name: str, ids: pd.Index) -> str 
         }
         if best := [column for column in tier if 0 < found[column] == max(found.values())]:
             if not all(values[column].equals(values[best[0]]) for column in best):
-                raise InputError(f"The {role} ids could be in {some(best)}. Name one {name!r}.")
+                raise InputError(
+                    f"The {role} ids could be in any of {some(best)}. Rename the right column to "
+                    f"{name!r}."
+                )
             return str(best[0])
     return None
 
@@ -88,15 +91,17 @@ def join(
         of_ids = (name for name in table if column_key(name) in {"id", *USUAL_NAMES[role]})
         likely = find_column(table, column) or next(of_ids, table.columns[0])
         raise InputError(
-            f"No {role} of the annotations is in {origin}. Theirs are {some(wanted)}; its column "
-            f"{likely!r} has {some(table[likely])}. Put the same ids in a column named {column!r}."
+            f"No {role} of the annotations is in {origin}. The annotations have ids such as "
+            f"{some(wanted)}, but that table's column {likely!r} has {some(table[likely])}. Add a "
+            f"column named {column!r} to it, with the annotations' ids."
         )
     key, keys, prefix = match
-    aside = f", leaving aside the prefix {prefix!r} that only one side's ids have" * bool(prefix)
+    aside = f", ignoring the prefix {prefix!r} of the ids" * bool(prefix)
     notes.remarks.append(f"Joined {origin} on its column {key!r}{aside}.")
     if both := [name for name in table if name != key and find_column(rows, name)]:
         notes.warnings.append(
-            f"{some(both)} of {origin} went unused: the annotations have their own."
+            f"Ignored {some(both)} in {origin}, because the annotations have a column of the same "
+            "name."
         )
     used = keys.isin(wanted)
     facts = table.drop(columns=[key, *both]).set_axis(keys)[used.to_numpy()]
@@ -117,10 +122,15 @@ def _one_row_each(facts: pd.DataFrame, role: str, origin: str, notes: Notes) -> 
     texts = facts.apply(per_value).astype("str")
     by_id = texts.where(texts != "").groupby(level=0)
     disagree = by_id.nunique() > 1
-    notes.warnings.append(
-        f"{facts.index[facts.index.duplicated()].nunique():,} {role}s are in {origin} more than "
-        f"once. Where their rows disagree ({disagree.sum(axis=None):,} values), a value is missing."
-    )
+    repeated = facts.index[facts.index.duplicated()].nunique()
+    fact = f"Found {counted(repeated, role)} more than once in {origin}"
+    if conflicts := disagree.sum(axis=None):
+        notes.warnings.append(
+            f"{fact}. Where their rows disagree ({counted(conflicts, 'value')}), the value "
+            "counts as missing."
+        )
+    else:
+        notes.remarks.append(f"{fact}. Their rows agree, and were merged.")
     merged = by_id.first()
     for name in facts:
         if is_structured(facts[name]):  # keep lists and dicts as they are, not as text

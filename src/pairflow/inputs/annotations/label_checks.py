@@ -33,8 +33,8 @@ def check_label(
         has_repeats = len(tidy) - tidy["annotator"].nunique() >= FEWEST_REPEATS_OF_ANNOTATORS
         if has_repeats and not varies_within(tidy["annotator"], labels):
             notes.warnings.append(
-                f"{name!r} never varies within an annotator, as a characteristic of theirs would "
-                "not. Check --label."
+                f"{name!r} never varies within an annotator, so it may describe the person and not "
+                "be a label. Check --label."
             )
         return
     people = tidy[["item", "annotator"]].drop_duplicates()["item"]
@@ -45,13 +45,14 @@ def check_label(
     rivals = _rivals(rows, tidy, roles)
     if is_guess and rivals and (has_one_class or shared >= FEWEST_ITEMS_TO_REFUSE):
         raise InputError(
-            f"{fact}, so it may be no annotator's own label. That could be in {some(rivals)}. "
-            f"Name it with --label, even if it is {name!r}."
+            f"{fact}, so it may be a majority or gold label. The annotators' own labels could be "
+            f"in {some(rivals)}. Name the right column with --label, even if it is {name!r}."
         )
     if not has_one_class:  # each command has its own message for a single class
-        instead = f" Theirs could be in {some(rivals)}." if rivals else ""
+        instead = f" They could be in {some(rivals)}." if rivals else ""
         notes.warnings.append(
-            f"{fact}. If it is a majority or a gold label, name their own with --label.{instead}"
+            f"{fact}. If it is a majority or gold label, name the column of the annotators' own "
+            f"labels with --label.{instead}"
         )
 
 

@@ -52,7 +52,7 @@ def lay_out(
     people = joined["annotator"][0] if "annotator" in joined else None
     given = reading
     if given.annotator_from and given.annotator:
-        raise InputError("--annotator and --annotator-from both say who annotated. Keep one.")
+        raise InputError("--annotator and --annotator-from both say who annotated. Use only one.")
     names = [name for table in tables for name in table]
     wide.require_matches(reading.annotator_columns, names, "--annotator-columns")
     wide.require_matches(reading.item_columns, names, "--item-columns")
@@ -92,8 +92,9 @@ def lay_out(
     for name in filter(None, roles.values()):
         if len({guess.find_column(table, name) is None for table in tables}) > 1:
             raise InputError(
-                f"Only some of the files have the column {name!r}. Add it to all, or give a table "
-                "of people or of texts as --annotators or --items."
+                f"Only some of the files have the column {name!r}. Add it to the others. If one "
+                "file is a table of people or of texts, give it as --annotators or --items "
+                "instead."
             )
     if len(tables) > 1 and not has_no_ids:
         refuse_unnamed_people(rows, roles, files, sources)
@@ -117,7 +118,9 @@ def _item_and_texts(
 
     rivals = [] if reading.texts else guess.could_hold("text", rows, reading)
     if len(rivals) > 1 and (item := item_by(rivals)) not in rivals:
-        notes.remarks.append(f"Read no texts. They could be in {some(rivals)}; --text chooses.")
+        notes.remarks.append(
+            f"Read no texts, since they could be in any of {some(rivals)}. Choose with --text."
+        )
         return item, []
     texts = guess.text_columns(rows, reading, notes)
     return item_by(texts), texts
@@ -154,5 +157,5 @@ def _roles_of_preferences(rows: pd.DataFrame, reading: Reading, notes: Notes) ->
     roles = {"label": None} | numbered("text", named or columns_under(rows, PROMPTS))
     for side in PAIR:
         roles |= numbered(side, columns_under(rows, {side}))
-    notes.remarks.append(f"Read preferences, in {some(filter(None, roles.values()))}.")
+    notes.remarks.append(f"Read preferences from {some(filter(None, roles.values()))}.")
     return roles

@@ -42,8 +42,8 @@ def refuse_missed_ids(rows: pd.DataFrame, items: pd.Series, roles: Roles) -> Non
         )
         raise InputError(
             f"No column has a usual name for annotator ids, but they could be in {some(found)}. "
-            f"Name it, as in --annotator {found[0]!r}. If there are no ids, give "
-            f"--annotator {NO_IDS}, and each row counts as another annotator."
+            f"Name the column, as in --annotator {found[0]!r}. If there are no ids, give "
+            f"--annotator {NO_IDS} to count each row as a different annotator."
         )
 
 

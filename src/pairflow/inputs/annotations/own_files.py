@@ -79,13 +79,16 @@ def refuse_unnamed_people(
     if not (is_everyone or _share_their_items(alike, rows, roles, files)):
         return
     fact, otherwise = (
-        (f"have one and the same annotator in {person!r}", "If it is one person, give one file")
+        (
+            f"have the same annotator id in {person!r}",
+            "If it is all one person's, combine the files into one",
+        )
         if person
         else ("have the same items, and no annotator ids", f"If not, give --annotator {NO_IDS}")
     )
     raise InputError(
-        f"Several files {fact}. If each file is another person's work, add "
-        f"--annotator-from file. {otherwise}."
+        f"Several files {fact}. If each file is a different person's work, add --annotator-from "
+        f"file. {otherwise}."
     )
 
 
@@ -121,8 +124,9 @@ def item_across_files(
     if not texts:
         if not is_named and item.lower() in ("id", "item"):
             notes.warnings.append(
-                f"The files' items were matched by {item!r}, with no texts to check that by. If "
-                "each file numbers them anew, name a column that they share with --item."
+                f"Items were matched across the files by {item!r}, with no texts to confirm it. If "
+                "each file numbers its items differently, name a column that they share with "
+                "--item."
             )
         return item
     text = per_value(joined_texts(rows, texts), without_spaces)
@@ -138,7 +142,7 @@ def item_across_files(
     notes.remarks.append(f"{fact}, so each distinct text is one item.")
     if alone := (files.groupby(joined_texts(rows, texts)).nunique() == 1).sum():
         notes.warnings.append(
-            f"Found {counted(alone, 'text')} in one file only. A text that another file spells "
-            "differently counts as two items."
+            f"Found {counted(alone, 'text')} in one file only. If another file has such a text in "
+            "a different spelling, it counts as two items."
         )
     return texts[0]

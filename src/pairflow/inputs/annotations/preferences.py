@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.base.prose import counted
 from pairflow.inputs.annotations.classes import BINARY, labels_in
 from pairflow.inputs.annotations.columns import PAIR, ROWS_LOOKED_AT, USUAL_NAMES, Roles, columns_of
 from pairflow.inputs.annotations.texts import joined_texts
@@ -49,7 +50,8 @@ def comparisons(rows: pd.DataFrame, roles: Roles, notes: Notes) -> pd.DataFrame:
     blanks = sum(side == "" for side in sides)
     if unclear := ((blanks == 1) | ((chosen == rejected) & (blanks == 0))).sum():
         notes.warnings.append(
-            f"In {unclear:,} rows, one answer is blank or both are the same. They were kept."
+            f"In {counted(unclear, 'row')}, one answer is blank or both are the same. Such rows "
+            "were kept."
         )
     labels = pd.Categorical.from_codes(np.where(blanks == 2, -1, chosen < rejected), ["0", "1"])
     return pd.DataFrame(
@@ -63,7 +65,7 @@ def _hashes(texts: pd.Series) -> NDArray[np.uint64]:
 
 def needs_a_label(what: str) -> InputError:
     return InputError(
-        f"These rows are preferences, in `chosen` and `rejected`, and {what} needs labels. "
-        "Name a column of them with --label, or weigh the rows as they are with "
-        "`pairflow adjust --labels individual`."
+        f"These rows are preferences (`chosen` and `rejected`), but {what} needs labels. Name a "
+        "column of labels with --label, or weigh the rows as they are with `pairflow adjust "
+        "--labels individual`."
     )

@@ -12,7 +12,7 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.places import errors_headed
-from pairflow.base.prose import some
+from pairflow.base.prose import counted, some
 from pairflow.data.labels import Classes
 from pairflow.inputs import platforms
 from pairflow.inputs.annotations import given_split
@@ -72,7 +72,7 @@ def read_annotations(
         raise InputError("There are no annotations. Give a DataFrame, or the paths of files.")
     paths = [Path(source).resolve() for source in sources if isinstance(source, Path | str)]
     if len(set(paths)) < len(paths):
-        raise InputError("A file is named twice, and would count twice. Name each once.")
+        raise InputError("A file is named twice, so its rows would count twice. Name each once.")
     known = known_names(reading)
     tables = [read_table(source, known, notes, platforms.OF_ANNOTATIONS) for source in sources]
     joined = {
@@ -147,7 +147,10 @@ def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) 
     else:
         if not reading.annotator:
             refuse_missed_ids(rows, tidy["item"], columns)
-        notes.warnings.append("No column of annotator ids: each row counts as another annotator.")
+        notes.warnings.append(
+            "No column of annotator ids was read, so each row counts as a different person. If "
+            "people labelled several items, the intervals may be too narrow."
+        )
         tidy["annotator"] = pd.Categorical(np.arange(len(rows)).astype(str))
     if not reading.annotator:
         check_unread_columns(rows, columns, tidy["item"], notes)
@@ -164,8 +167,9 @@ def _labels(written: list[pd.Series], reading: Reading, notes: Notes) -> pd.Seri
     for name, labels in each.items():
         if blank := (has_any & labels.isna()).sum():
             notes.warnings.append(
-                f"{blank:,} rows have no {name!r}, and were kept for their other labels. The rest "
-                f"may miss the population's shares: to meet them, give --label {name} alone."
+                f"{blank:,} rows have no {name!r}, and were kept for their other labels. So the "
+                "rows that have it may not match the population's shares. To match them, give "
+                f"--label {name} alone."
             )
     return first.cat.add_categories("").mask(has_any & first.isna(), "")
 
@@ -214,14 +218,14 @@ def _check_ids(annotations: Annotations, notes: Notes) -> None:
             )
         if (rounded := ids.cat.categories[ids.cat.categories.str.fullmatch(ROUNDED_ID)]).size:
             raise InputError(
-                f"Ids in {column!r}, such as {rounded[0]!r}, were rounded as numbers, so that "
-                "different ones may have become one. Export them again as text."
+                f"Ids in {column!r}, such as {rounded[0]!r}, were rounded as numbers, so different "
+                "ids may have merged. Export them again as text."
             )
         if column != annotations.columns["text"] and (count := _with_odd_ids(ids)):
             notes.warnings.append(
-                f"{count:,} rows have an id in {column!r} that marks a missing value "
-                "or is another id in other characters, such as full-width ones. Each counts as an "
-                f"{role} of its own: mend those cells."
+                f"In {counted(count, 'row')}, the id in {column!r} looks like a missing value, or "
+                "like another id typed in different characters (such as full-width digits). Each "
+                f"such id counts as a separate {role}. Correct those cells."
             )
 
 
@@ -256,7 +260,10 @@ def _settle_repeats(annotations: Annotations, reading: Reading, notes: Notes) ->
     fact = f"{repeated.sum():,} rows repeat an annotator's earlier annotation of the same item"
     if reading.duplicates == "error":
         item = annotations.tidy["item"][repeated].iloc[0]
-        raise InputError(f"{fact}, such as {item[:60]!r}. Choose --duplicates keep or first.")
+        raise InputError(
+            f"{fact}, such as {item[:60]!r}. Give --duplicates keep to use them all, or "
+            "--duplicates first to use only the first."
+        )
     if reading.duplicates == "keep":
         notes.warnings.append(f"{fact}. They were kept; --duplicates first drops them.")
         return annotations
@@ -288,11 +295,12 @@ def require_trainable(annotations: Annotations, needs_two_classes: bool = False)
         raise InputError(f"Every label in {column!r} is the same. Check --label and --positive.")
     if needs_two_classes and not Classes.of(labels).binary:
         raise InputError(
-            f"A simulation, and a subset by `p`, need a positive and a negative class. {column!r} "
-            f"holds {some(labels.cat.categories, 10)}. List the positive ones with --positive."
+            "A simulation or a subset by `p` needs a positive and a negative class, but "
+            f"{column!r} holds {some(labels.cat.categories, 10)}. List the positive labels with "
+            "--positive."
         )
     if (annotations.tidy["text"] == "").all():
         raise InputError(
-            "There are no texts to train on. Name them with --text, or join --items. "
-            f"There are {some(annotations.rows, 60)}."
+            "There are no texts to train on. Name their column with --text, or give a table that "
+            f"has them as --items. The columns are {some(annotations.rows, 60)}."
         )

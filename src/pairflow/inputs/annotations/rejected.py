@@ -64,8 +64,9 @@ def accepted(
     for name in [] if reading.keep_rejected else dict.fromkeys(unclear):
         if count := (matching(rows[name], WITHDRAWN) & keep).sum():
             notes.warnings.append(
-                f"{count:,} rows are rejected or withdrawn by the column {name!r}, and were kept: "
-                "it may not be about the work. If it is, remove them."
+                f"{count:,} rows are rejected or withdrawn according to the column {name!r}. They "
+                "were kept, because that column may describe the items. If it describes the "
+                "annotators' work, remove those rows."
             )
     return keep, annotators
 

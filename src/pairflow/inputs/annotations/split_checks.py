@@ -40,13 +40,14 @@ def split_fault(annotations: Annotations, sources: Sequence[Table]) -> str | Non
         found = [some(unknown)] * bool(unknown) + ["a blank"] * ("" in values)
         return (
             f"In {counted(unplaced.sum(), 'labelled row')}, such as one of item "
-            f"{tidy['item'][unplaced].iloc[0][:60]!r}, {origin} holds {' or '.join(found)}. "
-            "Write train, dev (or val, validation) or test there, or remove those rows."
+            f"{tidy['item'][unplaced].iloc[0][:60]!r}, {origin} holds {' or '.join(found)}. Write "
+            "train, dev (or val, validation) or test there, or remove those rows."
         )
     if unplaced.any():
         return (
-            f"The name of {name_of(sources[origin.files.index(NO_SPLIT)])} tells no split, though "
-            "the other files' do. Put one of train, dev and test in it, or leave the file out."
+            f"The name of {name_of(sources[origin.files.index(NO_SPLIT)])} does not say which "
+            "split it is, unlike the other files' names. Put train, dev or test in its name, or "
+            "leave the file out."
         )
     pairs = tidy[["item", "given_split"]].drop_duplicates()
     if (twice := pairs["item"][pairs["item"].duplicated()].unique()).size:
@@ -54,10 +55,9 @@ def split_fault(annotations: Annotations, sources: Sequence[Table]) -> str | Non
         columns = annotations.columns
         has_ids = annotations.are_preferences or columns["item"] != columns["text"]
         return (
-            f"By {origin}, item {twice[0][:60]!r} is in "
-            f"{listed(name for name in SPLITS if name in splits)} "
-            f"({counted(twice.size, 'item')} in more than one split). "
-            "Move all of an item's rows to one split"
+            f"According to {origin}, item {twice[0][:60]!r} is in "
+            f"{listed(name for name in SPLITS if name in splits)} ({counted(twice.size, 'item')} "
+            "in more than one split). Move all of an item's rows to one split"
             + ("." if has_ids else ", or name a column of item ids with --item.")
         )
     return None
@@ -71,7 +71,7 @@ def warn_of_shared_texts(annotations: Annotations, notes: Notes) -> None:
     if shared := test["text"].isin(seen).sum():
         notes.warnings.append(
             f"{shared:,} of the {len(test):,} test items have the same text as a train or dev "
-            "item, which flatters the scores. To avoid that, remove those texts from one side."
+            "item, which makes the scores look too good. Remove those texts from one side."
         )
 
 
@@ -97,16 +97,18 @@ def check_split_of_study(
     for name in dict.fromkeys(["train", "test", *(origin.files if origin else ())]):
         if name not in sizes:
             raise InputError(
-                f"split: by {origin}, no labelled item is in {name}. Add such items, name a file "
-                "for each part, as in `split: {train: dev.csv, test: test.csv}`, or leave out "
-                "`split` for a random one."
+                f"split: according to {origin}, no labelled item is in {name}. Add some, or name a "
+                f"file for each part, as in `split: {{train: dev.csv, test: test.csv}}`. For a "
+                "random split, leave out `split`."
             )
     if task.asks_to_draw_dev and "dev" in sizes:
-        raise InputError(f"split: {origin} has dev items, so none are drawn. Leave out `dev`.")
+        raise InputError(
+            f"split: {origin} already has dev items, so none can be drawn. Leave out `dev`."
+        )
     if not task.asks_to_draw_dev and "dev" not in sizes:
         notes.warnings.append(
-            f"The given split has no dev items, so {DEV_SHARE:.0%} of its train items are drawn "
-            f"for that. The test items stay. To state it, add `dev: {DEV_SHARE}` to `split`."
+            f"The given split has no dev items, so {DEV_SHARE:.0%} of its train items are drawn at "
+            f"random as dev items. To confirm this, add `dev: {DEV_SHARE}` to `split`."
         )
     warn_of_shared_texts(annotations, notes)
 
@@ -119,6 +121,6 @@ def _ignored_split(annotations: Annotations, sources: Sequence[Table]) -> list[s
     place = str(origin) if origin.column else "the files' names"
     setting = f"column: {origin.column}" if origin.column else "train: FILE, dev: FILE, test: FILE"
     return [
-        f"The data has a split of its own, in {place}, which this study ignores: its test items "
-        f"may be trained on. To keep it, write `split: {{{setting}}}`."
+        f"The data has its own split in {place}, which this study ignores, so models may train on "
+        f"its test items. To keep it, write `split: {{{setting}}}`."
     ]

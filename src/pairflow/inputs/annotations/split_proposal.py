@@ -22,7 +22,7 @@ def propose_split(annotations: Annotations, files: list[Path], notes: Notes) -> 
     if (origin := annotations.split_origin) is None:
         if 0 < sum(map(is_named_as_a_split, files)) < len(files):
             notes.warnings.append(
-                "Only some of the files are named as a split, so all items are split at random. "
+                "Only some file names say train, dev or test, so all items are split at random. "
                 "If each file is a split, write `split: {train: FILE, test: FILE}` in the study."
             )
         return Split()
@@ -39,8 +39,8 @@ def propose_split(annotations: Annotations, files: list[Path], notes: Notes) -> 
     else:
         lacking = "train" if "train" not in sizes else "test"
         notes.warnings.append(
-            f"{found} With no labelled {lacking} items, the study cannot keep it, and splits all "
-            f"the items at random. To keep it, add {lacking} items, or mark the dev items so."
+            f"{found} It has no labelled {lacking} items, so the study splits all the items at "
+            f"random instead. To keep it, add {lacking} items, or mark the dev items as {lacking}."
         )
         return Split()
     notes.remarks.append(f"{found} The study keeps it.")
@@ -53,8 +53,8 @@ def propose_split(annotations: Annotations, files: list[Path], notes: Notes) -> 
     if len(sizes) < len(SPLITS):
         split["dev"] = DEV_SHARE
         notes.remarks.append(
-            f"For dev items, {DEV_SHARE:.0%} of those for training are drawn at random. "
-            "The test items stay as they are."
+            f"{DEV_SHARE:.0%} of the train items are drawn at random as dev items. The test items "
+            "stay as they are."
         )
     warn_of_shared_texts(annotations, notes)
     return Split.model_validate(split)

@@ -30,8 +30,8 @@ def warn_of_strays(counts: pd.Series, suspects: Collection[str], column: str, no
     if strays:
         notes.warnings.append(
             f"In {column!r}, {some(strays)} ({counts[strays].sum():,} of {counts.sum():,} rows) "
-            "may be a slip or a code, but counts as a label of its own. If so, mend those cells, "
-            "or list the true labels with --positive and --negative."
+            "may be a typo or a code for no answer, but counts as a label. If it is not one, "
+            "correct those cells, or list the real labels with --positive and --negative."
         )
 
 

@@ -32,7 +32,7 @@ def _fits(annotations: Annotations, name: str, values: Sequence[str], setting: s
     if (divided := by_item.any() & ~by_item.all()).any():
         raise InputError(
             f"{setting}: {column!r} differs between the rows of item {divided.idxmax()[:60]!r}, "
-            "and a subset holds whole items. Give an item's rows one value; to choose "
-            "annotators, use a dataset's `keep_annotators`."
+            "but a subset holds whole items. Give all of an item's rows the same value. To choose "
+            "annotators instead, use a dataset's `keep_annotators`."
         )
     return by_item.all()

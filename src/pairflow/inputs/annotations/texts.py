@@ -42,7 +42,7 @@ def one_text_each(
         items = tidy[["item", "text"]].drop_duplicates()
         notes.remarks.append(
             f"The texts of {counted(uneven, 'item')} differ in white space, or are blank in some "
-            "rows. Each item has its most frequent text."
+            "rows. The most frequent version was used."
         )
     if empty := (items["text"] == "").sum():
         notes.warnings.append(f"{empty:,} of the {len(items):,} items have an empty text.")

@@ -72,7 +72,10 @@ def exploded(rows: pd.DataFrame, label: str, ids: list[str]) -> pd.DataFrame:
     found = {name: lists(name) for name in rows if lists_in(top[name]) is not None}
     alike = {name: cells for name, cells in found.items() if cells.map(len).equals(sizes)}
     if not alike.keys() >= set(ids):
-        raise InputError(f"In some rows, {ids[0]!r} and {label!r} differ in length. Mend them.")
+        raise InputError(
+            f"In some rows, the lists in {ids[0]!r} and {label!r} differ in length. Give each vote "
+            "one annotator id."
+        )
     alike = {
         name: cells
         for name, cells in alike.items()

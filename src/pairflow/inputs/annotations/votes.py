@@ -7,7 +7,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import some
+from pairflow.base.prose import counted, some
 from pairflow.inputs.annotations import vote_finding as finding
 from pairflow.inputs.annotations import wide
 from pairflow.inputs.annotations.classes import labels_in
@@ -58,8 +58,9 @@ def from_listed_columns(rows: pd.DataFrame, people: pd.DataFrame, notes: Notes) 
     if unsure := [name for name in alike if name.rstrip("0123456789") not in stems]:
         notes.remarks.append(f"Not read as annotators: {some(sorted(unsure))}.")
         notes.warnings.append(
-            f"{len(unsure)} columns hold labels but were not read as annotators. "
-            "If they are, name all the annotators with --annotator-columns."
+            f"Skipped {counted(len(unsure), 'column')} of labels that the table of annotators does "
+            "not list. To read them too, name all the annotators' columns with "
+            "--annotator-columns."
         )
     chosen = listed | alike.difference(unsure)
     return _row_per_vote(rows, [name for name in rows if name in chosen], [], "label", notes)
@@ -100,15 +101,16 @@ def from_plain_votes(
     (votes,) = wanted
     label, annotator = _label_name(rows, votes), next(iter(votes.ids), None)
     if votes.aggregate:
-        notes.remarks.append(f"Read the votes, and not their aggregate {votes.aggregate!r}.")
+        notes.remarks.append(f"Read the individual votes, not their summary {votes.aggregate!r}.")
     if len(votes.columns) == 1:
         notes.remarks.append(f"Read the list {label!r} as a row for each vote.")
         rows = exploded(rows, label, votes.ids)
     else:
         if not votes.ids:
             notes.warnings.append(
-                f"Each of {some(votes.columns)} was taken for one annotator. If people differ from "
-                "row to row, counts of annotators and intervals are off: give a row per annotation."
+                f"Each of {some(votes.columns)} was read as one annotator. If the people behind a "
+                "column differ from row to row, the annotator counts and intervals are wrong. In "
+                "that case, give a row per annotation, with the annotator's id."
             )
         rows, annotator = _row_per_vote(rows, votes.columns, votes.ids, label, notes), "annotator"
     return rows, reading.model_copy(update={"label": label, "annotator": annotator})
@@ -132,7 +134,7 @@ def check_unread_columns(rows: pd.DataFrame, roles: Roles, items: pd.Series, not
     if len(columns := kin if roles["annotator"] else alike) > 1:
         notes.remarks.append(f"The columns {some(columns)} hold the same kind of values.")
         notes.warnings.append(
-            f"Most items have one label, and {len(columns):,} columns hold the same kind of "
+            f"Most items have only one label, but {len(columns):,} columns hold the same kind of "
             "values. If each of those is an annotator, name them with --annotator-columns."
         )
 

@@ -30,7 +30,7 @@ IDS_AND_TEXTS = {"id", *USUAL_NAMES["item"], *USUAL_NAMES["annotator"], *USUAL_N
 def require_matches(globs: Sequence[str], names: Collection[str], flag: str) -> None:
     for glob in globs:
         if not any(_fits(name, glob) for name in names):
-            raise InputError(f"{flag}: no column fits {glob!r}. There are {some(names, 60)}.")
+            raise InputError(f"{flag}: no column fits {glob!r}. The columns are {some(names, 60)}.")
 
 
 def columns_named(table: pd.DataFrame, reading: Reading, notes: Notes) -> list[str]:
@@ -50,19 +50,21 @@ def columns_named(table: pd.DataFrame, reading: Reading, notes: Notes) -> list[s
     columns = [name for name in fitting if name.casefold() in whole or not _is_no_vote(name)]
     columns = columns or fitting
     if not columns:
-        raise InputError(f"No column of labels fits {some(globs)}. There are {some(table, 60)}.")
+        raise InputError(
+            f"No column of labels fits {some(globs)}. The columns are {some(table, 60)}."
+        )
     if left_out := [name for name in fitting if name not in set(columns)]:
         notes.warnings.append(
-            f"Read no labels from {some(left_out)}, which are named as summaries or "
-            "characteristics are. To read such a column, give its whole name too."
+            f"Read no labels from {some(left_out)}, whose names suggest summaries or demographics. "
+            "To read such a column, add its full name after the pattern."
         )
     values = {name: labels_in(table[name]) for name in columns}
     counts = Counter(label for labels in values.values() for label in labels)
     odd = [name for name in columns if {counts[label] for label in values[name]} == {1}]
     if odd and len(odd) < len(columns):
         notes.warnings.append(
-            f"Read labels from {some(odd)}, though no other column has any of their values. If "
-            f"they hold something else, narrow {some(globs)}."
+            f"Read labels from {some(odd)}, though no other column has any of those values. If "
+            f"they are not labels, use a narrower pattern than {some(globs)}."
         )
     return columns
 
@@ -129,7 +131,9 @@ def row_per_cell(
     rows, places = np.nonzero(is_filled.reshape(-1, len(table)).T)
     require_within(len(rows), MAX_ROWS, "cells of labels")
     if not len(rows):
-        raise InputError(f"The columns {some([*blocks.values()][0])} are blank. Name others.")
+        raise InputError(
+            f"The columns {some([*blocks.values()][0])} are blank. Name those that hold the labels."
+        )
     made = {name: pd.array(values, "str").take(places) for name, values in names.items()}
     at = places * len(table) + rows
     made |= {name: found.array.take(at).astype("str") for name, found in cells.items()}

@@ -36,20 +36,25 @@ def check_ages(variable: str, bands: Mapping[str, str | None], notes: Notes) -> 
     impossible = sorted(age for age in ages if not 0 < age <= OLDEST)
     if banded := [age for age in impossible if ages[age]]:
         raise InputError(
-            f"{variable} holds {_listed(impossible)}, which is nobody's age, and {banded[0]:g} "
+            f"{variable} holds {_listed(impossible)}, which cannot be an age, and {banded[0]:g} "
             f"would count as {ages[banded[0]]!r}. {_way_out(impossible)}"
         )
     # If all the numbers are small, such as 0 to 5, they are codes for bands, and 0 is fine.
     if impossible and (impossible != [0] or max(ages) >= YOUNGEST_LIKELY):
         notes.warnings.append(
-            f"{variable} holds {_listed(impossible)}, which is nobody's age. {_way_out(impossible)}"
+            f"{variable} holds {_listed(impossible)}, which cannot be an age. "
+            f"{_way_out(impossible)}"
         )
-    if odd := sorted(
-        age for age in ages if ages[age] and not YOUNGEST_LIKELY <= age <= OLDEST_LIKELY
-    ):
-        notes.warnings.append(
-            f"{variable} holds {_listed(odd)}, which counted as an age. {_way_out(odd)}"
-        )
+    odd = [age for age in ages if ages[age] and not YOUNGEST_LIKELY <= age <= OLDEST_LIKELY]
+    warn_of_unlikely_ages(variable, odd, notes)
+
+
+def warn_of_unlikely_ages(variable: str, ages: Iterable[float], notes: Notes) -> None:
+    """Matching and trends both call this, and may find the same ages."""
+    odd = sorted(set(ages))
+    warning = f"{variable} holds {_listed(odd)}, which counted as an age. {_way_out(odd)}"
+    if odd and warning not in notes.warnings:
+        notes.warnings.append(warning)
 
 
 def _is_of_years(ends: Band | None) -> bool:
@@ -63,7 +68,7 @@ def _listed(numbers: list[float], most: int = 8) -> str:
 def _way_out(numbers: list[float]) -> str:
     if any(BIRTH_YEARS[0] <= number <= BIRTH_YEARS[1] for number in numbers):
         return "Turn birth years into ages, or name each with --missing-value."
-    return "Name each code for no answer with --missing-value."
+    return "If that is a code for no answer, name it with --missing-value."
 
 
 def _bands(levels: Iterable[str]) -> dict[str, Band]:
@@ -98,9 +103,9 @@ def refuse_hidden_children(
 
     if hidden := [level for level, ends in _bands(levels).items() if is_hidden(level, *ends)]:
         raise InputError(
-            f"Older annotators would stand for the children in its {column} {some(hidden)}. "
-            f"Leave those out with {flag(column, f'{youngest:g}+')}, or count them with "
-            f"{flag(column, ALL)}."
+            f"Its {column} {some(hidden)} includes children, so older annotators would stand for "
+            f"them. Leave the children out with {flag(column, f'{youngest:g}+')}, or keep them "
+            f"with {flag(column, ALL)}."
         )
 
 

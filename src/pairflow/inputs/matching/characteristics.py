@@ -9,7 +9,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import some
+from pairflow.base.prose import counted, some
 from pairflow.data.crowd import MISSING, MULTIPLE
 from pairflow.inputs.annotations.classes import BINARY, NO_LABEL
 from pairflow.inputs.annotations.columns import PEOPLE
@@ -35,9 +35,7 @@ class Matching:
     weighting: Weighting
 
     def recode_for(self, variable: str) -> Recode:
-        """The variable's recode. Without one, it is read unchanged from the column of the same
-        name.
-        """
+        """The variable's recode. The default reads the column of that name, unchanged."""
         recode = self.recodes.get(column_key(variable), Recode(variable, [variable]))
         return replace(recode, variable=variable)
 
@@ -56,7 +54,8 @@ def same_characteristic(first: str, second: str) -> bool:
 def levels_of(recode: Recode, names: Iterable[str], matching: Matching, notes: Notes) -> pd.Series:
     """Each row's level: one of `names`, or MISSING. Any other answer is kept, in one spelling."""
     variable, rows = recode.variable, matching.annotations.rows
-    values, are_boxes = answers_to(recode, rows, notes)
+    columns = columns_of_variable(recode, rows)
+    values, are_boxes = answers_in(columns, rows), len(columns) > 1
     levels, sources = Levels(names), Levels(recode.levels)
     declined = set(map(value_key, matching.missing_values))
     strays: dict[str, str] = {}
@@ -98,18 +97,21 @@ def levels_of(recode: Recode, names: Iterable[str], matching: Matching, notes: N
         for value, found in matched.items()
         if found != MISSING and value_key(found) != value_key(value)
     }
-    # Show the range, so that a code such as 99 for "declined" is noticed in the top band.
-    if (numbers := pd.to_numeric(pd.Series(list(changes)), errors="coerce").dropna()).size > 1:
-        notes.remarks.append(
-            f"{variable}: the numbers run from {numbers.min():g} to {numbers.max():g}."
-        )
+    if changes or list(map(column_key, columns)) != [column_key(variable)]:
+        notes.remarks.append(_how_read(variable, columns, changes, counts))
+    return pd.Series(pd.Categorical(list(matched.values())).take(values.cat.codes), rows.index)
+
+
+def _how_read(variable: str, columns: list[str], changes: dict[str, str], counts: pd.Series) -> str:
+    text = f"Read {variable} from the {'checkboxes' if columns[1:] else 'column'} {some(columns)}"
     if changes:
         value, found = next(iter(changes.items()))
-        notes.remarks.append(
-            f"{variable}: recoded {counts[list(changes)].sum():,} rows, "
-            f"such as {value[:60]!r} to {found!r}."
-        )
-    return pd.Series(pd.Categorical(list(matched.values())).take(values.cat.codes), rows.index)
+        recoded = counted(counts[list(changes)].sum(), "row")
+        text += f", and recoded {recoded}, such as {value[:60]!r} to {found!r}"
+    # Show the range, so that a code such as 99 for "declined" is noticed in the top band.
+    if (numbers := pd.to_numeric(pd.Series(list(changes)), errors="coerce").dropna()).size > 1:
+        text += f". The numbers run from {numbers.min():g} to {numbers.max():g}"
+    return f"{text}."
 
 
 def columns_of_variable(recode: Recode, rows: pd.DataFrame) -> list[str]:
@@ -117,25 +119,22 @@ def columns_of_variable(recode: Recode, rows: pd.DataFrame) -> list[str]:
     variable, names = recode.variable, recode.columns
     found = {tuple(columns) for name in set(names) if (columns := _columns(name, rows))}
     if len(found) > 1:
-        raise InputError(f"The recode of {variable!r} reads more than one column. Keep to one.")
+        raise InputError(
+            f"The recode of {variable!r} reads more than one column. Give all its rows the same "
+            "source_column."
+        )
     if not found:
         raise InputError(
-            f"The annotations have no column {names[0]!r}, only {some(rows, 60)}. Join a table "
-            "that has it with --annotators, name its column in a --recode file, or choose the "
-            "population's other variables with --on."
+            f"The annotations have no column {names[0]!r}. If it is in another table, give that as "
+            "--annotators. If it has another name, give that in a --recode file. To weigh on "
+            f"other variables, choose them with --on. The columns are {some(rows, 60)}."
         )
     return list(found.pop())
 
 
-def answers_to(recode: Recode, rows: pd.DataFrame, notes: Notes) -> tuple[pd.Series, bool]:
-    """Each row's answer, and whether it was read from boxes."""
-    variable, columns = recode.variable, columns_of_variable(recode, rows)
-    if len(columns) > 1:
-        notes.remarks.append(f"{variable}: read the boxes {some(columns)}.")
-        return _ticked(rows[columns]), True
-    if column_key(columns[0]) != column_key(variable):
-        notes.remarks.append(f"{variable}: read the column {columns[0]!r}.")
-    return per_value(rows[columns[0]]), False
+def answers_in(columns: list[str], rows: pd.DataFrame) -> pd.Series:
+    """Each row's answer, from one column or from several checkbox columns."""
+    return _ticked(rows[columns]) if len(columns) > 1 else per_value(rows[columns[0]])
 
 
 def _columns(name: str, rows: pd.DataFrame) -> list[str]:
@@ -154,8 +153,8 @@ def _columns(name: str, rows: pd.DataFrame) -> list[str]:
             theirs = [column for key in own_keys for column in by_key.get(key, [])]
             if len(plain) > 1 or (theirs and plain[0] not in theirs):
                 raise InputError(
-                    f"{name!r} could be in {some(dict.fromkeys(plain + theirs))}. "
-                    "Rename or delete the column that is not the annotator's."
+                    f"{name!r} could be in any of {some(dict.fromkeys(plain + theirs))}. Rename or "
+                    "delete the column that does not describe the annotator."
                 )
             return plain
         boxes = [

@@ -14,7 +14,7 @@ from pairflow.base.notes import Notes
 from pairflow.data.crowd import MISSING
 from pairflow.inputs.matching.characteristics import (
     Matching,
-    answers_to,
+    answers_in,
     columns_of_variable,
     levels_of,
 )
@@ -65,9 +65,9 @@ def _rows(variable: str, levels: list[str], matching: Matching) -> pd.DataFrame:
     column, *boxes = columns_of_variable(recode, annotations.rows)
     if column == annotations.columns["annotator"]:
         raise InputError("A draft may be passed around, so it must list no ids.")
+    answers = answers_in([column, *boxes], annotations.rows)
     if boxes:
         column = recode.columns[0]
-    answers, _ = answers_to(recode, annotations.rows, Notes())
     found = levels_of(recode, levels, matching, Notes())
     pairs = pd.DataFrame({"source_level": answers, "level": found})
     by_key = pairs.groupby(per_value(answers, value_key).rename("key"), observed=True)

@@ -17,7 +17,7 @@ from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.inputs.annotations.classes import BINARY, NO_LABEL, NUMBER
 from pairflow.inputs.annotations.demographics import is_demographic
 from pairflow.inputs.annotations.reader import Annotations
-from pairflow.inputs.matching.ages import OLDEST
+from pairflow.inputs.matching.ages import OLDEST, OLDEST_LIKELY, warn_of_unlikely_ages
 from pairflow.inputs.matching.characteristics import (
     PREFIXES,
     Matching,
@@ -77,7 +77,9 @@ class Grouper(Matching):
                     groups[name] = self._levels(name, notes)
                 except InputError as error:
                     notes.remarks.append(f"Did not group by {name!r}: {error}")
-            notes.remarks.append(f"Grouped by {some(groups, 30) or 'nothing'}; --by chooses.")
+            notes.remarks.append(
+                f"Grouped by {some(groups, 30) or 'nothing'}. Choose others with --by."
+            )
         levels = pd.DataFrame(groups, crowd.rows.index)
         count_changers(levels, crowd.pool.annotators, notes)
         targets = {name: target for name in groups if (target := self._target(name))}
@@ -95,7 +97,7 @@ class Grouper(Matching):
         """
         if not (named := by or self._known_variables):
             raise InputError(
-                f"--missing {choice} needs to know of what. Name the variables with --by."
+                f"--missing {choice} has no variable to check. Name the variables with --by."
             )
         missing = pd.DataFrame({name: self._levels(name, Notes()) == MISSING for name in named})
         if not (keep := ~missing.any(axis=1)).all():
@@ -142,7 +144,9 @@ class Grouper(Matching):
                 "Merge them into bands with --recode."
             )
         if any(_names_people(part, self.annotations.tidy["annotator"]) for part in parts):
-            raise InputError(f"{name!r} holds the annotators' ids. Choose a characteristic.")
+            raise InputError(
+                f"{name!r} holds the annotators' ids. Choose a characteristic, such as age."
+            )
         by_size = sorted(found, key=lambda level: ends_of(level) or (math.inf, 0))
         order = [*self._target(name), *by_size, *levels.cat.categories]
         return levels.cat.set_categories(list(dict.fromkeys(order)))
@@ -177,14 +181,12 @@ class Grouper(Matching):
             notes.warnings.append(f"The trend over {name} leaves out {some(odd)}.")
         widths = [high - low for low, high in ends.values() if math.isfinite(high - low)]
         if len(widths) < len(ends) or any(widths):
-            notes.warnings.append(f"The trend over {name} takes each band at its middle.")
+            notes.remarks.append(f"The trend over {name} uses the midpoint of each band.")
         half = np.median(widths or [0]) / 2  # an open band is taken to be as wide as the others
         middles = {level: _middle(*bounds, half) for level, bounds in ends.items()}
-        if same_characteristic("age", name) and 99 <= (oldest := max(middles.values())) <= OLDEST:
-            notes.warnings.append(
-                f"{name} runs up to {oldest:g}. If that is a code for no answer, "
-                "name it with --missing-value."
-            )
+        if same_characteristic("age", name):
+            old = (low for low, high in ends.values() if OLDEST_LIKELY < low == high <= OLDEST)
+            warn_of_unlikely_ages(name, old, notes)
         return levels.map(middles).astype(float)
 
     def _parts(self, name: str) -> list[str]:

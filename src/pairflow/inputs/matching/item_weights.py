@@ -30,9 +30,9 @@ def _from_column(annotations: Annotations, name: str) -> Vector:
     weights = amounts_in(column, f"the items' weights in {name!r}")
     if (differs := weights != weights.groupby(items).transform("first")).any():
         raise InputError(
-            f"Item {items[differs].iloc[0][:60]!r} has two weights in {name!r}. Give each item "
-            "one, or name annotators' weights with --base-weight."
+            f"Item {items[differs].iloc[0][:60]!r} has two weights in {name!r}. Give each item one "
+            "weight. If these are weights of annotators, use --base-weight instead."
         )
     if not weights.any():
-        raise InputError(f"Every item's weight in {name!r} is 0. Give some of them more.")
+        raise InputError(f"Every item's weight in {name!r} is 0. At least one must be above 0.")
     return np.asarray(weights)

@@ -37,7 +37,8 @@ def reconciled(margins: list[Margin], notes: Notes) -> list[Margin]:
         if AGREED < max(gaps, default=0) <= ROUNDING:
             notes.warnings.append(
                 f"The population's {':'.join(margin.index.names)} differs from its other margins "
-                f"by up to {100 * max(gaps):.2g} points, as rounding would, and was scaled to fit."
+                f"by up to {100 * max(gaps):.2g} points. This looks like rounding, so it was "
+                "scaled to fit."
             )
             for target in targets * (ROUNDS if len(targets) > 1 else 1):
                 margin = _scaled(margin, target)

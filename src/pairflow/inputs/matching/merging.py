@@ -55,7 +55,10 @@ def codes_among_ages(
     for old, new in changes.items():
         if new and old.isdigit() and OLDEST < int(old) < 1000 and not named.named(old):
             if not declined.find(old):
-                raise InputError(f"{old} is nobody's age. Leave it out with --missing-value {old}.")
+                raise InputError(
+                    f"{old} cannot be an age. If it is a code, leave it out with --missing-value "
+                    f"{old}."
+                )
             dropped[old] = ""
     return dropped
 
@@ -93,9 +96,11 @@ def merged(
                 f"Left out {share:.1%} of the population: {plain_name(variable)} {some(dropped)}."
             )
         if olds and variable in used:
-            notes.remarks.append(f"The population's {used[variable]}: {_described(olds)}.")
+            notes.remarks.append(f"Recoded the population's {used[variable]}: {_described(olds)}.")
     if not keep.any():
-        raise InputError("The recodes and --missing-value leave nobody in it. Keep some levels.")
+        raise InputError(
+            "The recodes and --missing-value leave out everybody. Keep at least one level."
+        )
     margin = margin.set_axis(pd.MultiIndex.from_frame(cells))
     if not keep.all():
         margin = margin[keep.to_numpy()] / margin[keep.to_numpy()].sum()

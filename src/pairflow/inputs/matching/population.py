@@ -72,7 +72,7 @@ def margins_of(
     used = {column_key(name) for source in sources for name in source.names.values()}
     used |= {column_key(name) for margin in margins for name in margin.index.names}
     if idle := [recode.variable for key, recode in matching.recodes.items() if key not in used]:
-        notes.remarks.append(f"The recodes of {some(idle)} fit no variable of the population.")
+        notes.remarks.append(f"The recodes of {some(idle)} match no variable of the population.")
     notes.remarks += dict.fromkeys(said.remarks)  # margins of one table repeat some notes
     notes.warnings += dict.fromkeys(said.warnings)
     return reconciled(margins, notes)
@@ -117,7 +117,8 @@ class _Source:
         counts, found = self.table, dict[str, str]()
         if counts.is_sample:
             raise InputError(
-                f"It is a survey sample. Choose from {some(self.names, 30)} with --on."
+                "It is a survey sample, so choose the variables to weigh on with --on. It has "
+                f"{some(self.names, 30)}."
             )
         shared = [
             column
@@ -135,9 +136,7 @@ class _Source:
         return found
 
     def margin(self, names: dict[str, str], weighed: set[str], notes: Notes) -> Margin:
-        """`names` maps this margin's columns to their variables. `weighed` has all margins'
-        columns.
-        """
+        """`names` maps this margin's columns to variables. `weighed` has all margins' columns."""
         counts = self._answered(list(names), notes) if self.table.is_sample else self.table
         notes.warnings += [
             f"The population has two columns {column!r}, and the first was used. If the other is "
@@ -237,9 +236,9 @@ def _refuse_one_level(margin: Margin, matching: Matching) -> None:
         found = levels_of(matching.recode_for(variable), [level], matching, Notes())
         if set(found) <= {level, MISSING}:
             raise InputError(
-                f"Its {variable} has the one level {level!r}, which holds the annotators' "
-                f"{some(answers)} alike, so every weight would be the same. Give it finer "
-                "levels, or choose other variables with --on."
+                f"Its {variable} has only one level, {level!r}. The annotators' answers "
+                f"{some(answers)} all fall into it, so every weight would be the same. Give it "
+                "finer levels, or choose other variables with --on."
             )
 
 

@@ -44,7 +44,8 @@ def read_recodes(source: Table | None, notes: Notes) -> dict[str, Recode]:
         raise InputError(
             f"In {name_of(source)}: the level is still to be filled in for "
             f"{counted(is_open.sum(), 'value')}: {some(values[is_open])}. Write one of the "
-            f"population's levels. If a value is no answer, empty its level and its {CHOICES}."
+            "population's levels for each. If a value means no answer, clear both its level and "
+            f"its {CHOICES} cell."
         )
     recodes: dict[str, Recode] = {}
     for variable, column, value, level in zip(variables, columns, values, levels, strict=True):
@@ -54,7 +55,8 @@ def read_recodes(source: Table | None, notes: Notes) -> dict[str, Recode]:
         earlier = Levels(recode.levels).named(value)
         if recode.levels.setdefault(value if earlier is None else earlier, level) != level:
             raise InputError(
-                f"In {name_of(source)}: {value!r} becomes two levels of {variable!r}. Keep one."
+                f"In {name_of(source)}: {value!r} is recoded to two levels of {variable!r}. Keep "
+                "only one of those rows."
             )
     return recodes
 

@@ -7,16 +7,25 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import some
+from pairflow.base.prose import counted, some
 from pairflow.data.arrays import Vector
 from pairflow.data.crowd import MISSING
 from pairflow.data.pool import Pool, cells_of
 from pairflow.inputs.annotations.columns import require_column
 from pairflow.inputs.annotations.reader import Annotations
+from pairflow.inputs.listed_notes import add_to_note
 from pairflow.inputs.matching.characteristics import Matching, levels_of
 from pairflow.inputs.matching.margins import Margin
 from pairflow.inputs.tables.amounts import amounts_in
 from pairflow.settings.options import Weighting
+
+# The warning for each choice of --missing and --unmatched.
+CONSEQUENCES = {
+    "drop": "{}. They were left out.",
+    "zero": "{}. They stand for nobody in the population, and get no weight in training.",
+    "keep": "{}. They keep their present share, and the population's levels divide the rest.",
+}
+CHANGED_ANSWERS = "Some annotators' answers differ between their rows: {}. Each row keeps its own."
 
 
 def stratify(
@@ -73,20 +82,14 @@ def _levels_to_drop(
         )
         if (choice := getattr(weighting, flag)) == "error":
             levels_there = some([level for level in target if level != MISSING], 20)
-            hint = f" It has {levels_there}. Match them with --recode, or"
+            hint = f"The population has {levels_there}. Match the levels with --recode."
             raise InputError(
-                f"{fact}.{hint if flag == 'unmatched' else ' Fill it in, or'} choose "
-                f"--{flag} keep (they hold their share of the pool) or --{flag} drop."
+                f"{fact}. {hint if flag == 'unmatched' else 'Fill it in.'} Or give --{flag} keep "
+                f"to let these annotations keep their share, or --{flag} drop to leave them out."
             )
         if choice == "drop":
             dropped += found
-            notes.warnings.append(f"{fact}. They were left out.")
-        elif choice == "zero":
-            notes.warnings.append(
-                f"{fact}. They get no share of the population, and no weight in training."
-            )
-        else:
-            notes.warnings.append(f"{fact}. They hold their share, and the targets shrink to fit.")
+        add_to_note(notes.warnings, CONSEQUENCES[choice], fact)
     return dropped
 
 
@@ -96,10 +99,8 @@ def count_changers(strata: pd.DataFrame, people: np.ndarray, notes: Notes) -> No
         last = np.zeros(people.max() + 1, codes.dtype)
         last[people] = codes
         if changers := len(pd.unique(people[last[people] != codes])):
-            notes.warnings.append(
-                f"{changers:,} annotators have more than one {name}. Each row keeps its own; "
-                "in counts of annotators, the most frequent stands."
-            )
+            entry = f"{name} for {counted(changers, 'annotator')}"
+            add_to_note(notes.warnings, CHANGED_ANSWERS, entry)
 
 
 def _base_weights(rows: pd.DataFrame, name: str | None) -> np.ndarray | None:
@@ -108,5 +109,5 @@ def _base_weights(rows: pd.DataFrame, name: str | None) -> np.ndarray | None:
     what = f"the base weights in {name!r}"
     numbers = amounts_in(rows[require_column(rows, name, "--base-weight")], what)
     if not numbers.all():
-        raise InputError(f"Some of {what} are 0. Leave those rows out.")
+        raise InputError(f"Some of {what} are 0, but each must be above 0. Remove those rows.")
     return np.asarray(numbers)

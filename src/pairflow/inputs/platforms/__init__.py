@@ -96,7 +96,10 @@ def _with_every_label(versions: tuple[pd.DataFrame, ...], labels: list[str]) -> 
     for label, other in zip(labels[1:], versions[1:], strict=True):
         if column := find_column(other, label):
             if not all(table[name].equals(other[name]) for name in shared if name in other):
-                raise InputError(f"{label!r} has other items than {labels[0]!r}. Give each alone.")
+                raise InputError(
+                    f"{label!r} and {labels[0]!r} are about different items. Run once for each, "
+                    "with a single --label."
+                )
             table = table.assign(**{column: other[column]})
     return table
 

@@ -47,7 +47,9 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
         raise InputError(f"{PLATFORM} has no responses. Export the records with their responses.")
     notes.remarks.append(f"Read Argilla's {len(table):,} records as a row per response.")
     if not any(name.endswith(".status") for name in made):
-        notes.remarks.append("The export does not tell drafts from submitted responses.")
+        notes.warnings.append(
+            "The export does not mark drafts, so any drafts count as submitted responses."
+        )
     shape = with_label(rows, {name: rows[name] for name in names}, PLATFORM, reading, notes)
     fields = [name for name in table if name.startswith("fields.")]
     fields = [n for n in fields if column_key(n.partition(".")[2]) in USUAL_NAMES["text"]] or fields
@@ -79,8 +81,8 @@ def _side_by_side(table: pd.DataFrame, name: str) -> Iterator[list[Response]]:
         lists[1] = people
         if any(len(part) != len(people) for part in lists):
             raise InputError(
-                f"Record {number} has {len(lists[0])} responses in {name!r}, but {len(people)} "
-                "users or another number of statuses. Export it again."
+                f"Record {number} has {len(lists[0])} responses in {name!r} and {len(people)} "
+                "users. It needs one user and one status for each response. Export it again."
             )
         for_each = [dict(zip(names, values, strict=True)) for values in zip(*lists, strict=True)]
         yield list(zip(map(encoded, people), for_each, strict=True))

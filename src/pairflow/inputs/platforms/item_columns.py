@@ -8,9 +8,9 @@ from os.path import commonprefix
 import pandas as pd
 
 from pairflow.base.notes import Notes
-from pairflow.base.prose import some
+from pairflow.base.prose import counted, some
 from pairflow.inputs.annotations import wide
-from pairflow.inputs.annotations.columns import find_column, free_name, usual
+from pairflow.inputs.annotations.columns import find_column, free_name, guessed, usual
 from pairflow.inputs.annotations.missed_ids import NO_IDS
 from pairflow.inputs.platforms.shape import Shape
 from pairflow.inputs.tables.cells import per_value
@@ -63,7 +63,10 @@ def with_respondents(
         or any(usual("annotator", table) or find_column(table, "ResponseId") for table in tables)
     ):
         return tables, reading
-    notes.remarks.append("Each row is another annotator. --annotator names a column of their ids.")
+    notes.remarks.append(
+        "Each row counts as a different annotator. If a column has their ids, name it with "
+        "--annotator."
+    )
     numbered, last = [], 0
     for table in tables:
         numbers = pd.RangeIndex(last + 1, (last := last + len(table)) + 1).astype("str")
@@ -85,11 +88,11 @@ def row_per_item(
     """
     refuse_repeated(chosen.columns.values(), table)
     notes.remarks.append(
-        f"Read {chosen} as a column per item, {len(chosen.columns):,} in all: "
-        f"{some(chosen.columns.values(), 3)}. Blank cells and {SEEN_BUT_UNANSWERED} are no answer."
+        f"Read {chosen} as {counted(len(chosen.columns), 'item')}, one per column: "
+        f"{some(chosen.columns.values(), 3)}. Blanks and {SEEN_BUT_UNANSWERED} count as no answer."
     )
     if person := None if reading.annotator else _respondents(table, questions):
-        notes.remarks.append(f"Guessed that the annotator is in the column {person!r}.")
+        guessed("annotator", person, notes)
     blocks = {one.name: [*one.columns.values()] for one in batteries if one.has_items_of(chosen)}
     loops = (one for one in batteries if one.is_loop and one.name not in blocks)
     table = table.drop(columns=[name for loop in loops for name in loop.columns.values()])

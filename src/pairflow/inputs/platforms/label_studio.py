@@ -118,7 +118,7 @@ def with_ids_of(
             return tables  # the numbers agree with the emails, so they are real ids
     spelt = dict(zip(listed.str.lower(), listed, strict=True))
     names = {number: spelt.get(email, email) for number, email in emails.items()}
-    notes.remarks.append("Label Studio's annotators go by their emails, as in their table.")
+    notes.remarks.append("Matched Label Studio's annotators to their table by email.")
     return [
         table.assign(annotator=ids_of(table["annotator"]).astype("str").replace(names))
         if own <= set(table)
@@ -133,8 +133,9 @@ def of_json(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None
     answers = [name for name in table if name.startswith("answer.")]
     if not (answers or reading.label):
         raise InputError(
-            f"{PLATFORM} has no choices, ratings or numbers of whole tasks, and pairflow reads no "
-            "spans or regions of images. Export a project that has such a question."
+            f"{PLATFORM} has no choices, ratings or numbers that apply to a whole task, and "
+            "pairflow cannot read spans or regions of images. Export a project that has such a "
+            "question."
         )
     marked = list(marked_rows(table.filter(WORK), MARKS))
     table = table[kept_rows(marked, table.index, reading, notes)].reset_index(drop=True)
@@ -184,7 +185,7 @@ def _events(name: str, cell: str) -> list[object]:
     if (events := members(cell)) == [cell] and re.search(r"""["'](action|accepted)["']:""", cell):
         raise InputError(
             f"{PLATFORM} has reviews in {name!r} that are not valid JSON, so rejected work cannot "
-            "be told. Give the file as it was exported, or remove that column."
+            "be identified. Give the file as it was exported, or remove that column."
         )
     return events
 
@@ -208,13 +209,13 @@ def _answers(table: pd.DataFrame, columns: list[str], notes: Notes) -> list[str]
     answers = [name for name in given if disputed[name] and given[name].notna().mean() > 0.5]
     if answers and named:
         notes.warnings.append(
-            f"{some(named)} is the same for all annotators of a task, so it was taken for imported "
-            "data. If it holds their answers, name it with --label."
+            f"{some(named)} is the same for all annotators of a task, so it was read as imported "
+            "data, not as labels. If it holds their answers, name it with --label."
         )
     elif named and (others := [name for name in few if name not in named]):
         notes.warnings.append(
-            f"Nothing shows whether {some(named)} holds the annotators' answers or was imported "
-            f"with the tasks. If the answers are in {some(others)}, name that with --label."
+            f"{some(named)} could hold the annotators' answers, or data that was imported with the "
+            f"tasks. If the answers are in {some(others)}, name that with --label."
         )
     likely = [name for name in answers if name in few and disputed[name] > OFTEN]
     return likely or answers or named or list(given)

@@ -27,7 +27,8 @@ def _annotations(item: Record) -> Iterator[Record]:
         people, labels = list(labels), list(labels.values())
     elif len(labels := labels.split(",")) != len(people):
         raise InputError(
-            f"item {item['id']!r} has {len(people)} annotators and {len(labels)} labels. Mend it."
+            f"item {item['id']!r} has {len(people)} annotators and {len(labels)} labels. Give each "
+            "annotator one label."
         )
     common = {
         "item": item["id"],
@@ -51,7 +52,7 @@ def with_distinct_ids(tables: list[pd.DataFrame], notes: Notes) -> list[pd.DataF
     ids = [table[["item", SPLIT]] for table in tables if SPLIT in table and "item" in table]
     if not ids or pd.concat(ids).groupby("item")[SPLIT].nunique().max() < 2:
         return tables
-    notes.remarks.append("Item ids restart in each file, so each now begins with its split.")
+    notes.remarks.append("Item ids restart in each split, so each id gets its split as a prefix.")
     return [
         table.assign(item=table[SPLIT] + "-" + table["item"]) if SPLIT in table else table
         for table in tables

@@ -53,7 +53,7 @@ class Mark:
 
 
 OF_ANY_TABLE = Mark(
-    "marked as rejected, withdrawn or cancelled in a column of that name",
+    "marked as rejected, withdrawn or cancelled",
     "(is|was)?(rejected|withdrawn|cancell?ed)",
     "true|yes|1",
     rejects=False,
@@ -108,11 +108,12 @@ def kept_rows(found: list[Marked], index: pd.Index, reading: Reading, notes: Not
     elif causes and not keep.any():
         raise InputError(f"No row is left: {listed(causes)}. To use them, add --keep-rejected.")
     elif causes:
-        notes.remarks.append(f"Left out {fact} --keep-rejected keeps them.")
+        notes.warnings.append(f"Left out {fact} To keep them, add --keep-rejected.")
     for meaning, rows in _by_meaning(marked for marked in found if not marked.mark.rejects).items():
         if count := (rows & keep).sum():
             notes.warnings.append(
-                f"{count:,} rows are {meaning}. They were kept: remove any that should not count."
+                f"{count:,} rows are {meaning}. They were kept, so remove any that should not "
+                "count."
             )
     return keep | reading.keep_rejected
 

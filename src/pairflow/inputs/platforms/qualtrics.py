@@ -102,8 +102,8 @@ def _warn_of_unread(
     ]
     if unread:
         notes.warnings.append(
-            f"{some(unread)} ask the same as {chosen}, and were not read. If they are items too, "
-            "name all the items with --item-columns."
+            f"{some(unread)} ask the same question as {chosen}, but were not read. If they are "
+            "items too, name all the items' columns with --item-columns."
         )
 
 

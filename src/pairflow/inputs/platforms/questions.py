@@ -130,7 +130,7 @@ def _ticks(
     takes_several = any(len(options) > 1 for options in chosen.values())
     if empty := (answers == "").sum():
         fate = "count as no" if takes_several else "have no label"
-        notes.warnings.append(f"{empty:,} rows chose no option of {name!r}, and {fate}.")
+        notes.warnings.append(f"{empty:,} rows have no option chosen in {name!r}, and {fate}.")
     ticks = {
         text: "yes" if option in options else "no" if options or takes_several else ""
         for text, options in chosen.items()

@@ -115,8 +115,8 @@ def _row_above_the_numbers(top: list[Row]) -> int:
                 return last
         last = number if any(row[1:]) and not row[0].endswith(OF_STUBS) else last
     raise InputError(
-        "It has no header with numbers under it. It needs the columns variable, level, and share "
-        "or count; or a column per variable, and share or count."
+        "It has no header with numbers under it. Use the columns `variable`, `level` and either "
+        "`share` or `count`. Or give each variable its own column, beside `share` or `count`."
     )
 
 
@@ -182,5 +182,7 @@ def _without_notes(rows: pd.DataFrame, header: list[Row], notes: Notes) -> pd.Da
     is_note |= is_footer & ~is_level
     if left_out := (is_note & ~is_blank).sum():
         first = next(filter(None, rows[is_note & ~is_blank].iloc[0])).strip()
-        notes.remarks.append(f"Left out {counted(left_out, 'line')} of notes: {first[:60]!r}.")
+        notes.remarks.append(
+            f"Skipped {counted(left_out, 'line')} of notes, starting with {first[:60]!r}."
+        )
     return rows[~(is_blank | is_note | pd.concat(repeats, axis=1).all(axis=1))]

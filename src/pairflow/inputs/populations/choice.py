@@ -82,7 +82,7 @@ def chosen_rows(counts: Counts, where: Where, notes: Notes) -> Counts:
 
 def _some_rows(counts: Counts, keep: pd.Series, name: str) -> Counts:
     if not keep.any():
-        raise InputError(f"--where leaves no row, by its choice of {name!r}. Choose other values.")
+        raise InputError(f"No row is left after --where on {name!r}. Choose other values.")
     return counts.rows(keep)
 
 
@@ -116,7 +116,7 @@ def _matching(column: pd.Series, values: list[str], cells: pd.DataFrame) -> pd.S
         if not found.any():
             levels = levels_in(column)
             nearest = unknown("value", value, levels).partition("Choose from")[0]
-            raise InputError(f"--where {column.name}: {nearest}There are {some(levels, 20)}.")
+            raise InputError(f"--where {column.name}: {nearest}The values are {some(levels, 20)}.")
         keep |= found
     return keep
 
@@ -137,8 +137,8 @@ def within(column: pd.Series, values: list[str], is_excluded: bool, notes: Notes
     odd = ~fits(column, lambda key: band(key) or UNKNOWN.fullmatch(key) or not key)
     if odd := levels_in(column[odd]):
         raise InputError(
-            f"{some(odd)} of {name!r} is no band that --where can place. Write it as one, such as "
-            f"10-14, or leave it out with {flag(name, odd[0], is_excluded=True)}."
+            f"--where cannot read {some(odd)} of {name!r} as a band. Write it like 10-14, or leave "
+            f"it out with {flag(name, odd[0], is_excluded=True)}."
         )
 
     def lies_in(ends: Band) -> bool:
@@ -159,8 +159,8 @@ def within(column: pd.Series, values: list[str], is_excluded: bool, notes: Notes
         if any(math.isfinite(cut) and cut not in starts and cut - 1 not in stops for cut in cuts):
             edge = f"{high + 1:g}+" if math.isfinite(high) else f"{low:g}+"
             raise InputError(
-                f"--where cuts through {level!r} of {name!r}, which has no finer parts. "
-                f"Cut at an edge of a band, as {flag(name, edge)} does."
+                f"--where cuts through {level!r} of {name!r}, and the table has no finer bands. "
+                f"Cut at the edge of a band, as in {flag(name, edge)}."
             )
     if not is_excluded and plain_name(name) == "age":
         _warn_of_gaps(sorted(kept.values()), wanted, notes)
@@ -174,7 +174,8 @@ def _warn_of_gaps(kept: list[Band], wanted: list[Band], notes: Notes) -> None:
             age = max(age, high + 1) if low <= age else age
         if age <= min(last, TOP_CODED):
             notes.warnings.append(
-                f"The population has no row for the age {age:g}, so it is not whole."
+                f"The population has no row for the age {age:g}, so some people are missing from "
+                "it."
             )
 
 

@@ -85,7 +85,8 @@ def uncrossed(name: str, levels: pd.Series) -> pd.DataFrame:
     cells = [level.split(":") if len(variables) > 1 else [level] for level in levels]
     if odd := [cell for cell in cells if len(cell) != len(variables)]:
         raise InputError(
-            f"Each level of {name!r} needs a part per variable, unlike {':'.join(odd[0])!r}."
+            f"Each level of {name!r} needs one part per variable, separated by colons. Correct "
+            f"{':'.join(odd[0])!r}."
         )
     if len(set(variables)) < len(variables):
         raise InputError(f"{name!r} crosses a variable with itself. Name each once.")

@@ -83,5 +83,6 @@ def _json_rows(file: IO[str]) -> list[Row]:
         return [list(map(as_text, row)) for row in json.loads(top)]
     except (ValueError, TypeError, RecursionError):
         raise InputError(
-            f"it is no list of rows within {MAX_CELL_CHARACTERS:,} characters. Save it as CSV."
+            f"it is not a valid JSON list of rows, or is longer than {MAX_CELL_CHARACTERS:,} "
+            "characters. Save it as CSV."
         ) from None

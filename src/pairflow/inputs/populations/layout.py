@@ -80,7 +80,8 @@ def _columns_of_levels(rows: pd.DataFrame, amount: dict[str, str]) -> pd.DataFra
     columns = pd.Index([require_column(rows, name, "--amount") for name in amount.values()])
     if columns.has_duplicates:
         raise InputError(
-            f"--amount gives {some(columns[columns.duplicated()])} to two levels. Keep one."
+            f"--amount gives {some(columns[columns.duplicated()])} to two levels. Use each column "
+            "once."
         )
     named = pd.DataFrame([key.split(".", 1) for key in amount], columns, ["variable", "level"])
     if named["variable"].map(column_key).nunique() > 1:
@@ -107,8 +108,8 @@ def _measures(rows: pd.DataFrame, numeric: dict[str, Path], wide: pd.DataFrame) 
         found = list(dict.fromkeys(found + rivals * bool(found)))
     if not found:
         raise InputError(
-            "It needs a column of amounts, such as share or count. Name the one that holds them "
-            f"with --amount: there are {some(numeric or rows, 20)}. If it has a column per level, "
+            "It needs a column of amounts, such as `share` or `count`. Name that column with "
+            f"--amount. It could be {some(numeric or rows, 20)}. If there is a column per level, "
             "name each, as in --amount sex.male=COLUMN --amount sex.female=COLUMN."
         )
     return found
@@ -218,6 +219,6 @@ def require_no_strays(wide: pd.DataFrame, paths: dict[str, Path]) -> None:
     has_total = (wide.filter(["sex", "age"]) == "Total").any(axis=None)
     if strays and not has_total and divides_everyone(wide):
         raise InputError(
-            f"Beside {some(wide.index, 3)}, it is not clear whom {some(strays)} counts. "
-            "Name the column of each level, as in --amount sex.male=COLUMN."
+            f"It is not clear whom {some(strays)} counts, next to the columns "
+            f"{some(wide.index, 3)}. Name the column of each level, as in --amount sex.male=COLUMN."
         )

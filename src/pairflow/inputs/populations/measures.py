@@ -44,7 +44,10 @@ def check_rivals(counts: Counts, numbers: pd.Series, what: str, notes: Notes) ->
         fact = f"The columns {some([numbers.name, other])} give different shares of {what}."
         if not counts.is_plain or column_key(other) in PLAIN_AMOUNTS:
             raise InputError(f"{fact} Choose one with --amount.")
-        notes.warnings.append(f"{fact} The population's are the first's; --amount chooses.")
+        notes.warnings.append(
+            f"{fact} The first was used for the population. To use the other, name it with "
+            "--amount."
+        )
 
 
 def _parsed(counts: Counts, name: str, what: str) -> tuple[pd.Series, bool]:

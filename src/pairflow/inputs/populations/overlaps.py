@@ -81,8 +81,8 @@ def _spare(bands: dict[str, Band], amounts: pd.Series, step: float, name: str) -
 
 def _refusal(name: str, level: str, others: list[str]) -> InputError:
     return InputError(
-        f"{level!r} of {name!r} overlaps {some(others)}, and is not their sum. Leave out the one "
-        f"or the others, as {flag(name, level, is_excluded=True)} does."
+        f"{level!r} of {name!r} overlaps {some(others)}, and is not their sum. Leave out either it "
+        f"or them, as in {flag(name, level, is_excluded=True)}."
     )
 
 
@@ -123,9 +123,9 @@ def require_areas_apart(areas: list[str], name: str, is_listed: bool) -> None:
     if wider:
         raise InputError(
             f"{wider[0]!r} of {name!r} is made of smaller areas, so some people may count twice. "
-            f"Choose it with {flag(name, wider[0])}, or leave it out with "
-            f"{flag(name, wider[0], is_excluded=True)}. If the areas do not overlap, list them "
-            "all there, with commas."
+            f"Use only it with {flag(name, wider[0])}, or leave it out with "
+            f"{flag(name, wider[0], is_excluded=True)}. If the areas do not overlap, list them all "
+            "in --where, separated by commas."
         )
 
 

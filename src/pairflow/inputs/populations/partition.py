@@ -79,7 +79,8 @@ def partition(
         if is_subtotal.any():
             notes.warnings.append(
                 f"Left out the population's {name} {some(levels_in(cells[name][is_subtotal]))}, "
-                "as a subtotal. If its parts are not in the table, rename it."
+                "whose name suggests a subtotal. If its parts are not in the table, rename it so "
+                "that it counts."
             )
         column, is_listed = cells[name][rows], _is_listed(name, counts)
         if role_of(column, counts.is_plain) in ("area", "country"):
@@ -124,9 +125,9 @@ def _warn_of_unchecked_sum(name: str, levels: list[str], notes: Notes) -> None:
     are_sexes = any(key in SEXES for key in keys) and plain_name(name) == "sex"
     if len(keys) > 1 and not (are_ages or are_sexes):
         notes.warnings.append(
-            f"The population's {name} {some(levels)} were added up, and no total shows "
-            f"that they count nobody twice. Add a total, or list the levels to add up, as in "
-            f"{flag(name, 'A,B')}."
+            f"The population's {name} {some(levels)} were added up. If they overlap, some people "
+            "count twice. Add a total row to check this, or confirm the levels by listing them, "
+            f"as in {flag(name, 'A,B')}."
         )
 
 
@@ -143,10 +144,12 @@ def _compare_with_totals(
         parts = numbers[is_part].groupby(cell).sum().reindex(wholes.index)
         if parts.isna().any():
             apart = " ".join(f"--on {variable!r}" for variable in cells)
-            way = f", or weigh on each variable apart: {apart}" if len(cells.columns) > 1 else ""
+            way = (
+                f", or weigh on each variable separately: {apart}" if len(cells.columns) > 1 else ""
+            )
             raise InputError(
-                f"Some of its rows give only a total over {name!r}, and not its levels. "
-                f"Add them{way}."
+                f"Some of its rows give only a total over {name!r}, with no row for each level. "
+                f"Add those rows{way}."
             )
         covered = parts.sum() / wholes.sum() if len(wholes) else 1
         if covered > 1 and not is_whole(covered, 1):
@@ -156,8 +159,8 @@ def _compare_with_totals(
             )
         if not is_whole(covered, 1) and numbers[is_part].notna().all():
             notes.warnings.append(
-                f"The population's levels of {name} cover {covered:.0%} of its total. "
-                "The shares are of those."
+                f"The population's levels of {name} cover {covered:.0%} of its total. The shares "
+                "leave out the other people."
             )
 
 
@@ -180,21 +183,24 @@ def _require_filled(
 def _check_repeats(cells: pd.DataFrame, is_plain: bool, notes: Notes) -> None:
     if not (repeats := cells.duplicated()).any():
         return
-    fact = f"{counted(repeats.sum(), 'row')} of the population repeat a cell"
+    fact = (
+        f"The population has {counted(repeats.sum(), 'row')} with the same levels as an earlier row"
+    )
     if not is_plain:
         raise InputError(
-            f"{fact}, such as {some(cells[repeats].iloc[0])}, and no column tells them apart. Keep "
-            "one table in the file. If the rows are respondents, name their weights with --amount."
+            f"{fact}, such as {some(cells[repeats].iloc[0])}, and no column tells them apart. If "
+            "the file holds several tables, keep only one. If the rows are survey respondents, "
+            "name their weights with --amount."
         )
-    notes.warnings.append(f"{fact}, and were added up.")
+    notes.warnings.append(f"{fact}. Their amounts were added up.")
 
 
 def _require_whole(written: pd.Series, total: float, what: str, is_chosen: bool) -> None:
     wholes = [100] if fits(written, re.compile("%").search).any() else [1, 100]
     if not (any(is_whole(total, whole) for whole in wholes) or (is_chosen and 0 < total < 100)):
         raise InputError(
-            f"The shares of {what} sum to {total:g}. Make them sum to 1 or 100, "
-            "or name the column `count`."
+            f"The shares of {what} sum to {total:g}. Make them sum to 1 or 100. If they are "
+            "counts, name the column `count`."
         )
 
 
@@ -204,8 +210,8 @@ def _require_counts(cells: pd.DataFrame, numbers: pd.Series) -> None:
             sums = numbers.groupby(cell_numbers(groups)).sum()
             if len(sums) > 1 and all(is_whole(total, 100) for total in sums):
                 raise InputError(
-                    f"Its amounts sum to 100 within each {':'.join(groups)}, so they do not say "
-                    "how large those are. Give counts, or choose one with --where."
+                    f"Its amounts sum to 100 within each {':'.join(groups)}, so the size of each "
+                    "of those groups is unknown. Give counts, or choose one group with --where."
                 )
 
 
@@ -215,13 +221,18 @@ def _summary(
     total = f"{numbers[keep].sum():,.3f}".rstrip("0").removesuffix(".")
     rows = counted(keep.sum(), "respondent" if counts.is_sample else "row")
     column = "" if numbers.name == "amount" else f" in {numbers.name!r}"
-    text = f"The population by {':'.join(map(plain_name, used))} is {total}{column}, from {rows}"
+    text = (
+        f"The population by {':'.join(map(plain_name, used))} adds up to {total}{column}, from "
+        f"{rows}"
+    )
     for name in (name for name in key if name not in used):
         levels = levels_in(counts.cells[name][keep])
         which = (
-            some(levels) if len(levels) <= 3 else f"{len(levels):,} levels, from {some(levels, 2)}"
+            some(levels)
+            if len(levels) <= 3
+            else f"{len(levels):,} levels, such as {some(levels, 2)}"
         )
         text += f"; {plain_name(name)}: {which}"
     if left_out := (~keep).sum():
-        text += f". Left out {counted(left_out, 'row')} of totals, or of what they hold"
+        text += f". Skipped {counted(left_out, 'row')} that would count people twice"
     return text + "."

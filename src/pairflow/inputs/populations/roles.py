@@ -182,7 +182,7 @@ def require_one_of_each(counts: Counts, key: list[str], used: list[str]) -> None
     )
     areas = [name for name, (role, _) in faults.items() if role in ("area", "country")]
     raise InputError(
-        f"Its rows are not those of one population: {mixed}. Choose one of each, as in {flags}."
+        f"Its rows mix several populations: {mixed}. Choose one of each, as in {flags}."
         + (f" To add up areas that do not overlap, give {flag(areas[0], ALL)}." if areas else "")
     )
 

@@ -172,7 +172,7 @@ def with_labels(usual, *odd):
 def test_a_stray_label_is_warned_of(usual, odd):
     assert f"{odd!r} (1 of" in read(with_labels(usual, odd))[1]
     assert f"{odd!r} (1 of" in read(with_labels(usual, odd), positive=usual[0])[1]
-    assert "slip" not in read(with_labels(usual, odd), positive=usual[0], negative=usual[1])[1]
+    assert "typo" not in read(with_labels(usual, odd), positive=usual[0], negative=usual[1])[1]
 
 
 @pytest.mark.parametrize(
@@ -180,7 +180,7 @@ def test_a_stray_label_is_warned_of(usual, odd):
     [(["likely", "no idea"], "unlikely"), (["1", "2"], "-1"), (["class 1", "x"], "class 2")],
 )
 def test_a_rare_class_is_no_stray(usual, rare):
-    assert "slip" not in read(with_labels(usual, rare))[1]
+    assert "typo" not in read(with_labels(usual, rare))[1]
 
 
 def test_labels_in_scientific_notation_are_numbers():
@@ -273,4 +273,4 @@ def test_a_label_that_varies_within_items_is_no_majority():
 )
 def test_an_id_that_is_missing_or_respelt_is_warned_of(other, is_odd):
     rows = pd.DataFrame({"item": "a", "annotator": ["1", "2", other], "label": [0, 1, 1]})
-    assert ("1 rows have an id in 'annotator'" in read(rows)[1]) == is_odd
+    assert ("In 1 row, the id in 'annotator'" in read(rows)[1]) == is_odd

@@ -148,7 +148,7 @@ def test_files_that_are_no_ones_own_are_stacked():
     plain = table[["text", "tone"]]
     assert len(votes(plain[:6], plain[5:], label="tone")) == 11
     assert len(votes(plain, plain, label="tone", annotator="none")) == 20
-    with pytest.raises(InputError, match="Keep one"):
+    with pytest.raises(InputError, match="Use only one"):
         read(*OWN_FILES, annotator="annotator", annotator_from="file")
 
 
@@ -284,7 +284,7 @@ def test_a_score_that_agrees_or_is_named_is_read():
 def test_rejected_reviews_are_left_out_and_counted():
     found, notes = read(tasks := FILES / "review-rejected" / "tasks.json")
     assert len(found) == 8
-    assert "Left out 4 of 12 rows" in " ".join(notes.remarks)
+    assert "Left out 4 of 12 rows" in " ".join(notes.warnings)
     assert len(votes(tasks, keep_rejected=True)) == 12
 
 
@@ -390,7 +390,7 @@ def test_adults_do_not_stand_for_children(ages, population, recode):
 
 
 def test_a_band_that_starts_in_childhood_is_refused():
-    with pytest.raises(InputError, match="children in its age '0-44'"):
+    with pytest.raises(InputError, match="Its age '0-44' includes children"):
         aligned("age,count\n0-44,600\n45+,400\n")
 
 

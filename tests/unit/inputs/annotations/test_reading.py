@@ -150,10 +150,13 @@ def test_a_join_counts_what_it_lacks_and_multiplies_nothing():
     assert "1 of the 3 annotators are not in" in said(lacking)
     torn = pd.concat([PEOPLE, PEOPLE[:1].assign(group="y")])
     torn = soft(CLEAN, annotators=torn, labels="individual", method="weight")
-    assert "disagree (1 values)" in said(torn)
+    assert "disagree (1 value)" in said(torn)
     assert torn["weight"].tolist() == lacking["weight"].tolist()
     assert set(torn["weight"]) == {0, 1}  # a missing level gets no share
-    with pytest.raises(InputError, match="Theirs are 'w1'.* has 'W1'"):
+    twice = soft(CLEAN, annotators=pd.concat([PEOPLE, PEOPLE[:1]])).attrs["pairflow"]
+    assert "1 annotator more than once" in " ".join(twice["remarks"])
+    assert "more than once" not in " ".join(twice["warnings"])
+    with pytest.raises(InputError, match="have ids such as 'w1'.* has 'W1'"):
         soft(CLEAN, annotators=PEOPLE.assign(annotator=["W1", "W2", "W3"]))
 
 

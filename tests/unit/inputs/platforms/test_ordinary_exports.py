@@ -145,4 +145,6 @@ def test_label_studio_with_no_users(lacking):
 def test_a_status_that_was_read_is_not_called_unused(statuses, left):
     people = pd.read_csv(FILES / "status-said-unused/prolific.csv").assign(**statuses)
     found, notes = read(FILES / "status-said-unused/survey.csv", annotators=people)
-    assert len(found) == left and not notes.warnings
+    assert len(found) == left
+    left_out = [f"Left out {40 - left} of 40 rows"] if left < 40 else []
+    assert [line.partition(":")[0] for line in notes.warnings] == left_out

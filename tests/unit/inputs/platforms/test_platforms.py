@@ -434,7 +434,7 @@ NOT_READ = {
 @pytest.mark.parametrize("joined", [{}, {"annotators": PEOPLE}])
 @pytest.mark.parametrize("name", NOT_READ)
 def test_other_exports_are_refused_with_what_is_needed(name, joined):
-    with pytest.raises(InputError, match="pairflow reads a row per annotation"):
+    with pytest.raises(InputError, match="pairflow expects a row per annotation"):
         votes(save("export", NOT_READ[name]), **joined)
 
 

@@ -64,8 +64,8 @@ MARKED = {
 def test_marked_rows_are_left_out_and_counted_once(name):
     rows = ROWS.assign(**MARKED[name])
     found, notes = read(rows, label="label")
-    assert found == WITHOUT_W2 and not notes.warnings
-    assert sum("Left out 2 of 6 rows: 2 " in line for line in notes.remarks) == 1
+    (warning,) = notes.warnings
+    assert found == WITHOUT_W2 and warning.startswith("Left out 2 of 6 rows: 2 ")
     assert votes(rows, label="label", keep_rejected=True) == ALL
 
 
@@ -112,8 +112,9 @@ def test_prolifics_table():
     everyone = votes(EXPORTS / "long.csv")
     found, notes = read(EXPORTS / "long.csv", annotators=EXPORTS / "prolific.csv")
     assert found == [vote for vote in everyone if vote[1] not in ("w0", "w1")]
-    assert any("Left out 40 of 160 rows" in line for line in notes.remarks)
-    assert len(notes.warnings) == 1 and notes.warnings[0].startswith("20 rows are timed out")
+    left_out, kept = notes.warnings
+    assert left_out.startswith("Left out 40 of 160 rows")
+    assert kept.startswith("20 rows are timed out")
     kept = votes(EXPORTS / "long.csv", annotators=EXPORTS / "prolific.csv", keep_rejected=True)
     assert kept == everyone
 
@@ -180,7 +181,8 @@ def test_a_table_of_items_drops_no_row():
 def test_rejected_workers_need_not_be_in_the_table_of_annotators():
     rows, people = ROWS.assign(**MARKED["mturk"]), pd.DataFrame({"annotator": ["w1", "w3"]})
     found, notes = read(rows, annotators=people)
-    assert found == WITHOUT_W2 and not notes.warnings
+    (warning,) = notes.warnings
+    assert found == WITHOUT_W2 and warning.startswith("Left out 2 of 6 rows")
     notes = read(rows, annotators=people, keep_rejected=True)[1]
     assert notes.warnings == ["1 of the 3 annotators are not in the table."]
 

@@ -20,7 +20,7 @@ def warned(table):
 def test_an_impossible_age_is_refused_until_it_is_called_missing(odd, column):
     rows = pool_of([odd, *AGES], column)
     with pytest.raises(
-        InputError, match=rf"holds {float(odd):g}, which is nobody's age.*--missing"
+        InputError, match=rf"holds {float(odd):g}, which cannot be an age.*--missing"
     ):
         adjust(rows, BANDS)
     assert weights(rows, BANDS, missing_values=[odd]) == pytest.approx([0, 0.69, 0.69, 1.62])
@@ -54,15 +54,21 @@ def test_a_column_of_birth_years_is_named_also_through_a_recode():
 def test_an_odd_age_that_may_be_true_or_is_in_no_band_is_warned_of():
     assert "holds 3, 99, which counted" in warned(adjust(pool_of([3, 99, *AGES], "age"), BANDS))
     kept = adjust(pool_of([-1, *AGES], "age"), BANDS, unmatched="keep", method="weight")
-    assert "holds -1, which is nobody's age" in warned(kept)
+    assert "holds -1, which cannot be an age" in warned(kept)
     assert kept["weight"].tolist() == pytest.approx([1, 0.69, 0.69, 1.62])
+
+
+def test_an_odd_age_is_warned_of_once_though_both_the_weights_and_the_trend_use_it():
+    with pytest.warns(UserWarning) as caught:
+        pairflow.audit(pool_of([100, *AGES] * 3, "age"), population=BANDS)
+    assert len([found for found in caught if "--missing-value" in str(found.message)]) == 1
 
 
 @pytest.mark.parametrize("odd", [2002, -1, 0])
 def test_a_trend_warns(odd):
     with pytest.warns(UserWarning) as caught:
         pairflow.audit(pool_of([odd, *AGES] * 3, "age"), by="age")
-    assert any(f"holds {odd}, which is nobody's age" in str(w.message) for w in caught)
+    assert any(f"holds {odd}, which cannot be an age" in str(w.message) for w in caught)
 
 
 @pytest.mark.parametrize(

@@ -173,7 +173,10 @@ YEARS = [("2014-2018", "2019-2023"), ("FY2019", "FY2024"), ("2019", "2024*"), ("
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        *((by_sex("year", {old: (4, 6), new: (7, 3)}), "one population") for old, new in YEARS),
+        *(
+            (by_sex("year", {old: (4, 6), new: (7, 3)}), "several populations")
+            for old, new in YEARS
+        ),
         ("Sex,2010,2024p\nFemale,42,53\nMale,57,46\n", "--where year=2024p"),
         (by_sex("stat", {"Estimate": (52, 48), "Margin of error": (1, 9)}), "stat=Estimate"),
         (by_sex("LAD", {"England": (52, 48), "London": (3, 7)}, "population"), "LAD=England"),

@@ -77,7 +77,7 @@ def test_columns_of_crossed_levels():
         (["sex.male=H", "sex.male=K"], "two columns"),
         (["sex.male=H", "sex.female=Z"], "'Z'"),
         ({"male": "H", "female": "K"}, "sex.male=COLUMN"),
-        (["sex:age.male=H", "sex:age.female=K"], "a part per variable"),
+        (["sex:age.male=H", "sex:age.female=K"], "one part per variable"),
     ],
 )
 def test_mistakes_in_amount(amount, cause):

@@ -143,7 +143,11 @@ def test_a_list_of_levels_with_years():
         (YEARS, {"where": "yeer=2024"}, "Did you mean 'year'"),
         (YEARS, {"where": "year"}, "such as year=2024"),
         (YEARS, {"where": ["year=2024", "age=20+"]}, "cuts through '18-44'.*age=45+"),
-        ("age,count\n5-Sep,5\n18+,7\n", {"where": "age=18+"}, "'5-Sep' of 'age' is no band"),
+        (
+            "age,count\n5-Sep,5\n18+,7\n",
+            {"where": "age=18+"},
+            "cannot read '5-Sep' of 'age' as a band",
+        ),
         ("age,count\n18-44,5\n45-64,2\n65+,2\n45+,9\n", {}, "'45\\+' .* is not their sum"),
         ("sex,count\nfemale,700\nmale,480\nTotal,1000\n", {}, "118% of their total"),
         ("sex,count\nfemale,1,234\nmale,980\n", {}, "more cells than the header"),
@@ -152,8 +156,8 @@ def test_a_list_of_levels_with_years():
         ("sex,count\nfemale,abc\nmale,980\n", {}, "the amount 'abc'"),
         ("age,count\n18-44,520\n45 years and over,\n", {}, "the amount '' of '45 years"),
         ("sex,OBS_VALUE\nF,520\nM,:\n", {}, "the amount ':' of 'M'"),
-        ("sex,income\nfemale,5\nmale,4\n", {}, "--amount: there are 'income'"),
-        ("sex,value\nfemale,5\nmale,4\nfemale,6\nmale,1\n", {}, "2 rows .* repeat a cell"),
+        ("sex,income\nfemale,5\nmale,4\n", {}, "--amount. It could be 'income'"),
+        ("sex,value\nfemale,5\nmale,4\nfemale,6\nmale,1\n", {}, "2 rows with the same levels"),
         ("sex,unit,value\nfemale,%,61\nmale,%,72\n", {}, "sum to 133"),
         (
             "variable,level,count,percent\nsex,female,700,52\nsex,male,300,48\n",
