@@ -1,5 +1,7 @@
 """The audit on real pools, against values that other tools computed."""
 
+import re
+
 import pandas as pd
 import pytest
 from support.aligning import audit, command
@@ -42,7 +44,7 @@ def test_the_thesis_age_correlation_from_the_command(mirror, tmp_path, capsys):
     assert trends["n"].tolist() == [37, 327]
     assert trends["r"].round(3).tolist() == [0.502, 0.060]
     assert trends["p"].tolist() == [pytest.approx(0.00156, abs=1e-5), pytest.approx(0.28, abs=0.01)]
-    assert "differ between their rows: annotatorAge for" in capsys.readouterr().out
+    assert re.search(r"differs between their rows: .*\d for annotatorAge", capsys.readouterr().out)
     page = (tmp_path / "audit.html").read_text()
     assert not [
         name for name in pd.read_csv(path, dtype=str)["WorkerIdHashed"].unique() if name in page

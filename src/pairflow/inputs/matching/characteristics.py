@@ -103,7 +103,7 @@ def levels_of(recode: Recode, names: Iterable[str], matching: Matching, notes: N
 
 
 def _how_read(variable: str, columns: list[str], changes: dict[str, str], counts: pd.Series) -> str:
-    text = f"Read {variable} from the {'checkboxes' if columns[1:] else 'column'} {some(columns)}"
+    text = f"Read {variable} from {'the checkboxes ' if columns[1:] else ''}{some(columns)}"
     if changes:
         value, found = next(iter(changes.items()))
         recoded = counted(counts[list(changes)].sum(), "row")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import counted, some
+from pairflow.base.prose import some
 from pairflow.data.arrays import Vector
 from pairflow.data.crowd import MISSING
 from pairflow.data.pool import Pool, cells_of
@@ -25,7 +25,7 @@ CONSEQUENCES = {
     "zero": "{}. They stand for nobody in the population, and get no weight in training.",
     "keep": "{}. They keep their present share, and the population's levels divide the rest.",
 }
-CHANGED_ANSWERS = "Some annotators' answers differ between their rows: {}. Each row keeps its own."
+CHANGED_ANSWERS = "Annotators whose answer differs between their rows: {}. Each row keeps its own."
 
 
 def stratify(
@@ -99,8 +99,7 @@ def count_changers(strata: pd.DataFrame, people: np.ndarray, notes: Notes) -> No
         last = np.zeros(people.max() + 1, codes.dtype)
         last[people] = codes
         if changers := len(pd.unique(people[last[people] != codes])):
-            entry = f"{name} for {counted(changers, 'annotator')}"
-            add_to_note(notes.warnings, CHANGED_ANSWERS, entry)
+            add_to_note(notes.warnings, CHANGED_ANSWERS, f"{changers:,} for {name}")
 
 
 def _base_weights(rows: pd.DataFrame, name: str | None) -> np.ndarray | None:

@@ -97,8 +97,8 @@ def _with_every_label(versions: tuple[pd.DataFrame, ...], labels: list[str]) -> 
         if column := find_column(other, label):
             if not all(table[name].equals(other[name]) for name in shared if name in other):
                 raise InputError(
-                    f"{label!r} and {labels[0]!r} are about different items. Run once for each, "
-                    "with a single --label."
+                    f"{label!r} and {labels[0]!r} are about different items, so they cannot share "
+                    "rows. Give each alone as --label."
                 )
             table = table.assign(**{column: other[column]})
     return table

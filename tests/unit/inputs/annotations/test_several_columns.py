@@ -183,7 +183,7 @@ def test_several_labels_of_a_platforms_export(export, prefix):
 @pytest.mark.parametrize("labels", ["individual", "soft"])
 def test_loops_over_different_texts_are_not_put_side_by_side(labels):
     file = save("export", loops("Reply to {}"))
-    with pytest.raises(InputError, match="different items. Run once for each"):
+    with pytest.raises(InputError, match="Give each alone"):
         adjust(file, PEOPLE, annotators=SEXES, label=QUESTIONS, labels=labels)
 
 

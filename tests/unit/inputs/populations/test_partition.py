@@ -253,7 +253,7 @@ def test_single_years_fall_into_the_annotators_bands_and_the_remarks_stay_short(
     rows = aligned(table, pool=everybody(age=["18-29", "30-64", "65+"]), where="age=18+")
     sums = [sum(range(1000 - high, 1001 - low)) for low, high in [(18, 29), (30, 64), (65, 100)]]
     assert rows["weight"].tolist() == pytest.approx([3 * part / sum(sums) for part in sums])
-    assert f"The population by age is {sum(sums):,} in 'count', from 83 rows" in said(rows)
+    assert f"The population by age adds up to {sum(sums):,} in 'count', from 83 rows" in said(rows)
     assert len(said(rows).splitlines()) < 6
 
 
