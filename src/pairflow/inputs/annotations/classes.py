@@ -1,4 +1,4 @@
-"""From labels as they were written to classes."""
+"""Turn the labels, as they were written, into classes."""
 
 import re
 from collections.abc import Sequence
@@ -21,25 +21,25 @@ LISTS_OF_LABELS = ("positive", "negative", "order")
 
 
 def classes_of(written: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
-    """A class per row, NaN where there is no label. Two-class labels become `0` and `1`.
+    """Each row's class, or NaN if it has no label. Two-class labels become `0` and `1`.
 
-    `written` has the labels as categories, and is named as their column is.
+    `written` is a categorical Series of the labels, named after their column.
     """
     found = list(_spellings(written))
     if not found:
         raise InputError(f"The column {written.name!r} holds no labels. Check --label.")
     if nested := [label for label in written.cat.categories if label.startswith(("[", "{"))]:
         raise InputError(
-            f"The column {written.name!r} holds values such as {nested[0][:60]!r}, and pairflow "
-            "reads one class per row: no spans, regions, rankings or several answers in one. "
-            "Name another column with --label. In a platform's export, "
-            f"--label '{written.name}.OPTION' reads whether that one option was chosen."
+            f"The column {written.name!r} holds values such as {nested[0][:60]!r}, but pairflow "
+            "reads one class per row. It cannot read spans, regions, rankings or several answers "
+            "at once. Name another column with --label. In a platform's export, --label "
+            f"'{written.name}.OPTION' reads whether that one option was chosen."
         )
     if len(found) > MAX_CLASSES:
         raise InputError(
             f"The column {written.name!r} holds {len(found):,} different values, such as "
-            f"{some(found[-3:])}. It needs one class per row, out of at most {MAX_CLASSES}: "
-            "check --label."
+            f"{some(found[-3:])}, but labels can have at most {MAX_CLASSES} classes. Name the "
+            "column of labels with --label."
         )
 
     given = {flag: _rejoined(getattr(reading, flag), found) for flag in LISTS_OF_LABELS}
@@ -71,19 +71,24 @@ def classes_of(written: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
         raise InputError(f"{some(both)} is in both --positive and --negative. Keep it in one.")
     notes.remarks.append(f"These labels count as negative: {some(negative, 20)}.")
     if neither := [label for label in found if label not in positive + negative]:
-        notes.remarks.append(f"These count as no label: {some(neither, 20)}.")
+        notes.remarks.append(
+            "These labels are neither positive nor negative, and are left out: "
+            f"{some(neither, 20)}."
+        )
     class_of = dict.fromkeys(negative, "0") | dict.fromkeys(positive, "1")
     labels = _as_classes(written, class_of, _may_be_ordered(reading.order))
     return labels.cat.set_categories(["0", "1"])  # even if no label is negative
 
 
 def own_classes(written: pd.Series, order: Sequence[str]) -> pd.Series:
-    """Each label as a class of its own."""
+    """Make each distinct label a class, without merging any into positive and negative."""
     spellings, ordered = _spellings(written), _may_be_ordered(order)
     if order and ordered:
         class_of = {value_key(label): label for label in _rejoined(order, list(spellings))}
         if unlisted := [label for label in spellings if label not in class_of]:
-            raise InputError(f"--order lacks {some(unlisted, 20)} of {written.name!r}. List all.")
+            raise InputError(
+                f"--order lacks {some(unlisted, 20)}. It must list every label in {written.name!r}."
+            )
     elif BINARY.keys() >= spellings.keys():
         class_of = BINARY
     elif all(map(NUMBER.fullmatch, spellings)):
@@ -94,12 +99,12 @@ def own_classes(written: pd.Series, order: Sequence[str]) -> pd.Series:
 
 
 def labels_in(column: pd.Series) -> set[str]:
-    """The keys of a column's values, less those that mean no label."""
+    """The `value_key`s found in a column, except those that mean "no label"."""
     return set(per_value(column, value_key).cat.categories) - NO_LABEL
 
 
 def _spellings(written: pd.Series) -> dict[str, str]:
-    """By each label's key, in sorted order, its first spelling."""
+    """Map each label's key to its first spelling. The keys are sorted."""
     spellings = {value_key(label): label for label in reversed(written.cat.categories)}
     return {key: spellings[key] for key in sorted(spellings.keys() - NO_LABEL)}
 
@@ -114,7 +119,10 @@ def _as_classes(written: pd.Series, class_of: dict[str, str], ordered: bool) -> 
 
 
 def _rejoined(parts: Sequence[str], labels: Sequence[str]) -> list[str]:
-    """A flag is cut at each comma. Join the parts that are no labels unless they are one."""
+    """A flag's value is split at commas, so put a label that contains commas back together.
+
+    Parts that are all labels by themselves stay separate.
+    """
     with_commas = {
         tuple(map(value_key, label.split(","))): label for label in labels if "," in label
     }

@@ -1,4 +1,4 @@
-"""Bring the tables into one with a row per annotation, and find the column of each role."""
+"""Combine the tables into one with a row per annotation, and find the column of each role."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -35,8 +35,8 @@ Joined = dict[str, tuple[pd.DataFrame, str]]  # by role, a table to join and its
 class Layout(NamedTuple):
     rows: pd.DataFrame
     roles: Roles
-    file_numbers: pd.Series  # of each row
-    reading: Reading  # with the columns that the tables' shape gives
+    file_numbers: pd.Series  # for each row, the file that it came from
+    reading: Reading  # updated with the columns that the layout revealed
     of_items: list[str]  # the columns that came from the table of items
 
 
@@ -48,11 +48,11 @@ def lay_out(
     split: SplitOrigin | None,
     notes: Notes,
 ) -> Layout:
-    """The table of annotators is only looked at: it is joined once rejected work is left out."""
+    """The table of annotators is not joined here, but later, after rejected work is left out."""
     people = joined["annotator"][0] if "annotator" in joined else None
     given = reading
     if given.annotator_from and given.annotator:
-        raise InputError("--annotator and --annotator-from both say who annotated. Keep one.")
+        raise InputError("--annotator and --annotator-from both say who annotated. Use only one.")
     names = [name for table in tables for name in table]
     wide.require_matches(reading.annotator_columns, names, "--annotator-columns")
     wide.require_matches(reading.item_columns, names, "--item-columns")
@@ -92,8 +92,9 @@ def lay_out(
     for name in filter(None, roles.values()):
         if len({guess.find_column(table, name) is None for table in tables}) > 1:
             raise InputError(
-                f"Only some of the files have the column {name!r}. Add it to all, or give a table "
-                "of people or of texts as --annotators or --items."
+                f"Only some of the files have the column {name!r}. Add it to the others. If one "
+                "file is a table of people or of texts, give it as --annotators or --items "
+                "instead."
             )
     if len(tables) > 1 and not has_no_ids:
         refuse_unnamed_people(rows, roles, files, sources)
@@ -105,7 +106,10 @@ def lay_out(
 def _item_and_texts(
     rows: pd.DataFrame, ids: Roles, splits: pd.Series | None, reading: Reading, notes: Notes
 ) -> tuple[str, list[str]]:
-    """Where items have ids, a text that cannot be guessed is left to the commands that need one."""
+    """The item column and the text columns.
+
+    If the items have ids, an ambiguous text column is no error here: not every command needs texts.
+    """
 
     def item_by(texts: list[str]) -> str:
         return ids["item"] or guess.item_without_a_usual_name(
@@ -114,7 +118,9 @@ def _item_and_texts(
 
     rivals = [] if reading.texts else guess.could_hold("text", rows, reading)
     if len(rivals) > 1 and (item := item_by(rivals)) not in rivals:
-        notes.remarks.append(f"Read no texts. They could be in {some(rivals)}; --text chooses.")
+        notes.remarks.append(
+            f"Read no texts, since they could be in any of {some(rivals)}. Choose with --text."
+        )
         return item, []
     texts = guess.text_columns(rows, reading, notes)
     return item_by(texts), texts
@@ -128,10 +134,10 @@ def _label_columns(rows: pd.DataFrame, ids: Roles, reading: Reading, notes: Note
 
 
 def _has_labels(rows: pd.DataFrame, ids: Roles, reading: Reading) -> bool:
-    """Whether rows of preferences are also annotations of the usual kind, with items and labels."""
+    """Whether a table with `chosen` and `rejected` also has ordinary items and labels."""
     if reading.label:
         return True
-    with suppress(InputError):  # of two columns that fit a role, preferences need neither
+    with suppress(InputError):  # preferences need no label or text, so ambiguity is no error
         label = guess.column_for("label", rows, reading, Notes())
         if not label and (item := ids["item"]) and _shows_one_pair(rows, item):
             label = guess.label_without_a_usual_name(rows, [*filter(None, ids.values())], Notes())
@@ -141,7 +147,7 @@ def _has_labels(rows: pd.DataFrame, ids: Roles, reading: Reading) -> bool:
 
 
 def _shows_one_pair(rows: pd.DataFrame, item: str) -> bool:
-    """Whether an item's annotators all have the same `chosen`, which is then not their choice."""
+    """Whether `chosen` never varies within an item. If so, it is not an annotator's choice."""
     top = rows.head(guess.ROWS_LOOKED_AT)[[item, *columns_under(rows, {"chosen"})]]
     return bool(top.apply(per_value).drop_duplicates()[item].is_unique)
 
@@ -151,5 +157,5 @@ def _roles_of_preferences(rows: pd.DataFrame, reading: Reading, notes: Notes) ->
     roles = {"label": None} | numbered("text", named or columns_under(rows, PROMPTS))
     for side in PAIR:
         roles |= numbered(side, columns_under(rows, {side}))
-    notes.remarks.append(f"Read preferences, in {some(filter(None, roles.values()))}.")
+    notes.remarks.append(f"Read preferences from {some(filter(None, roles.values()))}.")
     return roles

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
+from pairflow.base.prose import counted
 from pairflow.inputs.annotations.classes import BINARY, labels_in
 from pairflow.inputs.annotations.columns import PAIR, ROWS_LOOKED_AT, USUAL_NAMES, Roles, columns_of
 from pairflow.inputs.annotations.texts import joined_texts
@@ -16,12 +17,12 @@ CHARACTERS_SHOWN = 30  # of a prompt, in the name of a comparison
 
 
 def columns_under(table: pd.DataFrame, keys: set[str]) -> list[str]:
-    """The columns with those names, or with what an object of such a name holds."""
+    """The columns named in `keys`, and those nested under them, such as `chosen.content`."""
     return [name for name in table if column_key(name.partition(".")[0]) in keys]
 
 
 def holds_preferences(table: pd.DataFrame) -> bool:
-    """`chosen` and `rejected` hold answers, where a platform's columns would hold yes or no."""
+    """Whether `chosen` and `rejected` hold answers, and not a platform's yes/no marks."""
     top = table.head(ROWS_LOOKED_AT)
     return all(
         any(labels_in(top[name]) - BINARY.keys() for name in columns_under(top, {side}))
@@ -30,9 +31,9 @@ def holds_preferences(table: pd.DataFrame) -> bool:
 
 
 def comparisons(rows: pd.DataFrame, roles: Roles, notes: Notes) -> pd.DataFrame:
-    """`text, item, label`. An item is a prompt with two answers, whichever of them was chosen.
+    """Each row's `text`, `item` and `label`. An item is a prompt with its two answers.
 
-    The label tells the two orders apart, and means nothing beyond its item.
+    The label only says which of the two was chosen, so it cannot be compared across items.
     """
     prompts = joined_texts(rows, columns_of("text", roles))
     sides = [joined_texts(rows, columns_of(side, roles)) for side in PAIR]
@@ -49,7 +50,8 @@ def comparisons(rows: pd.DataFrame, roles: Roles, notes: Notes) -> pd.DataFrame:
     blanks = sum(side == "" for side in sides)
     if unclear := ((blanks == 1) | ((chosen == rejected) & (blanks == 0))).sum():
         notes.warnings.append(
-            f"In {unclear:,} rows, one answer is blank or both are the same. They were kept."
+            f"In {counted(unclear, 'row')}, one answer is blank or both are the same. Such rows "
+            "were kept."
         )
     labels = pd.Categorical.from_codes(np.where(blanks == 2, -1, chosen < rejected), ["0", "1"])
     return pd.DataFrame(
@@ -63,7 +65,7 @@ def _hashes(texts: pd.Series) -> NDArray[np.uint64]:
 
 def needs_a_label(what: str) -> InputError:
     return InputError(
-        f"These rows are preferences, in `chosen` and `rejected`, and {what} needs labels. "
-        "Name a column of them with --label, or weigh the rows as they are with "
-        "`pairflow adjust --labels individual`."
+        f"These rows are preferences (`chosen` and `rejected`), but {what} needs labels. Name a "
+        "column of labels with --label, or weigh the rows as they are with `pairflow adjust "
+        "--labels individual`."
     )

@@ -1,4 +1,4 @@
-"""Wide tables, with a column per annotator or per item: which columns, and a row for each cell."""
+"""Wide tables have a column per annotator or per item. Find those, and make a row per cell."""
 
 import re
 from collections import Counter
@@ -30,11 +30,14 @@ IDS_AND_TEXTS = {"id", *USUAL_NAMES["item"], *USUAL_NAMES["annotator"], *USUAL_N
 def require_matches(globs: Sequence[str], names: Collection[str], flag: str) -> None:
     for glob in globs:
         if not any(_fits(name, glob) for name in names):
-            raise InputError(f"{flag}: no column fits {glob!r}. There are {some(names, 60)}.")
+            raise InputError(f"{flag}: no column fits {glob!r}. The columns are {some(names, 60)}.")
 
 
 def columns_named(table: pd.DataFrame, reading: Reading, notes: Notes) -> list[str]:
-    """Those of --annotator-columns or --item-columns. A wildcard takes no id, text or summary."""
+    """The columns that --annotator-columns or --item-columns names.
+
+    A wildcard skips ids, texts, summaries and demographics.
+    """
     globs = reading.annotator_columns or reading.item_columns
     whole = {glob.casefold() for glob in globs}
     taken = {*map(column_key, filter(None, [reading.item, reading.annotator, *reading.texts]))}
@@ -47,25 +50,27 @@ def columns_named(table: pd.DataFrame, reading: Reading, notes: Notes) -> list[s
     columns = [name for name in fitting if name.casefold() in whole or not _is_no_vote(name)]
     columns = columns or fitting
     if not columns:
-        raise InputError(f"No column of labels fits {some(globs)}. There are {some(table, 60)}.")
+        raise InputError(
+            f"No column of labels fits {some(globs)}. The columns are {some(table, 60)}."
+        )
     if left_out := [name for name in fitting if name not in set(columns)]:
         notes.warnings.append(
-            f"Read no labels from {some(left_out)}, which are named as summaries or "
-            "characteristics are. To read such a column, give its whole name too."
+            f"Read no labels from {some(left_out)}, whose names suggest summaries or demographics. "
+            "To read such a column, add its full name after the pattern."
         )
     values = {name: labels_in(table[name]) for name in columns}
     counts = Counter(label for labels in values.values() for label in labels)
     odd = [name for name in columns if {counts[label] for label in values[name]} == {1}]
     if odd and len(odd) < len(columns):
         notes.warnings.append(
-            f"Read labels from {some(odd)}, though no other column has any of their values. If "
-            f"they hold something else, narrow {some(globs)}."
+            f"Read labels from {some(odd)}, though no other column has any of those values. If "
+            f"they are not labels, use a narrower pattern than {some(globs)}."
         )
     return columns
 
 
 def _fits(name: str, glob: str) -> bool:
-    """Brackets may also be meant as they stand, as in `Rude? [*]`."""
+    """Match `name` to `glob`, whose brackets may also be literal, as in `Rude? [*]`."""
     name, glob = name.casefold(), glob.casefold()
     return name == glob or fnmatchcase(name, glob) or fnmatchcase(name, glob.replace("[", "[[]"))
 
@@ -116,17 +121,19 @@ def row_per_cell(
     blocks: Mapping[str, Sequence[str]],
     blank: str = "",
 ) -> pd.DataFrame:
-    """Each block of columns becomes one column, and its cells that are filled in become rows.
+    """Stack each block of columns into one column, with a row for each cell that is filled in.
 
-    The blocks are equally wide. Each of `names` has a value for each of their places, and becomes
-    a column too. A new row has the index of the row that it came from.
+    The blocks are equally wide. Each entry of `names` becomes a column too, and has a value for
+    each position in a block. A new row has the index of the row that it came from.
     """
     cells = {name: cells_in(table, columns, blank) for name, columns in blocks.items()}
     is_filled = np.any([(found != "").to_numpy() for found in cells.values()], axis=0)
     rows, places = np.nonzero(is_filled.reshape(-1, len(table)).T)
     require_within(len(rows), MAX_ROWS, "cells of labels")
     if not len(rows):
-        raise InputError(f"The columns {some([*blocks.values()][0])} are blank. Name others.")
+        raise InputError(
+            f"The columns {some([*blocks.values()][0])} are blank. Name those that hold the labels."
+        )
     made = {name: pd.array(values, "str").take(places) for name, values in names.items()}
     at = places * len(table) + rows
     made |= {name: found.array.take(at).astype("str") for name, found in cells.items()}
@@ -136,7 +143,7 @@ def row_per_cell(
 
 
 def cells_in(table: pd.DataFrame, columns: Sequence[str], blank: str = "") -> pd.Series:
-    """Their texts, one column after the other. The code `blank` counts as no text."""
+    """The cells of `columns` as text, column after column. The code `blank` becomes empty."""
     texts = (
         column if column.dtype == "str" else per_value(column).astype("str")
         for _, column in table[list(columns)].items()

@@ -47,7 +47,9 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
         raise InputError(f"{PLATFORM} has no responses. Export the records with their responses.")
     notes.remarks.append(f"Read Argilla's {len(table):,} records as a row per response.")
     if not any(name.endswith(".status") for name in made):
-        notes.remarks.append("The export does not tell drafts from submitted responses.")
+        notes.warnings.append(
+            "The export does not mark drafts, so any drafts count as submitted responses."
+        )
     shape = with_label(rows, {name: rows[name] for name in names}, PLATFORM, reading, notes)
     fields = [name for name in table if name.startswith("fields.")]
     fields = [n for n in fields if column_key(n.partition(".")[2]) in USUAL_NAMES["text"]] or fields
@@ -56,7 +58,7 @@ def adapt(table: pd.DataFrame, reading: Reading, notes: Notes) -> Shape | None:
 
 
 def _may_hold_responses(name: str, table: pd.DataFrame) -> bool:
-    """Version 1 has a question's responses under its own name, beside `<name>-suggestion`."""
+    """Argilla 1 names a column of responses after its question, beside `<name>-suggestion`."""
     return name.partition(".")[0] == "responses" or f"{name}-suggestion" in table
 
 
@@ -70,7 +72,7 @@ def _holds_responses(column: pd.Series) -> bool:
 
 
 def _side_by_side(table: pd.DataFrame, name: str) -> Iterator[list[Response]]:
-    """From `rude.responses`, `rude.responses.users` and `rude.responses.status`."""
+    """Read the parallel lists in `rude.responses`, `rude.responses.users` and `….status`."""
     names = [name + end for end in ("", ".users", ".status") if name + end in table]
     for number, cells in enumerate(zip(*(per_value(table[n]) for n in names), strict=True), 1):
         people = members(cells[1])
@@ -79,15 +81,15 @@ def _side_by_side(table: pd.DataFrame, name: str) -> Iterator[list[Response]]:
         lists[1] = people
         if any(len(part) != len(people) for part in lists):
             raise InputError(
-                f"Record {number} has {len(lists[0])} responses in {name!r}, but {len(people)} "
-                "users or another number of statuses. Export it again."
+                f"Record {number} has {len(lists[0])} responses in {name!r} and {len(people)} "
+                "users. It needs one user and one status for each response. Export it again."
             )
         for_each = [dict(zip(names, values, strict=True)) for values in zip(*lists, strict=True)]
         yield list(zip(map(encoded, people), for_each, strict=True))
 
 
 def _within(column: pd.Series, name: str) -> Iterator[list[Response]]:
-    """From a list of `{user_id, value, status}`; in version 1, `values` has every question."""
+    """Read lists of `{user_id, value, status}`. In Argilla 1, `values` holds every question."""
     for text in per_value(column):
         found = []
         for response in members(text):
