@@ -1,15 +1,19 @@
 """Write the reference pages and the JSON schema of study files from the code: `make docs`."""
 
 import argparse
+import inspect
 import json
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
+import pairflow
+from pairflow.api import public
 from pairflow.cli.parser import COMMANDS, parsers
 from pairflow.planning.sweeps import number_keys
 from pairflow.settings import site, study
+from pairflow.settings.arguments import FUNCTIONS, choices_of
 from pairflow.settings.recipes import RECIPES
 from pairflow.settings.source import Download, Source
 from pairflow.sources import SOURCES
@@ -31,6 +35,20 @@ SECTIONS = {
     "`subsets.<name>`": study.Subset,
     **{f"`recipes.<name>`, with `kind: {kind}`": recipe for kind, recipe in RECIPES.items()},
 }
+PARAMETERS = ["| Parameter | Type | Default | Meaning |", "|---|---|---|---|"]
+TYPES = {
+    "Table": "A DataFrame, a Hugging Face `Dataset` or a path. Of a `DatasetDict`, give one split.",
+    "Tables": "A table, or a list of tables.",
+    "Population": 'A table, a name such as `"us-adults"`, or a dict of shares or counts for each '
+    'variable. To cross two variables, write `{"sex:age": {"female:18-29": 0.1, …}}`.',
+    "Predictions": "A table, or a Series whose index holds the item ids.",
+    "Models": "`Predictions`, a list of them, or a dict of them by the model's name.",
+    "Names": "A name, or a list of names.",
+    "Values": "A string or a number, or a list of them.",
+    "Where": 'A dict such as `{"year": 2024, "geo": ["DE", "AT"]}`, or text like `"year=2024"`.',
+    "Amount": 'A column\'s name, or a dict such as `{"sex.male": "M", "sex.female": "F"}`.',
+    "Scales": 'A pair such as `(1, 10)`, or a dict of pairs such as `{"judge": (1, 10)}`.',
+}
 SCALAR = {"type": ["string", "number", "boolean"]}
 
 
@@ -38,7 +56,8 @@ def meanings(model):
     """The text under each field. Fields with no text are left out of the manual."""
     found = {}
     for kind in reversed(model.__mro__[: model.__mro__.index(BaseModel)]):
-        found |= {name: f.description for name, f in kind.model_fields.items() if f.description}
+        texts = {name: field.description for name, field in kind.model_fields.items()}
+        found |= {name: " ".join(text.split()) for name, text in texts.items() if text}
     if model is Source:
         del found["label"]  # a study's `tasks` take its place
     return found
@@ -104,6 +123,42 @@ def _spelling(action):
     return " ".join([*action.option_strings, value + more])
 
 
+def python_page():
+    functions = {name: getattr(pairflow, name) for name in FUNCTIONS}
+    rows = {name: _parameter_rows(function) for name, function in functions.items()}
+    shared = [row for row in rows["adjust"] if all(row in others for others in rows.values())]
+    links = ", ".join(f"[`{name}`](#{name})" for name in functions)
+    lines = [NOTICE, "", "# Python", "", f"`import pairflow` gives these functions: {links}."]
+    lines += [
+        "Each takes its command's flags as keywords. `help()` shows the same text as this page."
+    ]
+    lines += ["", public.TABLES, "", public.ERRORS]
+    for name, function in functions.items():
+        first = [
+            one.name if one.default is one.empty else f"{one.name}={one.default}"
+            for one in inspect.signature(function).parameters.values()
+            if one.kind is one.POSITIONAL_OR_KEYWORD
+        ]
+        lines += ["", f"## {name}", "", f"    pairflow.{name}({', '.join(first)}, *, …)", ""]
+        lines += [inspect.getdoc(function.__wrapped__), "", *PARAMETERS]
+        lines += [row for row in rows[name] if row not in shared]
+        lines += ["", "It also takes [the shared parameters](#shared-parameters)."]
+    lines += ["", "## Shared parameters", "", "Every function takes these.", ""]
+    lines += [*PARAMETERS, *shared, "", "## Types", "", "| Type | Is |", "|---|---|"]
+    lines += [f"| `{name}` | {text} |" for name, text in TYPES.items()]
+    return "\n".join(lines) + "\n"
+
+
+def _parameter_rows(function):
+    texts, rows = public.parameter_texts(function), []
+    for name, one in inspect.signature(function).parameters.items():
+        kind = "str" if choices_of(name) else one.annotation.removesuffix(" | None")
+        kind = " or ".join(f"`{part}`" for part in kind.split(" | "))
+        default = "required" if one.default is one.empty else f"`{one.default!r}`".replace("'", '"')
+        rows.append(f"| `{name}` | {kind} | {default} | {texts[name]} |")
+    return rows
+
+
 def schema():
     """pydantic's schema, widened by the shorter forms that a study file may use."""
     models = {model.__name__: model for model in SECTIONS.values()}
@@ -157,6 +212,7 @@ def files():
     return {
         "docs/settings.md": settings_page(),
         "docs/commands.md": commands_page(),
+        "docs/python.md": python_page(),
         "config/study.schema.json": schema(),
     }
 

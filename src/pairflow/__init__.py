@@ -10,11 +10,11 @@ from pairflow.base.errors import InputError
 from pairflow.base.home import SNAKEFILE
 
 if TYPE_CHECKING:
-    from pairflow.commands.adjust import adjust
-    from pairflow.commands.audit import audit
-    from pairflow.commands.estimate import estimate
-    from pairflow.commands.recalibrate import recalibrate
-    from pairflow.commands.score import score
+    from pairflow.api.adjust import adjust
+    from pairflow.api.audit import audit
+    from pairflow.api.estimate import estimate
+    from pairflow.api.recalibrate import recalibrate
+    from pairflow.api.score import score
 
 __all__ = ["SNAKEFILE", "InputError", "adjust", "audit", "estimate", "recalibrate", "score"]
 
@@ -22,5 +22,9 @@ __all__ = ["SNAKEFILE", "InputError", "adjust", "audit", "estimate", "recalibrat
 def __getattr__(name: str) -> Any:
     # The functions are imported late, since the Snakefile must not wait for pandas.
     if name in __all__:
-        return getattr(import_module(f"pairflow.commands.{name}"), name)
+        return getattr(import_module(f"pairflow.api.{name}"), name)
     raise AttributeError(f"module 'pairflow' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__  # for help(pairflow), and a notebook's completions

@@ -7,7 +7,7 @@ from pathlib import Path
 
 @dataclass
 class Notes:
-    """What was guessed, dropped or changed. Warnings are the notes that may affect a result."""
+    """A remark says how the input was read. A warning tells of what could change the answer."""
 
     remarks: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # pages show these, so they quote no id

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from pairflow.base.notes import Notes
+from pairflow.base.prose import some
 from pairflow.commands.arguments import as_inputs, label_names
 from pairflow.inputs.annotations.columns import columns_of
 from pairflow.inputs.door import read_for_new_study
-from pairflow.settings.study import Split
+from pairflow.settings.split import Split
 from pairflow.weighting.weights import weights_of
 
 TEMPLATE = """\
@@ -17,16 +18,16 @@ source:
 {source}
 tasks: {tasks} # columns of labels, each with models of its own
 {population}
-# groups: [age, gender] # of the audit and the fairness tables; guessed if left out
+# groups: [age, gender] # whom the audit and the fairness tables compare; guessed if left out
 split: {split}
 datasets: # a model is trained on each
   unadjusted: {{}}
 {adjusted}
 models: [linear] # or bilstm, minilm, roberta-fast, roberta, or any Hugging Face encoder
 keep_models: [linear] # for `pairflow predict`. A kept roberta takes 0.5 GB a run
-precision: mixed # of the neural models: bf16 where the hardware has it; or fp32
-seeds: [10, 42, 512] # of the neural models
-replicates: 1 # how often {drawn}
+precision: mixed # neural models use bf16 if the hardware has it; or fp32
+seeds: [10, 42, 512] # a neural model is trained once for each
+replicates: 1 # how many times {drawn}
 """
 ADJUSTED = [
     "  adjusted: {adjust: replicate} # weighted; or weight, resample, downsample, mix",
@@ -35,8 +36,11 @@ ADJUSTED = [
 ]
 
 
-def first_study(files: list[Path], population: str | None, **options: Any) -> tuple[str, Notes]:
-    labels, notes = label_names(options), Notes()
+def first_study(
+    files: list[Path], population: str | None, notes: Notes, **options: Any
+) -> tuple[str, str]:
+    """The study file's text, and a summary of what the study will do."""
+    labels = label_names(options)
     (inputs,) = as_inputs(files, population, options | {"label": labels[0]})
     reading, weighting = inputs.reading, inputs.weighting
     reading.require_one_label(len(labels))
@@ -46,7 +50,7 @@ def first_study(files: list[Path], population: str | None, **options: Any) -> tu
     tasks, (crowd, split) = [crowd.columns["label"] for crowd, _ in read], read[0]
     columns = crowd.columns
     tables = {key: options[key] for key in ("annotators", "items", "recode")}
-    if split.files:  # less any file that has no labels
+    if split.files:  # leave out any file that has no labels
         files = [file for file in files if any(file in part for part in split.files.values())]
     source = {"files": files, **tables, **reading.model_dump(exclude_defaults=True)}
     texts = columns_of("text", columns)
@@ -64,7 +68,12 @@ def first_study(files: list[Path], population: str | None, **options: Any) -> tu
         population=f"population:\n{_lines(target)}" if population else "# population: us-adults",
         adjusted="\n".join(line if population else f"#{line}" for line in ADJUSTED),
     )
-    return text, notes
+    plan = (
+        "It compares the unadjusted labels with three ways to adjust to the population."
+        if population
+        else "It has no population yet, so it adjusts nothing."
+    )
+    return text, f"The study trains a linear model to predict {some(dict.fromkeys(tasks))}. {plan}"
 
 
 def _split_line(split: Split) -> str:
@@ -74,7 +83,9 @@ def _split_line(split: Split) -> str:
         if part is not None
     )
     drawn = "; dev is drawn from train" * isinstance(split.dev, float)
-    comment = f"as the data gives it{drawn}" if split.is_given else "of the items, at random"
+    comment = (
+        f"as the data gives it{drawn}" if split.is_given else "shares of the items, drawn at random"
+    )
     return f"{{{entries}}} # {comment}"
 
 

@@ -1,25 +1,31 @@
-"""The flags of each command. A flag that is also a key of a study comes from that setting."""
+"""The flags of each command. Most of their help texts come from `settings/arguments.py`."""
 
 import argparse
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, get_args
 
-from pairflow.settings.options import Adjustment, Grouping, Method, Weighting
+from pairflow.settings.arguments import SHARED, choices_of, flag_of, meanings
+from pairflow.settings.options import Adjustment, Grouping, Weighting
 from pairflow.settings.reading import Reading
 from pairflow.settings.recipes import Precision
 from pairflow.settings.validation import Strict, as_list
 
 LIST: dict[str, Any] = {"action": "extend", "type": as_list}  # repeated, or joined by commas
-OUT_FORMATS = "Ends in .csv, .jsonl or .parquet."
+FILE: dict[str, Any] = {"type": Path, "metavar": "FILE"}
+FOLDER: dict[str, Any] = {"type": Path, "metavar": "DIR"}
+OUT_FORMATS = "The file to write. Its name ends in .csv, .jsonl or .parquet."
 STUDY = "A study file, or a name such as demo or pair."
-# The form of each setting's flag. The others are switches or choices, or name one column.
+# How each flag takes its value. A flag not listed here is a switch, a choice, or names a column.
 FORMS: dict[str, Any] = {
     **dict.fromkeys(["positive", "negative", "order", "missing_values"], LIST | {"metavar": "V,V"}),
     **dict.fromkeys(["on", "by"], LIST | {"metavar": "VARIABLE"}),
     **dict.fromkeys(["annotator_columns", "item_columns"], LIST | {"metavar": "GLOB"}),
-    **dict.fromkeys(["label", "text"], {"action": "append", "metavar": "COLUMN"}),
+    **dict.fromkeys(["annotators", "items", "recode", "predictions"], FILE),
+    **dict.fromkeys(["label", "text", "keep_column"], {"action": "append", "metavar": "COLUMN"}),
     **dict.fromkeys(["min_annotations", "recruit"], {"metavar": "N"}),
     **dict.fromkeys(["scale", "labels_per_item"], {"metavar": "K"}),
+    "population": {"metavar": "FILE"},
+    "score": LIST | {"metavar": "COLUMN"},
     "where": {"action": "append", "metavar": "COLUMN=VALUE"},
     "amount": {"action": "append", "metavar": "[VARIABLE.LEVEL=]COLUMN"},
     "margin": {"metavar": "POINTS"},
@@ -28,93 +34,83 @@ FORMS: dict[str, Any] = {
 }
 
 
-def _add_settings(parser: argparse.ArgumentParser, title: str, kind: type[Strict]) -> Any:
-    """Add a group with a flag per setting of `kind`. Returns the function that adds more."""
-    add = parser.add_argument_group(title).add_argument
-    for name, field in kind.model_fields.items():
-        if not field.description:
-            continue
-        form = FORMS.get(name, {"metavar": "COLUMN"})
-        if get_origin(field.annotation) is Literal:
-            form = {"choices": get_args(field.annotation)}
-        elif field.annotation is bool:
+class _Group:
+    """One titled group of a command's flags."""
+
+    def __init__(self, parser: argparse.ArgumentParser, command: str, title: str) -> None:
+        self.group, self.texts = parser.add_argument_group(title), meanings(command)
+
+    def add(self, name: str, shown_default: object = None, **changes: Any) -> None:
+        choices = choices_of(name)
+        form = {"choices": choices} if choices else FORMS.get(name, {"metavar": "COLUMN"})
+        if shown_default is False:
             form = {"action": "store_true", "default": None}
-        flag = "missing-value" if name == "missing_values" else name.replace("_", "-")
-        text = field.description.replace("%", "%%")  # argparse takes the help for a format
-        default = f" Default: {field.default}." if field.default else ""
-        add(f"--{flag}", dest=name, help=text + default, **form)
-    return add
+        form, text = form | changes, self.texts[name]
+        text += " Repeatable." if form.get("action") == "append" and name != "label" else ""
+        text += f" Default: {shown_default}." if shown_default else ""
+        # argparse takes the help for a format string.
+        self.group.add_argument(flag_of(name), dest=name, help=text.replace("%", "%%"), **form)
+
+    def add_settings(self, kind: type[Strict]) -> None:
+        for name, field in kind.model_fields.items():
+            if field.description:
+                self.add(name, field.default)
+
+    def add_out_file(self) -> None:
+        self.group.add_argument("--out", required=True, help=OUT_FORMATS, **FILE)
 
 
-def _add_inputs(parser: argparse.ArgumentParser, needs_population: bool) -> None:
-    parser.add_argument(
-        "files", nargs="+", type=Path, metavar="FILE", help="Annotations, one per row."
-    )
-    add = _add_settings(parser, "reading", Reading)
-    for name, text in {
-        "annotators": "A table of annotators to join.",
-        "items": "A table of items to join.",
-        "recode": "Renames and merges levels: variable, source_column, source_level, level.",
-    }.items():
-        add(f"--{name}", type=Path, metavar="FILE", help=text)
-    add = _add_settings(parser, "weighing", Weighting)
-    named = "A file, or a country's adults by its two-letter code, such as us-adults or gb-adults."
-    add("--population", required=needs_population, metavar="FILE", help=named)
+def _add_inputs(parser: argparse.ArgumentParser, command: str, title: str) -> _Group:
+    """Add the flags that these commands share. Returns a group for the command's own flags."""
+    parser.add_argument("files", nargs="+", help=SHARED["annotations"], **FILE)
+    reading = _Group(parser, command, "reading")
+    reading.add_settings(Reading)
+    for name in ("annotators", "items", "recode"):
+        reading.add(name)
+    weighing = _Group(parser, command, "weighing")
+    weighing.add("population", required=command == "recalibrate")
+    weighing.add_settings(Weighting)
+    return _Group(parser, command, title)
 
 
 def adjust(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, needs_population=True)
-    add = _add_settings(parser, "adjusting", Adjustment)
-    add(
-        "--method",
-        choices=get_args(Method),
-        default="replicate",
-        help="Copy rows, add a weight for the loss, draw rows, or drop rows. Default: replicate.",
-    )
-    kept = "A column of --annotators to pass on, beside those that are weighed on. Repeat for more."
-    add("--keep-column", action="append", metavar="COLUMN", help=kept)
-    add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
+    own = _add_inputs(parser, "adjust", "adjusting")
+    own.add("method", "replicate", default="replicate")
+    own.add_settings(Adjustment)
+    own.add("keep_column")
+    own.add_out_file()
 
 
 def audit(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, needs_population=False)
-    add = _add_settings(parser, "auditing", Grouping)
-    add("--predictions", type=Path, metavar="FILE", help="The items, with score or prediction.")
-    add("--out", required=True, type=Path, metavar="DIR", help="For audit.html and the tables.")
+    own = _add_inputs(parser, "audit", "auditing")
+    own.add_settings(Grouping)
+    own.add("predictions")
+    own.add("out", required=True, **FOLDER)
 
 
 def score(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, needs_population=False)
-    add = parser.add_argument_group("scoring").add_argument
-    file = "A model's file: the items, with score, prediction, or a p_CLASS for each class."
-    add("--predictions", action="append", type=Path, metavar="FILE", help=file)
-    column = "A model's column, in those files or else in the annotations."
-    add("--score", metavar="COLUMN", help=column, **LIST)
-    ends = "The ends of a model's ratings, such as judge=1,10. With no name, of every model's."
-    add("--scale", action="append", metavar="MODEL=LOW,HIGH", help=ends)
-    groups = "The groups to score against; `a:b` crosses two. If left out, as in an audit."
-    add("--by", help=groups, **FORMS["by"])
-    add("--out", required=True, type=Path, metavar="DIR", help="For score.html and the tables.")
+    own = _add_inputs(parser, "score", "scoring")
+    own.add("predictions", action="append")
+    own.add("score")
+    own.add("scale", action="append", metavar="MODEL=LOW,HIGH")
+    own.add("by")
+    own.add("out", required=True, **FOLDER)
 
 
 def recalibrate(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, needs_population=True)
-    add = parser.add_argument_group("recalibrating").add_argument
-    scores = "The items, with score or a p_CLASS for each class."
-    add("--predictions", required=True, type=Path, metavar="FILE", help=scores)
-    add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
+    own = _add_inputs(parser, "recalibrate", "recalibrating")
+    own.add("predictions", required=True)
+    own.add_out_file()
 
 
 def estimate(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, needs_population=False)
-    add = parser.add_argument_group("estimating").add_argument
-    levels = "Also estimate for each level of this; `a:b` crosses two."
-    add("--by", help=levels, **FORMS["by"])
-    add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
+    own = _add_inputs(parser, "estimate", "estimating")
+    own.add("by")
+    own.add_out_file()
 
 
 def init(parser: argparse.ArgumentParser) -> None:
-    _add_inputs(parser, needs_population=False)
+    _add_inputs(parser, "init", "")
 
 
 def run(parser: argparse.ArgumentParser) -> None:
@@ -133,13 +129,15 @@ def _add_study(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("study", metavar="STUDY", help=STUDY)
     several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
-    add("--config", metavar="KEY=VALUE", help="As the study is run with.", **several)
-    add("--configfile", type=Path, metavar="FILE", help="As the study is run with.", **several)
+    same = "The same {} that you run the study with, if any."
+    add("--config", metavar="KEY=VALUE", help=same.format("--config"), **several)
+    add("--configfile", help=same.format("--configfile"), **FILE, **several)
 
 
 def doctor(parser: argparse.ArgumentParser) -> None:
     _add_study(parser)
-    parser.add_argument("--profile", metavar="NAME", help="Such as slurm. If left out, check here.")
+    profile = "The profile that will run the study, such as slurm. By default, check this machine."
+    parser.add_argument("--profile", metavar="NAME", help=profile)
 
 
 def status(parser: argparse.ArgumentParser) -> None:
@@ -156,17 +154,26 @@ def clean(parser: argparse.ArgumentParser) -> None:
 
 def predict(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", type=Path, metavar="MODEL", help="A folder under results/<study>/models.")
+    add(
+        "model",
+        type=Path,
+        metavar="MODEL",
+        help="A kept model's folder, in results/<study>/models.",
+    )
     add("file", type=Path, metavar="FILE", help="A table with a column of texts.")
     add("--out", required=True, type=Path, metavar="FILE", help=OUT_FORMATS)
-    texts = "The column of texts, or each of their parts. If left out, as in training, or guessed."
+    texts = (
+        "The column of texts; repeat the flag if a text has several parts. By default, the columns "
+        "that the model was trained on, or else a guess."
+    )
     add("--text", help=texts, **FORMS["text"])
-    add("--population", metavar="FILE", help="Mix the heads of a `mix` model for this population.")
+    mix = "For a model trained with `adjust: mix`: predict for this population instead of its own."
+    add("--population", metavar="FILE", help=mix)
     for name in ("where", "amount"):
-        add(f"--{name}", help=Weighting.model_fields[name].description, **FORMS[name])
-    add("--recode", type=Path, metavar="FILE", help="Merges its levels into those of the heads.")
+        add(f"--{name}", help=meanings("predict")[name], **FORMS[name])
+    add("--recode", help="A table that merges the population's levels into the model's.", **FILE)
     add(
         "--precision",
         choices=get_args(Precision),
-        help="Of a neural model: mixed is bf16 where the hardware has it. Default: its recipe's.",
+        help="For a neural model: `mixed` uses bf16 if the hardware has it. Default: its recipe's.",
     )

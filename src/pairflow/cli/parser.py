@@ -14,9 +14,9 @@ from pairflow.base.version import version
 COMMANDS = {
     "audit": "Show who annotated, how they differ, and whether and how to adjust.",
     "score": "Score any models against a population, and say which is ahead.",
-    "adjust": "Write a training set that is aligned with a population.",
+    "adjust": "Write a training set: weighted to a population, or with plain soft or hard labels.",
     "recalibrate": "Shift a model's predictions, so that their mean is a population's rate.",
-    "estimate": "Give each item a population's label, with an interval.",
+    "estimate": "Estimate how a population would label each item, with an interval.",
     "init": "Write study.yaml, a study of your own annotations.",
     "run": "Run a study: train, score, and write the report.",
     "doctor": "Check that this cluster can run a study, before it starts.",
@@ -24,13 +24,13 @@ COMMANDS = {
     "clean": "List the results that no current setting uses, and delete them if asked.",
     "predict": "Score new texts with a model that a study kept.",
 }
-# Each has a module of its own, which spares it the import of pandas.
+# Each of these has a module of its own, so that it starts without importing pandas.
 OF_A_STUDY = {"doctor", "status", "clean"}
 TAKE_A_MINUS = {"--positive", "--negative", "--order", "--missing-value", "--scale", "--trim"}
 
 
 class _Once(argparse.Action):
-    """argparse's own action would let a second value take the place of the first."""
+    """Refuse a second value for a flag. argparse would silently drop the first."""
 
     is_given = False
 

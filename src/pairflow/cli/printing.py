@@ -8,10 +8,14 @@ from pairflow.base.findings import Finding
 
 
 def say(*lines: str) -> None:
-    """Print safely: users' text may hold control codes, or characters that stdout cannot encode."""
-    text = "\n".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", line) for line in lines)
+    print("\n".join(map(printable, lines)), flush=True)
+
+
+def printable(line: str) -> str:
+    """Users' text may hold control codes, or characters that stdout cannot encode."""
     encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    line = re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", line)
+    return line.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def report(findings: Iterable[Finding]) -> int:

@@ -2,15 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.commands.arguments import as_inputs, label_names, with_diagnostics
+from pairflow.base.prose import counted
+from pairflow.commands.arguments import (
+    as_inputs,
+    label_names,
+    require_population_for,
+    with_diagnostics,
+)
 from pairflow.commands.training_sets import TrainingSet, side_by_side
+from pairflow.commands.weighing import require_population_to_weigh
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.crowd import Crowd
 from pairflow.data.draws import per_annotation
@@ -22,50 +29,37 @@ from pairflow.inputs.door import Inputs, Table, against, read_for_adjusting
 from pairflow.inputs.tables.json_cells import as_frame
 from pairflow.settings.options import Adjustment, Method
 from pairflow.settings.reading import ReadingOfLabels
-from pairflow.settings.validation import as_columns
+from pairflow.settings.validation import as_columns, unknown
 from pairflow.weighting.adjusting import adjust_pool
 from pairflow.weighting.few_people import require_enough_people
 from pairflow.weighting.labelling import label, with_class_columns
 
 
 def adjust(
-    annotations: Table | Sequence[Table],
-    population: Table,
-    *,
-    method: Method = "replicate",
-    annotators: Table | None = None,
-    items: Table | None = None,
-    recode: Table | None = None,
-    keep_column: str | Sequence[str] = (),
-    **options: Any,
+    annotations: Table | Sequence[Table], population: Table | None, **options: Any
 ) -> pd.DataFrame:
-    """Align `annotations` with `population`, and return the training set.
-
-    Tables are DataFrames or paths; `population` may also be a name, such as "us-adults". The other
-    options are the flags of `pairflow adjust`, with underscores, such as `label`, `positive`, `on`
-    and `annotator_columns`. The result's `attrs["pairflow"]` holds the diagnostics.
-    Of the columns of `annotators`, the result has those that are weighed on, and `keep_column`.
-    `label` and `text` may be lists. Rows of `prompt, chosen, rejected` need no label.
-    A split that the input has, in a column or by its files' names, is kept in the column `split`.
-    Raises `pairflow.InputError` for a mistake in the input.
-    """
-    options |= {"annotators": annotators, "items": items, "recode": recode}
-    aligned = align(annotations, population, method, keep_column, **options)
+    """The training set as one table, with its rows repeated."""
+    aligned = align(annotations, population, **options)
     table = as_frame(aligned.rows).take(np.repeat(np.arange(len(aligned.rows)), aligned.copies))
     return with_diagnostics(table.reset_index(drop=True), aligned.diagnostics)
 
 
 def align(
     annotations: Table | Sequence[Table],
-    population: Table,
+    population: Table | None,
     method: Method = "replicate",
     keep_column: str | Sequence[str] = (),
     **options: Any,
 ) -> TrainingSet:
+    """With no population, nothing is weighted: the annotations only become a label per item."""
+    if method not in get_args(Method):
+        raise InputError(f"--method: {unknown('method', method, get_args(Method))}")
     first, *others = label_names(options)
     inputs, how = as_inputs(
         annotations, population, options | {"adjust": method, "label": first}, Adjustment
     )
+    if population is None:
+        how = _unweighted(inputs, how)
     if (keep := as_columns(keep_column)) and how.labels != "individual":
         raise InputError("--keep-column needs a row per annotation. Leave out --labels.")
     inputs.reading.require_one_label(1 + len(others))
@@ -78,16 +72,43 @@ def align(
     return side_by_side(each)
 
 
+def _unweighted(inputs: Inputs, how: Adjustment) -> Adjustment:
+    """Refuse the settings that need a population, and a call that would change nothing."""
+    require_population_to_weigh(inputs)
+    asked = {
+        "method": how.adjust != "replicate",
+        **how.model_dump(include={"strength", "rounding", "scale"}, exclude_defaults=True),
+        "recode": inputs.recode is not None,
+        "missing_values": bool(inputs.reading.missing_values),
+    }
+    require_population_for([name for name, value in asked.items() if value is not False], None)
+    if how.labels == "individual":
+        raise InputError(
+            "There is nothing to do without a population. Name one with --population, or ask for "
+            "plain labels: --labels soft gives each item's shares of the votes, and --labels hard "
+            "gives its majority."
+        )
+    return how.model_copy(update={"adjust": None})
+
+
 def _training_set(inputs: Inputs, how: Adjustment, keep: Sequence[str]) -> TrainingSet:
     crowd = read_for_adjusting(inputs, how.labels, keep, notes := Notes())
+    if inputs.reading.item_weight or inputs.reading.labels_per_item:
+        notes.remarks.append(
+            "--item-weight and --labels-per-item act only on rates and scores. A training set "
+            "uses every label."
+        )
     draws = per_annotation(crowd.rows, "copies")
     with against(inputs.population):
         adjusted = adjust_pool(crowd.rows, crowd.pool, draws, inputs.weighting, how, notes)
         require_enough_people(crowd.pool, adjusted.mass)
     copies, items, has_split = adjusted.copies, crowd.rows["item"], "given_split" in crowd.rows
-    if dropped := np.count_nonzero(copies == 0):
+    if dropped := int(np.count_nonzero(copies == 0)):
         lost = items.nunique() - items[copies > 0].nunique()
-        notes.warnings.append(f"Adjusting drops {dropped:,} annotations, and {lost:,} whole items.")
+        notes.warnings.append(
+            f"Adjusting drops {counted(dropped, 'annotation')}"
+            + (f", which leaves {counted(lost, 'item')} with none." if lost else ".")
+        )
 
     if (rows := crowd.raw) is not None:
         if how.adjust == "weight":
@@ -102,8 +123,9 @@ def _training_set(inputs: Inputs, how: Adjustment, keep: Sequence[str]) -> Train
             )
     else:
         if crowd.columns["text"] is None:
-            notes.warnings.append(
-                "The output has no texts. Name them with --text, or join --items."
+            notes.remarks.append(
+                "The output has no texts. To add them, name their column with --text, or give a "
+                "table that has them as --items."
             )
         rows = _per_item(crowd.rows, adjusted.mass, how, notes)
         if has_split:
@@ -131,7 +153,7 @@ def _with_split_of_rows(
 
 
 def _with_split_of_items(rows: pd.DataFrame, crowd: Crowd, notes: Notes) -> pd.DataFrame:
-    """An item whose rows differ in their split gets none."""
+    """If an item's rows are in different splits, the item's split is left blank."""
     pairs = crowd.rows[["item", "given_split"]].drop_duplicates().astype("str")
     splits = pairs.drop_duplicates("item", keep=False).set_index("item")["given_split"]
     notes.remarks.append("The output keeps the split in 'split'.")
@@ -147,7 +169,7 @@ def _with_split_of_items(rows: pd.DataFrame, crowd: Crowd, notes: Notes) -> pd.D
 def _with_weights(rows: pd.DataFrame, weights: Vector, notes: Notes) -> pd.DataFrame:
     if "weight" in rows:
         free = free_name(rows, "weight", "input_")
-        notes.remarks.append(f"The input's column 'weight' is now named {free!r}.")
+        notes.remarks.append(f"The input's column 'weight' is named {free!r} in the output.")
         rows = rows.rename(columns={"weight": free})
     return rows.assign(weight=weights)
 
@@ -159,11 +181,15 @@ def _per_item(tidy: pd.DataFrame, mass: Vector, how: Adjustment, notes: Notes) -
     Classes.of(tidy["label"]).require_order_for(how.ties)
     rows, ties = label(rows.astype({"item": "str", "text": "str"}), how)
     if ties:
-        notes.warnings.append(f"{ties:,} items have a tied majority; --ties is {how.ties}.")
+        fate = "left out" if how.ties == "drop" else f"counted as {how.ties}"
+        notes.warnings.append(
+            f"The votes are tied on {counted(ties, 'item')}. Tied items were {fate}; --ties "
+            "changes that."
+        )
     if how.labels == "soft":
         return rows
     if rows.empty:
-        raise InputError("Every item's majority is tied. Choose other --ties, or --labels soft.")
+        raise InputError("Every item's majority is tied. Change --ties, or use --labels soft.")
     if all(map(NUMBER.fullmatch, classes)):
         classes = pd.to_numeric(classes)
     winners = classes[distributions(rows).argmax(axis=1)]

@@ -1,6 +1,5 @@
-"""What the public functions share: checking their arguments, and warning their caller."""
+"""What the commands share: checking their arguments, and the place of their output."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +11,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.home import STUDY_NOTE
 from pairflow.base.prose import some
 from pairflow.inputs.door import Inputs, Table
+from pairflow.settings.arguments import flag_of
 from pairflow.settings.options import Weighting, sort_options
 from pairflow.settings.reading import Reading
 from pairflow.settings.validation import Strict, as_columns
@@ -22,7 +22,7 @@ def as_sources(annotations: Table | Sequence[Table]) -> Sequence[Table]:
 
 
 def label_names(options: dict[str, Any]) -> list[Any]:
-    """The columns that `label` names, or None alone for the one that is to be guessed."""
+    """The columns that `label` names. If it names none, [None], which asks for a guess."""
     return [str(name) for name in as_columns(options.get("label"))] or [None]
 
 
@@ -32,7 +32,7 @@ def as_inputs(
     options: dict[str, Any],
     *more: type[Strict],
 ) -> tuple[Inputs, *tuple[Any, ...]]:
-    """What `options` say of reading and matching, and then an object of each of `more`."""
+    """Sort `options` into the `Inputs`, followed by one settings object for each of `more`."""
     tables = {name: options.get(name) for name in ("annotators", "items", "recode")}
     settings = {name: value for name, value in options.items() if name not in tables}
     reading, weighting, *others = sort_options(settings, Reading, Weighting, *more)
@@ -41,16 +41,18 @@ def as_inputs(
 
 def require_population_for(settings: Sequence[str], population: Table | None) -> None:
     if population is None and settings:
-        raise InputError(f"--{settings[0].replace('_', '-')} needs a --population.")
+        flag = flag_of(settings[0])
+        raise InputError(f"{flag} needs a --population. Give one, or leave out {flag}.")
 
 
 def require_free_folder(out: Path, files: Sequence[str], inputs: Sequence[Table | None]) -> None:
     """Refuse an `out` in which writing `files` would destroy an input, or other results.
 
-    The last of `files` is the page, which names in quotes each table that was written with it.
+    The last of `files` is the page. It names, in quotes, each table that was written with it, so
+    those tables are known to be pairflow's own, and may be replaced.
     """
     if out.exists() and not out.is_dir():
-        raise InputError(f"--out {out} is a file. Name a folder.")
+        raise InputError(f"{out} is a file. Name a folder as --out.")
     given = [
         Path(table) for table in inputs if isinstance(table, Path | str) and Path(table).exists()
     ]
@@ -82,8 +84,6 @@ def writing_to(out: Path | str) -> Iterator[None]:
 
 
 def with_diagnostics(table: pd.DataFrame, diagnostics: dict[str, Any]) -> pd.DataFrame:
-    """Keep them in `attrs`, and give each warning once, at the call of the public function."""
-    for warning in dict.fromkeys(diagnostics["warnings"]):
-        warnings.warn(warning, stacklevel=3)
+    """Keep the notes and figures with the table. The caller prints them, or warns of them."""
     table.attrs = {"pairflow": diagnostics}
     return table

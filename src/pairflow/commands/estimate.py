@@ -29,19 +29,9 @@ def estimate(
     population: Table | None = None,
     *,
     by: str | Sequence[str] | None = None,
-    annotators: Table | None = None,
-    items: Table | None = None,
-    recode: Table | None = None,
     **options: Any,
 ) -> pd.DataFrame:
-    """Estimate the share of `population` that would give each item each label.
-
-    Returns a row per item: `item, text, annotations, p_<class>…`, and with two classes `low, high`,
-    the 95% interval of `p_1`. Each level of the variables in `by` gets the same columns, named as
-    in `p_1[age=18-29]`. Tables are DataFrames or paths, and the other options are the flags of
-    `pairflow estimate`. Raises `pairflow.InputError` for a mistake in the input.
-    """
-    options |= {"annotators": annotators, "items": items, "recode": recode}
+    """A row per item, with the share of the population that would give it each label."""
     (inputs,) = as_inputs(annotations, population, options)
     require_population_to_weigh(inputs)
     named, notes = list(dict.fromkeys(as_list(by or []))), Notes()
@@ -68,9 +58,10 @@ def estimate(
 
 
 def _as_estimated(crowd: Crowd) -> Crowd:
-    """Less the labels after an item's first. An item's weight must not move the others' shares.
+    """Drop the labels that --labels-per-item leaves out, and make each item's weight 1 or 0.
 
-    An item of weight 0 is estimated too, but stays out of the rate.
+    Other weights would let one item move the others' estimates. An item of weight 0 is estimated
+    too, but stays out of the population's rate.
     """
     is_counted, items = crowd.pool.counts_for > 0, crowd.rows["item"].cat.codes
     keep = is_counted | (np.bincount(items, is_counted) == 0)[items]
@@ -97,7 +88,7 @@ def _within_levels(
 
 
 def _fitted(crowd: Crowd, places: Codes, pairs: Codes, notes: Notes) -> ItemModel:
-    """With a row per vote: `pairs` numbers those, and an annotator's repeats share one."""
+    """Fit the model to the votes. `pairs` numbers them: repeats of an item count as one vote."""
     labels = crowd.rows["label"]
     if labels.nunique() < 2:
         raise InputError("Every label is the same. Check --label and --positive.")
@@ -110,7 +101,7 @@ def _fitted(crowd: Crowd, places: Codes, pairs: Codes, notes: Notes) -> ItemMode
     if unknown := [name for name in model.unknown if variables[name].nunique() > 1]:
         notes.warnings.append(
             f"The data cannot show how the levels of {some(unknown)} differ on single items, as "
-            "when no item has two annotators of one level. They are taken not to."
+            "when no item has two annotators of one level. The estimates assume that they do not."
         )
     items = places.max() + 1
     gaps = [
@@ -121,8 +112,8 @@ def _fitted(crowd: Crowd, places: Codes, pairs: Codes, notes: Notes) -> ItemMode
     ]
     if gaps:
         notes.remarks.append(
-            f"Some of the {items:,} items have no annotator of {listed(gaps, 8)}. There the "
-            "estimate rests on the other annotators, and is less sure."
+            f"Of the {items:,} items, some have no annotator of {listed(gaps, 8)}. Their estimates "
+            "rest on the other annotators, and are less sure."
         )
     return model
 

@@ -35,14 +35,17 @@ TEXTS_AT_ONCE = 256
 
 def predict_file(
     folder: Path, source: Path, out: Path, precision: str | None, notes: Notes, **options: Any
-) -> int:
-    """Write the rows of `source` with their predictions, and return how many there were."""
+) -> dict[str, int]:
+    """Write the rows of `source` with their predictions. Returns the number of rows by class."""
     (inputs,) = as_inputs(source, options.pop("population"), options)
     kept, reading = read_kept(folder), inputs.reading
     shares = _shares_of_heads(kept, inputs, notes)
     shift = [] if kept.shift_is_in_weights else kept.shift
     if kept.shift and inputs.population:
-        notes.warnings.append("The model keeps the shift that was fitted for its own population.")
+        notes.warnings.append(
+            "The model was recalibrated to its study's population, and keeps that shift. It is not "
+            "recalibrated to the population that you gave."
+        )
     known = known_names(Reading(text=reading.texts or kept.text))
     pieces = read_pieces(source, known, notes, OF_OTHER_TABLES)
     first = next(pieces)
@@ -57,20 +60,26 @@ def predict_file(
     except (OSError, ValueError) as error:
         raise InputError(f"{folder} is damaged ({error}). Copy the model again.") from None
 
+    counts = np.zeros(len(kept.classes), np.int64)
+
     def scored() -> Iterator[pd.DataFrame]:
         with tqdm(desc="predicting", unit=" texts", disable=None) as progress:
             for piece in chain([first], pieces):
                 if late := [name for name in piece if name not in first]:
-                    notes.warnings.append(f"Left out {some(late)}, which the first rows lack.")
+                    notes.remarks.append(
+                        f"The output leaves out {some(late)}, which the first rows lack."
+                    )
                 piece = piece.reindex(columns=first.columns, fill_value="").reset_index(drop=True)
                 texts = joined_texts(piece, columns)
                 if (texts == "").any():
                     notes.warnings.append("Some texts are empty. They were scored all the same.")
                 q = _probabilities(model, texts, shares, shift, progress)
+                np.add.at(counts, q.argmax(axis=1), 1)
                 yield _with_predictions(piece, q, kept.classes, notes)
 
     rest = scored()
-    return write_pieces(out, chain([like := next(rest)], rest), like, notes)
+    write_pieces(out, chain([like := next(rest)], rest), like, notes)
+    return dict(zip(kept.classes, counts.tolist(), strict=True))
 
 
 def _probabilities(
@@ -97,7 +106,7 @@ def _with_predictions(
         found["prediction"] = np.array(names)[q.argmax(axis=1)]
     for taken in filter(None, [find_column(rows, name) for name in found]):
         free = free_name(rows, taken, "input_")
-        notes.remarks.append(f"The input's column {taken!r} is now named {free!r}.")
+        notes.remarks.append(f"The input's column {taken!r} is named {free!r} in the output.")
         rows = rows.rename(columns={taken: free})
     return rows.join(found)
 
@@ -112,7 +121,7 @@ def _shares_of_heads(kept: Kept, inputs: Inputs, notes: Notes) -> dict[str, floa
         return kept.mix
     if not strata:
         raise InputError("--population needs a model trained with `adjust: mix`. Leave it out.")
-    # Each head is one row of a pool, with its present share as its base weight.
+    # Treat each head as one annotation whose base weight is its present share, and weight those.
     variables = ":".join(kept.population).split(":")
     cells = [stratum.split(":") if len(variables) > 1 else [stratum] for stratum in strata]
     if any(len(cell) != len(variables) for cell in cells):

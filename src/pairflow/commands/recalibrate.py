@@ -26,30 +26,18 @@ FEW_ITEMS = 100
 
 
 def recalibrate(
-    annotations: Table | Sequence[Table],
-    population: Table,
-    predictions: Table,
-    *,
-    annotators: Table | None = None,
-    items: Table | None = None,
-    recode: Table | None = None,
-    **options: Any,
+    annotations: Table | Sequence[Table], population: Table, predictions: Table, **options: Any
 ) -> pd.DataFrame:
-    """Shift the logits of `predictions`, so that their mean is the rate of `population`.
-
-    The shift is fitted on the predicted items that have annotations, which the model should not
-    have been trained on. Returns every row and column of `predictions`, with the scores replaced
-    and the old ones as `raw_…`. Its `attrs["pairflow"]` holds each class's `shift`, the `rate`, and
-    the `mean_before`. Tables are DataFrames or paths, and the other options are the flags of
-    `pairflow recalibrate`. Raises `pairflow.InputError` for a mistake in the input.
-    """
-    options |= {"annotators": annotators, "items": items, "recode": recode}
+    """`predictions`, with its probabilities shifted and the old ones kept as `raw_…`."""
     if population is None:
-        raise InputError("Name the population to recalibrate to.")
+        raise InputError("Name the population to recalibrate to, with --population.")
     (inputs,) = as_inputs(annotations, population, options)
     table, facts = recalibrated(inputs, predictions, notes := Notes())
     table = as_frame(table)
-    if isinstance(predictions, pd.DataFrame):  # so that its columns can be assigned back
+    # The result keeps the index of `predictions`, so that its columns can be assigned back.
+    if isinstance(predictions, pd.Series):
+        table = table.iloc[:, 1:].set_axis(predictions.index)
+    elif isinstance(predictions, pd.DataFrame):
         from_index = [name for name in predictions.index.names if name not in predictions]
         table = table.drop(columns=from_index, errors="ignore").set_axis(predictions.index)
     return with_diagnostics(table, facts | asdict(notes))
@@ -58,7 +46,7 @@ def recalibrate(
 def recalibrated(
     inputs: Inputs, predictions: Table, notes: Notes
 ) -> tuple[pd.DataFrame, dict[str, dict[str, float]]]:
-    """With the cells as they were read, so that a file can be written back in its own form."""
+    """The shifted table, and the facts of the shift. Other cells stay as they were read."""
     crowd = read_crowd(inputs, "recalibrating", notes)
     rows, classes = crowd.rows, crowd.classes
     with naming([predictions]):
@@ -96,7 +84,7 @@ def _replaced(file: PredictionFile, shift: Vector, classes: Classes) -> pd.DataF
     )
     new = dict(q.items()) | ({"score": q["p_1"]} if classes.binary else {})
     if "call" in file.values:
-        # Spelt as the file spells each class, where it has one.
+        # Spell each class as the file does, if the file has an example of every class.
         column = table[find_column(table, "prediction")]
         spellings = column.groupby(file.values["call"]).first().to_dict()
         if len(spellings) < len(classes.names):
@@ -113,7 +101,7 @@ def _replaced(file: PredictionFile, shift: Vector, classes: Classes) -> pd.DataF
 
 
 def _as_numbers(column: pd.Series) -> pd.Series:
-    """Cells of a text file are text, in which "0" would pass for true."""
+    """A text file's cells are text. Make them numbers, or a later "0" would count as true."""
     if not pd.api.types.is_string_dtype(column):
         return column
     try:

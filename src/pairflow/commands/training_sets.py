@@ -16,7 +16,7 @@ Diagnostics = dict[str, Any]
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """`rows`, each to appear `copies` times. Not repeated yet, to save memory."""
+    """Each of `rows` is to appear `copies` times. They are not repeated yet, to save memory."""
 
     rows: pd.DataFrame
     copies: Codes
@@ -55,7 +55,7 @@ def _of_label(name: str, rows: pd.DataFrame, items: pd.Series) -> pd.DataFrame:
 
 
 def _together(each: dict[str, Diagnostics]) -> Diagnostics:
-    """The first label's figures, and every label's notes. Those that all share come once."""
+    """The first label's figures, and every label's notes. A note that they share comes once."""
     first, *_ = each
     notes = {}
     for kind in ("remarks", "warnings"):

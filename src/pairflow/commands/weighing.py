@@ -1,4 +1,4 @@
-"""The population behind a command's rates and scores."""
+"""Weight the annotations to the population, for a command's rates and scores."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ def require_population_to_weigh(inputs: Inputs) -> None:
 
 @contextmanager
 def weighing(inputs: Inputs, panel: Panel, notes: Notes) -> Iterator[None]:
-    """Check that the panel can stand for any population, and name that in errors."""
+    """Check that enough annotators stand for the population, and name it in any error."""
     if inputs.population is None:
         yield
         return
@@ -35,7 +35,7 @@ def weighing(inputs: Inputs, panel: Panel, notes: Notes) -> Iterator[None]:
 
 
 def population_of(inputs: Inputs, panel: Panel, notes: Notes) -> Ratings:
-    """With no population, the pool."""
+    """The ratings as the population would give them. With no population, as the annotators did."""
     with weighing(inputs, panel, notes):
         ratings = panel.as_pool() if inputs.population is None else panel.as_population()
     if ratings.assumes_random_items:

@@ -1,11 +1,11 @@
 """The front door: the user's tables go in, and a `Crowd` comes out.
 
-Every command and study takes the steps of `_matched`, and the public functions add what one kind
-of caller needs. `Annotations`, which has the raw rows beside the tidy ones, stays behind this door.
+Every command and study takes the steps in `_matched`. Each `read_…` function then adds what one
+kind of caller needs. Callers never see `Annotations`, which has the raw rows beside the tidy ones.
 """
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -41,7 +41,7 @@ from pairflow.inputs.tables.read import Table as Table
 from pairflow.inputs.tables.read import name_of
 from pairflow.settings.options import Weighting
 from pairflow.settings.reading import Reading, SplitOrigin, Task
-from pairflow.settings.study import Split
+from pairflow.settings.split import Split
 from pairflow.weighting.effort import require_even_effort
 from pairflow.weighting.rates import Panel
 
@@ -76,7 +76,7 @@ def read_crowd(
     by_population: bool = False,
     keep_raw: bool = False,
 ) -> Crowd:
-    """For rates and scores. With `by` None, the groups are guessed.
+    """Read for rates and scores. If `by` is None, the groups are guessed.
 
     `by_population` puts the population's variables before those in `by`.
     """
@@ -91,7 +91,7 @@ def read_crowd(
 
 
 def read_for_audit(inputs: Inputs, by: Sequence[str] | None, notes: Notes) -> Crowd:
-    """With the numbers for trends. Here --missing also holds for the variables in `by`."""
+    """Also read numeric levels, for trends. Here --missing applies to the variables in `by` too."""
     annotations, pool, grouper = _matched(inputs, notes)
     require_labels(annotations, "an audit")
     warn_of_one_class(annotations, notes)
@@ -106,10 +106,10 @@ def read_for_audit(inputs: Inputs, by: Sequence[str] | None, notes: Notes) -> Cr
 
 
 def read_for_adjusting(inputs: Inputs, labels: str, keep: Sequence[str], notes: Notes) -> Crowd:
-    """With any split that the data has. For `individual` labels, also with the raw rows.
+    """Also read any split that the data has. For `individual` labels, keep the raw rows.
 
-    Of the annotators' table, those hold only what is weighed on, and the columns in `keep`:
-    a training set is passed around, and that table may hold names and addresses.
+    From the annotators' table, the raw rows keep only the columns that are weighted on or named in
+    `keep`. A training set is passed around, and that table may hold names and addresses.
     """
     annotations, pool, grouper = _matched(inputs, notes, ANY_SPLIT)
     if labels != "individual":
@@ -125,7 +125,8 @@ def read_for_adjusting(inputs: Inputs, labels: str, keep: Sequence[str], notes: 
     kept += grouper.weighed_columns()
     if left_out := [name for name in annotations.personal if name not in kept]:
         notes.remarks.append(
-            f"The output leaves out the annotators' {some(left_out)}. --keep-column passes one on."
+            f"The output leaves out the annotators' {some(left_out)}. To keep one, name it with "
+            "--keep-column."
         )
     return replace(crowd, raw=annotations.rows.drop(columns=left_out))
 
@@ -191,7 +192,11 @@ def _matched(
 
 
 def _as_crowd(annotations: Annotations, pool: Pool, reading: Reading | None = None) -> Crowd:
-    """With no groups yet. With `reading`, its rows have `given`, which agreement is measured on."""
+    """A crowd with no groups yet.
+
+    With `reading`, its rows get the column `given`: each label before --positive merged the labels
+    into two classes. Agreement is measured on that column.
+    """
     rows, columns = annotations.tidy, annotations.columns
     if reading and reading.positive:
         written = rows["written"].cat.remove_unused_categories().rename(columns["label"])
@@ -204,14 +209,14 @@ def _as_crowd(annotations: Annotations, pool: Pool, reading: Reading | None = No
 
 
 def _require_even_effort(annotations: Annotations, pool: Pool, reading: Reading) -> None:
-    """Unless the user has said which labels count."""
+    """Skip the check if the user has said, with --labels-per-item, which labels count."""
     if not reading.labels_per_item:
         require_even_effort(Panel.of(annotations.tidy, pool))
 
 
-def against(population: Table) -> AbstractContextManager[None]:
+def against(population: Table | None) -> AbstractContextManager[None]:
     """Name the population in any error of weighing."""
-    return errors_headed(f"Against {name_of(population)}")
+    return nullcontext() if population is None else errors_headed(f"Against {name_of(population)}")
 
 
 def naming(sources: Sequence[Table]) -> AbstractContextManager[None]:

@@ -6,7 +6,7 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.data.draws import uniform
 from pairflow.data.examples import SPLITS
-from pairflow.settings.study import Split
+from pairflow.settings.split import Split
 
 
 def assign(items: pd.DataFrame, how: Split, replicate: int) -> pd.Series:

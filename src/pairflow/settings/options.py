@@ -1,6 +1,6 @@
 """How annotations are weighed and adjusted: the same for flags, arguments and study files.
 
-The text under a setting is its flag's help, and its line in the manual.
+The text under a setting is shown by `--help`, by `help()` and in the reference pages.
 """
 
 from typing import Annotated, Any, Literal, Self
@@ -13,25 +13,38 @@ from pairflow.settings.validation import Names, Strict, as_list, parse, unknown
 
 MAX_RECRUITS = 100_000
 
+Missing = Literal["zero", "keep", "drop", "error"]
+Unmatched = Literal["error", "keep", "drop"]
+Basis = Literal["annotations", "annotators"]
+Method = Literal["replicate", "weight", "resample", "downsample"]
+Rounding = Literal["exact", "nearest"]
+Labels = Literal["individual", "soft", "hard"]
+Ties = Literal["drop", "negative", "positive"]
+Truth = Literal["majority", "annotation"]
+
 
 class Weighting(Strict):
     on: Names = []
-    """The population's variables to use. All, if left out."""
+    """The population's variables to weight on, such as sex and age. By default, all of them."""
     where: RowChoice = {}
-    """The population's rows to use, such as `year=2024`, `age=18+` or `geo=DE,AT`."""
+    """Which rows of the population's table to use, such as `year=2024`, `age=18+` or
+    `geo=DE,AT`."""
     amount: Amount = None
-    """The population's column of counts, shares or survey weights. Guessed if left out. With a
-    column per level, name each, as in `sex.male=COLUMN`."""
-    missing: Literal["zero", "keep", "drop", "error"] = "zero"
-    """Annotations whose level is missing: give them no share, or keep theirs of the pool."""
-    unmatched: Literal["error", "keep", "drop"] = "error"
-    """What to do with annotations of a level that the population lacks."""
-    basis: Literal["annotations", "annotators"] = "annotations"
-    """What the shares are shares of."""
+    """The population's column of counts, shares or survey weights. Guessed if left out. If each
+    level has a column of its own, name each one, as in `sex.male=COLUMN`."""
+    missing: Missing = "zero"
+    """What to do with annotations whose annotator's level is unknown: give them zero weight, let
+    them keep their share of the annotations, drop them, or stop with an error."""
+    unmatched: Unmatched = "error"
+    """What to do with annotations from a level that the population lacks: stop with an error, let
+    them keep their share of the annotations, or drop them."""
+    basis: Basis = "annotations"
+    """Whether the training weights give each level its share of the annotations, or its share of
+    the annotators."""
     base_weight: str | None = None
-    """A column of weights to start from."""
+    """A column of weights to start from, such as the annotators' survey weights."""
     trim: tuple[float, float] | None = None
-    """The lowest and the highest weight, such as 0.3,5."""
+    """The lowest and the highest training weight to allow, such as `0.3,5`. The mean is 1."""
 
     @field_validator("trim", mode="before")
     @classmethod
@@ -48,23 +61,23 @@ class Weighting(Strict):
         return trim
 
 
-Method = Literal["replicate", "weight", "resample", "downsample"]
-Ties = Literal["drop", "negative", "positive"]
-
-
 class Grouping(Strict):
     by: Names | None = None
-    """The characteristics; `a:b` crosses two. If left out, the population's and any guessed."""
+    """The characteristics whose groups to compare. `a:b` crosses two of them. By default, the
+    population's variables and any column that looks demographic."""
     min_annotations: PositiveInt = 1
-    """The least that a level needs to be a point of a trend."""
+    """The fewest annotations that a level, such as one age, needs to be a point in a trend."""
     ties: Ties = "drop"
-    """What to do with items on which a group has no majority."""
-    truth: Literal["majority", "annotation"] = "majority"
-    """What predictions are scored against, in each group."""
+    """What to do with an item on which a group's votes are tied: drop it, or count it as negative
+    or as positive."""
+    truth: Truth = "majority"
+    """Whether predictions are scored against each group's majority label, or against each of the
+    group's annotations."""
     recruit: Annotated[int, Field(ge=1, le=MAX_RECRUITS)] | None = None
-    """Plan whom to recruit as so many more annotators."""
+    """Plan whom to recruit, if you can add this many annotators."""
     margin: Annotated[float, Field(gt=0, lt=50)] | None = None
-    """Plan the fewest recruits that bring the population's rate to ± so many points, at 95%."""
+    """Plan the fewest recruits that bring the 95% margin of error of the population's rate down to
+    this many percentage points."""
 
     @field_validator("margin")
     @classmethod
@@ -80,15 +93,20 @@ class Grouping(Strict):
 class Adjustment(Strict):
     adjust: Method | None = None
     strength: Annotated[float, Field(ge=0, le=1)] = 1
-    """The weights are raised to this power: 0 gives none, and 1 full ones."""
-    rounding: Literal["exact", "nearest"] = "exact"
-    """Of `replicate`: round each cell's total of copies, or each row's."""
+    """How strongly to weight: 0 is unweighted, and 1 is fully weighted. Each weight is raised to
+    this power."""
+    rounding: Rounding = "exact"
+    """How `replicate` rounds to whole copies: so that each group's total is exact, or each row to
+    the nearest number."""
     scale: PositiveFloat | None = None
-    """Of `replicate`: the copies at weight 1. By default, 1 over the smallest weight."""
-    labels: Literal["individual", "soft", "hard"] = "individual"
-    """A row per annotation, or per item with its shares or its majority."""
+    """How many copies `replicate` makes of a row whose weight is 1. By default, just enough that
+    the row with the smallest weight appears once."""
+    labels: Labels = "individual"
+    """`individual` gives a row per annotation. `soft` gives a row per item, with each class's
+    share of the votes. `hard` gives a row per item, with the majority's label."""
     ties: Ties = "drop"
-    """Of `hard` labels: what to do with items that have no majority."""
+    """With `hard` labels, what to do with an item whose votes are tied: drop it, or count it as
+    negative or as positive."""
 
     @model_validator(mode="after")
     def _nothing_idle(self) -> Self:
@@ -102,7 +120,7 @@ class Adjustment(Strict):
 
 
 def sort_options(options: dict[str, Any], *kinds: type[Strict]) -> list[Any]:
-    """One object of each of `kinds`, from flags or keyword arguments."""
+    """Sort flags or keyword arguments into one settings object of each of `kinds`."""
     known = [name for kind in kinds for name in kind.model_fields]
     for name in options.keys() - known:
         raise InputError(unknown("option", name, known))

@@ -1,6 +1,6 @@
 """How annotations are read: the same for flags, arguments and study files.
 
-The text under a setting is its flag's help, and its line in the manual.
+The text under a setting is shown by `--help`, by `help()` and in the reference pages.
 """
 
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from pydantic import PositiveInt, field_validator, model_validator
 from pairflow.base.errors import InputError
 from pairflow.settings.validation import Names, Strict, as_columns
 
+Duplicates = Literal["keep", "first", "error"]
+
 
 class Reading(Strict):
     """A column that is not named is guessed."""
@@ -18,33 +20,36 @@ class Reading(Strict):
     item: str | None = None
     """The column of item ids. Guessed if left out."""
     annotator: str | None = None
-    """The column of annotator ids. Guessed if left out; `none` if there are no ids."""
+    """The column of annotator ids. Guessed if left out. Give `none` if there are no ids."""
     annotator_from: Literal["file"] | None = None
-    """With `file`, each file is one annotator's work."""
+    """Give `file` if each file holds the work of one annotator."""
     annotator_columns: Names = []
-    """The columns that hold the labels, if each is one annotator's. Such as `rater_*`."""
+    """For a table with a column of labels per annotator: those columns, such as `rater_*`."""
     item_columns: Names = []
-    """The columns that hold the labels, if each is one item's. Such as `Q5_*`."""
+    """For a table with a column of labels per item: those columns, such as `Q5_*`."""
     label: str | None = None
-    """The column of labels. Guessed if left out. `adjust` and `init` take several."""
+    """The column of labels. Guessed if left out. Only `adjust` and `init` take several."""
     text: str | list[str] | None = None
-    """The column of texts. Guessed if left out. Several are joined by line breaks."""
+    """The column of texts. Guessed if left out. Several columns are joined by line breaks."""
     positive: Names = []
-    """The labels that count as positive. With none, each label is a class."""
+    """The labels that count as positive. If left out, each label is a class of its own."""
     negative: Names = []
-    """If given, labels that are neither positive nor negative are left out."""
+    """The labels that count as negative; any other label that is not positive is then left out.
+    By default, every label that is not positive is negative."""
     order: Names = []
-    """The classes, lowest first; or `none`, for numbers that are mere codes."""
+    """The classes from lowest to highest. Give `none` if the labels are numbers with no order."""
     missing_values: Names = []
-    """More codes for a missing characteristic."""
-    duplicates: Literal["keep", "first", "error"] = "keep"
-    """What to do with an annotator's repeats of an item."""
+    """Further values which mean that an annotator's characteristic is unknown, such as 999."""
+    duplicates: Duplicates = "keep"
+    """What to do if an annotator labelled an item more than once: keep all those labels, keep the
+    first, or stop with an error."""
     keep_rejected: bool = False
     """Keep work that the platform marks as rejected or withdrawn."""
     item_weight: str | None = None
-    """What an item counts for in rates and scores: a column, or `labels` for its number of them."""
+    """A column that says how much each item counts in rates and scores, such as a sampling weight.
+    Give `labels` to count an item by its number of labels."""
     labels_per_item: PositiveInt | None = None
-    """Rates and scores use only each item's first K labels, in the order of the rows."""
+    """Use only this many labels of each item in rates and scores: the first, in the rows' order."""
 
     @field_validator("text", mode="before")
     @classmethod
@@ -76,7 +81,7 @@ class Reading(Strict):
         return self
 
     def require_one_label(self, count: int) -> None:
-        """With a flag for wide tables, a label only names the new column, so all would be alike."""
+        """In a wide table `label` only names the new column, so several labels would be copies."""
         if count > 1 and (self.annotator_columns or self.item_columns):
             raise InputError(
                 "`annotator_columns` and `item_columns` name the columns of one question, so they "
@@ -85,14 +90,14 @@ class Reading(Strict):
 
 
 class ReadingOfLabels(Reading):
-    """Keeps the rows that have `label` or any of the others."""
+    """For several labels at once: a row is kept if it has `label` or any of `other_labels`."""
 
     other_labels: list[str]
 
 
 @dataclass(frozen=True)
 class SplitOrigin:
-    """Where the data states its split. With neither field, it is to be looked for."""
+    """Where the data states its split. If neither field is set, the reader looks for a split."""
 
     column: str | None = None
     files: tuple[str, ...] = ()  # the split of each file of annotations
@@ -105,8 +110,8 @@ class Task(Strict):
     """What a study needs of one task's annotations. The planner fills this in."""
 
     by: list[str] | None  # the groups; None guesses them
-    also_by: list[str]  # beside the guessed groups
-    other_variables: list[str]  # those that datasets weigh on, in place of the population's `on`
+    also_by: list[str]  # groups to add to the guessed ones
+    other_variables: list[str]  # the variables in any dataset's own `on`
     subsets: dict[str, dict[str, list[str]]]  # the `where` of each subset that has one
     needs_two_classes: bool
     given_split: SplitOrigin | None

@@ -27,23 +27,23 @@ FLAGS_SET_ELSEWHERE = {
 
 class Slurm(Strict):
     gpu_partition: SlurmName | None = "gpu"
-    """For neural runs. `null` leaves the choice to the cluster."""
+    """The partition for neural runs. `null` leaves the choice to the cluster."""
     cpu_partition: SlurmName | None = None
-    """For the other jobs."""
+    """The partition for all other jobs."""
     account: SlurmName | None = None
-    """Slurm's account."""
+    """The Slurm account that jobs are charged to."""
     gpu_account: SlurmName | None = None
-    """For jobs with a GPU, if theirs is another."""
+    """The account for jobs with a GPU, if it differs from `account`."""
     gpu_type: SlurmName | None = None
-    """Such as `a100`."""
+    """The type of GPU to ask for, such as `a100`."""
     gres: SlurmName | None = None
-    """Such as `gpu:a100:1`, for a site that takes `--gres` and not `--gpus`."""
+    """How to ask for a GPU on a cluster that takes `--gres` and not `--gpus`: `gpu:a100:1`, say."""
     constraint: str | None = None
     """Features that a GPU node must have."""
     qos: SlurmName | None = None
     """Slurm's quality of service."""
     gpu_qos: SlurmName | None = None
-    """For jobs with a GPU, if theirs is another."""
+    """The quality of service for jobs with a GPU, if it differs from `qos`."""
     max_minutes: PositiveInt = 1440
     """No job asks for more time than this."""
     sbatch_flags: list[str] = []
@@ -86,9 +86,11 @@ class Config(Strict):
     results: str = "results"
     """The output folder."""
     device: Literal["auto", "cpu", "any"] = "auto"
-    """`auto`: on Slurm a working GPU, elsewhere one if there is one. `any`: the CPU will do."""
+    """Where neural models train. `auto` requires a working GPU on Slurm, and elsewhere uses one if
+    there is one. `any` falls back on the CPU everywhere, and `cpu` never uses a GPU."""
     mirror: str | None = None
-    """A folder or URL that holds `<source>/<file>`. `PAIRFLOW_MIRROR` sets it too."""
+    """A folder or URL to take data sets from, as `<source>/<file>`.
+    `PAIRFLOW_MIRROR` sets it too."""
     checkpoint_minutes: NonNegativeFloat = 10
     """How often a neural run saves its progress."""
     runs_per_job: PositiveInt = 1
@@ -101,25 +103,25 @@ class Config(Strict):
     """Any settings for rules of your own. pairflow reads none of them."""
 
     models: Several[str] | None = None
-    """Takes the place of the study's own."""
+    """Replaces the `models` of the study file."""
     keep_models: Names | None = None
-    """Takes the place of the study's own."""
+    """Replaces the `keep_models` of the study file."""
     recipes: dict[str, dict[str, Any]] | None = None
-    """By name: changes to the study's own, or new ones."""
+    """Changes to the study's recipes, or new recipes, by the model's name."""
     tasks: Several[str] | None = None
-    """Takes the place of the study's own."""
+    """Replaces the `tasks` of the study file."""
     subsets: Several[str] | None = None
-    """Chooses among the study's own."""
+    """Runs only these of the `subsets` in the study file."""
     datasets: Several[str] | None = None
-    """Chooses among the study's own."""
+    """Runs only these of the `datasets` in the study file."""
     beta: Several[NonNegativeFloat] | None = None
-    """Takes the place of the study's own."""
+    """Replaces the `beta` of the study file."""
     seeds: Several[Seed] | None = None
-    """Takes the place of the study's own."""
+    """Replaces the `seeds` of the study file."""
     replicates: PositiveInt | None = None
-    """Takes the place of the study's own."""
+    """Replaces the `replicates` of the study file."""
     precision: Precision | None = None
-    """Takes the place of every neural recipe's own."""
+    """Replaces the `precision` of every neural model."""
 
     @field_validator("study", "results", "mirror", mode="before")
     @classmethod

@@ -14,7 +14,8 @@ class Download(Strict):
     url: Annotated[str, Field(pattern=r"^(https?://|hf://datasets/[^/]+/[^/]+/)")]
     """`https://…`, or `hf://datasets/owner/name[@revision]/path`."""
     sha256: Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
-    """Without it, the file is fetched once and a later change goes unnoticed."""
+    """The file's checksum. Without one, the file is fetched once, and a later change to it goes
+    unnoticed."""
 
     @property
     def name(self) -> str:
@@ -40,23 +41,24 @@ class Source(Reading):
     """Tables of annotations, which are stacked by column name."""
 
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")] = "own"
-    """The folder on a mirror. A named source's other keys are then its defaults."""
+    """The source's folder on a mirror. If it names a built-in source, such as `popquorn`, that
+    source's settings are the defaults for the other keys."""
     files: Annotated[list[Place], BeforeValidator(lambda f: f if isinstance(f, list) else [f])] = []
-    """Paths or addresses. If left out, those that `split` names."""
+    """The paths or addresses of the annotations. By default, the files that `split` names."""
     synthetic: bool = False
-    """The project's generated comments, in place of files."""
+    """Use comments that pairflow generates, in place of files."""
     annotators: Place | None = None
-    """A table of annotators to join."""
+    """A table with a row per annotator, which gives characteristics such as age."""
     items: Place | None = None
-    """A table of items to join."""
+    """A table with a row per item, which gives its text or other columns."""
     recode: Place | None = None
     """A table that renames and merges levels."""
     labels: dict[str, str] = {}
-    """The column of each task, where the two differ in name."""
+    """The column of labels for each task, if the task is not named after its column."""
     groups: list[str] = []
-    """Columns to group by beside the demographic ones, where the study names no `groups`."""
+    """More columns to group by, beside the demographic ones, if the study has no `groups`."""
     credit: str = ""
-    """Shown in the report and the model cards."""
+    """Whom to credit for the data. The report and the model cards show it."""
 
     @property
     def is_named_download(self) -> bool:

@@ -1,13 +1,12 @@
 """Call one stage, as a rule's command asks.
 
-The rule gives the markers of the inputs and of the output. The order, which the planner wrote,
-holds all other arguments.
+The rule passes the marker files of the inputs and of the output as flags. All other arguments are
+in the order, a dict that the planner wrote for this job.
 """
 
 import argparse
 import logging
 import os
-import re
 import sys
 import time
 import traceback
@@ -28,22 +27,25 @@ from pairflow.base.revisions import encoder_revision
 from pairflow.base.warm_start import Request
 from pairflow.cluster import node
 from pairflow.cluster.failures import diagnose, tail
-from pairflow.settings.options import Adjustment, Grouping, Weighting
-from pairflow.settings.source import Source
+from pairflow.settings.wording import for_study
 from pairflow.store import attempts
 from pairflow.store.layout import write_marker
 from pairflow.store.publishing import publish
 from pairflow.store.set_aside import making_way
 from pairflow.store.written import is_whole
 
-FLAGS = [name for kind in (Source, Weighting, Adjustment, Grouping) for name in kind.model_fields]
 VALUES_PER_FLAG: dict[Any, Any] = {int: None, Path: None, Path | None: "?", list[Path]: "*"}
 
 
-def load(request: Request) -> None:
-    """Import all the code that the job's key covers, and read it for its hash at the same time.
+class _InAStudysWords(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return for_study(super().format(record))
 
-    So a server that outlives an edit still knows which code it holds.
+
+def load(request: Request) -> None:
+    """Import all the code that the job's key covers, and hash it at the same moment.
+
+    If the files are edited while the server runs, the hash still describes the code it imported.
     """
     for module in [*covered_modules(*request["order"]["modules"]), _module_of(request["stage"])]:
         import_module(module)
@@ -51,7 +53,9 @@ def load(request: Request) -> None:
 
 def run(request: Request) -> int:
     """Returns the exit status. The job's note tells `status` that it runs, or why it failed."""
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_InAStudysWords("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logging.basicConfig(handlers=[handler])
     logging.getLogger("pairflow").setLevel(logging.INFO)
     order, log = request["order"], Path(request["log"])
     results, attempt = Path(order["results"]), _attempt(order, log)
@@ -83,11 +87,11 @@ def _attempt(order: dict[str, Any], log: Path) -> attempts.Attempt:
 
 
 def _exit_status(request: Request) -> int:
-    """A user's mistake ends in one message."""
+    """Run the stage. A user's mistake is printed as one message, with no traceback."""
     try:
         run_stage(request["stage"], request["flags"], request["order"])
     except InputError as error:
-        print(f"{MISTAKE}{_with_keys_for_flags(str(error))}", file=sys.stderr)
+        print(f"{MISTAKE}{for_study(str(error), request['order']['given'])}", file=sys.stderr)
         return 2
     except Exception as error:
         fault = disk_fault(error)
@@ -118,7 +122,7 @@ def run_stage(name: str, flags: Sequence[str], order: dict[str, Any]) -> None:
         with making_way(due, results):
             with _unchanged(order["given"], output):
                 validate_call(stage)(**inputs, **arguments)
-            if order["publishes"]:  # before the user's files are back, which are not ours to copy
+            if order["publishes"]:  # now, so that the user's own files, set aside, are not copied
                 publish(name, output, results)
     write_marker(marker)
 
@@ -140,7 +144,7 @@ def _require_planned_code(order: dict[str, Any]) -> None:
 
 @contextmanager
 def _unchanged(given: dict[str, str], output: Path) -> Iterator[None]:
-    """Let `output` stand only if the user's files were, all along, those that its key names."""
+    """Refuse, and remove `output`, if a user's file changed between planning and the job's end."""
     before = {name: _last_changes(Path(name)) for name in given}
     for name, key in given.items():
         hashed = encoder_revision if Path(name).is_dir() else sha256
@@ -153,7 +157,7 @@ def _unchanged(given: dict[str, str], output: Path) -> Iterator[None]:
 
 
 def _last_changes(path: Path) -> dict[Path, int]:
-    """Of a file, or of a folder's files. These times also show an edit that was put back."""
+    """When a file, or each file of a folder, was last written. This shows an undone edit too."""
     files = path.glob("[!.]*") if path.is_dir() else [path]
     return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
 
@@ -172,13 +176,3 @@ def _parse(
             )
     parsed = vars(parser.parse_args(flags))
     return parsed.pop("output"), parsed
-
-
-def _with_keys_for_flags(message: str) -> str:
-    """The library's messages name the command line's flags; a study file has keys for them."""
-    message = message.replace("--method weight", "`adjust: weight`")
-    flags = "|".join(name.replace("_", "-") for name in FLAGS)
-    # Users' values are quoted, and stay as they are.
-    return re.sub(
-        rf"(?<![\w'\"-])--({flags})\b", lambda flag: f"`{flag[1].replace('-', '_')}`", message
-    )

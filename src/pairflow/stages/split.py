@@ -9,7 +9,7 @@ from pairflow.base.files import whole_folder
 from pairflow.base.slugs import table_name
 from pairflow.data.tables import save_table
 from pairflow.sampling.splits import assign
-from pairflow.settings.study import Split
+from pairflow.settings.split import Split
 
 
 def split(output: Path, ingested: Path, how: Split, replicates: list[int]) -> None:

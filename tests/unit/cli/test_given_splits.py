@@ -15,7 +15,8 @@ from pairflow.data.tables import load_table
 from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.settings import load_settings
 from pairflow.reporting.study.methods import methods_paragraph
-from pairflow.settings.study import Split, Subset
+from pairflow.settings.split import Split
+from pairflow.settings.study import Subset
 from pairflow.stages.runner import run_stage
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")

@@ -8,7 +8,8 @@ from scipy import special, stats
 from pairflow.base.errors import InputError
 from pairflow.sampling.simulation import draw_labels, sampler_of_shares, type_shares
 from pairflow.sampling.splits import assign
-from pairflow.settings.study import Dataset, Split
+from pairflow.settings.split import Split
+from pairflow.settings.study import Dataset
 from pairflow.weighting.labelling import label
 
 HALVES = {"A": 0.5, "B": 0.5}

@@ -12,7 +12,7 @@ from pairflow.inputs.annotations.split_names import NO_SPLIT
 from pairflow.inputs.tables.cells import per_value
 from pairflow.inputs.tables.read import Table, name_of
 from pairflow.settings.reading import Task
-from pairflow.settings.study import DEV_SHARE
+from pairflow.settings.split import DEV_SHARE
 
 
 def split_sizes(annotations: Annotations) -> dict[str, int]:

@@ -14,7 +14,7 @@ from pairflow.inputs.annotations.split_checks import (
 )
 from pairflow.inputs.annotations.split_names import is_named_as_a_split, splits_of_files
 from pairflow.settings.reading import SplitOrigin
-from pairflow.settings.study import DEV_SHARE, Split
+from pairflow.settings.split import DEV_SHARE, Split
 
 
 def propose_split(annotations: Annotations, files: list[Path], notes: Notes) -> Split:

@@ -33,10 +33,15 @@ def read_counts(
 
 
 def _sheet_of(grids: dict[str, pd.DataFrame], amount: Amount, wanted: list[str]) -> str:
-    """The one that is wanted, or that holds a table. If none does, the largest will say why."""
+    """The sheet that was asked for, or else the one that holds a table.
+
+    If no sheet holds one, return the largest: reading it will raise the most useful error.
+    """
     keys = list(map(value_key, wanted))
     if not (names := [name for name in grids if keys in ([], [value_key(name)])]):
-        raise InputError(f"--where sheet: name one of {some(grids, 30)}.")
+        raise InputError(
+            f"It has no sheet {some(wanted)}. With --where, name one of {some(grids, 30)}."
+        )
     tables = {}
     for name in names if len(names) > 1 else []:
         with suppress(InputError):
@@ -68,7 +73,10 @@ def _listed(counts: Counts, variable: str, level: str, where: Where, notes: Note
         known = some(dict.fromkeys([*names, *counts.cells]), 30)
         raise InputError(f"It has no {some(unused) or 'variable'} to choose rows by, only {known}.")
     if 0 < sum(bool(margin.where) for margin in found) < len(found):
-        notes.warnings.append("--where narrows only the population's variables that it names.")
+        notes.warnings.append(
+            "--where narrowed only the variables that it names. The shares of the population's "
+            "other variables are still those of everyone."
+        )
     return found
 
 

@@ -50,12 +50,12 @@ def check_scores(
 
 
 def agree(first: pd.Series, second: pd.Series) -> bool:
-    """But for rounding, in the rows that have both."""
+    """Whether the two are equal apart from rounding, in the rows that have both."""
     return not ((first - second).abs() > 2 * ROUNDING + 1e-9).any()
 
 
 def refuse_the_largest(scores: pd.Series, chances: pd.DataFrame) -> None:
-    """`chances` has the other columns that run from 0 to 1, whatever their names."""
+    """Refuse scores that are the largest of the `chances`, the other columns from 0 to 1."""
     below = chances.loc[:, chances.le(scores + ROUNDING, axis=0).all()]
     sets = [below, *(pd.concat([column, 1 - column], axis=1) for _, column in chances.items())]
     for classes in sets:
@@ -78,7 +78,7 @@ def labels_named_after(column: str, table: pd.DataFrame) -> list[str]:
 
 
 def _label_columns(table: pd.DataFrame, column: str) -> list[str]:
-    """Beside a column that is plainly the model's, `label` is the truth."""
+    """The columns of the model's own labels. `label` counts only if no name is plainer."""
     others = [name for name in table if name != column]
     return (
         labels_named_after(column, table)
@@ -90,7 +90,7 @@ def _label_columns(table: pd.DataFrame, column: str) -> list[str]:
 def _columns_of_classes(
     table: pd.DataFrame, scores: pd.Series, codes: Mapping[str, int]
 ) -> list[str]:
-    """Those of any name that hold both classes, and nothing else."""
+    """The columns, whatever their names, that hold both classes and nothing else."""
     if scores.min() < 0.5:
         return []
     top = table.drop(columns=scores.name).head(1000)

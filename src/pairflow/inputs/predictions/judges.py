@@ -35,17 +35,24 @@ class Judge:
     origin: str
     table: pd.DataFrame
     items: pd.Series
-    column: str | None  # with none, it has the usual columns
+    column: str | None  # None if the table has `score`, `prediction` or `p_<class>`
 
 
 def named_files(sources: Sequence[Table]) -> dict[str, Table]:
-    """Each by its file's name, with as much of its path as tells it from the others."""
+    """Name each model after its file, with as much of the path as tells it from the others.
+
+    A DataFrame has no name, and is numbered. So is a Series, unless it has a name of its own.
+    """
     paths = [
-        Path(f"model {number}" if isinstance(source, pd.DataFrame) else source)
+        Path(source if isinstance(source, Path | str) else f"model {number}")
         for number, source in enumerate(sources, 1)
     ]
     stems = [path.name.removesuffix(".gz").rsplit(".", 1)[0] for path in paths]
-    ways = [stems]
+    own = [
+        source.name if isinstance(source, pd.Series) and isinstance(source.name, str) else ""
+        for source in sources
+    ]
+    ways = [[name or stem for name, stem in zip(own, stems, strict=True)], stems]
     for depth in range(1, max((len(path.parts) for path in paths), default=0) + 1):
         ways.append(["/".join(path.parts[-depth:]) for path in paths])
     for names in ways:
@@ -61,7 +68,7 @@ def read_judges(
     crowd: Crowd,
     notes: Notes,
 ) -> dict[str, Predictions]:
-    """`scales` are by model; that of "" is for all the others."""
+    """`scales` has each model's scale. The one under "" holds for the models that have none."""
     found = list(islice(_judges(files, columns, crowd, notes), MAX_MODELS + 1))
     if len(found) > MAX_MODELS:
         raise InputError(f"There are more models than the limit of {MAX_MODELS}. Score fewer.")
@@ -88,11 +95,14 @@ def read_judges(
 def _judges(
     files: Mapping[str, Table], columns: Sequence[str], crowd: Crowd, notes: Notes
 ) -> Iterator[tuple[str, str, Judge]]:
-    """Each model's name and its file's. A column is sought in the files, then the annotations."""
+    """Each model, with its name and its file's. Look in the files, then in the annotations."""
     unplaced, seen = list(columns), []
     for file, source in files.items():
         with errors_headed(f"For the predictions {file!r}"):
             table, items = read.read_with_items(source, crowd, notes, columns)
+        if isinstance(source, pd.Series):  # like any one column: labels, probabilities or ratings
+            yield file, file, Judge("the Series", table, items, table.columns[-1])
+            continue
         present = [name for name in columns if _has(table, name, crowd)]
         for name in present:
             yield name, file, Judge(name_of(source), table, items, name)

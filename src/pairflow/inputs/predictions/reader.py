@@ -22,6 +22,7 @@ from pairflow.inputs.predictions.confidences import (
     refuse_lists,
     refuse_the_largest,
 )
+from pairflow.inputs.predictions.series import as_table
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
 from pairflow.inputs.tables.read import Table, read_table
 
@@ -58,6 +59,8 @@ def read_with_items(
 ) -> tuple[pd.DataFrame, pd.Series]:
     """The table, and the item of each of its rows. Its header may name any of `columns`."""
     name = str(crowd.columns["item"])
+    if isinstance(source, pd.Series):
+        source = as_table(source, name)
     known = {"score", "prediction", "id", *map(column_key, [name, *columns]), *USUAL_NAMES["item"]}
     table = given = read_table(source, known, notes, OF_OTHER_TABLES)
     if name == crowd.columns["text"]:
@@ -73,7 +76,7 @@ def read_with_items(
 
 
 def usual_columns(table: pd.DataFrame, crowd: Crowd) -> pd.DataFrame:
-    """`p_<class>`, `call` or both."""
+    """The predictions as the columns `p_<class>`, `call` (the predicted class), or both."""
     classes = crowd.classes
     if classes.binary and (name := find_column(table, "score") or find_column(table, "p_1")):
         found = of_two_classes(table[name])
@@ -91,7 +94,7 @@ def usual_columns(table: pd.DataFrame, crowd: Crowd) -> pd.DataFrame:
 def predictions_in(
     values: pd.DataFrame, crowd: Crowd, notes: Notes, strangers_are_expected: bool = False
 ) -> Predictions:
-    """Those of the annotated items, one each. `values` are as in a `PredictionFile`."""
+    """One prediction for each annotated item that has any. `values` is a `PredictionFile`'s."""
     rated, classes = _rated(crowd), crowd.classes
     found = values.drop_duplicates()
     if strangers_are_expected:
@@ -102,7 +105,9 @@ def predictions_in(
     if blank := found.isna().any(axis=1).sum():
         notes.warnings.append(f"{blank:,} items have a blank prediction, and were left out.")
     if strangers := len(found.index.difference(rated)):
-        notes.warnings.append(f"{strangers:,} predicted items have no annotation.")
+        # Spare predictions do no harm, unless they may belong to items that seem to have none.
+        said = notes.warnings if len(rated.difference(found.index)) else notes.remarks
+        said.append(f"{strangers:,} predicted items have no annotation.")
     found = found[rated.get_indexer(found.index) >= 0].dropna()
     if found.empty:
         raise InputError("Every annotated item's prediction is blank. Fill them in.")
@@ -123,7 +128,7 @@ def of_two_classes(column: pd.Series) -> pd.DataFrame:
 
 
 def require_one_answer(table: pd.DataFrame, column: str, crowd: Crowd) -> None:
-    """`column` and the columns `p_<class>` both claim to hold the chance of the positive class."""
+    """Refuse a table whose `column` and `p_<class>` disagree on the positive class's chance."""
     by_label = label_columns(table, "p", crowd)
     by_class = {name: code for code in (0, 1) if (name := find_column(table, f"p_{code}"))}
     readings = []
@@ -160,7 +165,7 @@ def require_chances(
 
 
 def _chances_in(table: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
-    """The columns that run from 0 to 1 in `rows`. The first few rows spare a pass over texts."""
+    """The columns that run from 0 to 1 in `rows`. Ten rows are tried first, to skip texts fast."""
 
     def are_chances(cells: pd.Series) -> bool:
         return bool(as_numbers(cells)[0].between(0, 1).all())
@@ -171,7 +176,10 @@ def _chances_in(table: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
 
 
 def label_columns(table: pd.DataFrame, prefix: str, crowd: Crowd) -> dict[str, int]:
-    """The class of each column `<prefix>_<label>`, if each label has one and is not its class."""
+    """The class of each column `<prefix>_<label>`.
+
+    Empty unless every label has such a column, and the labels are not simply the classes 0 and 1.
+    """
     codes = spellings(crowd)[1]
     columns = {find_column(table, f"{prefix}_{label}"): code for label, code in codes.items()}
     if not crowd.classes.binary or None in columns or len(columns) < max(len(codes), 2):
@@ -187,7 +195,7 @@ def swapped(columns: Iterable[str]) -> str:
 
 
 def of_labels(table: pd.DataFrame, columns: dict[str, int]) -> pd.DataFrame:
-    """The positive labels' part of the chances of all that count."""
+    """From a chance per label to two classes: the positive labels' share of the labels' sum."""
     shares = table[list(columns)].apply(_shares)
     if ((total := shares.sum(axis=1, skipna=False)) > 1.02).any():
         raise InputError(f"{some(columns)} sum to more than 1 in a row. Give probabilities.")
@@ -196,7 +204,7 @@ def of_labels(table: pd.DataFrame, columns: dict[str, int]) -> pd.DataFrame:
 
 
 def of_each_class(table: pd.DataFrame, wanted: list[str], classes: Classes) -> pd.DataFrame:
-    """It has no columns unless `table` has all that are `wanted`."""
+    """The `wanted` columns, as each class's chance. If any is lacking, a table with no columns."""
     names = [find_column(table, name) for name in wanted]
     if not all(names):
         return pd.DataFrame(index=table.index)
@@ -225,7 +233,7 @@ def _shares(column: pd.Series) -> pd.Series:
 
 
 def spellings(crowd: Crowd) -> tuple[dict[str, int], dict[str, int]]:
-    """The class of each word that names one, and that of each of the annotations' labels."""
+    """Two maps to a class: from the words that name a class, and from the annotators' labels."""
     classes = crowd.classes
     codes = {value_key(class_name): code for code, class_name in enumerate(classes.names)}
     if classes.binary:

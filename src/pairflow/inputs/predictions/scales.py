@@ -23,7 +23,7 @@ class Scale(NamedTuple):
 
 
 def parse_scales(given: GivenScales | None) -> dict[str, Scale]:
-    """By model, from `LOW,HIGH`, `MODEL=LOW,HIGH`, a list of those, a pair, or a dict of pairs."""
+    """Each model's scale, from `LOW,HIGH`, `MODEL=LOW,HIGH`, a list of those, a pair, or a dict."""
     if isinstance(given, Mapping):
         return {str(name): _scale(ends, True) for name, ends in given.items()}
     parts = [given] if isinstance(given, str) else as_list(given or [])
@@ -62,7 +62,7 @@ def usual_scale(ratings: pd.Series, notes: Notes) -> Scale:
 def as_distributions(
     ratings: pd.Series, scale: Scale, classes: Classes, notes: Notes
 ) -> pd.DataFrame:
-    """The scale is laid over the classes, and a rating is shared between the two beside it."""
+    """Stretch the scale over the classes, and split each rating between the two nearest."""
     low, high, _ = scale
     if not (classes.binary or classes.ordered):
         raise InputError("Ratings need classes with an order. Give --order or --positive.")

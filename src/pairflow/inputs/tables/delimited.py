@@ -30,7 +30,7 @@ from pairflow.inputs.tables.headers import (
     top_rows,
 )
 from pairflow.inputs.tables.limits import MAX_CELL_CHARACTERS, lines_of, require_within
-from pairflow.inputs.tables.opening import FORMATS
+from pairflow.inputs.tables.opening import FORMATS, USUAL_ENCODING
 
 SEPARATORS = ",;\t|"
 ROWS_AT_ONCE = 50_000
@@ -51,7 +51,8 @@ def read_delimited(
     is_long = len(file.read(LONG_FILE)) == LONG_FILE
     dialect = dialect_of(file, SEPARATORS, likeness)
     separator = dialect["delimiter"]
-    notes.remarks.append(f"{about}, separated by {separator!r}.")
+    if separator != "," or not about.endswith(USUAL_ENCODING):
+        notes.remarks.append(f"{about}, separated by {separator!r}.")
     reader = csv.reader(lines_of(file), strict=True, **dialect)
     try:
         header, first = _header_of(reader, known, habits, notes)
@@ -72,7 +73,7 @@ def read_delimited(
 def read_workbook(
     file: IO[bytes], known: Collection[str], habits: Habits, notes: Notes, about: str
 ) -> Pieces:
-    """From the sheet that names the most known columns."""
+    """Read the sheet whose header names the most known columns."""
     sheets = sheets_of(file)
     tops = (rows_of(sheet, ROWS_ABOVE_HEADER + 1) for sheet in sheets)
     hits = [max((header_likeness(row, known)[0] for row in top), default=-1) for top in tops]
@@ -147,7 +148,7 @@ def _header_of(
 
 
 def _by_arrow(file: IO[str], separator: str, header: Header) -> list[pd.DataFrame]:
-    """The rest of `file`, far faster than by `csv`. If any row is irregular, nothing is read."""
+    """Read the rest of `file` with Arrow, which is far faster. Gives up on any irregular row."""
     start, ends = file.tell(), f"{separator}\r\n"
     cell = rf'(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*|)'
     types = {str(place): pa.large_string() for place in range(header.width)}
@@ -157,7 +158,7 @@ def _by_arrow(file: IO[str], separator: str, header: Header) -> list[pd.DataFram
             raise pa.ArrowInvalid("Arrow itself would pass over broken quotes.")
         table = pyarrow.csv.read_csv(
             pa.BufferReader(block),
-            # In blocks of its own, Arrow may cut a text's "\r\n" and lose half of it.
+            # If Arrow chose the blocks, it might cut a text's "\r\n" and lose half of it.
             pyarrow.csv.ReadOptions(
                 use_threads=False, block_size=len(block), column_names=list(types)
             ),
@@ -174,7 +175,7 @@ def _by_arrow(file: IO[str], separator: str, header: Header) -> list[pd.DataFram
 
 
 def _blocks(file: IO[str]) -> Iterator[bytes]:
-    """Whole lines that end outside quotes, unless stray quotes mislead the count."""
+    """Blocks of whole lines, each of which ends outside quotes if the quotes come in pairs."""
     while text := file.read(BLOCK) + next(lines_of(file), ""):
         lines = [b"\n", text.encode()]  # Arrow would drop a byte order mark at the very start
         quotes = np.count_nonzero(np.frombuffer(lines[1], np.uint8) == ord('"'))
@@ -198,7 +199,7 @@ def _is_blank(row: Row) -> bool:
 
 
 def _repeats(row: Row, names: Row, last: int) -> bool:
-    """Whether it is the header again, as in files that were pasted together."""
+    """Whether the row repeats the header, as in files that were pasted together."""
     is_alike = last > 0 and row[last : last + 1] == [names[last]]
     return is_alike and list(map(column_key, row)) == list(map(column_key, names))
 

@@ -1,4 +1,4 @@
-"""Where a caller can tell the readers of files how some exports depart from a plain table."""
+"""Hooks by which a caller tells the file readers how an export departs from a plain table."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -10,11 +10,11 @@ from pairflow.inputs.tables.headers import Header, Row
 
 @dataclass(frozen=True)
 class Habits:
-    # Of a file's first rows: a header of several rows, and the rows below it.
+    # Given a file's first rows, finds a header of several rows, and returns the rows below it too.
     tall_header: Callable[[list[Row]], tuple[Header, list[Row]] | None] = lambda _: None
-    # Of a header's names: how many of the last columns a row may have no cells for.
+    # Given the header, says how many of the last columns a row may leave out.
     unwritten_columns: Callable[[Row], int] = lambda _: 0
-    # Of JSON records: the table's rows, where one record holds several.
+    # Given JSON records, returns the table's rows. One record may hold several.
     rows_of: Callable[[Iterable[Record], Notes], Iterable[Record]] = lambda records, _: records
 
 

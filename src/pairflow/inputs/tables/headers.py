@@ -20,7 +20,7 @@ Row = list[str]
 
 class Header(NamedTuple):
     names: Row
-    questions: Row  # a survey's wording of each column. It goes into the table's `attrs`
+    questions: Row  # each column's question, in a survey. It goes into the table's `attrs`
 
     @property
     def width(self) -> int:
@@ -52,7 +52,7 @@ def find_header(top: list[Row], known: Collection[str], notes: Notes) -> tuple[H
 
 
 def _header_over(best: int, top: list[Row], known: Collection[str]) -> int:
-    """`best`, unless it is a row of data that happens to hold a word such as `annotator`."""
+    """The header's row: `best`, unless that is data which happens to hold a word like `item`."""
     start = best
     while start and len(top[start - 1]) == len(top[best]) and any(top[start - 1][1:]):
         start -= 1
@@ -64,7 +64,7 @@ def _header_over(best: int, top: list[Row], known: Collection[str]) -> int:
 
 
 def are_names(row: Row, below: list[Row]) -> bool:
-    """Names are distinct words, which their own columns do not repeat."""
+    """Whether `row` could be a header: distinct words, none of which recurs in its own column."""
     cells = [cell.strip() for cell in row if cell.strip()]
     repeats = (
         cell and cell == other
@@ -79,7 +79,8 @@ def are_names(row: Row, below: list[Row]) -> bool:
 def told_apart(names: list[str], notes: Notes) -> list[str]:
     """Each column of a repeated name gets underscores: `Q9_`, `Q9__`.
 
-    Names are compared without those, so `Q9` still fits both, and is refused only if it is used.
+    Names are compared without underscores, so `Q9` still matches both. It is refused as ambiguous
+    only if someone asks for it.
     """
     counts = Counter(map(str.casefold, names))
     taken, distinct, renamed = set(counts), [], []
@@ -91,14 +92,14 @@ def told_apart(names: list[str], notes: Notes) -> list[str]:
             taken.add(name.casefold())
             renamed.append(name)
         distinct.append(name)
-    warning = f"Some columns share a name, and are now {some(renamed, 10)}."
-    if renamed and warning not in notes.warnings:
-        notes.warnings.append(warning)
+    remark = f"Some columns share a name, and were renamed {some(renamed, 10)}."
+    if renamed and remark not in notes.remarks:
+        notes.remarks.append(remark)
     return distinct
 
 
 def refuse_repeated(used: Iterable[str], names: Iterable[str]) -> None:
-    """For a group of columns that is read as one, where `told_apart` would hide a repeat."""
+    """Refuse a repeated name among columns that are read together: `told_apart` would hide it."""
     counts = Counter(name.rstrip("_").casefold() for name in names if name.endswith("_"))
     for name in used:
         if name.endswith("_") and counts[name.rstrip("_").casefold()] > 1:

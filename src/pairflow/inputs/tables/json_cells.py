@@ -57,7 +57,7 @@ def _types(column: pd.Series) -> set[type]:
 
 
 def is_structured(column: pd.Series) -> bool:
-    """Whether it holds values that would not come back from their text."""
+    """Whether the column holds values, such as lists, that their text would not give back."""
     if isinstance(column.dtype, pd.ArrowDtype):
         return bool(column.dtype.pyarrow_dtype.num_fields)
     return any(issubclass(kind, (JsonCell, *NESTED)) for kind in _types(column))
@@ -96,7 +96,7 @@ def _keys_of(name: str, table: pd.DataFrame) -> Keys:
 
 
 def _values(column: pd.Series) -> list[Any]:
-    """A blank that JSON did not give stands for a key that the record lacks."""
+    """A blank cell that did not come from JSON means that the record lacks this key."""
     return [None if type(cell) is str and not cell else plain(cell) for cell in column]
 
 
@@ -110,14 +110,14 @@ def _nest(objects: list[Any], keys: list[str], column: pd.Series) -> None:
 
 
 def as_frame(table: pd.DataFrame) -> pd.DataFrame:
-    """Restored, for a caller in Python: a column whose values have one type gets its dtype."""
+    """The table with JSON's own values, for Python. A column of one type gets that dtype."""
     table, changed = restored(table)
     alike = [name for name in changed if len(_types(table[name])) == 1]
     return table.assign(**{name: table[name].infer_objects() for name in alike})
 
 
 def plain(value: Any) -> Any:
-    """In Python's own types, with None for whatever is missing."""
+    """Convert to Python's own types, with None for whatever is missing."""
     if type(value) is str:
         return encodable(value)
     if isinstance(value, dict):

@@ -35,7 +35,7 @@ _loads = json.JSONDecoder(
 
 
 def read_json(file: IO[str], habits: Habits, notes: Notes) -> Pieces:
-    """Flat records give text, as do rows that `habits` make. Other records keep their types."""
+    """Nested records keep their types. Flat records, and rows made by `habits`, become text."""
     try:
         records = iter(_records(file))
         top = list(islice(records, RECORDS_LOOKED_AT))

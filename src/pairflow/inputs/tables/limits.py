@@ -12,7 +12,7 @@ MAX_LINE_CHARACTERS = 20_000_000  # of delimited text
 MAX_NESTING = 20
 MAX_JSON_CHARACTERS = 2**30  # of one document
 
-# Any file may unpack to so many bytes, and past that to so many times its own size.
+# A compressed file is refused only if it unpacks to more than both a size and a ratio to its own.
 FREELY_UNPACKED_BYTES = 2**29
 MAX_GROWTH = 50
 

@@ -17,6 +17,7 @@ from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.tables.limits import FREELY_UNPACKED_BYTES, MAX_GROWTH
 
+USUAL_ENCODING = "utf-8"  # a CSV or JSON file in this encoding needs no remark
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]  # the middle two need a byte order mark
 GZIP, PARQUET, OLD_OFFICE = b"\x1f\x8b", b"PAR1", b"\xd0\xcf\x11\xe0"
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")  # the second is an empty one

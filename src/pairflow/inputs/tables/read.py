@@ -23,13 +23,13 @@ from pairflow.inputs.tables.headers import told_apart
 from pairflow.inputs.tables.json_cells import is_structured
 from pairflow.inputs.tables.json_records import read_json
 from pairflow.inputs.tables.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS, MAX_ROWS, require_within
-from pairflow.inputs.tables.opening import opened
+from pairflow.inputs.tables.opening import USUAL_ENCODING, opened
 
 Table: TypeAlias = pd.DataFrame | Path | str
 
 
 def name_of(source: Table) -> str:
-    return "the table" if isinstance(source, pd.DataFrame) else str(source)
+    return str(source) if isinstance(source, Path | str) else "the table"
 
 
 @contextmanager
@@ -65,7 +65,7 @@ def read_pieces(
 ) -> Pieces:
     """Like `read_table`, but some thousands of rows at a time."""
     if not isinstance(source, pd.DataFrame | Path | str):
-        raise InputError(f"A table must be a DataFrame or a path, not a {type(source).__name__}.")
+        raise InputError(f"Give one table here, and not a {type(source).__name__}.")
     is_frame, any_rows = isinstance(source, pd.DataFrame), False
     with reading(source):
         for piece in [_from_frame(source)] if is_frame else _read(source, known, habits, notes):
@@ -132,27 +132,32 @@ def _read(source: Path | str, known: Collection[str], habits: Habits, notes: Not
         elif kind == "workbook":
             yield from read_workbook(content, known, habits, notes, about)
         elif kind == "json":
-            notes.remarks.append(f"{about}, JSON.")
+            if not about.endswith(USUAL_ENCODING):
+                notes.remarks.append(f"{about}, JSON.")
             yield from read_json(content, habits, notes)
         else:
             yield from read_delimited(content, known, habits, notes, about)
 
 
-def _from_parquet(file: IO[bytes]) -> Pieces:
-    parquet = pq.ParquetFile(file)
-    require_within(parquet.metadata.num_rows, MAX_ROWS, "rows")
+def from_arrow(table: pa.Table) -> pd.DataFrame:
     # Nulls would otherwise make whole numbers floats, and change a type from piece to piece.
     types = {pa.int64(): pd.Int64Dtype(), pa.uint64(): pd.UInt64Dtype()}
     types |= {pa.int32(): pd.Int32Dtype(), pa.int16(): pd.Int16Dtype(), pa.int8(): pd.Int8Dtype()}
     types |= {pa.bool_(): pd.BooleanDtype(), pa.date32(): pd.ArrowDtype(pa.date32())}
+    return table.to_pandas(
+        types_mapper=types.get, integer_object_nulls=True, maps_as_pydicts="lossy"
+    )
+
+
+def _from_parquet(file: IO[bytes]) -> Pieces:
+    parquet = pq.ParquetFile(file)
+    require_within(parquet.metadata.num_rows, MAX_ROWS, "rows")
     indices = (parquet.schema_arrow.pandas_metadata or {}).get("index_columns", [])
     # pandas stores an index that is a range as three numbers.
     ranges = [index for index in indices if isinstance(index, dict) and index["name"]]
     done = 0
     for batch in parquet.iter_batches(ROWS_AT_ONCE):
-        piece = pa.Table.from_batches([batch]).to_pandas(
-            types_mapper=types.get, integer_object_nulls=True, maps_as_pydicts="lossy"
-        )
+        piece = from_arrow(pa.Table.from_batches([batch]))
         for index in ranges:
             whole = pd.RangeIndex(index["start"], index["stop"], index["step"], name=index["name"])
             piece.index = whole[done : done + len(piece)]

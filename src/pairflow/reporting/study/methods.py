@@ -10,7 +10,8 @@ from pairflow.settings.options import Weighting
 from pairflow.settings.populations import UN_CREDIT, countries
 from pairflow.settings.recipes import BiLstmRecipe, LinearRecipe, NeuralRecipe, Recipe
 from pairflow.settings.source import Download
-from pairflow.settings.study import Dataset, Split, Study, Subset, Sweep, spelt
+from pairflow.settings.split import Split
+from pairflow.settings.study import Dataset, Study, Subset, Sweep, spelt
 
 ADJUSTMENTS = {
     None: "unadjusted",

@@ -1,0 +1,1 @@
+"""The public functions: their signatures and docs, as a thin layer over `commands`."""
