@@ -41,7 +41,9 @@ def of_adjust(aligned: TrainingSet, method: str, labels: str | None) -> list[str
     rows = OF_ANNOTATIONS[method]
     if labels in OF_ITEMS:
         rows = OF_ITEMS[labels].format("weighted ")
-        rows += " When you train, multiply its loss by its weight, or much of the gain is lost."
+        rows += (
+            " In training, multiply its loss by its weight, or much of the adjustment is undone."
+        )
     variables = listed(dict.fromkeys(share["variable"] for share in figures["shares"]))
     weights = "Weights run from {smallest_weight:.3g} to {largest_weight:.3g}".format(**figures)
     if figures["annotators"] > TOP_ANNOTATORS:
@@ -49,9 +51,11 @@ def of_adjust(aligned: TrainingSet, method: str, labels: str | None) -> list[str
         weights += f", and the top {TOP_ANNOTATORS} annotators hold {top:.1%} of all weight"
     return [
         f"The annotations were weighted to the population by {variables}. {weights}.",
-        "The {annotators:,} annotators are now worth {effective_annotators:,.1f} of equal weight, "
-        "and the {annotations:,} annotations are worth {effective_annotations:,.0f} (a design "
-        "effect of {design_effect:.2f}).".format(**figures),
+        "With these weights, the {annotators:,} annotators are as informative as "
+        "{effective_annotators:,.1f} equally weighted ones, and the {annotations:,} annotations "
+        "as {effective_annotations:,.0f} (a design effect of {design_effect:.2f}).".format(
+            **figures
+        ),
         rows,
     ]
 
@@ -95,6 +99,8 @@ def of_estimate(table: pd.DataFrame, has_population: bool) -> list[str]:
 def of_predict(counts: dict[str, int]) -> list[str]:
     """`counts` has the number of texts that the model put in each class."""
     total = sum(counts.values())
-    named = {"positive": counts["1"]} if list(counts) == BINARY else counts
+    named = {repr(name): count for name, count in counts.items()}
+    if list(counts) == BINARY:
+        named = {"positive": counts["1"]}
     parts = (f"{count:,} as {name} ({count / total:.1%})" for name, count in named.items())
     return [f"Of {counted(total, 'text')}, the model labels {listed(parts, 10)}."]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import listed, some
+from pairflow.base.prose import counted, listed, some
 from pairflow.commands.arguments import as_inputs, with_diagnostics
 from pairflow.commands.weighing import population_of, require_population_to_weigh
 from pairflow.data.arrays import Codes, Mask, Vector
@@ -105,14 +105,14 @@ def _fitted(crowd: Crowd, places: Codes, pairs: Codes, notes: Notes) -> ItemMode
         )
     items = places.max() + 1
     gaps = [
-        f"{name} {level} ({unrated:,})"
+        f"{name} {level} ({counted(unrated, 'item')})"
         for name, column in crowd.groups.items()
         for level, rows in _levels(column).items()
         if (unrated := items - len(pd.unique(places[rows])))
     ]
     if gaps:
         notes.remarks.append(
-            f"Of the {items:,} items, some have no annotator of {listed(gaps, 8)}. Their estimates "
+            f"Some of the {items:,} items have no annotator of {listed(gaps, 4)}. Their estimates "
             "rest on the other annotators, and are less sure."
         )
     return model

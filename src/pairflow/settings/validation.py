@@ -22,7 +22,9 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     known = list(known)
     nearest = difflib.get_close_matches(str(name), known, n=1)
     hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
-    return f"unknown {kind} {name!r}. {hint}Choose from: {', '.join(known)}."
+    # Without quotes, some names would read as two names, or as a flag.
+    names = (repr(one) if re.search("--|[,'`\"]", one) else one for one in known)
+    return f"unknown {kind} {name!r}. {hint}Choose from: {', '.join(names)}."
 
 
 def as_list(given: Any) -> list[Any]:

@@ -34,7 +34,7 @@ SWITCHES = {name for name, field in Source.model_fields.items() if field.annotat
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 USERS_VALUE = rf"""(?<![\w'"`)])(?:{QUOTED})(?!\w)"""
-FLAG = rf"(?<![\w/.-])(?P<flag>{'|'.join(NAMES)})(?![\w-]|\.\w)"
+FLAG = rf"(?<![\w/.-])(?P<flag>{'|'.join(NAMES)})(?![\w-])"
 # A word as a shell would split it off, less the comma or full stop of the sentence around it.
 WORD = re.compile(rf""" ((?:{QUOTED}|[^\s'"])+?)(?=[,;:)]?(?:\s|$)|\.(?:$|\s(?![a-z]|--where)))""")
 INTRODUCES_A_VALUE = re.compile(r"\b(give|add|as in) $", re.IGNORECASE)

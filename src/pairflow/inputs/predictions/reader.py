@@ -8,7 +8,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
-from pairflow.base.prose import some
+from pairflow.base.prose import counted, some
 from pairflow.data.crowd import Crowd
 from pairflow.data.labels import Classes, Predictions, calls
 from pairflow.inputs.annotations.classes import BINARY, NO_LABEL
@@ -103,11 +103,11 @@ def predictions_in(
         raise InputError(f"Item {twice.iloc[0][:60]!r} has two different predictions. Keep one.")
     found = found.set_index("item").sort_index()
     if blank := found.isna().any(axis=1).sum():
-        notes.warnings.append(f"{blank:,} items have a blank prediction, and were left out.")
+        notes.warnings.append(f"Left out {counted(blank, 'item')} whose prediction is blank.")
     if strangers := len(found.index.difference(rated)):
         # Spare predictions do no harm, unless they may belong to items that seem to have none.
         said = notes.warnings if len(rated.difference(found.index)) else notes.remarks
-        said.append(f"{strangers:,} predicted items have no annotation.")
+        said.append(f"Left out {counted(strangers, 'predicted item')} with no annotation.")
     found = found[rated.get_indexer(found.index) >= 0].dropna()
     if found.empty:
         raise InputError("Every annotated item's prediction is blank. Fill them in.")
