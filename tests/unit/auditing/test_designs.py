@@ -173,9 +173,9 @@ def escalated(first, share=1.0):
 def test_labels_that_were_bought_for_flagged_items_are_refused(rows, first):
     judge = predicted([0.1] * 2000)
     for command in (pairflow.score, pairflow.recalibrate):
-        with pytest.raises(InputError, match=f"use --labels-per-item {first}"):
+        with pytest.raises(InputError, match=f"use `labels_per_item={first}`"):
             command(rows, HALVES, judge)
-    with pytest.raises(InputError, match="--labels-per-item"):
+    with pytest.raises(InputError, match="`labels_per_item="):
         audit(rows)
     found = audit(rows.sort_index(), by=[], labels_per_item=first)
     assert rates(found)["pool"] == pytest.approx(0.1, abs=0.015)

@@ -237,7 +237,7 @@ def test_a_pool_that_says_too_little_gets_no_number(rows, reason):
 @pytest.mark.parametrize(
     ("margin", "population", "message"),
     [
-        (2, None, "--margin needs a --population"),
+        (2, None, "`margin=` needs a `population=`"),
         (0, HALVES, "greater than 0"),
         (-2, HALVES, "greater than 0"),
         (float("nan"), HALVES, "finite number"),

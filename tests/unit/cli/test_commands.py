@@ -40,7 +40,7 @@ def test_the_output_is_the_inputs_rows_and_datasets_loads_it(inputs, suffix, kin
     )
     printed = capsys.readouterr().out
     assert re.search(r"group +y +33.3% +50.0% +50.0%", printed)
-    assert "Effective annotators: 2.7 of 3" in printed
+    assert "3 annotators are as informative as 2.7 equally weighted ones" in printed
     assert "split the output by item" in printed
 
 

@@ -31,7 +31,7 @@ FLAGS = {"audit": [], "score": ["--score", "rating"]}
 def test_adjust_passes_on_what_is_weighed_on_or_asked_for(options, passed_on):
     table = adjust(ROWS, POPULATION, annotators=PEOPLE, **options)
     assert list(table) == [*ROWS, *passed_on]
-    assert "--keep-column" in said(table)
+    assert "`keep_column=`" in said(table)
 
 
 def test_a_variable_is_passed_on_under_the_name_that_it_was_read_from():

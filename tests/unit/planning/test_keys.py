@@ -89,7 +89,7 @@ def edit(tmp_path, monkeypatch):
     ("name", "old", "new", "moved"),
     [
         ("data/labels.py", "needs labels with an order", "needs ordered labels", set()),
-        ("settings/study.py", "the ranges overlap", "these ranges overlap", set()),
+        ("settings/split.py", "the ranges overlap", "these ranges overlap", set()),
         ("settings/recipes.py", "is [shortest, longest]", "is [low, high]", set()),
         ("models/neural/loop.py", "fused=True", "eps=1e-6", {"bilstm", "transformer"}),
         (

@@ -118,7 +118,7 @@ def test_a_column_of_probabilities_labels_or_ratings(rows, cells, scale, chances
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [
-        ([2, 9], {}, "run from 2 to 9.*--scale"),
+        ([2, 9], {}, "run from 2 to 9.*`scale="),
         ([-3.2, 1.5], {}, "neither probabilities"),
         ([2, 11], {"scale": "1,10"}, "11 is not on the scale"),
         ([0.2, 0.9], {"scale": "0,10"}, "look like probabilities"),
@@ -136,7 +136,7 @@ def test_a_column_of_probabilities_labels_or_ratings(rows, cells, scale, chances
         ([0, 1], {"score": "label"}, "read as the annotators' labels"),
         ([0, 1], {"score": "annotator"}, "neither probabilities"),
         ([0, 1], {"score": None}, "Name a model"),
-        ([0, 1], {"trim": (0.5, 2)}, "needs a --population"),
+        ([0, 1], {"on": "group"}, "needs a `population=`"),
     ],
 )
 def test_what_would_be_misread_is_refused(rows, cells, options, message):

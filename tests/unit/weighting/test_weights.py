@@ -68,14 +68,14 @@ def test_rare_levels_are_not_merged():
 
 
 def test_a_level_that_nobody_stands_for():
-    with pytest.raises(InputError, match="stands for 'z'.*--recode.*--where"):
+    with pytest.raises(InputError, match="stands for 'z'.*`recode=`.*`where=`"):
         adjust(pool_of("xy"), margins(group={"x": 0.4, "y": 0.4, "z": 0.2}))
 
 
 def test_a_level_that_the_population_lacks():
     rows = pool_of(["Man"] * 6 + ["Woman"] * 2 + ["Non-binary"] * 2)
     target = margins(group={"Man": 0.5, "Woman": 0.5})
-    with pytest.raises(InputError, match="'Non-binary'.*--recode.*--unmatched"):
+    with pytest.raises(InputError, match="'Non-binary'.*`recode=`.*`unmatched="):
         adjust(rows, target)
     assert weights(rows, target, unmatched="keep") == pytest.approx([2 / 3] * 6 + [2, 2, 1, 1])
     assert weights(rows, target, unmatched="drop") == pytest.approx([2 / 3] * 6 + [2, 2])
@@ -100,7 +100,7 @@ def test_the_missing_get_no_share_unless_kept(code):
     assert weights(rows, HALVES, missing="keep") == pytest.approx([2 / 3] * 6 + [2, 2, 1, 1])
     assert adjust(rows, HALVES)["group"].value_counts().to_dict() == {"x": 6, "y": 6}
     assert len(weights(rows, HALVES, missing="drop")) == 8
-    with pytest.raises(InputError, match="--missing keep"):
+    with pytest.raises(InputError, match='missing="keep"'):
         adjust(rows, HALVES, missing="error")
 
 
@@ -254,7 +254,7 @@ def test_seven_to_three():
 
 def test_a_tiny_weight_is_refused_before_it_is_replicated():
     target = margins(group={"x": 0.00005, "y": 0.99995})
-    with pytest.raises(InputError, match="limit is .*--method weight.*--trim"):
+    with pytest.raises(InputError, match='limit is .*method="weight".*`trim=`'):
         adjust(pool_of("xy" * 6000), target)
 
 

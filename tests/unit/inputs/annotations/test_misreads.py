@@ -345,7 +345,7 @@ ONE_BAND = "variable,source_column,source_level,level\nage,age,18-44,adult\nage,
     ],
 )
 def test_a_population_of_one_level_is_refused(population, options):
-    with pytest.raises(InputError, match="one level.*--on"):
+    with pytest.raises(InputError, match="one level.*`on=`"):
         aligned(population, **options)
 
 
@@ -383,7 +383,7 @@ def test_adults_do_not_stand_for_children(ages, population, recode):
         rows = adjust(adults(ages), population, method="weight", recode=recode, **options)
         return np.average(rows["label"], weights=rows["weight"])
 
-    with pytest.raises(InputError, match=r"children .* --where (age|AGE)=18\+"):
+    with pytest.raises(InputError, match=r'children .* `where={"(age|AGE)": "18\+"}`'):
         rate()
     assert rate(where="age=18+") == pytest.approx(0.2 + 0.4 * 1415 / 2619, abs=0.02)
     assert rate(where="age=*") == pytest.approx(0.2 + 0.4 * 1415 / 3350, abs=0.02)
@@ -397,5 +397,5 @@ def test_a_band_that_starts_in_childhood_is_refused():
 def test_young_annotators_stand_for_their_own_ages():
     table, pool = "age,count\n16,10\n17,10\n30,30\n60,50\n", everybody(age=["16-44", "45+"])
     assert shares(table, pool=pool) == pytest.approx({"16-44": 0.5, "45+": 0.5})
-    with pytest.raises(InputError, match=r"'12'.*--where age=16\+"):
+    with pytest.raises(InputError, match=r"""'12'.*`where={"age": "16\+"}`"""):
         aligned(table + "12,10\n", pool=pool, recode=TWO_AGES)

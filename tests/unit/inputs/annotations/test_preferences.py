@@ -144,7 +144,7 @@ def test_what_needs_a_label_refuses_preferences(line, capsys):
 
 def test_flags_named_chosen_and_rejected_are_no_preferences():
     rows = pd.DataFrame(PAIRS).assign(chosen=True, rejected=False)
-    with pytest.raises(InputError, match="--label"):
+    with pytest.raises(InputError, match="`label=`"):
         adjust(rows, HALVES, annotators=PEOPLE, text="prompt")
 
 

@@ -220,7 +220,7 @@ def test_a_tie_is_settled_by_the_rule_in_any_order(ties, labels):
             ["item", "text", "weight", "label"],
             labels,
         )
-        assert "1 items have a tied majority" in said(table)
+        assert "tied on 1 item." in said(table)
 
 
 def test_hard_labels_that_would_mislead_are_refused():
@@ -251,5 +251,5 @@ def test_an_annotator_who_rates_an_item_twice():
     kept = adjust(rows, ONE_GROUP)
     assert (len(kept), "1 rows repeat" in said(kept)) == (3, True)
     assert adjust(rows, ONE_GROUP, duplicates="first")["label"].tolist() == [0, 0]
-    with pytest.raises(InputError, match="--duplicates"):
+    with pytest.raises(InputError, match="`duplicates="):
         adjust(rows, ONE_GROUP, duplicates="error")

@@ -109,11 +109,11 @@ def test_an_addition_changes_no_share(addition):
         try:
             found = female_and_younger(text := table.to_csv(index=False))
         except InputError as error:
-            assert re.search("--where|has no level|Write Total", str(error)), seed
+            assert re.search("`where=|has no level|Write Total", str(error)), seed
             continue
         if found == pytest.approx(truth, abs=1e-12):
             read += 1
         else:  # only its amounts show that g99 is a subtotal
             warnings = aligned(text, ["sex", "age"], recode=TWO_AGES).attrs["pairflow"]["warnings"]
-            assert "g99" in text and any("--where group=" in line for line in warnings), seed
+            assert "g99" in text and any('`where={"group": ' in line for line in warnings), seed
     assert read >= ADDITIONS[addition]

@@ -20,7 +20,7 @@ def warned(table):
 def test_an_impossible_age_is_refused_until_it_is_called_missing(odd, column):
     rows = pool_of([odd, *AGES], column)
     with pytest.raises(
-        InputError, match=rf"holds {float(odd):g}, which is nobody's age.*--missing"
+        InputError, match=rf"holds {float(odd):g}, which is nobody's age.*`missing_values=`"
     ):
         adjust(rows, BANDS)
     assert weights(rows, BANDS, missing_values=[odd]) == pytest.approx([0, 0.69, 0.69, 1.62])

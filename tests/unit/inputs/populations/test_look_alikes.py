@@ -174,9 +174,9 @@ YEARS = [("2014-2018", "2019-2023"), ("FY2019", "FY2024"), ("2019", "2024*"), ("
     ("table", "message"),
     [
         *((by_sex("year", {old: (4, 6), new: (7, 3)}), "one population") for old, new in YEARS),
-        ("Sex,2010,2024p\nFemale,42,53\nMale,57,46\n", "--where year=2024p"),
-        (by_sex("stat", {"Estimate": (52, 48), "Margin of error": (1, 9)}), "stat=Estimate"),
-        (by_sex("LAD", {"England": (52, 48), "London": (3, 7)}, "population"), "LAD=England"),
+        ("Sex,2010,2024p\nFemale,42,53\nMale,57,46\n", 'where={"year": "2024p"}'),
+        (by_sex("stat", {"Estimate": (52, 48), "Margin of error": (1, 9)}), '"stat": "Estimate"'),
+        (by_sex("LAD", {"England": (52, 48), "London": (3, 7)}, "population"), '"LAD": "England"'),
         ("variable,level,unit,count\nsex,F,thousands,5\nsex,M,persons,4800\n", "'unit' has"),
         ("Age,Male,Female,Other\n18-44,48,49,13\n45+,51,61,1\n", "not clear whom 'Other' counts"),
         ("age,Male,Female\n18-44,50.9,49.1\n45+,45.8,54.2\n", "sum to 100 within each age"),
@@ -186,7 +186,7 @@ YEARS = [("2014-2018", "2019-2023"), ("FY2019", "FY2024"), ("2019", "2024*"), ("
         (
             "category,group,sex,count\nage,y,F,3\nage,y,M,4\nage,o,F,5\nage,o,M,2\n"
             "veteran,yes,F,1\nveteran,yes,M,3\n",
-            "--where category=age",
+            'where={"category": "age"}',
         ),
     ],
 )

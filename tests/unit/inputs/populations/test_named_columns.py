@@ -34,7 +34,7 @@ def test_the_flag_is_repeated():
 
 
 def test_the_refusal_names_the_flag():
-    with pytest.raises(InputError, match="--amount sex.male="):
+    with pytest.raises(InputError, match='amount={"sex.male": '):
         aligned(JAPANESE, "sex")
 
 

@@ -362,7 +362,7 @@ def test_the_same_shares_in_every_layout(layout):
 @pytest.mark.parametrize("layout", [name for name, (_, where) in LAYOUTS.items() if where])
 def test_no_layout_adds_up_its_years_or_areas(layout):
     if "labels" not in layout:  # it has one country
-        with pytest.raises(InputError, match="--where"):
+        with pytest.raises(InputError, match="`where="):
             female_and_younger(LAYOUTS[layout][0])
     else:
         assert female_and_younger(LAYOUTS[layout][0], where="age=18+") == pytest.approx(ADULTS)

@@ -131,7 +131,7 @@ def test_where_chooses_rows(where, younger):
 def test_a_list_of_levels_with_years():
     table = "variable,level,year,count\nsex,female,2020,1\nsex,male,2020,3\n"
     table += "sex,female,2021,3\nsex,male,2021,2\n"
-    with pytest.raises(InputError, match="--where year=2021"):
+    with pytest.raises(InputError, match='where={"year": "2021"}'):
         shares(table)
     assert shares(table, where="year=2021")["female"] == 0.6
 
@@ -142,7 +142,7 @@ def test_a_list_of_levels_with_years():
         (YEARS, {"where": "year=2023"}, "unknown value '2023'.*'1970', '2024'"),
         (YEARS, {"where": "yeer=2024"}, "Did you mean 'year'"),
         (YEARS, {"where": "year"}, "such as year=2024"),
-        (YEARS, {"where": ["year=2024", "age=20+"]}, "cuts through '18-44'.*age=45+"),
+        (YEARS, {"where": ["year=2024", "age=20+"]}, 'cuts through \'18-44\'.*"age": "45+'),
         ("age,count\n5-Sep,5\n18+,7\n", {"where": "age=18+"}, "'5-Sep' of 'age' is no band"),
         ("age,count\n18-44,5\n45-64,2\n65+,2\n45+,9\n", {}, "'45\\+' .* is not their sum"),
         ("sex,count\nfemale,700\nmale,480\nTotal,1000\n", {}, "118% of their total"),
@@ -152,13 +152,13 @@ def test_a_list_of_levels_with_years():
         ("sex,count\nfemale,abc\nmale,980\n", {}, "the amount 'abc'"),
         ("age,count\n18-44,520\n45 years and over,\n", {}, "the amount '' of '45 years"),
         ("sex,OBS_VALUE\nF,520\nM,:\n", {}, "the amount ':' of 'M'"),
-        ("sex,income\nfemale,5\nmale,4\n", {}, "--amount: there are 'income'"),
+        ("sex,income\nfemale,5\nmale,4\n", {}, "`amount=`: there are 'income'"),
         ("sex,value\nfemale,5\nmale,4\nfemale,6\nmale,1\n", {}, "2 rows .* repeat a cell"),
         ("sex,unit,value\nfemale,%,61\nmale,%,72\n", {}, "sum to 133"),
         (
             "variable,level,count,percent\nsex,female,700,52\nsex,male,300,48\n",
             {},
-            "'count', 'percent' give different shares.*--amount",
+            "'count', 'percent' give different shares.*`amount=`",
         ),
         (
             by_sex("geo", {"DE": (52, 48), "DE1": (3, 7)}),
@@ -233,7 +233,7 @@ def test_children_can_be_dropped(way):
 
 
 def test_children_do_not_pass_unseen():
-    with pytest.raises(InputError, match="Nobody .* 'under 18'.*--where age=18\\+"):
+    with pytest.raises(InputError, match="Nobody .* 'under 18'.*where={.age.: .18\\+"):
         aligned(CHILDREN)
     table = by_sex("age", {"under 18": (90, 110), "18-44": (210, 190), "45+": (230, 170)})
     assert "The population has people under 18" in said(aligned(table, ["sex"]))
@@ -289,7 +289,7 @@ def test_a_weighted_sample_is_a_population():
     assert "Left out 1 of the population's 5 respondents" in said(rows)
     named = sample.drop(columns="seen").rename(columns={"pspwght": "V7"})
     assert shares(named, "sex", amount="V7")["female"] == pytest.approx(4 / 15)
-    with pytest.raises(InputError, match="survey sample.*--on"):
+    with pytest.raises(InputError, match="survey sample.*`on=`"):
         aligned(sample)
-    with pytest.raises(InputError, match="--where year=2022"):
+    with pytest.raises(InputError, match='where={"year": "2022"}'):
         aligned(sample.assign(year=[2018, 2022] * 3), "sex")
