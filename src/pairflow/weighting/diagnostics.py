@@ -1,4 +1,4 @@
-"""What a set of weights achieved, and what it cost."""
+"""Diagnostics of weights: how close they come to the targets, and what precision they cost."""
 
 from typing import Any
 
@@ -25,7 +25,10 @@ def diagnose(
     notes: Notes,
     is_softened: bool,
 ) -> dict[str, Any]:
-    """`mass` is what each annotation weighs in the adjusted data: its copies × its loss weight."""
+    """Summarise the weights, and add any warnings about them to `notes`.
+
+    `mass` is each annotation's total weight in the adjusted data: its copies × its loss weight.
+    """
     fitted = pool.units("annotations")
     weights, mass = weights[fitted > 0], mass * fitted
     by_annotator = np.bincount(pool.annotators, mass).astype(float)
@@ -42,15 +45,18 @@ def diagnose(
         "top_annotators_share": float(np.sort(by_annotator)[-TOP_ANNOTATORS:].sum() / mass.sum()),
     }
     if is_softened:
-        notes.remarks.append("Softened weights go only part of the way to the target shares.")
+        notes.remarks.append(
+            "With a strength below 1, the weights go only part of the way to the target shares."
+        )
     else:
         _warn_of_miss(shares, f"of {weighting.basis}", notes)
     if weighting.basis == "annotators" and not is_softened:
         _warn_of_miss(_shares(pool, "annotations", mass, items), "of annotations", notes)
     if figures["design_effect"] > NOTABLE_DESIGN_EFFECT:
         notes.warnings.append(
-            f"Adjusting leaves {size / len(weights):.0%} of the effective sample. "
-            "Merging rare levels, or trimming the weights, keeps more."
+            "The weights are so uneven that the effective sample size is "
+            f"{size / len(weights):.0%} of the annotations. To keep more, merge rare levels "
+            "or trim the weights."
         )
     return figures | {"shares": shares.to_dict("records")}
 

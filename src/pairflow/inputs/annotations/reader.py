@@ -12,7 +12,7 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.places import errors_headed
-from pairflow.base.prose import some
+from pairflow.base.prose import counted, some
 from pairflow.data.labels import Classes
 from pairflow.inputs import platforms
 from pairflow.inputs.annotations import given_split
@@ -33,17 +33,18 @@ from pairflow.settings.reading import Reading, SplitOrigin
 
 ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
 NO_ID = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#REF!", "#VALUE!", "#DIV/0!"]
-UNFILLED = ("{{", "${")  # as `{{%PROLIFIC_PID%}}`, where a survey's link passed on no id
+UNFILLED = ("{{", "${")  # an unfilled placeholder in a survey link, as `{{%PROLIFIC_PID%}}`
 
 
 @dataclass(frozen=True)
 class Annotations:
-    """The readers' work in progress. What leaves `inputs` is a `Crowd`."""
+    """Annotations while they are being read. Code outside `inputs` gets a `Crowd` instead."""
 
     rows: pd.DataFrame  # as they were given, with the joined tables' columns
     tidy: pd.DataFrame  # the same rows, as the categories `item, annotator, label, written, text`
     columns: Roles  # which column of `rows` each of those came from
-    # If set, `tidy` also has `given_split`. Under the name `split`, adjusting would go by it.
+    # If set, `tidy` also has a column `given_split`. It is not called `split`, because adjusting
+    # would then weigh each split separately.
     split_origin: SplitOrigin | None = None
     personal: Sequence[str] = ()  # the columns of `rows` that came from the table of annotators
 
@@ -71,7 +72,7 @@ def read_annotations(
         raise InputError("There are no annotations. Give a DataFrame, or the paths of files.")
     paths = [Path(source).resolve() for source in sources if isinstance(source, Path | str)]
     if len(set(paths)) < len(paths):
-        raise InputError("A file is named twice, and would count twice. Name each once.")
+        raise InputError("A file is named twice, so its rows would count twice. Name each once.")
     known = known_names(reading)
     tables = [read_table(source, known, notes, platforms.OF_ANNOTATIONS) for source in sources]
     joined = {
@@ -109,13 +110,17 @@ def read_annotations(
 def _less_the_nameless(
     keep: pd.Series, rows: pd.DataFrame, columns: Roles, notes: Notes
 ) -> pd.Series:
-    """These go before the classes are found, or the sum in a row of totals would become one."""
+    """Leave out labelled rows that have no annotator.
+
+    This runs before the classes are found, or the sum in a row of totals would become a class.
+    """
     if not (person := columns["annotator"]) or not (blank := per_value(rows[person]) == "").any():
         return keep
     answers = [name for role in ("label", *PAIR) for name in columns_of(role, columns)]
     lacks = [per_value(rows[name], value_key).isin(NO_LABEL) for name in answers]
     labelled = keep & ~pd.concat(lacks, axis=1).all(axis=1)
-    # Where half are blank, an id may stand for the rows below it, as in merged cells.
+    # If half or more are blank, the ids may be in merged cells. Keep the rows, so that the file is
+    # refused later.
     if not 0 < (nameless := blank & labelled).sum() < labelled.sum() / 2:
         return keep
     notes.warnings.append(
@@ -142,7 +147,10 @@ def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) 
     else:
         if not reading.annotator:
             refuse_missed_ids(rows, tidy["item"], columns)
-        notes.warnings.append("No column of annotator ids: each row counts as another annotator.")
+        notes.warnings.append(
+            "No column of annotator ids was read, so each row counts as a different person. If "
+            "people labelled several items, the intervals may be too narrow."
+        )
         tidy["annotator"] = pd.Categorical(np.arange(len(rows)).astype(str))
     if not reading.annotator:
         check_unread_columns(rows, columns, tidy["item"], notes)
@@ -150,7 +158,7 @@ def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) 
 
 
 def _labels(written: list[pd.Series], reading: Reading, notes: Notes) -> pd.Series:
-    """Of several labels the first, which is `""` in a row that has only others."""
+    """The classes of the first label column. A row that has only the other labels gets `""`."""
     each = {labels.name: classes_of(labels, reading, notes) for labels in written}
     first, *others = each.values()
     if not others:
@@ -159,8 +167,9 @@ def _labels(written: list[pd.Series], reading: Reading, notes: Notes) -> pd.Seri
     for name, labels in each.items():
         if blank := (has_any & labels.isna()).sum():
             notes.warnings.append(
-                f"{blank:,} rows have no {name!r}, and were kept for their other labels. The rest "
-                f"may miss the population's shares: to meet them, give --label {name} alone."
+                f"{blank:,} rows have no {name!r}, and were kept for their other labels. So the "
+                "rows that have it may not match the population's shares. To match them, give "
+                f"--label {name} alone."
             )
     return first.cat.add_categories("").mask(has_any & first.isna(), "")
 
@@ -209,14 +218,14 @@ def _check_ids(annotations: Annotations, notes: Notes) -> None:
             )
         if (rounded := ids.cat.categories[ids.cat.categories.str.fullmatch(ROUNDED_ID)]).size:
             raise InputError(
-                f"Ids in {column!r}, such as {rounded[0]!r}, were rounded as numbers, so that "
-                "different ones may have become one. Export them again as text."
+                f"Ids in {column!r}, such as {rounded[0]!r}, were rounded as numbers, so different "
+                "ids may have merged. Export them again as text."
             )
         if column != annotations.columns["text"] and (count := _with_odd_ids(ids)):
             notes.warnings.append(
-                f"{count:,} rows have an id in {column!r} that marks a missing value "
-                "or is another id in other characters, such as full-width ones. Each counts as an "
-                f"{role} of its own: mend those cells."
+                f"In {counted(count, 'row')}, the id in {column!r} looks like a missing value, or "
+                "like another id typed in different characters (such as full-width digits). Each "
+                f"such id counts as a separate {role}. Correct those cells."
             )
 
 
@@ -241,7 +250,8 @@ def _checked(annotations: Annotations, is_guess: bool, notes: Notes) -> Annotati
 
 def _settle_repeats(annotations: Annotations, reading: Reading, notes: Notes) -> Annotations:
     keys = annotations.tidy[["item", "annotator"]]
-    if len(names := columns_of("label", annotations.columns)) > 1:  # may have a row for each
+    # One row per label column is not a repeat.
+    if len(names := columns_of("label", annotations.columns)) > 1:
         blanks = (per_value(annotations.rows[name], value_key).isin(NO_LABEL) for name in names)
         keys = keys.assign(**{f"lacks {number}": blank for number, blank in enumerate(blanks)})
     repeated = keys.duplicated()
@@ -250,7 +260,10 @@ def _settle_repeats(annotations: Annotations, reading: Reading, notes: Notes) ->
     fact = f"{repeated.sum():,} rows repeat an annotator's earlier annotation of the same item"
     if reading.duplicates == "error":
         item = annotations.tidy["item"][repeated].iloc[0]
-        raise InputError(f"{fact}, such as {item[:60]!r}. Choose --duplicates keep or first.")
+        raise InputError(
+            f"{fact}, such as {item[:60]!r}. Give --duplicates keep to use them all, or "
+            "--duplicates first to use only the first."
+        )
     if reading.duplicates == "keep":
         notes.warnings.append(f"{fact}. They were kept; --duplicates first drops them.")
         return annotations
@@ -264,7 +277,7 @@ def require_labels(annotations: Annotations, what: str) -> None:
 
 
 def warn_of_one_class(annotations: Annotations, notes: Notes) -> None:
-    """For the commands that can do without two."""
+    """For the commands that still work when there is only one class."""
     for name in columns_of("label", annotations.columns):
         labels = annotations.tidy["label"]
         if name != annotations.columns["label"]:
@@ -282,11 +295,12 @@ def require_trainable(annotations: Annotations, needs_two_classes: bool = False)
         raise InputError(f"Every label in {column!r} is the same. Check --label and --positive.")
     if needs_two_classes and not Classes.of(labels).binary:
         raise InputError(
-            f"A simulation, and a subset by `p`, need a positive and a negative class. {column!r} "
-            f"holds {some(labels.cat.categories, 10)}. List the positive ones with --positive."
+            "A simulation or a subset by `p` needs a positive and a negative class, but "
+            f"{column!r} holds {some(labels.cat.categories, 10)}. List the positive labels with "
+            "--positive."
         )
     if (annotations.tidy["text"] == "").all():
         raise InputError(
-            "There are no texts to train on. Name them with --text, or join --items. "
-            f"There are {some(annotations.rows, 60)}."
+            "There are no texts to train on. Name their column with --text, or give a table that "
+            f"has them as --items. The columns are {some(annotations.rows, 60)}."
         )

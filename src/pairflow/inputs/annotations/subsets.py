@@ -14,7 +14,7 @@ from pairflow.inputs.tables.cells import per_value, value_key
 def chosen_items(
     annotations: Annotations, where: Mapping[str, Sequence[str]], setting: str
 ) -> pd.Series:
-    """By item: whether each column of `where` holds one of the values listed for it."""
+    """For each item, whether every column in `where` has one of the values listed for it."""
     fits = [_fits(annotations, column, values, setting) for column, values in where.items()]
     return pd.concat(fits, axis=1).all(axis=1)
 
@@ -32,7 +32,7 @@ def _fits(annotations: Annotations, name: str, values: Sequence[str], setting: s
     if (divided := by_item.any() & ~by_item.all()).any():
         raise InputError(
             f"{setting}: {column!r} differs between the rows of item {divided.idxmax()[:60]!r}, "
-            "and a subset holds whole items. Give an item's rows one value; to choose "
-            "annotators, use a dataset's `keep_annotators`."
+            "but a subset holds whole items. Give all of an item's rows the same value. To choose "
+            "annotators instead, use a dataset's `keep_annotators`."
         )
     return by_item.all()

@@ -1,4 +1,4 @@
-"""Ages that would pass unseen into a band: birth years, codes, and a population's children."""
+"""Catch birth years, codes and a population's children before they land in an age band."""
 
 import math
 import re
@@ -27,29 +27,34 @@ def is_age(name: str) -> bool:
 
 
 def check_ages(variable: str, bands: Mapping[str, str | None], notes: Notes) -> None:
-    """`bands` has the band, if any, of each answer that no level or recode names exactly."""
+    """`bands` maps each answer to its band or None, unless a level or recode names that answer."""
     answers = [(ends_of(value), name) for value, name in bands.items()]
     ages = {ends[0]: name for ends, name in answers if ends and ends[0] == ends[1]}
-    # Bands such as `1990+` are not of ages in years, whatever their variable is called.
+    # Bands such as `1990+` are birth years, even if the variable is called age.
     if any(_is_of_years(ends_of(name)) for name in ages.values() if name):
         return
     impossible = sorted(age for age in ages if not 0 < age <= OLDEST)
     if banded := [age for age in impossible if ages[age]]:
         raise InputError(
-            f"{variable} holds {_listed(impossible)}, which is nobody's age, and {banded[0]:g} "
+            f"{variable} holds {_listed(impossible)}, which cannot be an age, and {banded[0]:g} "
             f"would count as {ages[banded[0]]!r}. {_way_out(impossible)}"
         )
-    # Small numbers alone, as from 0 to 5, stand for bands.
+    # If all the numbers are small, such as 0 to 5, they are codes for bands, and 0 is fine.
     if impossible and (impossible != [0] or max(ages) >= YOUNGEST_LIKELY):
         notes.warnings.append(
-            f"{variable} holds {_listed(impossible)}, which is nobody's age. {_way_out(impossible)}"
+            f"{variable} holds {_listed(impossible)}, which cannot be an age. "
+            f"{_way_out(impossible)}"
         )
-    if odd := sorted(
-        age for age in ages if ages[age] and not YOUNGEST_LIKELY <= age <= OLDEST_LIKELY
-    ):
-        notes.warnings.append(
-            f"{variable} holds {_listed(odd)}, which counted as an age. {_way_out(odd)}"
-        )
+    odd = [age for age in ages if ages[age] and not YOUNGEST_LIKELY <= age <= OLDEST_LIKELY]
+    warn_of_unlikely_ages(variable, odd, notes)
+
+
+def warn_of_unlikely_ages(variable: str, ages: Iterable[float], notes: Notes) -> None:
+    """Matching and trends both call this, and may find the same ages."""
+    odd = sorted(set(ages))
+    warning = f"{variable} holds {_listed(odd)}, which counted as an age. {_way_out(odd)}"
+    if odd and warning not in notes.warnings:
+        notes.warnings.append(warning)
 
 
 def _is_of_years(ends: Band | None) -> bool:
@@ -63,17 +68,17 @@ def _listed(numbers: list[float], most: int = 8) -> str:
 def _way_out(numbers: list[float]) -> str:
     if any(BIRTH_YEARS[0] <= number <= BIRTH_YEARS[1] for number in numbers):
         return "Turn birth years into ages, or name each with --missing-value."
-    return "Name each code for no answer with --missing-value."
+    return "If that is a code for no answer, name it with --missing-value."
 
 
 def _bands(levels: Iterable[str]) -> dict[str, Band]:
-    """Small numbers alone are codes for bands."""
+    """The ends of each level that is a band. Empty if all are small numbers, which are codes."""
     bands = {level: ends for level in levels if (ends := band(value_key(level)))}
     return {} if all(level.isdigit() and int(level) < ADULT for level in bands) else bands
 
 
 def _youngest(answers: Iterable[str]) -> float:
-    """The age from which annotators took part. One who is `under 30` is taken for an adult."""
+    """The youngest annotator's age, but at most 18. An answer like `under 30` counts as adult."""
     starts = [
         low
         for low, high in map(in_whole_numbers, _bands(answers).values())
@@ -85,7 +90,10 @@ def _youngest(answers: Iterable[str]) -> float:
 def refuse_hidden_children(
     column: str, levels: Iterable[str], changes: Mapping[str, str], answers: Iterable[str]
 ) -> None:
-    """For an age that is weighed on. Children in a level of their own are refused in weighing."""
+    """When weighing on age, refuse bands that mix children with the annotators' ages.
+
+    A level of children only is refused later, in weighing, because it has no annotators.
+    """
     youngest = _youngest(answers)
 
     def is_hidden(level: str, low: float, high: float) -> bool:
@@ -95,14 +103,14 @@ def refuse_hidden_children(
 
     if hidden := [level for level, ends in _bands(levels).items() if is_hidden(level, *ends)]:
         raise InputError(
-            f"Older annotators would stand for the children in its {column} {some(hidden)}. "
-            f"Leave those out with {flag(column, f'{youngest:g}+')}, or count them with "
-            f"{flag(column, ALL)}."
+            f"Its {column} {some(hidden)} includes children, so older annotators would stand for "
+            f"them. Leave the children out with {flag(column, f'{youngest:g}+')}, or keep them "
+            f"with {flag(column, ALL)}."
         )
 
 
 def warn_of_children(levels: Iterable[str], changes: Mapping[str, str], notes: Notes) -> None:
-    """For an age that is summed over."""
+    """When age is summed over, warn if the population includes children."""
     if any(
         in_whole_numbers(ends)[1] < ADULT and changes.get(level, level)
         for level, ends in _bands(levels).items()

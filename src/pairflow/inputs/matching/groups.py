@@ -17,7 +17,7 @@ from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.inputs.annotations.classes import BINARY, NO_LABEL, NUMBER
 from pairflow.inputs.annotations.demographics import is_demographic
 from pairflow.inputs.annotations.reader import Annotations
-from pairflow.inputs.matching.ages import OLDEST
+from pairflow.inputs.matching.ages import OLDEST, OLDEST_LIKELY, warn_of_unlikely_ages
 from pairflow.inputs.matching.characteristics import (
     PREFIXES,
     Matching,
@@ -33,8 +33,9 @@ from pairflow.inputs.matching.strata import count_changers, crossed, stratify
 from pairflow.inputs.tables.cells import column_key, per_value, value_key
 
 MAX_LEVELS, MOST_GUESSED_LEVELS = 120, 20
-STEADY_SHARE = 0.8  # of the annotators must give one value on all rows, for a column to be guessed
-NUMERIC_SHARE = 0.9  # of the known values must be numbers or bands, for a trend
+# To guess that a column is a trait, this share of annotators must never vary in it.
+STEADY_SHARE = 0.8
+NUMERIC_SHARE = 0.9  # a trend needs this share of the known values to be numbers or bands
 PERSONAL_SHARE = 0.9  # if more of the levels have a single annotator, the column holds ids
 USUAL = "age sex gender race ethnicity education politics ideology income religion"
 # Numbers under these names are codes, unless the name says that they count something.
@@ -46,7 +47,7 @@ UNORDERED = re.compile(
 
 @dataclass(frozen=True)
 class Grouper(Matching):
-    """Reads any characteristic from the raw rows, in the population's levels where it has some."""
+    """Reads any characteristic from the raw rows, using the population's levels if it has them."""
 
     population: Population | None
     margins: list[Margin]
@@ -76,7 +77,9 @@ class Grouper(Matching):
                     groups[name] = self._levels(name, notes)
                 except InputError as error:
                     notes.remarks.append(f"Did not group by {name!r}: {error}")
-            notes.remarks.append(f"Grouped by {some(groups, 30) or 'nothing'}; --by chooses.")
+            notes.remarks.append(
+                f"Grouped by {some(groups, 30) or 'nothing'}. Choose others with --by."
+            )
         levels = pd.DataFrame(groups, crowd.rows.index)
         count_changers(levels, crowd.pool.annotators, notes)
         targets = {name: target for name in groups if (target := self._target(name))}
@@ -88,10 +91,13 @@ class Grouper(Matching):
         return replace(crowd, numbers=pd.DataFrame(numbers, crowd.rows.index))
 
     def complete_rows(self, by: Sequence[str] | None, choice: str, notes: Notes) -> pd.Series:
-        """Those with no missing level, for --missing drop or error. Guessed groups do not count."""
+        """A mask of the rows that lack no level, for --missing drop or error.
+
+        Variables that were only guessed are not checked.
+        """
         if not (named := by or self._known_variables):
             raise InputError(
-                f"--missing {choice} needs to know of what. Name the variables with --by."
+                f"--missing {choice} has no variable to check. Name the variables with --by."
             )
         missing = pd.DataFrame({name: self._levels(name, Notes()) == MISSING for name in named})
         if not (keep := ~missing.any(axis=1)).all():
@@ -103,10 +109,10 @@ class Grouper(Matching):
         return keep
 
     def pool_on(self, names: Sequence[str], pool: Pool, notes: Notes) -> Pool:
-        """`pool`, with a margin under each of `names` in place of its own. No row is dropped.
+        """A copy of `pool` whose margins are `names`. No row is dropped.
 
-        With no population the targets stay empty: they are the shares in each replicate's
-        training items.
+        With no population, the targets stay empty. Each replicate later fills them with the shares
+        in its own training items.
         """
         if self.population is None:
             levels = pd.DataFrame({name: self._levels(name, notes) for name in names})
@@ -138,7 +144,9 @@ class Grouper(Matching):
                 "Merge them into bands with --recode."
             )
         if any(_names_people(part, self.annotations.tidy["annotator"]) for part in parts):
-            raise InputError(f"{name!r} holds the annotators' ids. Choose a characteristic.")
+            raise InputError(
+                f"{name!r} holds the annotators' ids. Choose a characteristic, such as age."
+            )
         by_size = sorted(found, key=lambda level: ends_of(level) or (math.inf, 0))
         order = [*self._target(name), *by_size, *levels.cat.categories]
         return levels.cat.set_categories(list(dict.fromkeys(order)))
@@ -153,12 +161,15 @@ class Grouper(Matching):
         return {}
 
     def _numbers(self, name: str, notes: Notes) -> pd.Series | None:
-        """Each annotation's value as it was given, not merged into the population's bands."""
+        """Each annotation's value as a number, for a trend. None if the variable is not numeric.
+
+        The values are the annotators' own, and are not merged into the population's bands.
+        """
         if len(self._parts(name)) > 1 or UNORDERED.search(column_key(name)):
             return None
         recode = self.recode_for(name)
         if same_characteristic(name, recode.columns[0]):
-            # Apply recodes to numbers, but not those to bands, which would blur the trend.
+            # Apply recodes that give a number. Skip those that give a band: they blur the trend.
             exact = {old: new for old, new in recode.levels.items() if _is_number(new) or not new}
             recode = replace(recode, levels=exact)
         levels = levels_of(recode, [], self, Notes())
@@ -170,14 +181,12 @@ class Grouper(Matching):
             notes.warnings.append(f"The trend over {name} leaves out {some(odd)}.")
         widths = [high - low for low, high in ends.values() if math.isfinite(high - low)]
         if len(widths) < len(ends) or any(widths):
-            notes.warnings.append(f"The trend over {name} takes each band at its middle.")
+            notes.remarks.append(f"The trend over {name} uses the midpoint of each band.")
         half = np.median(widths or [0]) / 2  # an open band is taken to be as wide as the others
         middles = {level: _middle(*bounds, half) for level, bounds in ends.items()}
-        if same_characteristic("age", name) and 99 <= (oldest := max(middles.values())) <= OLDEST:
-            notes.warnings.append(
-                f"{name} runs up to {oldest:g}. If that is a code for no answer, "
-                "name it with --missing-value."
-            )
+        if same_characteristic("age", name):
+            old = (low for low, high in ends.values() if OLDEST_LIKELY < low == high <= OLDEST)
+            warn_of_unlikely_ages(name, old, notes)
         return levels.map(middles).astype(float)
 
     def _parts(self, name: str) -> list[str]:
@@ -197,7 +206,7 @@ def _alike(name: str, others: Iterable[str]) -> str:
 
 
 def _names_people(levels: pd.Series, ids: pd.Series) -> bool:
-    """Whether the levels are the ids, or words that each belong to one annotator, as emails do."""
+    """Whether the levels identify people: they are the ids, or unique to each, like emails."""
     # An age or a code can equal someone's id by chance, so compare each row with its own id.
     id_codes = ids.cat.categories.get_indexer(levels.cat.categories)[levels.cat.codes]
     people = ids.cat.codes.groupby(levels).nunique().drop(MISSING, errors="ignore")
@@ -218,10 +227,11 @@ def _middle(low: float, high: float, half: float) -> float:
 
 
 def _guessed_variables(annotations: Annotations, known: list[str]) -> list[str]:
-    """Demographic columns only: an opinion would explain the labels, and be no group to recruit.
+    """The columns to group by if --by is not given.
 
-    A name outside USUAL, such as `country`, may describe the item. So that column must also have
-    few values, which stay the same for each annotator.
+    Only demographics count. An opinion would explain the labels, but is not a group that one can
+    recruit. A name outside USUAL, such as `country`, may describe the item, so such a column must
+    also have few values, which stay the same for each annotator.
     """
     people = annotations.tidy["annotator"].cat.codes
     repeated = people.value_counts().loc[lambda counts: counts > 1].index
@@ -247,6 +257,6 @@ def _guessed_variables(annotations: Annotations, known: list[str]) -> list[str]:
 
 
 def _stem(box: str) -> str:
-    """`annotator_race`, of the box `annotator_race_middle_eastern`."""
+    """The question of a checkbox column: `annotator_race_middle_eastern` gives `annotator_race`."""
     stems = (box[: cut.start()] for cut in re.finditer("[_.]", box))
     return next((stem for stem in stems if column_key(stem) not in [*PREFIXES, "is", "has"]), box)

@@ -28,11 +28,13 @@ AMOUNT = re.compile(
 )
 NO_AMOUNT = re.compile(r":( [a-z]+)?|[-–—./xX*]+|\(X\)|\[[a-z]\]", re.IGNORECASE)
 NOTE = re.compile(r"(sources?|(foot)?notes?|quelle|stand|hinweis)\b.*:.*|footnoteseqid")
-OF_STUBS = ("(Labels)", "(Codes)")  # Eurostat's workbooks name the stubs in a row of their own
+# Stubs are the columns at the left, which say whom a row counts. Eurostat's workbooks name them in
+# a separate header row, with these endings.
+OF_STUBS = ("(Labels)", "(Codes)")
 
 
 class Body(NamedTuple):
-    headers: list[list[str]]  # of each column: its cells in the header's rows, from the top
+    headers: list[list[str]]  # for each column, its header cells from top to bottom
     rows: pd.DataFrame  # columns are numbered; headings within the table are still among the rows
 
 
@@ -68,7 +70,7 @@ def find_body(grid: pd.DataFrame, amount: Amount, notes: Notes) -> Body:
 
 
 def numbers_over_words(cells: pd.Series) -> int:
-    """How many more of the cells are numbers than words. Signs for no amount are neither."""
+    """How many more cells hold numbers than text. Blanks and signs such as `-` are neither."""
     numbers = matches(cells, AMOUNT.pattern).sum()
     words = len(cells) - numbers - matches(cells, f"|{NO_AMOUNT.pattern}").sum()
     return int(numbers - words)
@@ -113,8 +115,8 @@ def _row_above_the_numbers(top: list[Row]) -> int:
                 return last
         last = number if any(row[1:]) and not row[0].endswith(OF_STUBS) else last
     raise InputError(
-        "It has no header with numbers under it. It needs the columns variable, level, and share "
-        "or count; or a column per variable, and share or count."
+        "It has no header with numbers under it. Use the columns `variable`, `level` and either "
+        "`share` or `count`. Or give each variable its own column, beside `share` or `count`."
     )
 
 
@@ -129,7 +131,7 @@ def _are_years_or_ages(row: Row, is_under_header: bool) -> bool:
 
 
 def _whole_header(top: list[Row], last: int) -> list[Row]:
-    """The rows up to `last` that it takes to tell all columns apart."""
+    """The header rows, from `last` upwards, as many as it takes to tell all columns apart."""
     header = [top[last]]
     for above in reversed(top[:last]):
         names = [tuple(parts) for parts in _by_column(header, max(map(_extent, header)))]
@@ -140,9 +142,10 @@ def _whole_header(top: list[Row], last: int) -> list[Row]:
 
 
 def _by_column(header: list[Row], width: int, of_words: Collection[int] = ()) -> list[list[str]]:
-    """Above the last row, a heading of figures also stands for the blank cells to its right.
+    """Each column's header cells, from top to bottom.
 
-    It reaches as far as the next heading in its row, or in a row above it.
+    In all but the last header row, a heading over numbers also covers the blank cells to its right,
+    up to the next heading in its own row or a row above.
     """
     columns: list[list[str]] = [[] for _ in range(width)]
     for number, row in enumerate(header):
@@ -179,5 +182,7 @@ def _without_notes(rows: pd.DataFrame, header: list[Row], notes: Notes) -> pd.Da
     is_note |= is_footer & ~is_level
     if left_out := (is_note & ~is_blank).sum():
         first = next(filter(None, rows[is_note & ~is_blank].iloc[0])).strip()
-        notes.remarks.append(f"Left out {counted(left_out, 'line')} of notes: {first[:60]!r}.")
+        notes.remarks.append(
+            f"Skipped {counted(left_out, 'line')} of notes, starting with {first[:60]!r}."
+        )
     return rows[~(is_blank | is_note | pd.concat(repeats, axis=1).all(axis=1))]

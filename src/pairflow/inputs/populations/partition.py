@@ -1,4 +1,4 @@
-"""The rows that count each member of a population once."""
+"""Choose the rows that count each member of a population exactly once."""
 
 import re
 
@@ -39,10 +39,11 @@ from pairflow.inputs.tables.cells import value_key
 def partition(
     counts: Counts, used: list[str], weighed: set[str], notes: Notes
 ) -> tuple[pd.DataFrame, pd.Series]:
-    """Those rows' cells, in the columns that tell them apart, and their amounts.
+    """The chosen rows' cells, in the columns that tell them apart, and their amounts.
 
-    `used` has this margin's columns, and the others will be summed over. `weighed` has the columns
-    of any margin: a subtotal among their levels is refused later, since no annotator is in it.
+    `used` has this margin's columns; the others will be summed over. `weighed` has the columns of
+    all margins. A subtotal in those needs no warning here: it is refused later, because no
+    annotator belongs to it.
     """
     what = repr(":".join(used))
     key = list(used) if counts.is_sample else key_of(counts.cells, used)
@@ -52,7 +53,7 @@ def partition(
         if counts.is_sample
         else named_totals(counts.cells, key)
     )
-    if not counts.is_plain:  # before its amounts, which may differ in form from unit to unit
+    if not counts.is_plain:  # check before parsing amounts, whose format may differ between units
         require_one_of_each(counts, key, used)
     numbers, are_shares = numbers_of(counts, what)
     step = step_of(numbers)
@@ -69,7 +70,7 @@ def partition(
         is_spare = _are_spare(cells[name][rows], numbers[rows], others[rows], step)
         rows &= ~is_spare.reindex(rows.index, fill_value=False)
         is_subtotal = rows & cells[name].isin(called_subtotals(levels_in(cells[name][rows])))
-        if name in unused:  # parts that `counted_once` kept add up, whatever they are called
+        if name in unused:  # `counted_once` has checked these against a total, so trust them
             is_subtotal &= ~others.isin(others[totals[name] & numbers.notna()])
         rows &= ~is_subtotal
         keep &= rows | totals[name]
@@ -78,7 +79,8 @@ def partition(
         if is_subtotal.any():
             notes.warnings.append(
                 f"Left out the population's {name} {some(levels_in(cells[name][is_subtotal]))}, "
-                "as a subtotal. If its parts are not in the table, rename it."
+                "whose name suggests a subtotal. If its parts are not in the table, rename it so "
+                "that it counts."
             )
         column, is_listed = cells[name][rows], _is_listed(name, counts)
         if role_of(column, counts.is_plain) in ("area", "country"):
@@ -117,15 +119,15 @@ def _is_listed(name: str, counts: Counts) -> bool:
 
 
 def _warn_of_unchecked_sum(name: str, levels: list[str], notes: Notes) -> None:
-    """With no total, nothing shows whether levels overlap, unless they are sexes or ages."""
+    """Without a total, overlapping levels would go unnoticed. Sexes and age bands are safe."""
     keys = [key for key in map(value_key, levels) if not UNKNOWN.fullmatch(key)]
     are_ages = plain_name(name) == "age" and all(map(band, keys))
     are_sexes = any(key in SEXES for key in keys) and plain_name(name) == "sex"
     if len(keys) > 1 and not (are_ages or are_sexes):
         notes.warnings.append(
-            f"The population's {name} {some(levels)} were added up, and no total shows "
-            f"that they count nobody twice. Add a total, or list the levels to add up, as in "
-            f"{flag(name, 'A,B')}."
+            f"The population's {name} {some(levels)} were added up. If they overlap, some people "
+            "count twice. Add a total row to check this, or confirm the levels by listing them, "
+            f"as in {flag(name, 'A,B')}."
         )
 
 
@@ -142,10 +144,12 @@ def _compare_with_totals(
         parts = numbers[is_part].groupby(cell).sum().reindex(wholes.index)
         if parts.isna().any():
             apart = " ".join(f"--on {variable!r}" for variable in cells)
-            way = f", or weigh on each variable apart: {apart}" if len(cells.columns) > 1 else ""
+            way = (
+                f", or weigh on each variable separately: {apart}" if len(cells.columns) > 1 else ""
+            )
             raise InputError(
-                f"Some of its rows give only a total over {name!r}, and not its levels. "
-                f"Add them{way}."
+                f"Some of its rows give only a total over {name!r}, with no row for each level. "
+                f"Add those rows{way}."
             )
         covered = parts.sum() / wholes.sum() if len(wholes) else 1
         if covered > 1 and not is_whole(covered, 1):
@@ -155,8 +159,8 @@ def _compare_with_totals(
             )
         if not is_whole(covered, 1) and numbers[is_part].notna().all():
             notes.warnings.append(
-                f"The population's levels of {name} cover {covered:.0%} of its total. "
-                "The shares are of those."
+                f"The population's levels of {name} cover {covered:.0%} of its total. The shares "
+                "leave out the other people."
             )
 
 
@@ -179,21 +183,24 @@ def _require_filled(
 def _check_repeats(cells: pd.DataFrame, is_plain: bool, notes: Notes) -> None:
     if not (repeats := cells.duplicated()).any():
         return
-    fact = f"{counted(repeats.sum(), 'row')} of the population repeat a cell"
+    fact = (
+        f"The population has {counted(repeats.sum(), 'row')} with the same levels as an earlier row"
+    )
     if not is_plain:
         raise InputError(
-            f"{fact}, such as {some(cells[repeats].iloc[0])}, and no column tells them apart. Keep "
-            "one table in the file. If the rows are respondents, name their weights with --amount."
+            f"{fact}, such as {some(cells[repeats].iloc[0])}, and no column tells them apart. If "
+            "the file holds several tables, keep only one. If the rows are survey respondents, "
+            "name their weights with --amount."
         )
-    notes.warnings.append(f"{fact}, and were added up.")
+    notes.warnings.append(f"{fact}. Their amounts were added up.")
 
 
 def _require_whole(written: pd.Series, total: float, what: str, is_chosen: bool) -> None:
     wholes = [100] if fits(written, re.compile("%").search).any() else [1, 100]
     if not (any(is_whole(total, whole) for whole in wholes) or (is_chosen and 0 < total < 100)):
         raise InputError(
-            f"The shares of {what} sum to {total:g}. Make them sum to 1 or 100, "
-            "or name the column `count`."
+            f"The shares of {what} sum to {total:g}. Make them sum to 1 or 100. If they are "
+            "counts, name the column `count`."
         )
 
 
@@ -203,8 +210,8 @@ def _require_counts(cells: pd.DataFrame, numbers: pd.Series) -> None:
             sums = numbers.groupby(cell_numbers(groups)).sum()
             if len(sums) > 1 and all(is_whole(total, 100) for total in sums):
                 raise InputError(
-                    f"Its amounts sum to 100 within each {':'.join(groups)}, so they do not say "
-                    "how large those are. Give counts, or choose one with --where."
+                    f"Its amounts sum to 100 within each {':'.join(groups)}, so the size of each "
+                    "of those groups is unknown. Give counts, or choose one group with --where."
                 )
 
 
@@ -214,13 +221,18 @@ def _summary(
     total = f"{numbers[keep].sum():,.3f}".rstrip("0").removesuffix(".")
     rows = counted(keep.sum(), "respondent" if counts.is_sample else "row")
     column = "" if numbers.name == "amount" else f" in {numbers.name!r}"
-    text = f"The population by {':'.join(map(plain_name, used))} is {total}{column}, from {rows}"
+    text = (
+        f"The population by {':'.join(map(plain_name, used))} adds up to {total}{column}, from "
+        f"{rows}"
+    )
     for name in (name for name in key if name not in used):
         levels = levels_in(counts.cells[name][keep])
         which = (
-            some(levels) if len(levels) <= 3 else f"{len(levels):,} levels, from {some(levels, 2)}"
+            some(levels)
+            if len(levels) <= 3
+            else f"{len(levels):,} levels, such as {some(levels, 2)}"
         )
         text += f"; {plain_name(name)}: {which}"
     if left_out := (~keep).sum():
-        text += f". Left out {counted(left_out, 'row')} of totals, or of what they hold"
+        text += f". Skipped {counted(left_out, 'row')} that would count people twice"
     return text + "."
