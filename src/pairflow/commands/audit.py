@@ -18,6 +18,8 @@ from pairflow.commands.arguments import (
 )
 from pairflow.inputs.door import Table, naming, read_for_audit
 from pairflow.inputs.predictions.reader import read_predictions
+from pairflow.reporting.answers import findings_table
+from pairflow.reporting.audit.advice import what_to_do
 from pairflow.reporting.audit.findings import findings
 from pairflow.reporting.audit.page import FILES, body, write_audit
 from pairflow.settings.options import Grouping
@@ -57,5 +59,6 @@ def audit(
     if out is not None:
         with writing_to(out):
             write_audit(Path(out), found, body(found), "Audit of an annotator pool")
-    sentences = pd.DataFrame({"finding": findings(found)})
+    advice = list(what_to_do(found)) or findings(found)[:1]
+    sentences = findings_table(advice, [text for text in findings(found) if text not in advice])
     return found.tables | {"findings": with_diagnostics(sentences, asdict(notes))}

@@ -22,6 +22,7 @@ from pairflow.data.labels import Predictions
 from pairflow.inputs.door import Table, read_crowd
 from pairflow.inputs.predictions.judges import named_files, read_judges
 from pairflow.inputs.predictions.scales import GivenScales, parse_scales
+from pairflow.reporting.answers import findings_table
 from pairflow.reporting.score.findings import findings
 from pairflow.reporting.score.page import FILES, write_scorecard
 from pairflow.scoring.judging import Model, references_of
@@ -87,7 +88,8 @@ def score(
     if out is not None:
         with writing_to(out):
             write_scorecard(Path(out), card, notes.for_others(given))
-    sentences = pd.DataFrame({"finding": findings(card)})
+    first, *rest = findings(card)
+    sentences = findings_table([first], rest)
     return card.tables | {"findings": with_diagnostics(sentences, asdict(notes))}
 
 
