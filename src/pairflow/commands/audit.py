@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +17,13 @@ from pairflow.commands.arguments import (
     with_diagnostics,
     writing_to,
 )
+from pairflow.commands.facts import facts_for_page
 from pairflow.inputs.door import Table, naming, read_for_audit
 from pairflow.inputs.predictions.reader import read_predictions
 from pairflow.reporting.answers import findings_table
-from pairflow.reporting.audit.advice import what_to_do
-from pairflow.reporting.audit.findings import findings
-from pairflow.reporting.audit.page import FILES, body, write_audit
+from pairflow.reporting.audit.advice import answer
+from pairflow.reporting.audit.findings import details
+from pairflow.reporting.audit.page import FILES, write_audit
 from pairflow.settings.options import Grouping
 
 
@@ -58,7 +60,6 @@ def audit(
     found.warnings = notes.for_others(given)
     if out is not None:
         with writing_to(out):
-            write_audit(Path(out), found, body(found), "Audit of an annotator pool")
-    advice = list(what_to_do(found)) or findings(found)[:1]
-    sentences = findings_table(advice, [text for text in findings(found) if text not in advice])
+            write_audit(Path(out), found, "Audit of the annotators", facts_for_page(inputs, crowd))
+    sentences = findings_table(answer(found), chain(*details(found).values()))
     return found.tables | {"findings": with_diagnostics(sentences, asdict(notes))}

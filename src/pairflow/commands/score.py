@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,15 @@ from pairflow.commands.arguments import (
     with_diagnostics,
     writing_to,
 )
+from pairflow.commands.facts import facts_for_page
 from pairflow.commands.weighing import require_population_to_weigh, weighing
 from pairflow.data.labels import Predictions
 from pairflow.inputs.door import Table, read_crowd
 from pairflow.inputs.predictions.judges import named_files, read_judges
 from pairflow.inputs.predictions.scales import GivenScales, parse_scales
 from pairflow.reporting.answers import findings_table
-from pairflow.reporting.score.findings import findings
+from pairflow.reporting.score.answer import answer
+from pairflow.reporting.score.findings import details
 from pairflow.reporting.score.page import FILES, write_scorecard
 from pairflow.scoring.judging import Model, references_of
 from pairflow.scoring.scorecard import scorecard_of
@@ -87,9 +90,8 @@ def score(
     card = scorecard_of(models, references, crowd.groups, crowd.classes, len(counted))
     if out is not None:
         with writing_to(out):
-            write_scorecard(Path(out), card, notes.for_others(given))
-    first, *rest = findings(card)
-    sentences = findings_table([first], rest)
+            write_scorecard(Path(out), card, facts_for_page(inputs, crowd), notes.for_others(given))
+    sentences = findings_table(answer(card), chain(*details(card).values()))
     return card.tables | {"findings": with_diagnostics(sentences, asdict(notes))}
 
 

@@ -16,6 +16,7 @@ from pairflow.planning.data_jobs import DataJobs
 from pairflow.planning.stand_ins import folders_to_search, owners, stand_ins
 from pairflow.planning.step_times import step_times
 from pairflow.planning.sweeps import expanded
+from pairflow.reporting.asked import asked_of_study
 from pairflow.settings.recipes import NeuralRecipe, TransformerRecipe, fields_in_key
 from pairflow.settings.study import Cell, RunName
 from pairflow.settings.validation import as_list, unknown
@@ -321,6 +322,7 @@ class Plan:
             [task],
             [self.data.ingest[task]],
             title=f"Audit of the annotators of {task}{caveat}",
+            asked=asked_of_study(self.study, [task]),
             grouping=self.study.grouping,
             weighting=self.data.weighting,
         )

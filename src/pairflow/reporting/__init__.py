@@ -1,1 +1,1 @@
-"""The figures and pages of audits and studies."""
+"""The figures and pages of audits, scores and studies."""

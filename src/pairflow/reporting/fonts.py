@@ -1,30 +1,63 @@
-"""A small copy of the figures' font, which halves the time that a report takes to draw.
-
-Each PDF embeds the glyphs that it uses, and matplotlib parses the whole font again to find them.
-"""
+"""The figures' fonts: fallbacks for other scripts, and a small copy of the main font."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import matplotlib
 from fontTools import subset
+from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
 
 COMMON_CHARACTERS = "".join(map(chr, range(32, 127))) + "β±−…"
 
 
+def add_fallback_fonts(figure: Figure) -> None:
+    """Name installed fonts for any characters that the main font lacks.
+
+    Matplotlib falls back only to the fonts that a text names, and each one slows it down.
+    """
+    for text in figure.findobj(Text):
+        if rare := set(text.get_text()) - set(COMMON_CHARACTERS + "\n"):
+            families = list(text.get_fontfamily())
+            main = get_font(findfont(FontProperties(family=families[-1:])))
+            lacking = [ord(letter) for letter in sorted(rare)]
+            lacking = [code for code in lacking if not main.get_char_index(code)]
+            more = filter(None, map(_family_with, lacking))
+            text.set_fontfamily(list(dict.fromkeys([*families, *more])))
+
+
+@cache
+def _family_with(code: int) -> str | None:
+    """An installed family that has the character. Plain sans-serif ones are tried first."""
+    faces = [face for face in fontManager.ttflist if "Last Resort" not in face.name]  # only boxes
+    faces.sort(key=lambda face: ("Sans" not in face.name, "Mono" in face.name, face.name))
+    for face in faces:
+        if face.style == "normal" and face.weight in (400, "normal"):
+            with suppress(OSError, RuntimeError):  # matplotlib's list may hold a removed font
+                if FT2Font(face.fname).get_char_index(code):
+                    return face.name
+    return None
+
+
 @contextmanager
 def small_font() -> Iterator[None]:
-    """Any other character falls back to the whole font, so the figures look the same."""
+    """Draw with a copy of the main font that has only the common characters.
+
+    That halves the time to draw a report, since matplotlib parses the font again for each PDF.
+    Other characters fall back to the whole font, so the figures look the same.
+    """
     whole, known = findfont(FontProperties()), fontManager.ttflist
     name = get_font(whole).family_name
     faces = [face for face in known if face.name == name]
     with TemporaryDirectory() as folder:
         _save_subset(whole, small := str(Path(folder, "font.ttf")))
-        # A family of its own, under a name that no earlier lookup can have cached.
+        # Give the copy a new family name, which no earlier lookup can have cached.
         family = Path(folder).name
         fontManager.ttflist = known + [
             replace(

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-Row = Mapping[str, str]  # by heading
+Row = Mapping[str, str]  # each cell's text, by its column's heading
 
 ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"[": "{[}", "]": "{]}", "*": "{*}"}  # after \\ they would be its arguments
+    | {"[": "{[}", "]": "{]}", "*": "{*}"}  # LaTeX would read these as arguments of \\
     | {"−": "$-$", "–": "--", "β": r"$\beta$"}
 )
 
@@ -19,7 +19,7 @@ def escaped(text: object) -> str:
 
 
 def latex_table(blocks: Mapping[str, Sequence[Row]], caption: str) -> str:
-    """Rows in blocks, each under its name if it has one.
+    """One table of all the blocks. A block that has a name gets it as a subheading.
 
     A row's first cell is text. In the others, an interval goes under its value, to save width.
     """

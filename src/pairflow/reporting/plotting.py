@@ -1,4 +1,4 @@
-"""What all figures share."""
+"""The style that all figures share, and how they are saved and embedded in a page."""
 
 import io
 import warnings
@@ -18,6 +18,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from pairflow.reporting.fonts import add_fallback_fonts
+
 # The colour-blind palette, without its pale colours.
 COLOURS = [sns.color_palette("colorblind").as_hex()[place] for place in (0, 1, 3, 2, 4, 7, 9, 5)]
 STYLE: dict[Any, Any] = {
@@ -27,7 +29,8 @@ STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,
     "grid.color": "0.9",
 }
-DOTS_PER_INCH = 150
+DOTS_PER_INCH, PIXELS_PER_INCH = 150, 92  # of the image, and of its size on a page
+LEAST_DOTS_WIDE = 1000
 
 
 @dataclass(frozen=True)
@@ -38,19 +41,26 @@ class Drawing:
     figure: Figure
 
     def png(self) -> bytes:
-        self.figure.savefig(buffer := io.BytesIO(), format="png", dpi=DOTS_PER_INCH)
+        add_fallback_fonts(self.figure)
+        # A small figure fills a phone's screen, so it needs more dots to look sharp.
+        dots = max(DOTS_PER_INCH, round(LEAST_DOTS_WIDE / self.figure.get_figwidth()))
+        self.figure.savefig(buffer := io.BytesIO(), format="png", dpi=dots)
         return buffer.getvalue()
+
+
+def embedded(drawing: Drawing, png: Callable[[Drawing], bytes] = Drawing.png) -> dict[str, Any]:
+    """What a template needs to show the drawing. Call it within `styled`."""
+    width = round(PIXELS_PER_INCH * drawing.figure.get_figwidth())
+    return {"caption": drawing.caption, "png": png(drawing), "width": width}
 
 
 def by_section(
     drawings: Iterable[Drawing], png: Callable[[Drawing], bytes] = Drawing.png
 ) -> dict[str, list[dict[str, Any]]]:
-    """Each as a page embeds it. Call it within `styled`."""
+    """The `embedded` drawings of each section."""
     sections: dict[str, list[dict[str, Any]]] = {}
     for drawing in drawings:
-        width = round(92 * drawing.figure.get_figwidth())
-        embedded = {"caption": drawing.caption, "png": png(drawing), "width": width}
-        sections.setdefault(drawing.section, []).append(embedded)
+        sections.setdefault(drawing.section, []).append(embedded(drawing, png))
     return sections
 
 
@@ -70,7 +80,7 @@ def save_drawings(drawings: list[Drawing], folder: Path, processes: int, caveat:
         for fork in forks:
             fork.join()
     for fork, share in zip(forks, shares, strict=True):
-        if fork.exitcode:  # again here, where its error can be raised
+        if fork.exitcode:  # repeat its work in this process, so that its error is raised
             save(share)
 
 
@@ -79,8 +89,8 @@ def _save(drawings: list[Drawing], folder: Path, stamp: str) -> None:
         figure = drawing.figure
         title = figure.suptitle(f"{figure.get_suptitle()}\n{stamp}".strip())
         (folder / f"{drawing.name}.png").write_bytes(drawing.png())
-        figure.set_layout_engine("none")  # laid out once is enough
-        # A paper has a caption in place of a title, so cut the PDF off below that.
+        figure.set_layout_engine("none")  # the PDF keeps the PNG's layout
+        # A paper has a caption in place of a title, so crop the title from the PDF.
         width, height = figure.get_size_inches()
         lines = len(title.get_text().splitlines()) - bool(stamp)
         cut = lines * 1.2 * float(title.get_fontsize()) / 72
@@ -91,13 +101,14 @@ def _save(drawings: list[Drawing], folder: Path, stamp: str) -> None:
         figure.savefig(
             folder / f"{drawing.name}.pdf", bbox_inches=page, metadata={"CreationDate": None}
         )
-        figure.clear()  # let go of its pixels
+        figure.clear()  # free its memory
 
 
 @contextmanager
 def styled() -> Iterator[None]:
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables beside it have the name
+        # If no installed font has a character, the page's tables still show the name.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 

@@ -1,4 +1,4 @@
-"""Pages are sent on, so they show no result of a group that could point at a person."""
+"""Pages are shared, so they leave out groups so small that a result could identify someone."""
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ def small_groups(table: pd.DataFrame) -> Groups:
 
 
 def without_groups(table: pd.DataFrame, groups: Groups) -> pd.DataFrame:
-    """Less the rows that are about any of them."""
+    """The table without the rows that are about any of the groups."""
     keep = pd.Series(True, table.index)
     for column in table.columns.intersection(["level", "group_a", "group_b"]):
         keep &= ~table.set_index(["variable", column]).index.isin(groups)
@@ -21,7 +21,7 @@ def without_groups(table: pd.DataFrame, groups: Groups) -> pd.DataFrame:
 
 
 def without_small_groups(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """A study's tables, less each group that has too few annotators in any replicate."""
+    """A study's tables without the groups that have too few annotators in any replicate."""
     if (fairness := tables.get("fairness")) is None:
         return tables
     small = small_groups(fairness)

@@ -5,7 +5,9 @@ import re
 from operator import methodcaller
 from typing import Any
 
+import pandas as pd
 from jinja2 import DictLoader, Environment, StrictUndefined
+from markupsafe import Markup, escape
 
 from pairflow.base import code_hashes
 from pairflow.base.prose import shown
@@ -23,13 +25,26 @@ def render_card(**content: Any) -> str:
 def _templates(**escaping: Any) -> Environment:
     loader = DictLoader(code_hashes.templates())
     templates = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, **escaping)
-    templates.filters |= {"shown": shown, "as_csv": as_csv, "base64": _base64}
+    templates.filters |= {"shown": _shown, "as_csv": as_csv, "base64": _base64}
+    templates.filters["commands"] = _with_commands
     templates.filters["records"] = methodcaller("to_dict", "records")
     return templates
 
 
 def _for_markdown(value: object) -> str:
     return re.sub(r"[\\`*<>\[\]|]|(?<!\w)_", r"\\\g<0>", " ".join(str(value).split()))
+
+
+def _shown(value: Any, form: str = ".3f") -> str:
+    """The format "points", which may have a sign before it, is for percentage points."""
+    if form.endswith("points") and pd.notna(value):
+        return shown(100 * value, form.replace("points", ".1f"))
+    return shown(value, form)
+
+
+def _with_commands(text: str) -> Markup:
+    """Escape the text, and show each `pairflow …` command in it as code."""
+    return Markup(re.sub(r"`(pairflow \w+)`", r"<code>\1</code>", escape(text)))
 
 
 def _base64(content: bytes) -> str:

@@ -7,14 +7,20 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from pairflow.base.files import read_json, whole_folder
+from pairflow.base.files import read_json, whole_folder, write_json
 from pairflow.base.slugs import slug
 from pairflow.base.version import version
+from pairflow.data.labels import Classes
+from pairflow.reporting.asked import asked_of_study
+from pairflow.reporting.first_screen import FirstScreen, facts_of
 from pairflow.reporting.fonts import small_font
+from pairflow.reporting.metrics import METRICS
 from pairflow.reporting.plotting import Drawing, by_section, save_drawings, styled
 from pairflow.reporting.privacy import without_small_groups
 from pairflow.reporting.rendering import render
+from pairflow.reporting.study.answer import Results, answer
 from pairflow.reporting.study.citations import citations
+from pairflow.reporting.study.comparisons import at_largest_beta
 from pairflow.reporting.study.curves import curve_drawing
 from pairflow.reporting.study.figures import (
     Styles,
@@ -23,18 +29,28 @@ from pairflow.reporting.study.figures import (
     score_drawings,
     styles_of,
 )
-from pairflow.reporting.study.findings import answer, at_largest_beta
+from pairflow.reporting.study.findings import (
+    choice_rows,
+    choices_in_words,
+    comparison_rows,
+    groups_in_words,
+)
 from pairflow.reporting.study.group_figures import group_drawings
-from pairflow.reporting.study.headlines import as_latex, headlines
-from pairflow.reporting.study.methods import methods_paragraph, what_intervals_hold
+from pairflow.reporting.study.headlines import as_latex, for_the_page, headlines
+from pairflow.reporting.study.lead_picture import lead_picture
+from pairflow.reporting.study.methods import (
+    describe_dataset,
+    methods_paragraph,
+    what_intervals_hold,
+)
 from pairflow.reporting.study.sweeps import (
     CHOSEN,
-    in_short,
     named_by_sweep,
     of_the_best,
     sweep_sections,
 )
 from pairflow.scoring.comparability import number_format
+from pairflow.scoring.judging import constant_name
 from pairflow.scoring.summary import INTERVAL_KEYS, TABLES
 from pairflow.settings.study import About
 from pairflow.store.publishing import PUBLIC, copy_written
@@ -43,7 +59,7 @@ MOST_EMBEDDED_ROWS = 100_000
 
 
 def report(output: Path, summary: Path, audited: list[Path], about: About, threads: int) -> None:
-    """`audited` has a folder per task, or is empty."""
+    """`audited` has a folder per task, or is empty. answer.json holds the answer as plain text."""
     audits = list(zip(about.study.tasks, audited, strict=bool(audited)))
     paths = {name: summary / f"{name}.parquet" for name in TABLES}
     tables = {name: pd.read_parquet(path) for name, path in paths.items() if path.exists()}
@@ -59,13 +75,16 @@ def report(output: Path, summary: Path, audited: list[Path], about: About, threa
     shown = tables | choice | {"runs": runs}
     if compared is not None:
         shown = {name: of_the_best(table, compared, sweeps) for name, table in shown.items()}
+    results = Results(study, shown["intervals"], constant_name(set(tables["metrics"]["model"])))
+    found = answer(results, (len(runs), about.planned_runs) if about.planned_runs else None)
+    warnings = read_json(summary / "warnings.json")
 
     with whole_folder(output) as written, styled(), small_font():
         public = written / PUBLIC
         (pictures := public / "figures").mkdir(parents=True)
         original = pd.read_parquet(summary / "original.parquet")
         drawn = {name: named_by_sweep(table, sweeps) for name, table in shown.items()}
-        drawings = list(_drawings(drawn, original, styles_of(about.datasets)))
+        drawings = [lead_picture(results), *_drawings(drawn, original, styles_of(about.datasets))]
         swept = [] if compared is None else list(sweep_sections(compared, sweeps))
         drawings += [part["drawing"] for part in swept]
         save_drawings(drawings, pictures, threads, "; ".join(caveats))
@@ -73,7 +92,7 @@ def report(output: Path, summary: Path, audited: list[Path], about: About, threa
         grouped = "fairness" in tables
         usual = [row for row in weights if not study.datasets[row["dataset"]].on]
         variables = list(dict.fromkeys(row["variable"] for row in usual))
-        main_tables = headlines(shown["intervals"])
+        main_tables = list(headlines(shown["intervals"]))
         cited = citations(study, about.recipes, grouped, version())
         notes = [what_intervals_hold(study, about.recipes), *[CHOSEN] * bool(swept)]
         notes += [f"[{text}]" for text in caveats]
@@ -81,15 +100,25 @@ def report(output: Path, summary: Path, audited: list[Path], about: About, threa
             "table.tex": as_latex(main_tables, notes).encode(),
             "references.bib": "\n".join(cited.values()).encode(),
         }
+        screen = FirstScreen(_facts(results, variables), found, sections.pop("Answer")[0], warnings)
+        write_json(written / "answer.json", screen.paragraphs)
         html = render(
             "report",
-            title=f"Study: {about.name}" + "".join(f" ({caveat})" for caveat in caveats),
+            title=f"Study: {about.name}",
             study=study,
-            caveats=caveats,
-            answer=[*answer(shown, study), *in_short(swept), notes[0]],
-            choices=at_largest_beta(shown["choice"]).to_dict("records") if choice else [],
-            warnings=read_json(summary / "warnings.json"),
-            headlines=main_tables,
+            screen=screen,
+            beta=results.intervals["beta"].max(),
+            datasets=[describe_dataset(*named) for named in study.datasets.items()],
+            comparisons=comparison_rows(results),
+            intervals_hold=notes[0],
+            scores=[(one, for_the_page(one, study, results.constant)) for one in main_tables],
+            terms=[
+                METRICS[key]
+                for key in dict.fromkeys(key for one in main_tables for key in one.scores)
+            ],
+            choices=list(choice_rows(shown["choice"], results)) if choice else [],
+            choices_in_words=list(choices_in_words(shown["choice"], results)) if choice else [],
+            groups=list(groups_in_words(shown["fairness"], results)) if grouped else [],
             curves=sections.pop("Learning curves", []),
             sweeps=list(zip(swept, sections.pop("Sweeps", []), strict=True)),
             sections=sections,
@@ -115,6 +144,16 @@ def report(output: Path, summary: Path, audited: list[Path], about: About, threa
             (public / "paper" / name).write_bytes(content)
         for task, folder in audits:
             copy_written(folder, "audit", public / "audits" / slug(task))
+
+
+def _facts(results: Results, variables: list[str]) -> dict[str, str]:
+    study, metrics = results.study, results.intervals["metric"]
+    asked = asked_of_study(study, list(results.intervals["task"].unique()))
+    if study.simulation:
+        asked, variables = asked.model_copy(update={"population": "simulated"}), []
+    names = [name.removeprefix("bias_") for name in metrics.unique() if name.startswith("bias_")]
+    classes = Classes(names or ["0", "1"], ordered="wasserstein" in set(metrics))
+    return facts_of(asked, classes, variables)
 
 
 def _drawings(

@@ -7,22 +7,76 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from pairflow.auditing.characteristics import that_matter
 from pairflow.auditing.outcomes import MEAN_LABEL
 from pairflow.auditing.signs import LOW_KAPPA
 from pairflow.auditing.tables import Audit
+from pairflow.base.prose import shown
 from pairflow.data.crowd import MISSING
 from pairflow.data.votes import FEW_ANNOTATORS
+from pairflow.reporting.audit.rates import level_form, main_rates
+from pairflow.reporting.first_screen import MOST_ROWS, Row, dot_plot
+from pairflow.reporting.metrics import GROUP_METRICS
 from pairflow.reporting.plotting import COLOURS, Drawing, dots, name_rows, panels, short
 from pairflow.scoring.fairness import BAND, METRIC_NAMES
 
 MOST_OUTCOMES, MOST_CELLS_WITH_NUMBERS = 5, 10
 GREY = "#aaaaaa"
-FEW = f"Grey levels have fewer than {FEW_ANNOTATORS} annotators."
+FEW = f"Grey groups have fewer than {FEW_ANNOTATORS} annotators."
+
+
+def lead_picture(audit: Audit) -> Drawing:
+    """The overall rate, and below it the groups of the characteristic that matters most."""
+    rates, form = main_rates(audit), level_form(audit)
+    outcome, main = rates["outcome"].iloc[0], rates.index[-1]
+    names = {"pool": "These annotators", "population": "The population"}
+    rows = [
+        Row(names[str(name)], rate["value"], rate["low"], rate["high"], is_stressed=name == main)
+        for name, rate in rates.iterrows()
+    ]
+    has_lines = any(row.low < row.high for row in rows)
+    caption = "Lines are 95% intervals." if has_lines else "The data give no interval."
+    if len(groups := _telling_groups(audit, outcome)):
+        largest = groups[groups["annotators"].rank(method="first", ascending=False) < MOST_ROWS - 2]
+        variable = groups["variable"].iloc[0]
+        is_clear = variable in set(that_matter(audit.tables["characteristics"])["variable"])
+        rows.append(Row(f"Annotators by {variable}"))
+        for group in largest.itertuples():
+            rows.append(Row(group.level, group.value, *(group.low, group.high) * audit.has_ids))
+        caption += " The groups are compared on the same items"
+        caption += "." if is_clear else ", and their differences may be chance."
+        if (
+            len(largest)
+            < (audit.tables["groups"].query("level != @MISSING")["variable"] == variable).sum()
+        ):
+            caption += " The smallest groups are left out, as are any that rated other items."
+    label = short(outcome[0].upper() + outcome[1:], 50)
+    figure = dot_plot(rows, label, lambda value: shown(value, form), rates["value"][main])
+    return Drawing("answer", "", caption, figure)
+
+
+def _telling_groups(audit: Audit, outcome: str) -> pd.DataFrame:
+    """The comparable groups of one characteristic: a clear one that moves the rate, if any."""
+    rates, tests = audit.tables["rates"], audit.tables["characteristics"]
+    rates = rates[rates["on_same_items"] & (rates["annotators"] >= FEW_ANNOTATORS)]
+    rates = rates[rates["outcome"] == outcome]
+    tests = tests.assign(
+        is_clear=tests.index.isin(that_matter(tests).index), moves=tests["shift"].abs()
+    )
+    for variable in tests.sort_values(["is_clear", "moves", "mean_gap"], ascending=False)[
+        "variable"
+    ]:
+        if len(groups := rates[rates["variable"] == variable]) > 1:
+            return groups
+    return rates[:0]
 
 
 def pictures(audit: Audit) -> Iterator[Drawing]:
     """A picture's section is its variable, or empty for the whole pool."""
-    caption = "How many annotations each item has, and how much of the work the busiest did."
+    caption = (
+        "Left: how many annotations the items have. Right: how much of the work the busiest "
+        "annotators did. The dotted line shows equal workloads."
+    )
     yield Drawing("coverage", "", caption, _coverage(audit))
     for variable, levels in audit.tables["groups"].groupby("variable", sort=False):
         tables = {
@@ -34,32 +88,38 @@ def pictures(audit: Audit) -> Iterator[Drawing]:
         if levels.empty:
             continue
         caption = (
-            f"Each level's share and its labels, with 95% intervals. {_which_items(levels)} {FEW}"
+            "Each group's share of the annotations, and how it labels, with 95% intervals. "
+            f"{_which_items(levels)} {FEW}"
         )
         yield Drawing("levels", variable, caption, _levels(levels, tables["rates"]))
         kappas = tables["agreement"].query("statistic == 'cohen_kappa'")
         if kappas["value"].count():
             caption = (
-                f"Cohen's κ between the groups' majorities; under {LOW_KAPPA} is red. The majority "
-                "of one or two annotators is noisy, so small groups agree less even if "
-                "they are alike."
+                "How well two groups' majority labels agree, by Cohen's κ: 1 is perfect, 0 is "
+                f"chance, and values under {LOW_KAPPA} are red. A majority of one or two people is "
+                "noisy, so a low κ does not show that groups differ."
             )
             yield Drawing("kappa", variable, caption, _heat_map(kappas, levels.index))
         if tables["trends"]["r"].count():
             caption = (
-                "Means of levels hide how much people differ, so their r is mostly the larger. "
-                "A dot is a level, on its own items. A larger one has more annotations."
+                "Each dot is a group, on the items that it rated, and larger dots have more "
+                "annotations. The correlation r is usually larger across groups than across "
+                "annotators, because a group's mean hides how much its members differ."
             )
             yield Drawing("trend", variable, caption, _trend(tables["trends"], audit))
         if len(tables.get("fairness", ())):
-            caption = f"The predictions against each group, with 95% intervals over items. {FEW}"
+            caption = (
+                "How well the predictions serve each group, with 95% intervals that allow for the "
+                f"choice of items. {GROUP_METRICS} Calibration bias is the predicted rate minus "
+                f"the group's. {FEW}"
+            )
             yield Drawing("fairness", variable, caption, _fairness(tables["fairness"]))
 
 
 def _which_items(levels: pd.DataFrame) -> str:
     if levels["on_same_items"][levels["annotations"] > 0].all():
-        return "The labels are as if every level had rated all the items."
-    return "Some levels rated other items, so their labels may differ for that reason alone."
+        return "The labels are estimated as if every group had rated all the items."
+    return "Some groups rated other items, so their labels may differ for that reason alone."
 
 
 def _coverage(audit: Audit) -> Figure:
@@ -83,9 +143,9 @@ def _row_height(rows: int) -> float:
 
 
 def _levels(levels: pd.DataFrame, rates: pd.DataFrame) -> Figure:
-    shown = list(rates["outcome"].unique()[:MOST_OUTCOMES])
-    shown = [MEAN_LABEL] if MEAN_LABEL in shown else shown
-    figure, (shares, *others) = panels(1 + len(shown), 2.8, _row_height(len(levels)), sharey=True)
+    drawn = list(rates["outcome"].unique()[:MOST_OUTCOMES])
+    drawn = [MEAN_LABEL] if MEAN_LABEL in drawn else drawn
+    figure, (shares, *others) = panels(1 + len(drawn), 2.8, _row_height(len(levels)), sharey=True)
     colours, places = np.where(levels["few_annotators"], GREY, COLOURS[0]), range(len(levels))
     shares.barh(places, levels["share"], color=colours)
     if levels["target_share"].count():
@@ -96,10 +156,13 @@ def _levels(levels: pd.DataFrame, rates: pd.DataFrame) -> Figure:
     shares.set_title("Share of the annotations")
     shares.xaxis.set_major_formatter(PercentFormatter(1, 0))
     name_rows(shares, levels.index)
-    for axis, outcome in zip(others, shown, strict=True):
+    for axis, outcome in zip(others, drawn, strict=True):
         rows = rates[rates["outcome"] == outcome].set_index("level").reindex(levels.index)
         dots(axis, rows["value"], rows["low"], rows["high"], colours)
         axis.set_title(short(outcome[0].upper() + outcome[1:]))
+        if outcome != MEAN_LABEL:
+            axis.xaxis.set_major_formatter(PercentFormatter(1))
+            axis.locator_params(axis="x", nbins=5)
     return figure
 
 
@@ -138,10 +201,10 @@ def _trend(trends: pd.DataFrame, audit: Audit) -> Figure:
 
 
 def _fairness(table: pd.DataFrame) -> Figure:
-    shown = [metric for metric in METRIC_NAMES if metric in set(table["metric"])]
+    metrics = [metric for metric in METRIC_NAMES if metric in set(table["metric"])]
     height = _row_height(table["level"].nunique())
-    figure, axes = panels(len(shown), 2.2, height, 4, sharey=True)
-    for axis, metric in zip(axes, shown, strict=True):
+    figure, axes = panels(len(metrics), 2.2, height, 4, sharey=True)
+    for axis, metric in zip(axes, metrics, strict=True):
         rows = table[table["metric"] == metric]
         colours = np.where(rows["annotators"] < FEW_ANNOTATORS, GREY, COLOURS[0])
         dots(axis, rows["value"], rows["low"], rows["high"], colours)

@@ -1,4 +1,4 @@
-"""How many more annotators meet a margin of error, in words."""
+"""The plans for recruiting more annotators, in words."""
 
 import math
 from collections.abc import Iterator
@@ -10,25 +10,70 @@ from pairflow.auditing.margin import AS_ASKED, FLOOR, MORE_ANNOTATORS, MORE_ITEM
 from pairflow.auditing.outcomes import POSITIVE_RATE
 from pairflow.auditing.tables import Audit
 from pairflow.base.prose import counted, listed
+from pairflow.reporting.answers import brief
+from pairflow.reporting.audit.rates import main_rates
 from pairflow.settings.options import MAX_RECRUITS
 
 CELLS_NAMED = 5
 
 
-def how_many_annotators(audit: Audit) -> Iterator[str]:
-    if (table := audit.tables.get("margin")) is None:
+def plan_in_short(audit: Audit) -> str:
+    """One sentence for the first screen, if a plan was asked for."""
+    if plans := _plans(audit):
+        goal = _goal(plans)
+        if FLOOR not in plans:
+            return f"It is too early to plan for {goal}."
+        if _is_met(plans):
+            return f"A margin of {goal} needs no more annotators."
+        if MORE_ANNOTATORS in plans:
+            return f"To reach {goal}, recruit {_how_many(audit, plans[MORE_ANNOTATORS])}."
+        if plan := plans.get(MORE_ITEMS):
+            more = counted(plan.recruit, "more annotator")
+            return f"To reach {goal}, you need about {counted(plan.items, 'item')} and {more}."
+        return f"No plan was found that reaches {goal}."
+    if (cells := audit.tables.get("recruit")) is None:
+        return ""
+    if pd.isna(cells["effective_annotators_then"].iloc[0]):
+        return f"{counted(cells['recruit'].sum(), 'recruit')} would not be enough."
+    most = cells.loc[cells["recruit"].idxmax()]
+    total = counted(cells["recruit"].sum(), "recruit")
+    return f"Of {total}, take {most['recruit']:,} from {brief(most['level'])}."
+
+
+def whom_to_recruit(audit: Audit) -> Iterator[str]:
+    if (plan := audit.tables.get("recruit")) is None:
         return
-    plans = {row.plan: row for row in table.itertuples()}
-    now, target = plans[NOW], plans[NOW].target_points
-    goal = f"± {target:g} point{'s' * (target != 1)}"
+    now, then = plan[["effective_annotators_now", "effective_annotators_then"]].iloc[0]
+    whom = listed(f"{row.recruit:,} from {row.level}" for row in plan.itertuples())
+    if pd.isna(then):
+        more = counted(plan["recruit"].sum(), "more annotator")
+        yield f"Even with {more}, no weights can make the annotators fit the population."
+    elif pd.isna(now):
+        yield f"Recruit {whom}. The annotators can then be weighted to the population."
+    else:
+        change = f"changes the number of effective annotators by {then / now - 1:+.0%}"
+        yield f"Recruit {whom}. That {change}."
+
+
+def how_many_annotators(audit: Audit) -> Iterator[str]:
+    if not (plans := _plans(audit)):
+        return
+    now, goal = plans[NOW], _goal(plans)
     if FLOOR not in plans:
         yield f"What it takes to reach {goal} cannot be estimated yet. {now.reason}"
         return
     what = "positive rate" if plans[FLOOR].outcome == POSITIVE_RATE else "share of every class"
-    yield _now(now, what)
     items, floor = counted(now.items, "item"), _points(plans[FLOOR])
-    if now.margin_points <= target:
-        yield f"That already meets {goal}, so it needs no more annotators."
+    if now.reason:
+        yield (
+            f"The population's {what} has no margin of error until the annotators can be weighted. "
+            "The plan assumes that recruits to an empty level vary as other annotators do, so plan "
+            "again once some of them have labelled."
+        )
+    elif now.outcome != POSITIVE_RATE:
+        yield f"Each class has its own margin of error, and the widest is the {now.outcome}."
+    if _is_met(plans):
+        yield f"The {what} already meets {goal}, so you need no more annotators."
     elif MORE_ANNOTATORS in plans:
         yield (
             f"To bring the {what} to {goal}, recruit {_whom(audit, plans[MORE_ANNOTATORS])}. "
@@ -36,14 +81,14 @@ def how_many_annotators(audit: Audit) -> Iterator[str]:
         )
     elif not plans[FLOOR].meets:
         yield (
-            f"No number of annotators brings the {what} to {goal}: these {items} alone leave "
-            f"{floor}, so more items are needed."
+            f"No number of annotators brings the {what} to {goal}. Having only {items} leaves "
+            f"{floor}, so you need more items."
         )
     else:
-        unweighable = ", or fits the population's margins" * pd.isna(now.margin_points)
+        unweighable = ", or fits the population's shares" * pd.isna(now.margin_points)
         yield (
             f"No plan of up to {MAX_RECRUITS:,} recruits reaches {goal} on these {items}"
-            f"{unweighable}. Endless annotators would leave {floor}."
+            f"{unweighable}. Unlimited annotators would leave {floor}."
         )
     if MORE_ITEMS in plans:
         yield (
@@ -51,51 +96,70 @@ def how_many_annotators(audit: Audit) -> Iterator[str]:
             f"{_whom(audit, plans[MORE_ITEMS])}."
         )
     elif not plans[FLOOR].meets:
-        least = now.items * (plans[FLOOR].margin_points / target) ** 2
+        least = now.items * (plans[FLOOR].margin_points / now.target_points) ** 2
         yield (
-            f"It would take over {float(f'{least:.2g}'):,.0f} items, and even with twice as many "
+            f"It would take over {float(f'{least:.2g}'):,.0f} items. Even with twice as many, "
             f"no plan of up to {MAX_RECRUITS:,} recruits was found."
+        )
+    yield from _limits(audit, plans)
+
+
+def _limits(audit: Audit, plans: dict[str, Any]) -> Iterator[str]:
+    rate = main_rates(audit).iloc[-1]
+    measured = 50 * (rate["high"] - rate["low"])
+    is_comparable = plans[NOW].outcome == rate["outcome"] and pd.notna(measured)
+    if is_comparable and (measured <= plans[NOW].target_points) != _is_met(plans):
+        yield (
+            "The plan and the margin at the top of the page disagree on whether the goal is met. "
+            "The plan comes from a model of the annotators, and that margin directly from their "
+            "labels. To be safe, take the goal as not yet met."
         )
     if audit.is_raked and len(audit.tables["margin_recruit"]):
         yield (
-            "Like raking, that takes the variables' effects to add up. Recruiting the same totals "
-            "of each level from more cells relies less on it."
+            "The plan expects the characteristics' effects to add up, as the weights do. You rely "
+            "less on that if you spread each level's recruits over more combinations of levels."
         )
     if AS_ASKED in plans and not plans[AS_ASKED].reason:
         recruits = counted(plans[AS_ASKED].recruit, "recruit")
         yield f"The plan for {recruits} would leave {_points(plans[AS_ASKED])}."
     if audit.weighting.base_weight:
-        yield "These margins leave out your base weights, which can widen them."
+        yield "The plans leave out your base weights, which can widen a margin."
 
 
-def _now(now: Any, what: str) -> str:
-    if now.reason:
-        return (
-            f"The population's {what} has no margin of error until the pool can be weighed. "
-            "Recruits to an empty level are taken to vary as the others do, so plan again once "
-            "some have labelled."
-        )
-    sentence = f"The population's {what} is now known to {_points(now)}, at 95%"
-    if now.outcome != POSITIVE_RATE:
-        sentence += f" for each class; the widest is the {now.outcome}"
-    return f"{sentence}. That allows for the chance of both the annotators and the items."
+def _plans(audit: Audit) -> dict[str, Any]:
+    table = audit.tables.get("margin")
+    return {} if table is None else {row.plan: row for row in table.itertuples()}
+
+
+def _goal(plans: dict[str, Any]) -> str:
+    target = plans[NOW].target_points
+    return f"± {target:g} point{'s' * (target != 1)}"
+
+
+def _is_met(plans: dict[str, Any]) -> bool:
+    return bool(plans[NOW].margin_points <= plans[NOW].target_points)
+
+
+def _cells(audit: Audit, plan: Any) -> pd.DataFrame:
+    cells = audit.tables["margin_recruit"]
+    return cells[cells["plan"] == plan.plan]
+
+
+def _how_many(audit: Audit, plan: Any) -> str:
+    fewest, most = _cells(audit, plan)["items_each"].agg(["min", "max"])
+    work = f"{fewest:,} to " * int(fewest < most) + counted(most, "item")
+    return f"{counted(plan.recruit, 'more annotator')}, each labelling {work}"
 
 
 def _whom(audit: Audit, plan: Any) -> str:
-    cells = audit.tables["margin_recruit"]
-    cells = cells[cells["plan"] == plan.plan]
-    named = [f"{row.recruit:,} of {row.level}" for row in cells[:CELLS_NAMED].itertuples()]
+    cells = _cells(audit, plan)
+    named = [f"{row.recruit:,} from {row.level}" for row in cells[:CELLS_NAMED].itertuples()]
     if len(rest := cells[CELLS_NAMED:]):
-        others = counted(len(rest), "other cell")
+        others = counted(len(rest), "other group")
         named.append(f"{rest['recruit'].sum():,} from {others} (see margin_recruit.csv)")
-    fewest, most = cells["items_each"].min(), cells["items_each"].max()
-    work = f"{fewest:,} to " * int(fewest < most) + counted(most, "item")
-    return (
-        f"{counted(plan.recruit, 'more annotator')}, each labelling {work}: "
-        f"{listed(named, CELLS_NAMED + 1)}"
-    )
+    return f"{_how_many(audit, plan)}: {listed(named, CELLS_NAMED + 1)}"
 
 
 def _points(plan: Any) -> str:
-    """Rounded up, so that a margin that misses the target never reads as meeting it."""
+    """Round up, so that a margin that misses the target never reads as meeting it."""
     return f"± {math.ceil(100 * plan.margin_points) / 100:.2f} points"

@@ -2,15 +2,22 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from pairflow.auditing.margin import NOW
 from pairflow.auditing.signs import IMBALANCE, LEAST_SHARED_ITEMS, LOW_KAPPA
 from pairflow.auditing.tables import Audit
 from pairflow.base.files import whole_files
 from pairflow.data.votes import FEW_ANNOTATORS, LEAST_SHOWN
 from pairflow.outputs.spreadsheets import as_csv
-from pairflow.reporting.audit.figures import pictures
-from pairflow.reporting.audit.findings import findings, signs_in_words
-from pairflow.reporting.plotting import by_section, styled
+from pairflow.reporting.audit.advice import answer
+from pairflow.reporting.audit.figures import lead_picture, pictures
+from pairflow.reporting.audit.findings import details
+from pairflow.reporting.audit.rates import is_on_a_scale, level_form, overall
+from pairflow.reporting.audit.signs import signs_beside_the_test, signs_in_words
+from pairflow.reporting.first_screen import FirstScreen
+from pairflow.reporting.metrics import METRICS
+from pairflow.reporting.plotting import by_section, embedded, styled
 from pairflow.reporting.privacy import small_groups, without_groups
 from pairflow.reporting.rendering import render
 
@@ -20,46 +27,65 @@ TABLES = (
     "annotators recruit margin margin_recruit fairness prediction_scores"
 )
 FILES = [*(f"{name}.csv" for name in TABLES.split()), PAGE]
+AGREEMENT = {
+    "alpha_nominal": "Krippendorff's α, taking the labels as unordered",
+    "alpha_ordinal": "Krippendorff's α, taking the labels as ordered",
+    "alpha_interval": "Krippendorff's α, taking the labels as numbers",
+    "alpha_binary": "Krippendorff's α, on positive or not",
+    "fleiss_kappa": "Fleiss' κ",
+}
 
 
-def body(audit: Audit) -> str:
-    """The page's content, which a study's report holds too."""
-    audit = _for_others(audit)
+def write_audit(folder: Path, audit: Audit, title: str, facts: dict[str, str]) -> str:
+    """Also return the page's content as a section for a study's report.
+
+    An earlier audit's files are removed, so that old and new cannot mix. Other files stay.
+    """
+    content = _content(_for_others(audit), facts)
+    files = {f"{name}.csv": as_csv(table) for name, table in audit.tables.items()}
+    files[PAGE] = render("audit", title=title, files=list(files), **content).encode()
+    whole_files(folder, files, replacing=FILES)
+    screen = replace(content["screen"], warnings=())  # the report lists all warnings itself
+    return render("audit_section", **content | {"screen": screen})
+
+
+def _content(audit: Audit, facts: dict[str, str]) -> dict[str, Any]:
     with styled():
-        drawn = by_section(pictures(audit))
-    return render(
-        "audit_body",
-        audit=audit,
-        findings=findings(audit),
-        signs=signs_in_words(audit),
-        drawn=drawn,
-        few=FEW_ANNOTATORS,
-        imbalance=IMBALANCE,
-        low_kappa=LOW_KAPPA,
-        least_shared=LEAST_SHARED_ITEMS,
-    )
+        picture, drawn = embedded(lead_picture(audit)), by_section(pictures(audit))
+    agreement, plans = audit.tables["agreement"].query("variable == ''"), audit.tables.get("margin")
+    return {
+        "screen": FirstScreen(facts, answer(audit), picture, audit.warnings),
+        "audit": audit,
+        "details": details(audit),
+        "drawn": drawn,
+        "overall": overall(audit),
+        "agreement": agreement.replace({"statistic": AGREEMENT}),
+        # The first screen states the present margin, so the table has only the forecasts.
+        "plans": None if plans is None else plans[plans["plan"] != NOW],
+        "signs": signs_beside_the_test(audit),
+        "signs_in_words": signs_in_words(audit),
+        "level_form": level_form(audit),
+        "gap_form": ".2f" if is_on_a_scale(audit) else "points",
+        "metrics": METRICS,
+        "few": FEW_ANNOTATORS,
+        "imbalance": IMBALANCE,
+        "low_kappa": LOW_KAPPA,
+        "least_shared": LEAST_SHARED_ITEMS,
+    }
 
 
 def _for_others(audit: Audit) -> Audit:
-    """The page is sent on, so it holds no id, and no result that could point at a person."""
+    """The page may be shared, so leave out ids, and results that could identify someone."""
     groups = audit.tables["groups"]
     small = small_groups(groups) | small_groups(audit.tables["rates"])
     is_small = groups.set_index(["variable", "level"]).index.isin(small)
     tables = {name: table for name, table in audit.tables.items() if name != "annotators"}
     for name in ("rates", "differences", "agreement"):
         tables[name] = without_groups(tables[name], small)
-    if (fairness := tables.get("fairness")) is not None:  # fewer rated the predicted items
+    if (fairness := tables.get("fairness")) is not None:
+        # A group can be smaller on the predicted items than on all of them.
         tables["fairness"] = without_groups(fairness, small | small_groups(fairness))
     results = groups[["positive_rate", "low", "high", "own_items"]]
     tables["groups"] = groups.assign(**results[~is_small].reindex(groups.index))
     points = {key: of[of["annotators"] >= LEAST_SHOWN] for key, of in audit.points.items()}
     return replace(audit, tables=tables, points=points)
-
-
-def write_audit(folder: Path, audit: Audit, content: str, title: str) -> None:
-    """Remove an earlier audit's files, so that old and new cannot mix. Other files stay."""
-    files = {f"{name}.csv": as_csv(table) for name, table in audit.tables.items()}
-    files[PAGE] = render(
-        "audit", title=title, body=content, warnings=audit.warnings, files=list(files)
-    ).encode()
-    whole_files(folder, files, replacing=FILES)

@@ -1,16 +1,38 @@
-"""The figures of `score`. Every axis takes in its intervals, so that noise looks like noise."""
+"""The figures of `score`. Each axis spans its intervals, so that noise does not look large."""
 
 from collections.abc import Iterator
 
 import pandas as pd
 from matplotlib.axes import Axes
 
+from pairflow.base.prose import shown
+from pairflow.reporting.answers import WHOM
+from pairflow.reporting.first_screen import MOST_ROWS, Row, dot_plot
+from pairflow.reporting.metrics import METRICS
 from pairflow.reporting.plotting import COLOURS, Drawing, name_rows, panels, short
+from pairflow.reporting.score.answer import leaders
 from pairflow.scoring.groups import GAP
 from pairflow.scoring.scorecard import Scorecard
 
 MOST_LEVELS = 12
 LOOKS = {"population": (COLOURS[0], "o"), "pool": (COLOURS[1], "s")}
+
+
+def lead_picture(card: Scorecard) -> Drawing:
+    brier = card.overall(card.reference, "brier")
+    models, best = brier.drop(card.constant), leaders(card)
+    rows = [
+        Row(str(name), row["value"], row["low"], row["high"], is_stressed=name in best)
+        for name, row in models[:MOST_ROWS].iterrows()
+    ]
+    label = f"Brier score against {WHOM[card.reference]} (lower is better)"
+    caption = (
+        "The dashed line is the constant guess, which reads no text. Solid lines are 95% "
+        "intervals. These can overlap even if one model is clearly ahead, since both are scored "
+        "on the same labels."
+    ) + f" The best {MOST_ROWS} models are shown." * (len(models) > MOST_ROWS)
+    figure = dot_plot(rows, label, shown, brier["value"][card.constant], "constant guess")
+    return Drawing("answer", "", caption, figure)
 
 
 def overview(card: Scorecard) -> Drawing:
@@ -29,8 +51,8 @@ def overview(card: Scorecard) -> Drawing:
         name_rows(axis, names)
     figure.legend(*axis.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     caption = (
-        "Each model with its 95% interval. Two intervals can overlap although one model is ahead, "
-        "since both rest on the same labels: see the differences below."
+        "Three of each model's scores, with 95% intervals."
+        + f" {METRICS['mcb'].explained}" * (not card.classes.binary)
     )
     return Drawing("scores", "scores", caption, figure)
 
@@ -39,7 +61,7 @@ def _dots(axis: Axes, rows: pd.DataFrame, reference: str, offset: float = 0) -> 
     colour, marker = LOOKS[reference]
     places = [place + offset for place in range(len(rows))]
     axis.hlines(places, rows["low"], rows["high"], colors=colour)
-    label = f"Against the {reference}"
+    label = f"Against {WHOM[reference]}"
     axis.plot(rows["value"], places, marker, color=colour, markersize=5, label=label)
     axis.locator_params(axis="x", nbins=4)
 
@@ -55,9 +77,10 @@ def calibration(card: Scorecard) -> Drawing:
         axis.set(title=short(model), xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
     what = "the positive class" if card.classes.binary else "its likeliest class"
     figure.supxlabel(f"The model's probability of {what}", size="medium")
-    figure.supylabel(f"Share of the {card.reference} who agree", size="medium")
+    figure.supylabel(f"Share of {WHOM[card.reference]} who agree", size="medium")
     caption = (
-        "Items in bins by their prediction, with 95% intervals. On the diagonal is calibrated."
+        "Each dot is a set of items with similar predictions, with its 95% interval. A calibrated "
+        "model's dots lie on the diagonal. Below it, the model's probability is too high."
     )
     return Drawing("calibration", "calibration", caption, figure)
 
@@ -79,9 +102,12 @@ def by_group(card: Scorecard) -> Iterator[Drawing]:
             axis.axvline(0, color="0.3", linewidth=0.8, zorder=1)
             axis.set_title(short(model))
             name_rows(axis, names)
-        figure.supxlabel(f"Brier score less the pool's, by {short(variable)}", size="medium")
+        figure.supxlabel(
+            f"Brier score minus that for all annotators, by {short(variable)}", size="medium"
+        )
         caption = (
-            "Each group, with its number of annotators, beside the pool on the same items. "
-            "A group whose members often disagree is hard for every model."
+            "Each group is compared with all annotators on the same items, and its number of "
+            "annotators is in brackets. To the right of the line, the model serves the group "
+            "worse. A group whose members often disagree is hard for every model."
         )
         yield Drawing(f"groups_{variable}", "groups", caption, figure)

@@ -1,59 +1,55 @@
 """Write what `score` found: its tables, and one self-contained page."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from pairflow.base.files import whole_files
 from pairflow.base.prose import with_interval
 from pairflow.data.votes import LEAST_SHOWN
 from pairflow.outputs.spreadsheets import as_csv
+from pairflow.reporting.answers import WHOM
+from pairflow.reporting.first_screen import FirstScreen
 from pairflow.reporting.latex import latex_table
-from pairflow.reporting.plotting import by_section, styled
+from pairflow.reporting.metrics import ABOUT_THE_RATE, METRICS, best_of, score_cells
+from pairflow.reporting.plotting import by_section, embedded, styled
 from pairflow.reporting.rendering import render
 from pairflow.reporting.score import figures
-from pairflow.reporting.score.findings import findings
+from pairflow.reporting.score.answer import answer, left_out, ranking
+from pairflow.reporting.score.findings import details
 from pairflow.scoring.scorecard import Scorecard
 
 TABLES = ["scores", "differences", "calibration", "recalibration", "items"]
 FILES = [*(f"{name}.csv" for name in TABLES), "scores.tex", "score.html"]
-SHOWN = {
-    "brier": "Brier",
-    "bias": "Bias",
-    "mean_bias": "Bias of the mean",
-    "total_variation": "Total variation",
-    "accuracy": "Accuracy",
-    "f1": "F1",
-    "macro_f1": "Macro F1",
-}
+SHOWN = ["brier", "bias", "mean_bias", "total_variation", "accuracy", "f1", "macro_f1"]
 
 
-def write_scorecard(folder: Path, card: Scorecard, warnings: list[str]) -> None:
+def write_scorecard(
+    folder: Path, card: Scorecard, facts: dict[str, str], warnings: Sequence[str]
+) -> None:
     tables, card = card.tables, _for_others(card)
-    metrics = {key: name for key, name in SHOWN.items() if key in set(card.scores["metric"])}
-    by_reference = {
-        reference: _rows(card, reference, metrics) for reference in (card.reference, "pool")
-    }
+    metrics = [key for key in SHOWN if key in set(card.scores["metric"])]
+    references = list(dict.fromkeys([card.reference, "pool"]))
     with styled():
+        picture = embedded(figures.lead_picture(card))
         drawings = [figures.overview(card), figures.calibration(card), *figures.by_group(card)]
         drawn = by_section(drawings)
-    best, *others = card.overall(card.reference, "brier").index
-    gaps = [
-        {"Model": name}
-        | {
-            f"Against the {reference}": with_interval(*card.gap(name, best, reference), "+.3f")
-            for reference in by_reference
-        }
-        for name in others
-    ]
+    best = ranking(card, card.reference)[0]
     page = render(
         "score",
-        title=f"Models against the {card.reference}",
+        title="Scores of the models",
+        screen=FirstScreen(facts, answer(card), picture, warnings),
         card=card,
-        findings=findings(card),
-        warnings=warnings,
-        by_reference=by_reference,
+        details=details(card),
+        whom=WHOM,
+        scores={reference: _scores(card, reference, metrics) for reference in references},
+        terms=[METRICS[key] for key in metrics],
+        on_other_items=len(left_out(card)),
         best=best,
-        gaps=gaps,
+        gaps=_gaps(card, best, references),
         drawn=drawn,
     )
     caption = (
@@ -61,22 +57,65 @@ def write_scorecard(folder: Path, card: Scorecard, warnings: list[str]) -> None:
         "the annotators."
     )
     files = {f"{name}.csv": as_csv(table) for name, table in tables.items()}
-    files["scores.tex"] = latex_table({"": by_reference[card.reference]}, caption).encode()
+    files["scores.tex"] = latex_table({"": _for_a_paper(card, metrics)}, caption).encode()
     whole_files(folder, files | {"score.html": page.encode()}, replacing=FILES)
 
 
 def _for_others(card: Scorecard) -> Scorecard:
-    """The page is sent on, so it holds no result that could point at a person."""
+    """The page may be shared, so leave out results that could identify someone."""
     return replace(card, scores=card.scores[~(card.scores["annotators"] < LEAST_SHOWN)])
 
 
-def _rows(card: Scorecard, reference: str, metrics: dict[str, str]) -> list[dict[str, str]]:
-    tables = {name: card.overall(reference, key) for key, name in metrics.items()}
+def _scores(card: Scorecard, reference: str, metrics: list[str]) -> dict[str, Any]:
+    models = card.overall(reference, "brier").index
+    columns = {
+        METRICS[key].name: score_cells(
+            card.overall(reference, key).loc[models], _best(card, reference, key)
+        )
+        for key in metrics
+    }
+    return {"names": [("", model) for model in models], "columns": columns}
+
+
+def _best(card: Scorecard, reference: str, metric: str) -> set[str]:
+    values = card.overall(reference, metric)["value"]
+    values = values.drop([card.constant] * (metric in ABOUT_THE_RATE))
+    if left_out(card).empty:
+        return best_of(values.to_dict(), metric)
+    # Scores on different items cannot be compared, so use each pair's shared items. There the
+    # difference of two biases does not show which is nearer to zero, but that of `mcb` does.
+    metric = "mcb" if metric == "bias" else metric
+    gaps = card.differences.query("reference == @reference and metric == @metric")
+    gaps = gaps[gaps["model"].isin(values.index) & gaps["baseline"].isin(values.index)]
+    if METRICS[metric].loss is abs or gaps["value"].isna().any():
+        return set()
+    losses = gaps["value"].map(METRICS[metric].loss)
+    beaten = {*gaps["model"][losses > 0], *gaps["baseline"][losses < 0]}
+    return set(values.index) - beaten if beaten else set()
+
+
+def _gaps(card: Scorecard, best: str, references: list[str]) -> dict[str, Any]:
+    others = card.overall(card.reference, "brier").index.drop(best)
+    columns = {
+        f"Against {WHOM[reference]}": score_cells(
+            pd.DataFrame(
+                [card.gap(name, best, reference) for name in others],
+                columns=["value", "low", "high"],
+            ),
+            form="+.3f",
+        )
+        for reference in references
+    }
+    return {"names": [("", name) for name in others], "columns": columns}
+
+
+def _for_a_paper(card: Scorecard, metrics: list[str]) -> list[dict[str, str]]:
+    tables = {METRICS[key].name: card.overall(card.reference, key) for key in metrics}
     return [
         {"Model": model}
         | {
             name: with_interval(*table.loc[model, ["value", "low", "high"]])
             for name, table in tables.items()
         }
-        for model in card.overall(reference, "brier").index
+        for model in card.overall(card.reference, "brier").index
     ]

@@ -26,7 +26,8 @@ def curve_drawing(runs: pd.DataFrame, styles: Styles) -> Drawing:
     figure.suptitle(title + ("" if pd.isna(beta) else f", β = {beta:g}"))
     legend(figure, {name: lines[name] for name in styles if name in lines})
     caption = (
-        "A line per run, with a mark on the epoch that was kept. Each dataset has its own dev "
-        "labels, so compare the shapes and not the heights."
+        "Each line is a run, and its mark is the epoch that was kept. Cross-entropy is the error "
+        "that training minimises. Each dataset has its own dev labels, so compare the lines' "
+        "shapes and not their heights."
     )
     return Drawing(f"curves_{suffix}", "Learning curves", caption, figure)

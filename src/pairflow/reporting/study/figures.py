@@ -1,4 +1,4 @@
-"""The study's figures. Datasets differ in marker and dash as well as colour, to survive print."""
+"""The study's figures. Each dataset has a marker and a dash too, for black-and-white print."""
 
 from collections.abc import Iterator
 from itertools import cycle
@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from pairflow.base.slugs import slug
+from pairflow.reporting.metrics import METRICS
 from pairflow.reporting.plotting import COLOURS, Drawing, name_rows, panels, short
 
 MARKERS = "osD^vP*X"
@@ -20,23 +21,17 @@ REFERENCES = {
     "pool": "the pool's labels",
 }
 REAL = ["population", "pool"]
-# A metric, its references (shown against the first that a study has), its name, a caption.
-SCORES = [
-    ("bias", REAL, "Bias", "Mean prediction less mean label. Zero is best."),
-    (
-        "mcb",
-        [*REFERENCES],
-        "MCB",
-        "Mean calibration bias: how far the mean prediction is from the mean label. "
-        "Lower is better.",
-    ),
-    ("acb", [*REFERENCES], "ACB", "Absolute calibration bias, mean |q − t|. Lower is better."),
-    ("f1", ["pool"], "F1", "F1 at q > 0.5 on the pool's test annotations. Higher is better."),
-    ("total_variation", REAL, "Total variation", "An item's ½ Σ |q − t|. Lower is better."),
-    ("wasserstein", REAL, "Wasserstein distance", "In steps of the scale. Lower is better."),
-    ("cross_entropy", REAL, "Cross-entropy", "In nats. Lower is better."),
-    ("macro_f1", ["pool"], "Macro F1", "Of the likeliest class. Higher is better."),
-]
+# Each metric is drawn against the first of its references that the study has.
+SCORES = {
+    "bias": REAL,
+    "mcb": [*REFERENCES],
+    "acb": [*REFERENCES],
+    "f1": ["pool"],
+    "total_variation": REAL,
+    "wasserstein": REAL,
+    "cross_entropy": REAL,
+    "macro_f1": ["pool"],
+}
 COSTS = {
     "bias": "Bias",
     "variance": "Variance between runs",
@@ -69,13 +64,14 @@ def label_distribution(original: pd.DataFrame) -> Drawing:
         axis.set(title=title, xlabel="p")
     axes[0].set_ylabel("Share of items")
     caption = (
-        "The share p of an item's annotations that are positive, before any shift or weighting."
+        "How much the annotators disagree: p is the share of an item's annotations that are "
+        "positive, before any simulation or weighting."
     )
     return Drawing("label_distribution", "The labels", caption, figure)
 
 
 def section(task: str, subset: str) -> tuple[str, str]:
-    """The end of a figure's file name, and its title."""
+    """The suffix of a figure's file name, and the figure's title."""
     return f"{slug(task)}_{slug(subset)}", f"{task}, {subset} items"
 
 
@@ -88,9 +84,12 @@ def score_drawings(rates: pd.DataFrame, scores: pd.DataFrame, styles: Styles) ->
     label = "Share of positive annotations" if binary else "Share of the annotations"
     rates = rates["rate"].agg(mean="mean", sd="std")
     rates = rates.assign(low=rates["mean"] - rates["sd"], high=rates["mean"] + rates["sd"])
-    caption = f"{label} in each dataset, over all its items, ± 1 SD over any replicates."
+    caption = (
+        f"{label} in each dataset, over all its items. Any bars or bands show one standard "
+        "deviation between replicates."
+    )
     yield Drawing(f"rate_{suffix}", title, caption, _plot(rates, styles, title, label, zero=True))
-    for metric, references, label, caption in SCORES:
+    for metric, references in SCORES.items():
         reference = next(name for name in references if name in set(scores["reference"]))
         rows = scores[scores["reference"] == reference]
         if metric == "bias" and not binary:
@@ -101,11 +100,12 @@ def score_drawings(rates: pd.DataFrame, scores: pd.DataFrame, styles: Styles) ->
         else:
             rows = rows[rows["metric"] == metric]
         if len(rows) and not (binary and metric == "cross_entropy"):
-            against = f"{label} against {REFERENCES[reference]}"
+            against = f"{METRICS[metric].name} against {REFERENCES[reference]}"
             # With no interval to set the scale, a gap of any size would fill the axis.
             zero = metric in ("bias", "mcb") or not rows["low"].count()
             figure = _plot(rows, styles, title, against, zero)
-            yield Drawing(f"{metric}_{suffix}", title, f"{caption} With 95% intervals.", figure)
+            caption = f"{METRICS[metric].explained} Bars and bands are 95% intervals."
+            yield Drawing(f"{metric}_{suffix}", title, caption, figure)
 
 
 def comparison_drawing(table: pd.DataFrame, intervals: pd.DataFrame, styles: Styles) -> Drawing:
@@ -129,7 +129,7 @@ def comparison_drawing(table: pd.DataFrame, intervals: pd.DataFrame, styles: Sty
                 axis.hlines(place, ends["low"][name], ends["high"][name], look["color"])
             if column != "item_error" or not ends["low"].count():
                 axis.axvline(0, color="0.3", linewidth=0.8, zorder=1)
-            if column == "variance":  # it has no interval, so a trifle must not fill the axis
+            if column == "variance":  # with no interval, a tiny variance would fill the axis
                 axis.plot(LEAST_VARIANCE_SHOWN, 0, alpha=0)
             axis.set_title(f"{label}\n{short(model)}")
             axis.locator_params(axis="x", nbins=4)
@@ -138,7 +138,8 @@ def comparison_drawing(table: pd.DataFrame, intervals: pd.DataFrame, styles: Sty
     figure.suptitle(title + ("" if pd.isna(beta) else f", β = {beta:g}"))
     caption = (
         f"The datasets side by side, against {REFERENCES[reference]}. Bars are 95% intervals. "
-        "The variance is that of an item's prediction."
+        "The variance shows how much an item's prediction differs between runs. The item-level "
+        f"error is the {'ACB' if 'acb' in metrics.values() else 'total variation'}."
     )
     return Drawing(f"comparison_{suffix}", title, caption, figure)
 
@@ -171,7 +172,7 @@ def _plot(rows: pd.DataFrame, styles: Styles, title: str, label: str, zero: bool
             name_rows(axis, names)
             axis.locator_params(axis="x", nbins=4)
             continue
-        axis.set_xlabel("β, the shift of each annotator type")
+        axis.set_xlabel("β, the simulated disagreement")
         if rows["beta"].nunique() <= 8:
             axis.set_xticks(rows["beta"].unique())
     beta = rows["beta"].iloc[0]

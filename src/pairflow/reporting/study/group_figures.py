@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pairflow.base.slugs import slug
+from pairflow.reporting.metrics import GROUP_METRICS
 from pairflow.reporting.plotting import COLOURS, Drawing, panels, short
 from pairflow.reporting.study.figures import Styles, legend, section
 from pairflow.scoring.fairness import BAND, METRIC_NAMES
@@ -16,12 +17,13 @@ SHOWN = ["accuracy", "macro_f1", "tpr", "adjusted_disparate_impact"]
 THRESHOLDS = {"": "as predicted", "matched_": "at a matched positive rate"}
 HATCHES = ["", "//", "..", "xx", "\\\\"]
 CAPTION = (
-    "Each group's score, as the mean over seeds, with a 95% interval from resampling test items "
-    "(averaged over any replicates). n counts a group's annotators."
+    "How well each model serves each group, where n is the group's number of annotators. A bar is "
+    "the mean over the runs, and its line is a 95% interval that allows for the choice of test "
+    f"items. {GROUP_METRICS}"
 )
 MATCHED = (
-    " At a matched rate, every model calls as many dev items positive as the annotators did: "
-    "a gap that closes there came from the threshold alone."
+    " At a matched rate, each model's threshold is set so that it calls as many dev items positive "
+    "as the annotators did. If a gap closes there, the threshold alone had caused it."
 )
 
 

@@ -1,65 +1,98 @@
-"""A study's main table, for its page and for a paper."""
+"""A study's main tables of scores, for its page and for a paper."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from pairflow.base.prose import listed, with_interval
 from pairflow.reporting.latex import latex_table
-from pairflow.reporting.study.figures import REAL, REFERENCES
-from pairflow.reporting.study.findings import at_largest_beta
+from pairflow.reporting.metrics import ABOUT_THE_RATE, METRICS, best_of, score_cells
+from pairflow.reporting.study.comparisons import at_largest_beta, share_test_labels
+from pairflow.reporting.study.figures import REAL, REFERENCES, section
+from pairflow.settings.study import Study
 
-# A metric, its name, and the references that it may be shown against, the best first.
-HEADLINES = [
-    ("bias", "Bias", REAL),
-    ("brier", "Brier", REAL),
-    ("acb", "ACB", REAL),
-    ("total_variation", "Total variation", REAL),
-    ("wasserstein", "Wasserstein", REAL),
-    ("mcb", "MCB", list(REFERENCES)),
-    ("f1", "F1", ["pool"]),
-    ("macro_f1", "Macro F1", ["pool"]),
-]
-NAMES = ["Model", "Dataset"]
-
-Headlines = dict[str, list[dict[str, str]]]  # the rows of each table, by its caption
+# Each metric is shown against the first of its references that the study has.
+HEADLINES = {
+    "bias": REAL,
+    "brier": REAL,
+    "acb": REAL,
+    "total_variation": REAL,
+    "wasserstein": REAL,
+    "mcb": list(REFERENCES),
+    "f1": ["pool"],
+    "macro_f1": ["pool"],
+}
 
 
-def headlines(intervals: pd.DataFrame) -> Headlines:
-    """For each task and subset: the main scores at the largest β, with their intervals."""
+@dataclass(frozen=True)
+class Headline:
+    """The scores of one task and subset, at the largest β."""
+
+    title: str
+    references: dict[str, str]  # by metric
+    scores: dict[str, pd.DataFrame]  # by metric: `value, low, high` for each model and dataset
+
+    @property
+    def against(self) -> str:
+        by_reference: dict[str, list[str]] = {}
+        for metric, reference in self.references.items():
+            by_reference.setdefault(REFERENCES[reference], []).append(METRICS[metric].name)
+        return "; ".join(f"{listed(names, 8)} against {to}" for to, names in by_reference.items())
+
+
+def headlines(intervals: pd.DataFrame) -> Iterator[Headline]:
     scores = at_largest_beta(intervals[intervals["baseline"] == ""])
-    tables = {}
     for (task, subset), table in scores.groupby(["task", "subset"], sort=False):
-        known = set(table["reference"])
-        columns = {
-            name: (metric, next(reference for reference in references if reference in known))
-            for metric, name, references in HEADLINES
+        references = {
+            metric: next(name for name in names if name in set(table["reference"]))
+            for metric, names in HEADLINES.items()
             if metric in set(table["metric"])
         }
-        rows = []
-        for names, block in table.groupby(["model", "dataset"], sort=False):
-            values = block.set_index(["metric", "reference"])[["value", "low", "high"]]
-            values = values.reindex(list(columns.values())).itertuples(index=False)
-            cells = [*names, *(with_interval(*ends) for ends in values)]
-            rows.append(dict(zip([*NAMES, *columns], cells, strict=True)))
+        table = table.set_index(["model", "dataset"])
+        columns = {
+            metric: table[(table["metric"] == metric) & (table["reference"] == reference)][
+                ["value", "low", "high"]
+            ].reindex(table.index.unique())
+            for metric, reference in references.items()
+        }
         beta = table["beta"].iloc[0]
-        where = f"{task}, {subset} items" + ("" if pd.isna(beta) else f", β = {beta:g}")
-        tables[f"{where}: {_references(columns)}."] = rows
-    return tables
+        title = section(str(task), str(subset))[1] + ("" if pd.isna(beta) else f", β = {beta:g}")
+        yield Headline(title, references, columns)
 
 
-def _references(columns: dict[str, tuple[str, str]]) -> str:
-    by_reference: dict[str, list[str]] = {}
-    for name, (_, reference) in columns.items():
-        by_reference.setdefault(REFERENCES[reference], []).append(name)
-    return "; ".join(f"{listed(names, 8)} against {what}" for what, names in by_reference.items())
+def for_the_page(headline: Headline, study: Study, constant: str) -> dict[str, Any]:
+    """Each dataset has its own constant. The page shows only the one that is hardest to beat."""
+    brier = headline.scores["brier"]["value"]
+    trained = [key for key in brier.index if key[0] != constant]
+    yardstick = list(brier.drop(trained).sort_values(kind="stable").index[:1])
+    columns = {}
+    for metric, scores in headline.scores.items():
+        rivals = trained + yardstick * (metric not in ABOUT_THE_RATE)
+        best = best_of(scores["value"][rivals].to_dict(), metric)
+        names = [dataset for _, dataset in trained]
+        if headline.references[metric] == "pool" and not share_test_labels(study, names):
+            best = set()
+        columns[METRICS[metric].name] = score_cells(scores.loc[trained + yardstick], best)
+    return {
+        "heading": "Dataset",
+        "names": [(f"Model: {model}", dataset) for model, dataset in trained]
+        + [("No model", f"{constant}, at the rate of {dataset}") for _, dataset in yardstick],
+        "columns": columns,
+    }
 
 
-def as_latex(tables: Headlines, notes: Sequence[str]) -> str:
+def as_latex(tables: Sequence[Headline], notes: Sequence[str]) -> str:
     parts = []
-    for caption, rows in tables.items():
+    for table in tables:
         by_model: dict[str, list[dict[str, str]]] = {}
-        for row in map(dict, rows):
-            by_model.setdefault(row.pop("Model"), []).append(row)
-        parts.append(latex_table(by_model, " ".join([caption, *notes])))
+        for model, dataset in table.scores["brier"].index:
+            cells = {
+                METRICS[metric].name: with_interval(*scores.loc[model, dataset])
+                for metric, scores in table.scores.items()
+            }
+            by_model.setdefault(model, []).append({"Dataset": dataset} | cells)
+        caption = " ".join([f"{table.title}: {table.against}.", *notes])
+        parts.append(latex_table(by_model, caption))
     return "\n".join(parts)

@@ -26,7 +26,7 @@ SCALES = {
     "ambiguity": "in proportion to 4p(1 − p), clipped to [0, 1]",
 }
 
-all_of = partial(listed, most=1000)  # a paper names every one
+all_of = partial(listed, most=1000)  # a paper lists every name
 
 
 def methods_paragraph(
@@ -49,7 +49,7 @@ def what_intervals_hold(study: Study, recipes: dict[str, Recipe]) -> str:
     if is_neural:
         (held if len(study.seeds) > 1 else left).append("the training seed")
     if not study.simulation:
-        left.append("any bias of the pool that the weights do not reach")
+        left.append("any bias of the annotators that the weights do not correct")
     sentence = f"The 95% intervals allow for {listed(held)}."
     return sentence + f" They leave out {listed(left)}." * bool(left)
 
@@ -148,7 +148,7 @@ def describe_split(split: Split) -> str:
             f"We kept the data's own split into training and test items, in its column "
             f"{split.column}; {drawn} for development."
         )
-    # Files in a folder per split may have one name.
+    # Files in different folders may have the same name.
     names = [file.name for files in split.files.values() for file in files]
     name_of = attrgetter("name") if len(set(names)) == len(names) else _with_folder
     train, dev, test = (
@@ -235,7 +235,7 @@ def _describe_sweep(name: str, sweep: Sweep, study: Study) -> str:
 
 
 def describe_model(recipe: Recipe, seeds: int, sweep: Sweep | None = None) -> str:
-    """`recipe` is a member of any `sweep`, and stands for all of them."""
+    """With a `sweep`, `recipe` is any one of its members, and the text describes them all."""
     tried = _tried(sweep) if sweep else {}
 
     def value(key: str) -> str:

@@ -1,4 +1,4 @@
-"""How a sweep's members did on the dev items. The rest of the report shows only the chosen."""
+"""How a sweep's members did on the dev items. Elsewhere, the report shows only the chosen one."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,21 +7,22 @@ import pandas as pd
 
 from pairflow.base.prose import counted, listed
 from pairflow.base.slugs import slug
+from pairflow.reporting.metrics import marks
 from pairflow.reporting.plotting import COLOURS, Drawing, dots, panels, short
 from pairflow.reporting.study.figures import REFERENCES, section
 from pairflow.settings.study import Sweep, spelt
 
-MOST_SENTENCES = 2
-CHOSEN = "A sweep is shown by the member that did best on dev items that it is not tested on."
+CHOSEN = "For a sweep, we show the settings that did best on the development items."
 
 Sweeps = dict[str, Sweep]
 
 
 def of_the_best(table: pd.DataFrame, compared: pd.DataFrame, sweeps: Sweeps) -> pd.DataFrame:
-    """Less the rows of the members that were not chosen for their task and subset.
+    """Drop the rows of the members that were not chosen for their task and subset.
 
-    Where each replicate chose, the test scores stand under the sweep's name, and no member's are
-    shown. A table without those, such as the runs, keeps the best member's rows under that name.
+    If each replicate chose its own member, the test scores are under the sweep's name, and every
+    member's rows are dropped. A table that has no rows under that name, such as the runs, keeps
+    the best member's rows and renames them.
     """
     if "model" not in table:
         return table
@@ -41,16 +42,9 @@ def _is_by_replicate(rows: pd.DataFrame) -> bool:
 
 
 def named_by_sweep(table: pd.DataFrame, sweeps: Sweeps) -> pd.DataFrame:
-    """For figures, whose titles have no room for a member's name."""
+    """Rename each member to its sweep, since a figure's title has no room for the full name."""
     names = {member: name for name, sweep in sweeps.items() for member in sweep}
     return table.replace({"model": names}) if names and "model" in table else table
-
-
-def in_short(sections: list[dict[str, Any]]) -> list[str]:
-    """For the head of the page."""
-    if len(sections) > MOST_SENTENCES:
-        return [f"{CHOSEN} The section on sweeps says how sure each choice is."]
-    return [f"The sweep {part['heading']}. {part['verdict']}" for part in sections]
 
 
 def sweep_sections(compared: pd.DataFrame, sweeps: Sweeps) -> Iterator[dict[str, Any]]:
@@ -62,15 +56,15 @@ def sweep_sections(compared: pd.DataFrame, sweeps: Sweeps) -> Iterator[dict[str,
             "heading": f"{name}, on {section(task, subset)[1]}",
             "verdict": _verdict(rows, sweep),
             "edges": " ".join(_edges(sweep, first["best"])),
-            "basis": f"Against {REFERENCES[first['reference']]}, as the mean of "
-            f"{counted(first['runs'], 'run')} of each member.",
-            "rows": rows.to_dict("records"),
+            "basis": f"Each member is scored against {REFERENCES[first['reference']]}, as the mean "
+            f"of {counted(first['runs'], 'run')}.",
+            "rows": rows.assign(best_in=marks(rows, "brier")).to_dict("records"),
             "drawing": _drawing(rows),
         }
 
 
 def _each(compared: pd.DataFrame) -> Any:
-    """The best member comes first."""
+    """The rows of each task, subset and sweep, with the best member first."""
     groups = compared.groupby(["task", "subset", "sweep"], sort=False)
     return ((names, rows.sort_values(["gap", "model"])) for names, rows in groups)
 
@@ -94,7 +88,9 @@ def _verdict(rows: pd.DataFrame, sweep: Sweep) -> str:
     else:
         lead = f"It cannot be told apart from {which}."
     luck = " With one seed, a lead may be that seed's luck." * int(rows["seeds"].iloc[0] == 1)
-    verdict = f"Of {len(rows)} members, that with {values} does best on the dev items. {lead}{luck}"
+    verdict = (
+        f"Of {len(rows)} members, the one with {values} does best on the dev items. {lead}{luck}"
+    )
     if not _is_by_replicate(rows):
         return verdict
     counts = rows["chosen_in"].str.split().str.len()
@@ -105,7 +101,7 @@ def _verdict(rows: pd.DataFrame, sweep: Sweep) -> str:
 
 
 def _edges(sweep: Sweep, best: str) -> Iterator[str]:
-    """Where the best value ends a list, a better one may lie beyond it."""
+    """If the best value is the smallest or largest one tried, a better one may lie beyond it."""
     edges = []
     for key, value in sweep[best].items():
         tried = sorted({values[key] for values in sweep.values()})
@@ -124,8 +120,10 @@ def _drawing(rows: pd.DataFrame) -> Drawing:
     dots(axis, rows["gap"], rows["low"], rows["high"], colours)
     axis.axvline(0, color="0.3", linewidth=0.8, zorder=1)
     axis.set_yticks(range(len(rows)), rows["values"])
-    axis.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Dev Brier score, less the best member's")
+    axis.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Dev Brier score minus the best member's")
     axis.locator_params(axis="x", nbins=5)
     figure.suptitle(f"{short(first['sweep'])}, on {title}")
-    caption = "Lower is better. With 95% intervals. Grey members are behind the best beyond chance."
+    caption = (
+        "Lower is better, and lines are 95% intervals. Grey members are clearly behind the best."
+    )
     return Drawing(f"sweep_{suffix}_{slug(first['sweep'])}", "Sweeps", caption, figure)

@@ -1,0 +1,125 @@
+"""Which model to use, in a few plain sentences. Models are ranked by their Brier score."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from pairflow.base.prose import listed, shown
+from pairflow.reporting.answers import RANDOM_ITEMS, WHOM, Answer, Caution, brief, named, points
+from pairflow.scoring.scorecard import Scorecard
+
+
+def ranking(card: Scorecard, reference: str) -> list[str]:
+    """The models without the constant, the best first."""
+    return list(card.overall(reference, "brier").index.drop(card.constant))
+
+
+def leaders(card: Scorecard) -> list[str]:
+    """The best model, and those that are not clearly behind it."""
+    best, *others = ranking(card, card.reference)
+    return [best, *(name for name in others if not card.gap(name, best, card.reference)[1] > 0)]
+
+
+def answer(card: Scorecard) -> Answer:
+    best = ranking(card, card.reference)[0]
+    headline, advice = _verdict(card)
+    gains = card.recalibration.query("metric == 'brier' and model == @best and high < 0")
+    for after in gains["after"]:
+        advice += (
+            f" Correcting the rate of {brief(best)} with `pairflow recalibrate` would bring its "
+            f"score to {shown(after)}."
+        )
+    return Answer(headline, _evidence(card, best), advice, list(_cautions(card)))
+
+
+def _verdict(card: Scorecard) -> tuple[str, str]:
+    """The headline and the advice."""
+    best, *others = models = ranking(card, card.reference)
+    name, whom = brief(best), WHOM[card.reference]
+    gaps = {other: card.gap(other, best, card.reference) for other in others}
+    ends = {model: card.gap(model, card.constant, card.reference)[1:] for model in models}
+    useful = [model for model, (_, high) in ends.items() if high < 0]
+    if card.sizes["annotators"] == 1:
+        return (
+            "One annotator is too few for a verdict.",
+            "Have more people label these items, and score again.",
+        )
+    if not useful:
+        is_worse = all(low > 0 for low, _ in ends.values())
+        if others:
+            verdict = "Every model does worse" if is_worse else "No model does clearly better"
+            return f"{verdict} than a constant guess.", "Do not rely on these models as they are."
+        verdict = "does worse" if is_worse else "is not clearly better"
+        return f"{name} {verdict} than a constant guess.", "Do not rely on it as it is."
+    if not others:
+        return (
+            f"{name} agrees with {whom} better than a constant guess does.",
+            "Use it if this error is small enough for your purpose.",
+        )
+    if any(pd.isna(gap) or high < 0 for gap, _, high in gaps.values()):
+        return (
+            "The models cannot all be ranked, because some answered different items.",
+            "Have every model predict the same items, and score again.",
+        )
+    if close := leaders(card)[1:]:
+        is_tie = all(gaps[other][0] == 0 for other in close)
+        verdict = "are tied" if is_tie else "are too close to call"
+        place = " for first place" * (len(close) < len(others))
+        advice = "Choose between them on other grounds, such as cost."
+        if not is_tie:
+            advice = "Choose on other grounds, such as cost, or label more items to separate them."
+        return f"{named([best, *close], 11)} {verdict}{place}.", advice
+    advice = f"Use {name}." if best in useful else "But it does not clearly beat a constant guess."
+    return f"{name} agrees best with {whom}.", advice
+
+
+def _evidence(card: Scorecard, best: str) -> str:
+    brier = card.overall(card.reference, "brier")["value"]
+    constant = brier[best] - card.gap(best, card.constant, card.reference)[0]  # on the same items
+    rivals = [f"{shown(constant)} for a constant guess of the average label"]
+    if left_out(card).empty:  # otherwise the scores are on different items
+        rivals[:0] = [
+            f"{shown(brier[other])} for {brief(other)}"
+            for other in ranking(card, card.reference)[1:2]
+        ]
+    return (
+        f"The prediction error (Brier score) of {brief(best)} is {shown(brier[best])}, against "
+        f"{' and '.join(rivals)}.{_bias(card, best)}"
+    )
+
+
+def _bias(card: Scorecard, model: str) -> str:
+    if not card.classes.binary:
+        return ""
+    bias, low, high = card.overall(card.reference, "bias").loc[model, ["value", "low", "high"]]
+    if not (low > 0 or high < 0):
+        return ""
+    return f" Its positive rate is {points(abs(bias))} too {'high' if bias > 0 else 'low'}."
+
+
+def left_out(card: Scorecard) -> pd.Series:
+    """By model: how many items it skipped that another model answered."""
+    counts = card.items.set_index("model")["items"]
+    return (counts[card.constant] - counts).loc[lambda skipped: skipped > 0]
+
+
+def _cautions(card: Scorecard) -> Iterator[Caution]:
+    if card.assumes_random_items:
+        yield RANDOM_ITEMS
+    if len(skipped := left_out(card)):
+        each = listed((f"{name} left out {count:,}" for name, count in skipped.items()), 8)
+        yield Caution(
+            "Not every model answered every item.",
+            f"Of the {card.sizes['items']:,} items, {each}. Each model's scores are on the items "
+            "that it answered. Two models are compared, and ranked, on the items that both answered.",
+        )
+    if card.gives_labels:
+        accuracy = card.overall(card.reference, "accuracy")["value"].drop(card.constant)
+        text = (
+            f"The predictions of {listed(card.gives_labels, 8)} are labels, not probabilities. The "
+            "Brier score of labels is their error rate, so probabilities have an advantage, even "
+            "the constant's."
+        )
+        if len(accuracy) > 1:
+            text += f" By accuracy, {accuracy.index[-1]} is first, with {accuracy.iloc[-1]:.1%}."
+        yield Caution("This score favours probabilities over plain labels.", text)

@@ -1,0 +1,298 @@
+"""A study's answer. The headline holds for all its cases, and the evidence quotes one of them."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from pairflow.base.prose import listed, shown
+from pairflow.reporting.answers import Answer, Caution, brief, points
+from pairflow.reporting.study.comparisons import (
+    BETTER,
+    UNKNOWN,
+    WORSE,
+    Case,
+    Comparison,
+    at_largest_beta,
+    cases_of,
+    comparisons_of,
+    share_test_labels,
+)
+from pairflow.settings.study import Study
+
+SLIGHT = 0.005  # a smaller change in the bias is called slight, however sure it is
+WHOSE = {"population": "the population's", "pool": "the annotators'"}
+SYNTHETIC = Caution(
+    "Synthetic data.",
+    "The comments, annotators and labels are synthetic, so these results say nothing about real "
+    "people.",
+)
+
+
+@dataclass(frozen=True)
+class Results:
+    study: Study
+    intervals: pd.DataFrame
+    constant: str  # the name of that model
+
+    @cached_property
+    def _cases(self) -> list[Case]:
+        return cases_of(at_largest_beta(self.intervals), self.study)
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        """Those of trained models, at the largest β."""
+        return [case for case in self._cases if case.model != self.constant]
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        return list(comparisons_of(self.cases, self.study))
+
+    @cached_property
+    def example(self) -> Case:
+        """The case to quote and draw: the first one that shows what the headline counts."""
+        if self.comparisons:
+            telling = [one.case for one in self.comparisons if _is_clear(one)]
+            return (telling or [one.case for one in self.comparisons])[0]
+        if self.is_a_contest:
+            return next(filter(winner, self.cases), self.cases[0])
+        biased = (case for case in self.cases if any(map(case.is_biased, case.datasets)))
+        return next(biased, self.cases[0])
+
+    @cached_property
+    def quoted(self) -> list[str]:
+        """The example's datasets to quote. Where there are comparisons, the unadjusted is first."""
+        case = self.example
+        if own := [one for one in self.comparisons if one.case is case]:
+            plain = next(filter(_is_clear, own), own[0]).plain
+            return [plain, *(one.adjusted for one in own if one.plain == plain)]
+        if self.is_a_contest:
+            return _by_brier(case)[:2]
+        return [next(filter(case.is_biased, case.datasets), case.datasets[0])]
+
+    @cached_property
+    def is_a_contest(self) -> bool:
+        """Whether the question is which dataset is best, since there is no population."""
+        return all(
+            case.reference == "pool"
+            and case.datasets[1:]
+            and share_test_labels(self.study, case.datasets)
+            for case in self.cases
+        )
+
+    def constant_of(self, case: Case) -> Case | None:
+        alike = (one for one in self._cases if (one.task, one.subset) == (case.task, case.subset))
+        return next((one for one in alike if one.model == self.constant), None)
+
+    def name_of(self, case: Case) -> str:
+        """Only the parts that tell it from the other cases. A lone case has no name."""
+        parts = [brief(case.task, 4)] * (len({one.task for one in self.cases}) > 1)
+        parts += [brief(case.model, 4)] * (len({one.model for one in self.cases}) > 1)
+        if not self.study.subsets[case.subset].is_whole:
+            parts.append(f"subset {brief(case.subset, 3)}")
+        elif len({one.subset for one in self.cases}) > 1:
+            parts.append("all items")
+        return ", ".join(parts)
+
+
+def answer(results: Results, progress: tuple[int, int] | None = None) -> Answer:
+    """A partial report gives its `progress`: the runs that are finished, and those planned."""
+    if results.comparisons:
+        headline, advice = _of_adjusting(results)
+        evidence = _before_and_after(results)
+    elif results.is_a_contest:
+        headline, evidence, advice = _of_a_contest(results)
+    else:
+        headline, evidence, advice = _of_bias(results)
+    cautions = [SYNTHETIC] * results.study.source.synthetic + list(_cautions(results))
+    if progress:
+        done, planned = progress
+        text = f"This report covers the {done:,} of {planned:,} runs that are finished."
+        cautions.insert(0, Caution(f"Partial: {done} of {planned} runs.", text))
+        if done < planned:
+            advice = "Wait for the remaining runs before you decide."
+    return Answer(headline, _introduced(evidence, results), advice, cautions)
+
+
+def _introduced(evidence: str, results: Results) -> str:
+    """Say which case the evidence is about, and that the answer is about the largest β."""
+    name = results.name_of(results.example)
+    evidence = f"For {name}: {evidence}" if name else evidence[0].upper() + evidence[1:]
+    if results.intervals["beta"].nunique() > 1:
+        return f"That is at the strongest simulated disagreement. {evidence}"
+    return evidence
+
+
+def _is_clear(comparison: Comparison) -> bool:
+    return comparison.change.verdict in (BETTER, WORSE)
+
+
+def _of_adjusting(results: Results) -> tuple[str, str]:
+    """The headline and the advice."""
+    found = results.comparisons
+    verdicts, total = Counter(one.change.verdict for one in found), len(found)
+    better, worse = verdicts[BETTER], verdicts[WORSE]
+    slightly = " slightly" * all(abs(one.change.value) < SLIGHT for one in found if _is_clear(one))
+    each = "Check your own case in the report's table of comparisons before you adjust."
+
+    def share(count: int) -> str:
+        if total == 1:
+            return ""
+        if count == total:
+            return " in both comparisons" if total == 2 else f" in all {total} comparisons"
+        return f" in {count} of {total} comparisons"
+
+    if better and worse:
+        return f"Adjusting reduced the bias{share(better)}, and increased it in {worse}.", each
+    if worse:
+        return (
+            f"Adjusting made the bias{slightly} worse{share(worse)}.",
+            "Do not adjust in this way.",
+        )
+    if better:
+        most = all(one.removes_most for one in found) and not slightly
+        did = "removed most of the bias" if most else f"reduced the bias{slightly}"
+        return f"Adjusting {did}{share(better)}.", each if better < total else _use(results)
+    surer = "More test items or annotators would give a surer answer."
+    if verdicts[UNKNOWN] == total:
+        return "These runs cannot show whether adjusting helps.", surer
+    if any(one.case.is_biased(name) for one in found for name in (one.plain, one.adjusted)):
+        return "Adjusting made no clear difference to the bias.", f"Do not count on it. {surer}"
+    return (
+        "No clear bias was found, with or without adjusting.",
+        "The bias gives no reason to adjust, though a small one may have gone unnoticed.",
+    )
+
+
+def _use(results: Results) -> str:
+    """The advice where every adjustment reduced the bias."""
+    if any(one.harms_items for one in results.comparisons):
+        return (
+            "Adjust if the overall rate matters most, since adjusting also made some models less "
+            "accurate on single items."
+        )
+    if results.study.simulation:
+        return "Adjust if your own annotators are skewed like this. `pairflow audit` can tell you."
+    first, *others = dict.fromkeys(one.adjusted for one in results.comparisons)
+    if others:
+        return "Use an adjusted dataset, and choose it by the report's scores on the dev items."
+    return f"Use the dataset “{brief(first)}”."
+
+
+def _before_and_after(results: Results) -> str:
+    case, (plain, *adjusted) = results.example, results.quoted
+    sizes = [case.score("mcb", name).value for name in (plain, *adjusted)]
+    biases = [case.score(case.bias_metric, name).value for name in (plain, *adjusted)]
+    opening = f"trained on the dataset “{brief(plain)}”, the model"
+    # Runs that err in opposite directions cancel in the mean bias, which could then seem to
+    # contradict the headline.
+    agree = (abs(biases[1]) < abs(biases[0])) == (sizes[1] < sizes[0])
+    if case.bias_metric == "bias" and agree and len(adjusted) == 1:
+        after = _above_or_below(biases[1]).replace(" points", "")
+        return f"{opening} {_predicts(case, plain)}; after adjusting, {after}."
+    least, most = (shown(100 * size, ".1f") for size in (min(sizes[1:]), max(sizes[1:])))
+    after = least if least == most else f"{least} to {most}, depending on the method"
+    return f"{opening} {_misses(case, plain)}; after adjusting, by {after}."
+
+
+def _above_or_below(bias: float) -> str:
+    return f"{points(abs(bias))} {'above' if bias > 0 else 'below'}"
+
+
+def _predicts(case: Case, dataset: str) -> str:
+    if case.bias_metric != "bias":
+        return _misses(case, dataset)
+    bias = case.score("bias", dataset).value
+    return f"predicts a positive rate {_above_or_below(bias)} {WHOSE[case.reference]}"
+
+
+def _misses(case: Case, dataset: str) -> str:
+    what = "positive rate" if case.bias_metric == "bias" else "shares of the classes"
+    return f"misses {WHOSE[case.reference]} {what} by {points(case.score('mcb', dataset).value)}"
+
+
+def _by_brier(case: Case) -> list[str]:
+    return sorted(case.datasets, key=lambda name: case.score("brier", name).value)
+
+
+def winner(case: Case) -> str | None:
+    """The dataset whose Brier score is clearly better than every other's."""
+    best, *others = _by_brier(case)
+    is_ahead = all(case.change("brier", best, other).verdict == BETTER for other in others)
+    return best if is_ahead else None
+
+
+def _of_a_contest(results: Results) -> tuple[str, str, str]:
+    case, winners = results.example, Counter(map(winner, results.cases))
+    best, second = (
+        f"{shown(case.score('brier', name).value)} on “{brief(name)}”" for name in results.quoted
+    )
+    evidence = f"the model's prediction error (Brier score) is {best}, and {second}."
+    names = [brief(name) for name in winners if name]
+    each = "Check your own case in the report's scores before you choose."
+    if not names:
+        return (
+            "No dataset gave clearly the best predictions.",
+            evidence,
+            "Choose on other grounds, such as cost.",
+        )
+    if len(names) > 1:
+        return "Which dataset is best depends on the task, subset or model.", evidence, each
+    headline = f"The dataset “{names[0]}” gave the best predictions"
+    if unclear := winners[None]:
+        total = len(results.cases)
+        return f"{headline} in {total - unclear} of {total} cases.", evidence, each
+    return f"{headline}.", evidence, f"Train on “{names[0]}”."
+
+
+def _of_bias(results: Results) -> tuple[str, str, str]:
+    """For a study in which nothing pairs an adjusted dataset with an unadjusted one."""
+    case = results.example
+    trained = [(one, name) for one in results.cases for name in one.datasets]
+    biased, total = sum(one.is_biased(name) for one, name in trained), len(trained)
+    (dataset,) = results.quoted
+    evidence = f"trained on the dataset “{brief(dataset)}”, the model {_predicts(case, dataset)}."
+    if biased == total:
+        headline = "The model is biased." if total == 1 else "Every model is biased."
+    elif biased:
+        headline = f"Of {total} models, {biased} {'is' if biased == 1 else 'are'} clearly biased."
+    elif all(pd.isna(one.score(one.bias_metric, name).low) for one, name in trained):
+        headline = "These runs cannot show whether there is a bias."
+    else:
+        headline = "No clear bias was found."
+    if case.reference == "pool":
+        advice = "To see whether the annotators themselves are skewed, give the study a population."
+    else:
+        advice = "To see what adjusting changes, train on the same annotations with and without it."
+    return headline, evidence, advice
+
+
+def _cautions(results: Results) -> Iterator[Caution]:
+    def lowest(case: Case) -> float:
+        return case.score("brier", _by_brier(case)[0]).value
+
+    weak = [
+        f"{case.model} on {case.task} (subset {case.subset})"
+        for case in results.cases
+        if (constant := results.constant_of(case)) and lowest(case) >= lowest(constant)
+    ]
+    if weak:
+        yield Caution(
+            "A model is no better than a constant guess.",
+            "By the Brier score, giving every item the same probability is at least as good as "
+            f"{listed(weak)}. Such a model has learnt little from the texts, whatever its bias.",
+        )
+    smaller = results.intervals[results.intervals["beta"] < results.intervals["beta"].max()]
+    harmed = [
+        f"{beta:g}"
+        for beta, rows in smaller.groupby("beta")
+        if any(one.change.verdict == WORSE for one in replace(results, intervals=rows).comparisons)
+    ]
+    if harmed:
+        yield Caution(
+            "At weaker disagreement, adjusting sometimes did harm.",
+            f"In at least one comparison at β = {listed(harmed, 8)}, adjusting clearly increased "
+            "the bias. β is the strength of the simulated disagreement. See the figures of the bias.",
+        )
