@@ -270,6 +270,7 @@ def test_the_pages_in_a_browser_with_no_network(study, browser, annotations, nam
     assert page.evaluate(
         "[...document.querySelectorAll('nav a')].every(a => document.querySelector(a.hash))"
     )
+    page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
     with page.expect_download() as download:
         page.get_by_role("link", name="groups.csv").click()
     assert (

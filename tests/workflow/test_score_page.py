@@ -16,7 +16,7 @@ def test_the_page_opens_with_the_answer_and_needs_no_network(annotations, browse
     assert page.evaluate("[...document.images].filter(image => image.naturalWidth).length") >= 3
     answer = page.locator(".answer")
     assert answer.bounding_box()["y"] < 300
-    assert f"Against the population, {name} has a Brier score" in answer.inner_text()
+    assert f"(Brier score) of {name} is" in answer.inner_text()
     with page.expect_download() as download:
         page.get_by_role("link", name="scores.csv").click()
     assert download.value.path().read_bytes() == (tmp_path / "scores.csv").read_bytes()

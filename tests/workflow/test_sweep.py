@@ -57,7 +57,7 @@ def test_the_report_shows_test_scores_of_the_best_alone(swept, browser, width):
     page = browser.new_page(viewport={"width": width, "height": 900}, offline=True)
     page.goto((swept.results / "report.html").as_uri())
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert "that with c 10 does best on the dev items" in page.locator(".answer").first.inner_text()
+    assert "the one with c = 10 does best on the dev items" in page.locator("body").inner_text()
     assert page.locator("#sweeps ~ * img").first.evaluate("image => image.naturalWidth")
     latex = (swept.results / "paper/table.tex").read_text()
     for scores in (page.locator("#scores ~ * table").first.inner_text(), latex):

@@ -35,7 +35,7 @@ def test_the_tables_have_their_public_columns(reference):
 
 def test_the_report_holds_every_figure(reference):
     names = [f"{kind}_rude_all" for kind in ("rate", "bias", "mcb", "acb", "f1")]
-    names += ["label_distribution", "curves_rude_all"]
+    names += ["answer", "label_distribution", "curves_rude_all"]
     files = {path.name for path in (reference.results / "figures").glob("[!.]*")}
     assert files == {f"{name}.{suffix}" for name in names for suffix in ("png", "pdf")}
     page = (reference.results / "report.html").read_text()

@@ -23,7 +23,7 @@ from pairflow.inputs.predictions.reader import read_predictions
 from pairflow.reporting.answers import findings_table
 from pairflow.reporting.audit.advice import answer
 from pairflow.reporting.audit.findings import details
-from pairflow.reporting.audit.page import FILES, write_audit
+from pairflow.reporting.audit.page import FILES, TITLE, write_audit
 from pairflow.settings.options import Grouping
 
 
@@ -41,8 +41,9 @@ def audit(
     """Audit a pool of annotators, and return the tables by name: "groups", "agreement" and so on.
 
     With `out`, a folder, also write them and audit.html there. The table "findings" has the page's
-    sentences. Tables are DataFrames or paths, and the other options are the flags of
-    `pairflow audit`. Raises `pairflow.InputError` for a mistake in the input.
+    sentences, and its column `part` says whether each is the "answer" or a "detail". Tables are
+    DataFrames or paths, and the other options are the flags of `pairflow audit`. Raises
+    `pairflow.InputError` for a mistake in the input.
     """
     options |= {"annotators": annotators, "items": items, "recode": recode}
     inputs, grouping = as_inputs(annotations, population, options, Grouping)
@@ -60,6 +61,6 @@ def audit(
     found.warnings = notes.for_others(given)
     if out is not None:
         with writing_to(out):
-            write_audit(Path(out), found, "Audit of the annotators", facts_for_page(inputs, crowd))
+            write_audit(Path(out), found, TITLE, facts_for_page(inputs, crowd))
     sentences = findings_table(answer(found), chain(*details(found).values()))
     return found.tables | {"findings": with_diagnostics(sentences, asdict(notes))}

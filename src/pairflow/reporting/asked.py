@@ -4,8 +4,8 @@ The planner imports this module, so it must not import pandas. Pages are shared,
 the names of files and never their folders.
 """
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path, PurePath
 
 from pairflow.settings.populations import countries
 from pairflow.settings.source import Download
@@ -57,8 +57,8 @@ def _names(tables: Iterable[object]) -> list[str]:
 def _name(table: object) -> str:
     if isinstance(table, Download):
         return table.name
-    if isinstance(table, str | os.PathLike):
-        return str(os.path.basename(os.path.abspath(table)))
+    if isinstance(table, str | PurePath):
+        return Path(table).absolute().name
     return UNNAMED
 
 

@@ -11,6 +11,7 @@ from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from pairflow.base.prose import counted
@@ -19,7 +20,7 @@ from pairflow.reporting.answers import Answer, brief, named
 from pairflow.reporting.asked import Asked
 from pairflow.reporting.plotting import COLOURS, short
 
-MOST_ROWS = 12
+MOST_ROWS = 12  # of the picture
 PICTURE_INCHES, PICTURE_POINTS = 4.8, 11  # on a phone, the type is then about 12 pixels high
 STRESSED, PLAIN = COLOURS[0], "#6b6b6b"
 
@@ -40,18 +41,24 @@ class FirstScreen:
     @property
     def paragraphs(self) -> list[str]:
         """The answer as plain text, with the flags of its warnings."""
-        return replace(self.answer, cautions=()).paragraphs + [" ".join(self.flags)] * bool(
-            self.flags
-        )
+        flags = [" ".join(self.flags)] * bool(self.flags)
+        return replace(self.answer, cautions=()).paragraphs + flags
 
     @property
     def in_full(self) -> list[str]:
         return [*(caution.text for caution in self.answer.cautions), *self.warnings]
 
 
-def facts_of(asked: Asked, classes: Classes, variables: Sequence[str] = ()) -> dict[str, str]:
-    """What was asked, by heading. `variables` are those that the population was matched on."""
-    if classes.binary:
+def facts_of(
+    asked: Asked, classes: Classes | None, variables: Sequence[str] = ()
+) -> dict[str, str]:
+    """What was asked, by heading. `variables` are those that the population was matched on.
+
+    `classes` is None if there are several labels and their classes differ.
+    """
+    if classes is None:
+        meaning = "each with its own classes"
+    elif classes.binary:
         meaning = f"positive: {named(asked.positive or ['1 or yes'], 6)}"
     elif classes.ordered:
         meaning = f"rated from {brief(classes.names[0], 3)} to {brief(classes.names[-1], 3)}"
@@ -111,7 +118,7 @@ def dot_plot(
         axis.annotate(
             form(row.value),
             (row.value, place),
-            (0, 6),
+            (0, 7.5),
             textcoords="offset points",
             ha="center",
             size=PICTURE_POINTS - 1,
@@ -134,4 +141,21 @@ def dot_plot(
     axis.grid(False, axis="y")
     axis.spines[["left", "right", "top"]].set_visible(False)
     figure.supxlabel(textwrap.fill(label, 54), size=PICTURE_POINTS)
+    return figure
+
+
+def scatter_plot(
+    points: pd.DataFrame, across: str, label: str, form: Callable[[float], str], line: float
+) -> Figure:
+    """For too many groups to name: a dot at each one's `x` and `y`, sized by its `annotations`."""
+    figure = Figure(figsize=(PICTURE_INCHES, 3.4), layout="constrained")
+    axis = figure.subplots()
+    area = 8 + 120 * points["annotations"] / points["annotations"].max()
+    axis.scatter(points["x"], points["y"], area, STRESSED, alpha=0.7, linewidths=0)
+    axis.axhline(line, color="0.25", linewidth=0.9, linestyle="--")
+    axis.set_xlabel(across, size=PICTURE_POINTS)
+    axis.set_ylabel(short(label), size=PICTURE_POINTS)
+    axis.yaxis.set_major_formatter(lambda value, _: form(value))
+    axis.tick_params(labelsize=PICTURE_POINTS - 0.5, length=0)
+    axis.spines[["right", "top"]].set_visible(False)
     return figure

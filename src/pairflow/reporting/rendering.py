@@ -19,14 +19,15 @@ def render(template: str, **content: Any) -> str:
 
 
 def render_card(**content: Any) -> str:
-    return _templates(finalize=_for_markdown).get_template("card.md.jinja").render(content) + "\n"
+    templates = _templates(finalize=_for_markdown, trim_blocks=True)
+    return templates.get_template("card.md.jinja").render(content) + "\n"
 
 
-def _templates(**escaping: Any) -> Environment:
+def _templates(**options: Any) -> Environment:
     loader = DictLoader(code_hashes.templates())
-    templates = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, **escaping)
+    templates = Environment(loader=loader, undefined=StrictUndefined, **options)
     templates.filters |= {"shown": _shown, "as_csv": as_csv, "base64": _base64}
-    templates.filters["commands"] = _with_commands
+    templates.filters["prose"] = _as_prose
     templates.filters["records"] = methodcaller("to_dict", "records")
     return templates
 
@@ -42,9 +43,11 @@ def _shown(value: Any, form: str = ".3f") -> str:
     return shown(value, form)
 
 
-def _with_commands(text: str) -> Markup:
-    """Escape the text, and show each `pairflow …` command in it as code."""
-    return Markup(re.sub(r"`(pairflow \w+)`", r"<code>\1</code>", escape(text)))
+def _as_prose(text: str) -> Markup:
+    """Escape the text, show its `pairflow …` commands as code, and keep ± with its number."""
+    return Markup(
+        re.sub(r"`(pairflow \w+)`", r"<code>\1</code>", str(escape(text)).replace("± ", "±&nbsp;"))
+    )
 
 
 def _base64(content: bytes) -> str:

@@ -1,6 +1,6 @@
 """Write the figures, the audits, the files for a paper, and one page that holds them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from pairflow.base.files import read_json, whole_folder, write_json
 from pairflow.base.slugs import slug
 from pairflow.base.version import version
 from pairflow.data.labels import Classes
+from pairflow.reporting.answers import brief
 from pairflow.reporting.asked import asked_of_study
 from pairflow.reporting.first_screen import FirstScreen, facts_of
 from pairflow.reporting.fonts import small_font
@@ -18,7 +19,7 @@ from pairflow.reporting.metrics import METRICS
 from pairflow.reporting.plotting import Drawing, by_section, save_drawings, styled
 from pairflow.reporting.privacy import without_small_groups
 from pairflow.reporting.rendering import render
-from pairflow.reporting.study.answer import Results, answer
+from pairflow.reporting.study.answer import Results, answer, question
 from pairflow.reporting.study.citations import citations
 from pairflow.reporting.study.comparisons import at_largest_beta
 from pairflow.reporting.study.curves import curve_drawing
@@ -104,7 +105,7 @@ def report(output: Path, summary: Path, audited: list[Path], about: About, threa
         write_json(written / "answer.json", screen.paragraphs)
         html = render(
             "report",
-            title=f"Study: {about.name}",
+            title=f"Study “{brief(about.name, 4)}”: {question(results)}",
             study=study,
             screen=screen,
             beta=results.intervals["beta"].max(),
@@ -147,13 +148,18 @@ def report(output: Path, summary: Path, audited: list[Path], about: About, threa
 
 
 def _facts(results: Results, variables: list[str]) -> dict[str, str]:
-    study, metrics = results.study, results.intervals["metric"]
-    asked = asked_of_study(study, list(results.intervals["task"].unique()))
-    if study.simulation:
+    by_task = dict(results.intervals.groupby("task", sort=False)["metric"].unique())
+    asked = asked_of_study(results.study, list(map(str, by_task)))
+    if results.study.simulation:
         asked, variables = asked.model_copy(update={"population": "simulated"}), []
-    names = [name.removeprefix("bias_") for name in metrics.unique() if name.startswith("bias_")]
-    classes = Classes(names or ["0", "1"], ordered="wasserstein" in set(metrics))
-    return facts_of(asked, classes, variables)
+    first, *others = map(_classes, by_task.values())
+    return facts_of(asked, first if all(other == first for other in others) else None, variables)
+
+
+def _classes(metrics: Collection[str]) -> Classes:
+    """A task with more than a positive and a negative class has a bias for each class."""
+    names = [name.removeprefix("bias_") for name in metrics if name.startswith("bias_")]
+    return Classes(names or ["0", "1"], ordered="wasserstein" in list(metrics))
 
 
 def _drawings(

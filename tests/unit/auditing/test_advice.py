@@ -69,10 +69,10 @@ def test_the_gaps_and_the_shares_of_the_variance_are_the_true_ones():
 @pytest.mark.parametrize(
     ("design", "advice"),
     [
-        ({}, "leave the data alone"),
-        ({"lean": 0.2}, "train on the pool as it is, and recalibrate on side"),
-        ({"on_items": 0.45}, "weigh on side, with a strength of 0.5"),
-        ({"on_items": 0.45, "per_item": 60}, "weigh on side, in full"),
+        ({}, "Use the labels as they are"),
+        ({"lean": 0.2}, "Train on the labels as they are, then recalibrate by side"),
+        ({"on_items": 0.45}, "Weight the labels by side, at a strength of 0.5"),
+        ({"on_items": 0.45, "per_item": 60}, "Weight the labels by side, at full strength"),
         (
             {"lean": 0.2, "annotators": 6, "per_item": 6, "share": 0.5},
             "cannot be told from one between",
@@ -87,7 +87,7 @@ def test_groups_that_differ_need_no_adjusting_in_a_pool_like_the_population():
     rows = pool(np.random.default_rng(0), 0.2, 0.3)
     text = headline(audit(rows, margins(side=rows["side"].value_counts(normalize=True))))
     assert "By side, groups differ beyond chance" in text
-    assert "leave the data alone" in text
+    assert "Use the labels as they are" in text
 
 
 def test_on_crehate_nationality_reaches_the_headline(mirror):
@@ -101,5 +101,5 @@ def test_on_crehate_nationality_reaches_the_headline(mirror):
 
 def test_no_adjustment_is_advised_on_the_word_of_a_few_annotators():
     text = headline(audit(pool(np.random.default_rng(0), lean=0.4, share=0.025), HALVES))
-    assert "adjust nothing yet. Fewer than 5 annotators stand for side y" in text
+    assert "Do not adjust yet" in text and "a handful of people stand for side y" in text
     assert "recalibrate" not in text

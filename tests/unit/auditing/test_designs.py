@@ -125,7 +125,7 @@ def test_groups_that_think_alike_on_different_queues_need_no_correction():
     tables = audit(rows, HALVES)
     assert list(rates(tables).values()) == pytest.approx([0.35, 0.35], abs=0.025)
     assert tables["groups"]["positive_rate"].tolist() == pytest.approx([0.35, 0.35], abs=0.04)
-    assert "leave the data alone" in said(tables)
+    assert "Use the labels as they are" in said(tables)
     estimated = pairflow.estimate(rows, HALVES, by="age")
     for column in ("p_1", "p_1[age=45+]"):
         assert estimated[column].mean() == pytest.approx(0.35, abs=0.04)
@@ -140,7 +140,7 @@ def test_groups_on_different_items_cannot_be_compared():
     assert "worst" not in text
     tables = audit(rows, HALVES)
     assert tables["characteristics"]["differs_on_average"].isna().all()
-    assert "Advice: have the groups rate 30 or more of the same items" in said(tables)
+    assert "Have the groups rate 30 or more of the same items" in said(tables)
 
 
 def test_weeks_with_other_items_get_their_rates_and_no_verdict():
@@ -210,7 +210,7 @@ def test_one_person_cannot_stand_for_half_the_population(screening_items):
     with pytest.raises(InputError, match="word of 1 annotator"):
         pairflow.recalibrate(rows, HALVES, judge)
     tables = audit(rows, HALVES)
-    assert "adjust nothing yet" in said(tables)
+    assert "Do not adjust yet" in said(tables)
     assert tables["annotators"]["annotator"][0] == "80"
 
 
@@ -226,7 +226,7 @@ def test_random_clickers_are_found_and_strict_people_are_not(are_random):
     found = set(people.index[people["like_chance"]])
     assert found <= set(range(85, 100))
     assert len(found) >= 13 if are_random else len(found) <= 1
-    assert ("That advice rests on the" in said(tables)) == are_random
+    assert ("The advice rests on the" in said(tables)) == are_random
     top = people.index[0]
     rest = rates(audit(rows[rows["annotator"] != top], HALVES, by=[]))["population"]
     assert people["influence"][top] == pytest.approx(rates(tables)["population"] - rest, rel=0.2)

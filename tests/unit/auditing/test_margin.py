@@ -169,7 +169,7 @@ def test_a_level_that_nobody_stands_for_is_recruited():
     plans, cells, said = planned(crossed(), population, margin=15, out="out")
     assert pd.isna(plans["margin_points"]["now"])
     assert cells[["level", "recruit"]].to_numpy().tolist() == [["z", 1]]
-    assert "no margin of error until the pool can be weighed" in said
+    assert "no margin of error until the annotators can be weighted" in said
 
 
 def test_margins_that_contradict_each_other_get_recruits_that_part_them():

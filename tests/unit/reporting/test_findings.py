@@ -5,13 +5,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from support.aligning import audit, margins, pool_of, save
+from support.pages import study_with
 
 from pairflow import InputError
-from pairflow.reporting.study.findings import answer
 from pairflow.reporting.study.methods import methods_paragraph, what_intervals_hold
-from pairflow.scoring.summary import RUN_KEYS, comparison, summary
 from pairflow.settings.recipes import BiLstmRecipe
-from pairflow.settings.study import Study
 
 pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
@@ -39,12 +37,14 @@ def test_a_shift_that_rests_on_two_annotators_gets_no_interval():
 
 def test_weights_that_change_nothing_cost_nothing():
     rows = rated_by("xy" * 6, lambda group, item: item % 2)
-    assert "it makes no difference" in said(rows, margins(group={"x": 0.5, "y": 0.5}))
+    assert "weighting makes no difference" in said(rows, margins(group={"x": 0.5, "y": 0.5}))
 
 
 def test_a_sign_that_cannot_be_judged_is_not_called_absent():
     audit(pool_of("xxyy"), by="group", out="out")
-    assert "too little to judge its groups&#39; agreement" in Path("out/audit.html").read_text()
+    assert (
+        "too little data to judge its groups&#39; agreement" in Path("out/audit.html").read_text()
+    )
 
 
 def test_levels_outside_the_population_make_no_imbalance():
@@ -102,51 +102,6 @@ def test_the_page_has_the_readers_warnings_and_no_folder(tmp_path):
     assert "1 of the 4 annotators are not in people.csv" in Path("out/audit.html").read_text()
 
 
-def study_of(biases, ends=(None, None), **settings):
-    """A study with these datasets' bias in each replicate, and the `ends` of its size's change."""
-    study = Study.model_validate(
-        {
-            "source": {"files": ["rows.csv"]},
-            "tasks": ["rude"],
-            "population": "people.csv",
-            "datasets": {"plain": {}, "weighted": {"adjust": "weight"}},
-            "replicates": len(biases["plain"]),
-        }
-        | settings
-    )
-    metrics = pd.DataFrame(biases).melt(var_name="dataset", ignore_index=False)
-    metrics = metrics.reset_index(names="replicate").assign(
-        task="rude",
-        subset=next(iter(study.subsets)),
-        beta=float("nan"),
-        model="linear",
-        reference="population",
-        group="all",
-    )
-    metrics = pd.concat([metrics.assign(metric=name) for name in ("bias", "acb")])
-    scores = summary(metrics)
-    return study, {
-        "summary": scores,
-        "intervals": scores[scores["dataset"] == "weighted"].assign(
-            baseline="plain", metric="mcb", value=-0.1, low=ends[0], high=ends[1]
-        ),
-        "comparison": comparison(scores, metrics[RUN_KEYS].drop_duplicates()),
-    }
-
-
-@pytest.mark.parametrize(
-    ("ends", "verdict"),
-    [
-        ((None, None), "to 0.0 (weighted)."),
-        ((-0.12, -0.05), "size by −10.0, beyond chance, 95% interval −12.0 to −5.0"),
-        ((-0.1, 0.1), "within chance"),
-    ],
-)
-def test_the_answer_takes_its_verdict_from_the_intervals(ends, verdict):
-    study, tables = study_of({"plain": [-0.1], "weighted": [0.0]}, ends)
-    assert verdict in answer(tables, study)[0]
-
-
 @pytest.mark.parametrize(
     ("settings", "held", "left_out"),
     [
@@ -156,56 +111,16 @@ def test_the_answer_takes_its_verdict_from_the_intervals(ends, verdict):
     ],
 )
 def test_the_report_says_what_its_intervals_leave_out(settings, held, left_out):
-    study, _ = study_of({"plain": [0.0]}, **settings)
+    study = study_with(**settings)
     first, second = what_intervals_hold(study, {"net": BiLstmRecipe.model_construct()}).split(". ")
     assert held in first
     assert second.startswith(f"They leave out {left_out}")
 
 
-def test_a_dataset_that_differs_in_more_than_its_adjustment_is_not_paired():
-    datasets = {
-        "plain": {"labels": "soft", "item_weights": "equal"},
-        "weighted": {"adjust": "weight"},
-    }
-    study, tables = study_of({"plain": [-0.1], "weighted": [0.02]}, datasets=datasets)
-    assert answer(tables, study)[0].endswith("is −10.0 on plain and +2.0 on weighted.")
-
-
 def test_the_methods_paragraph_names_what_was_weighed_to():
     population = {"file": "data/people.csv", "basis": "annotators", "base_weight": "w"}
-    study, _ = study_of(
-        {"plain": [0.0]}, population=population, subsets={"hard": {"p": [0.4, 0.6]}}
-    )
+    study = study_with(population=population, subsets={"hard": {"p": [0.4, 0.6]}})
     text = methods_paragraph(study, {}, ["age"], grouped=False)
     assert "to people.csv came from post-stratification of the training annotators" in text
     assert "starting from the weights in w" in text
     assert "from 0.4 to 0.6" in text
-
-
-def test_the_answer_names_its_subset_and_starts_with_all_the_items():
-    biases, subsets = (
-        {"plain": [-0.1], "weighted": [0.0]},
-        {"difficult": {"p": [0.4, 0.6]}, "all": {}},
-    )
-    study, difficult = study_of(biases, subsets=subsets)
-    _, whole = study_of(biases | {"plain": [-0.03]})
-    first, second = answer(
-        {name: pd.concat([difficult[name], whole[name]]) for name in whole}, study
-    )
-    assert "on all items" in first and "from −3.0" in first
-    assert "on the subset difficult" in second and "from −10.0" in second
-
-
-@pytest.mark.parametrize(
-    ("lows", "verdict"),
-    [
-        ([0.1, 0.1], "a does best, ahead of b and c."),
-        ([0.1, -0.1], "a does best: it is ahead of b, but cannot be told apart from c."),
-        ([-0.1, -0.1], "a, b and c cannot be told apart."),
-    ],
-)
-def test_the_answer_says_which_way_does_best_on_the_dev_items(lows, verdict):
-    study, tables = study_of({"plain": [-0.1], "weighted": [0.0]})
-    choice = pd.DataFrame({"dataset": list("abc"), "best": "a", "low": [0, *lows]})
-    choice = choice.assign(task="rude", subset="all", beta=float("nan"), model="linear")
-    assert answer(tables | {"choice": choice}, study)[0].endswith(f"On the dev items, {verdict}")

@@ -15,6 +15,7 @@ SWEEPS = {"s": {f"s.c-{c}": {"c": c} for c in (10, 1, 100)}}
 def compared(best, lows, task="rude", seeds=0):
     others = [member for member in SWEEPS["s"] if member != best]
     table = pd.DataFrame({"model": [*others, best], "gap": [0.1, 0.2, 0], "low": [*lows, np.nan]})
+    table["brier"] = 0.2 + table["gap"]
     names = {"task": task, "subset": "all", "sweep": "s", "reference": "pool", "best": best}
     return table.assign(**names, high=table["low"] + 0.4, runs=1, seeds=seeds, chosen_in="")
 
@@ -23,14 +24,14 @@ def compared(best, lows, task="rude", seeds=0):
     ("lows", "seeds", "ending"),
     [
         ([0.01, 0.01], 0, "It is ahead of the other 2 beyond chance."),
-        ([-0.01, 0.01], 2, "It is ahead of 1 other, but cannot be told apart from 1."),
+        ([-0.01, 0.01], 2, "It is clearly ahead of only 1 of the other 2."),
         ([-0.01, np.nan], 0, "It cannot be told apart from the other 2."),
         ([0.01, 0.01], 1, "With one seed, a lead may be that seed's luck."),
     ],
 )
 def test_the_verdict_follows_the_intervals(lows, seeds, ending):
     (section,) = sweep_sections(compared("s.c-10", lows, seeds=seeds), SWEEPS)
-    assert "that with c 10 does best" in section["verdict"]
+    assert "the one with c = 10 does best" in section["verdict"]
     assert section["verdict"].endswith(ending)
     assert section["edges"] == ""
 

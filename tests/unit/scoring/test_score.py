@@ -62,8 +62,8 @@ def test_the_scores_are_the_weighted_sums(rows):
 def test_the_answer_says_who_is_ahead_and_that_the_order_changes(rows):
     rows = rows.assign(strict=rows["lenient"] + 0.55)
     text = said(score(rows, margins(group={"x": 0.3, "y": 0.7}), score="lenient,strict"))
-    assert text.startswith("Against the population, strict is ahead")
-    assert re.search(r"It leads lenient by [^A-Z]* beyond chance", text)
+    assert text.startswith("strict agrees best with the population")
+    assert re.search(r"strict leads lenient by [^A-Z]* beyond chance", text)
     assert "strict passes lenient. That is beyond chance" in text
     assert re.search(r"lenient serves group=y worst[^T]*That is beyond chance", text)
     assert "Recalibrating would take the Brier score of lenient" in text
@@ -198,7 +198,7 @@ def test_a_group_is_compared_with_the_pool_on_the_same_items():
 
 def test_one_annotator_supports_no_verdict(rows):
     text = said(score(rows[rows["annotator"] == 0], score="lenient,strict"))
-    assert "One annotator cannot show" in text and "Cannot be judged: strict and lenient" in text
+    assert "One annotator cannot show" in text and "strict and lenient cannot be judged" in text
     assert "beyond chance" not in text
 
 
@@ -235,7 +235,7 @@ def test_a_judge_that_abstains_changes_no_other_and_gains_nothing_by_it(rows):
     answered = rows["item"][easy].nunique()
     assert found["items"].iloc[-1].tolist() == ["picky", answered, 80 - answered]
     assert values(found, "picky")["brier"] < values(found, "lenient")["brier"]
-    assert "picky is ahead" not in said(found)
+    assert not re.search("picky (agrees best|leads)", said(found))
     assert f"picky left out {80 - answered}" in said(found)
 
 
@@ -246,7 +246,7 @@ def test_judges_that_share_no_items_are_not_compared(rows):
     found = score(rows, HALVES, score="a,b", out="out")
     assert found["differences"].query("model == 'b' and baseline == 'a'")["value"].isna().all()
     assert values(found, "b", "population")["bias"] == pytest.approx(0.075, abs=0.05)
-    assert "is ahead" not in said(found)
+    assert not re.search("agrees best|leads", said(found))
 
 
 def test_the_command_names_its_models_and_keeps_their_names_as_text(rows, capsys):
@@ -267,7 +267,7 @@ def test_the_command_names_its_models_and_keeps_their_names_as_text(rows, capsys
         f"'{name}",
     ]
     assert "<b>" not in Path("out/score.html").read_text()
-    assert "No population was given" in capsys.readouterr().out
+    assert "Population:</dt> <dd>none given" in Path("out/score.html").read_text()
     assert command("audit", "rows.csv", "--out", "out") == 2
     assert command("score", "rows.csv", "--predictions", "out/scores.csv", "--out", "out") == 2
     assert "is one of the inputs" in capsys.readouterr().err

@@ -8,7 +8,6 @@ from pairflow.auditing.characteristics import that_matter
 from pairflow.auditing.shift import surest
 from pairflow.auditing.tables import Audit
 from pairflow.base.prose import counted, listed
-from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.reporting.answers import RANDOM_ITEMS, Answer, Caution, named
 from pairflow.reporting.audit.margin import plan_in_short
 from pairflow.reporting.audit.rates import rate_in_words, size
@@ -94,8 +93,8 @@ def _too_soon(audit: Audit) -> Advice | None:
     if audit.thin:
         return (
             "Do not adjust yet: merge small groups, or recruit more annotators.",
-            f"Fewer than {FEW_ANNOTATORS} annotators do nearly all the work for "
-            f"{named(audit.thin)}, so weights would magnify their personal habits.",
+            f"Only a handful of people stand for {named(audit.thin)}, so weights would magnify "
+            "their personal habits.",
         )
     if not audit.has_ids:
         return (

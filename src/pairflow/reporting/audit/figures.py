@@ -1,6 +1,7 @@
 """The pictures of an audit."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,67 +9,85 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from pairflow.auditing.characteristics import that_matter
-from pairflow.auditing.outcomes import MEAN_LABEL
+from pairflow.auditing.outcomes import MEAN_LABEL, POSITIVE_RATE
 from pairflow.auditing.signs import LOW_KAPPA
 from pairflow.auditing.tables import Audit
 from pairflow.base.prose import shown
 from pairflow.data.crowd import MISSING
 from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.reporting.audit.rates import level_form, main_rates
-from pairflow.reporting.first_screen import MOST_ROWS, Row, dot_plot
+from pairflow.reporting.first_screen import MOST_ROWS, Row, dot_plot, scatter_plot
 from pairflow.reporting.metrics import GROUP_METRICS
 from pairflow.reporting.plotting import COLOURS, Drawing, dots, name_rows, panels, short
 from pairflow.scoring.fairness import BAND, METRIC_NAMES
 
 MOST_OUTCOMES, MOST_CELLS_WITH_NUMBERS = 5, 10
+NAMES = {"pool": "These annotators", "population": "The population"}
 GREY = "#aaaaaa"
 FEW = f"Grey groups have fewer than {FEW_ANNOTATORS} annotators."
 
 
 def lead_picture(audit: Audit) -> Drawing:
     """The overall rate, and below it the groups of the characteristic that matters most."""
-    rates, form = main_rates(audit), level_form(audit)
+    rates, form = main_rates(audit), partial(shown, form=level_form(audit))
     outcome, main = rates["outcome"].iloc[0], rates.index[-1]
-    names = {"pool": "These annotators", "population": "The population"}
+    label = short(outcome[0].upper() + outcome[1:], 50)
     rows = [
-        Row(names[str(name)], rate["value"], rate["low"], rate["high"], is_stressed=name == main)
+        Row(NAMES[str(name)], rate["value"], rate["low"], rate["high"], is_stressed=name == main)
         for name, rate in rates.iterrows()
     ]
     has_lines = any(row.low < row.high for row in rows)
-    caption = "Lines are 95% intervals." if has_lines else "The data give no interval."
-    if len(groups := _telling_groups(audit, outcome)):
-        largest = groups[groups["annotators"].rank(method="first", ascending=False) < MOST_ROWS - 2]
-        variable = groups["variable"].iloc[0]
-        is_clear = variable in set(that_matter(audit.tables["characteristics"])["variable"])
+    caption = "Solid lines are 95% intervals." if has_lines else "The data give no interval."
+    if variable := _telling_variable(audit, outcome):
+        groups, most = _comparable(audit, variable, outcome), MOST_ROWS - 3
+        points = audit.points.get((variable, outcome, "level"))
+        if len(groups) > most and points is not None and len(rates) == 1:
+            figure = scatter_plot(points, short(variable), label, form, rates["value"][main])
+            caption = (
+                "Each dot is a group, on the items that it rated. Larger dots have more "
+                "annotations. The dashed line is the value for all the annotators."
+            )
+            return Drawing("answer", "", caption, figure)
+        groups = groups[groups["annotators"].rank(method="first", ascending=False) <= most]
         rows.append(Row(f"Annotators by {variable}"))
-        for group in largest.itertuples():
-            rows.append(Row(group.level, group.value, *(group.low, group.high) * audit.has_ids))
-        caption += " The groups are compared on the same items"
-        caption += "." if is_clear else ", and their differences may be chance."
-        if (
-            len(largest)
-            < (audit.tables["groups"].query("level != @MISSING")["variable"] == variable).sum()
-        ):
-            caption += " The smallest groups are left out, as are any that rated other items."
-    label = short(outcome[0].upper() + outcome[1:], 50)
-    figure = dot_plot(rows, label, lambda value: shown(value, form), rates["value"][main])
-    return Drawing("answer", "", caption, figure)
+        rows += [
+            Row(group.level, group.value, *(group.low, group.high) * audit.has_ids)
+            for group in groups.itertuples()
+        ]
+        caption += _about_groups(audit, variable, len(groups))
+    label += ": the share of labels that are positive" * (outcome == POSITIVE_RATE)
+    return Drawing("answer", "", caption, dot_plot(rows, label, form, rates["value"][main]))
 
 
-def _telling_groups(audit: Audit, outcome: str) -> pd.DataFrame:
-    """The comparable groups of one characteristic: a clear one that moves the rate, if any."""
-    rates, tests = audit.tables["rates"], audit.tables["characteristics"]
-    rates = rates[rates["on_same_items"] & (rates["annotators"] >= FEW_ANNOTATORS)]
-    rates = rates[rates["outcome"] == outcome]
-    tests = tests.assign(
-        is_clear=tests.index.isin(that_matter(tests).index), moves=tests["shift"].abs()
+def _telling_variable(audit: Audit, outcome: str) -> str | None:
+    """Of the characteristics that matter, the one that moves the rate most.
+
+    If none matters and there is no population to draw, take the first. The one with the widest
+    gap would make chance look like a finding.
+    """
+    tests = audit.tables["characteristics"]
+    clear = that_matter(tests).sort_values(["shift", "mean_gap"], key=abs, ascending=False)
+    others = [] if "shift" in audit.tables else tests["variable"]
+    names = (*clear["variable"], *others)
+    return next((name for name in names if len(_comparable(audit, name, outcome)) > 1), None)
+
+
+def _comparable(audit: Audit, variable: str, outcome: str) -> pd.DataFrame:
+    rates = audit.tables["rates"]
+    rates = rates[(rates["variable"] == variable) & (rates["outcome"] == outcome)]
+    return rates[rates["on_same_items"] & (rates["annotators"] >= FEW_ANNOTATORS)]
+
+
+def _about_groups(audit: Audit, variable: str, drawn: int) -> str:
+    groups = audit.tables["groups"]
+    levels = groups["level"][groups["variable"] == variable]
+    is_clear = variable in set(that_matter(audit.tables["characteristics"])["variable"])
+    return (
+        " The groups are compared on the same items"
+        + ("." if is_clear else ", and their differences may be chance.")
+        + " Groups that are small, or rated other items, are left out."
+        * int(drawn < (levels != MISSING).sum())
     )
-    for variable in tests.sort_values(["is_clear", "moves", "mean_gap"], ascending=False)[
-        "variable"
-    ]:
-        if len(groups := rates[rates["variable"] == variable]) > 1:
-            return groups
-    return rates[:0]
 
 
 def pictures(audit: Audit) -> Iterator[Drawing]:

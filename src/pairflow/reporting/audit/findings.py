@@ -77,6 +77,11 @@ def _beyond_chance(audit: Audit) -> Iterator[str]:
             f"With only {counted(len(audit.workloads), 'annotator')}, a difference between groups "
             "cannot be told from one between individuals."
         )
+    elif found.empty and len(tested):
+        yield (
+            "No characteristic that could be tested shows a clear difference. A small difference, "
+            "or one in a small group, can go unnoticed."
+        )
     elif 0 < len(found) < len(tested):
         yield f"Of the {len(tested)} characteristics tested, no other shows a clear difference."
 

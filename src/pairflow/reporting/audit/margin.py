@@ -104,6 +104,15 @@ def how_many_annotators(audit: Audit) -> Iterator[str]:
     yield from _limits(audit, plans)
 
 
+def forecasts(audit: Audit) -> list[dict[str, Any]]:
+    """The plans as rows of a table, without the present margin, which the first screen states."""
+    return [
+        plan._asdict() | {"margin_points": _rounded_up(plan)}
+        for name, plan in _plans(audit).items()
+        if name != NOW and pd.notna(plan.margin_points)
+    ]
+
+
 def _limits(audit: Audit, plans: dict[str, Any]) -> Iterator[str]:
     rate = main_rates(audit).iloc[-1]
     measured = 50 * (rate["high"] - rate["low"])
@@ -161,5 +170,9 @@ def _whom(audit: Audit, plan: Any) -> str:
 
 
 def _points(plan: Any) -> str:
+    return f"± {_rounded_up(plan):.2f} points"
+
+
+def _rounded_up(plan: Any) -> float:
     """Round up, so that a margin that misses the target never reads as meeting it."""
-    return f"± {math.ceil(100 * plan.margin_points) / 100:.2f} points"
+    return float(math.ceil(100 * plan.margin_points) / 100)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pairflow.auditing.margin import NOW
+from pairflow.auditing.characteristics import ALPHA
 from pairflow.auditing.signs import IMBALANCE, LEAST_SHARED_ITEMS, LOW_KAPPA
 from pairflow.auditing.tables import Audit
 from pairflow.base.files import whole_files
@@ -13,6 +13,7 @@ from pairflow.outputs.spreadsheets import as_csv
 from pairflow.reporting.audit.advice import answer
 from pairflow.reporting.audit.figures import lead_picture, pictures
 from pairflow.reporting.audit.findings import details
+from pairflow.reporting.audit.margin import forecasts
 from pairflow.reporting.audit.rates import is_on_a_scale, level_form, overall
 from pairflow.reporting.audit.signs import signs_beside_the_test, signs_in_words
 from pairflow.reporting.first_screen import FirstScreen
@@ -21,7 +22,7 @@ from pairflow.reporting.plotting import by_section, embedded, styled
 from pairflow.reporting.privacy import small_groups, without_groups
 from pairflow.reporting.rendering import render
 
-PAGE = "audit.html"
+PAGE, TITLE = "audit.html", "Audit: do these annotators' labels need adjusting?"
 TABLES = (
     "groups agreement trends differences signs rates characteristics variance overall shift "
     "annotators recruit margin margin_recruit fairness prediction_scores"
@@ -52,7 +53,7 @@ def write_audit(folder: Path, audit: Audit, title: str, facts: dict[str, str]) -
 def _content(audit: Audit, facts: dict[str, str]) -> dict[str, Any]:
     with styled():
         picture, drawn = embedded(lead_picture(audit)), by_section(pictures(audit))
-    agreement, plans = audit.tables["agreement"].query("variable == ''"), audit.tables.get("margin")
+    agreement = audit.tables["agreement"].query("variable == ''")
     return {
         "screen": FirstScreen(facts, answer(audit), picture, audit.warnings),
         "audit": audit,
@@ -60,13 +61,13 @@ def _content(audit: Audit, facts: dict[str, str]) -> dict[str, Any]:
         "drawn": drawn,
         "overall": overall(audit),
         "agreement": agreement.replace({"statistic": AGREEMENT}),
-        # The first screen states the present margin, so the table has only the forecasts.
-        "plans": None if plans is None else plans[plans["plan"] != NOW],
+        "plans": forecasts(audit),
         "signs": signs_beside_the_test(audit),
         "signs_in_words": signs_in_words(audit),
         "level_form": level_form(audit),
         "gap_form": ".2f" if is_on_a_scale(audit) else "points",
         "metrics": METRICS,
+        "alpha": ALPHA,
         "few": FEW_ANNOTATORS,
         "imbalance": IMBALANCE,
         "low_kappa": LOW_KAPPA,

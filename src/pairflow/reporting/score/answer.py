@@ -69,7 +69,11 @@ def _verdict(card: Scorecard) -> tuple[str, str]:
         if not is_tie:
             advice = "Choose on other grounds, such as cost, or label more items to separate them."
         return f"{named([best, *close], 11)} {verdict}{place}.", advice
-    advice = f"Use {name}." if best in useful else "But it does not clearly beat a constant guess."
+    advice = (
+        f"Of these models, use {name}."
+        if best in useful
+        else "But it does not clearly beat a constant guess."
+    )
     return f"{name} agrees best with {whom}.", advice
 
 
@@ -111,15 +115,22 @@ def _cautions(card: Scorecard) -> Iterator[Caution]:
         yield Caution(
             "Not every model answered every item.",
             f"Of the {card.sizes['items']:,} items, {each}. Each model's scores are on the items "
-            "that it answered. Two models are compared, and ranked, on the items that both answered.",
+            "that it answered. Two models are compared, and ranked, on the items that both "
+            "answered.",
         )
     if card.gives_labels:
-        accuracy = card.overall(card.reference, "accuracy")["value"].drop(card.constant)
+        flag = "This score favours probabilities over plain labels."
         text = (
             f"The predictions of {listed(card.gives_labels, 8)} are labels, not probabilities. The "
             "Brier score of labels is their error rate, so probabilities have an advantage, even "
             "the constant's."
         )
-        if len(accuracy) > 1:
-            text += f" By accuracy, {accuracy.index[-1]} is first, with {accuracy.iloc[-1]:.1%}."
-        yield Caution("This score favours probabilities over plain labels.", text)
+        accuracy = card.overall(card.reference, "accuracy")["value"].drop(card.constant)
+        first, best = accuracy.index[-1], ranking(card, card.reference)[0]
+        if accuracy[first] > accuracy[best]:
+            flag = f"If you need only labels: by accuracy, {brief(first)} is first."
+            text += (
+                f" By accuracy, {first} is first, with {accuracy[first]:.1%} against "
+                f"{accuracy[best]:.1%} for {best}."
+            )
+        yield Caution(flag, text)

@@ -50,14 +50,17 @@ def _leader(card: Scorecard) -> Iterator[str]:
 
 
 def _against_constant(card: Scorecard) -> Iterator[str]:
-    words = ["cannot be judged against", "loses to", "beats", "cannot be told apart from"]
+    words = ["cannot be judged", "{be} better", "{be} worse", "{be} not clearly different"]
     verdicts: dict[str, list[str]] = {word: [] for word in words}
     for name in ranking(card, card.reference):
         _, low, high = card.gap(name, card.constant, card.reference)
         verdicts[words[[pd.isna(low), high < 0, low > 0, True].index(True)]].append(name)
-    yield " ".join(
-        f"The constant {word} {listed(names, 8)}." for word, names in verdicts.items() if names
+    each = "; ".join(
+        f"{listed(names, 8)} {word.format(be='are' if names[1:] else 'is')}"
+        for word, names in verdicts.items()
+        if names
     )
+    yield f"Compared with the constant, {each}."
 
 
 def _pool_and_population(card: Scorecard) -> Iterator[str]:

@@ -40,7 +40,7 @@ def write_scorecard(
     best = ranking(card, card.reference)[0]
     page = render(
         "score",
-        title="Scores of the models",
+        title=f"Scores: how well do the models agree with {WHOM[card.reference]}?",
         screen=FirstScreen(facts, answer(card), picture, warnings),
         card=card,
         details=details(card),

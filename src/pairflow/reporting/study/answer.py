@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from pairflow.base.prose import listed, shown
@@ -73,6 +74,23 @@ class Results:
         return [next(filter(case.is_biased, case.datasets), case.datasets[0])]
 
     @cached_property
+    def metric(self) -> str:
+        """The metric to quote and draw.
+
+        Runs that err in opposite directions cancel in the signed bias. It could then seem to
+        contradict the verdict, which is on the size of each run's bias, so quote that size.
+        """
+        case = self.example
+        if not self.comparisons:
+            return "brier" if self.is_a_contest else case.bias_metric
+        net, sizes = (
+            np.abs([case.score(metric, name).value for name in self.quoted])
+            for metric in (case.bias_metric, "mcb")
+        )
+        agree = (sizes - net < SLIGHT) & ((net < net[0]) == (sizes < sizes[0]))
+        return case.bias_metric if agree.all() else "mcb"
+
+    @cached_property
     def is_a_contest(self) -> bool:
         """Whether the question is which dataset is best, since there is no population."""
         return all(
@@ -116,13 +134,31 @@ def answer(results: Results, progress: tuple[int, int] | None = None) -> Answer:
     return Answer(headline, _introduced(evidence, results), advice, cautions)
 
 
+def question(results: Results) -> str:
+    """What the study asks, for the page's title."""
+    if results.comparisons:
+        return "does adjusting to the population reduce a model's bias?"
+    return "which dataset gives the best model?" if results.is_a_contest else "is there a bias?"
+
+
 def _introduced(evidence: str, results: Results) -> str:
-    """Say which case the evidence is about, and that the answer is about the largest β."""
-    name = results.name_of(results.example)
-    evidence = f"For {name}: {evidence}" if name else evidence[0].upper() + evidence[1:]
+    """Say if the evidence is one case of several, and that the answer is about the largest β."""
+    text = f"For example, {evidence}" if results.cases[1:] else evidence[0].upper() + evidence[1:]
     if results.intervals["beta"].nunique() > 1:
-        return f"That is at the strongest simulated disagreement. {evidence}"
-    return evidence
+        return f"{text} These results are for the strongest simulated disagreement."
+    return text
+
+
+def _the_model(results: Results) -> str:
+    """The example's model, with only what tells it from the other cases'."""
+    case, text = results.example, "the model"
+    if len({one.model for one in results.cases}) > 1:
+        text += f" “{brief(case.model, 4)}”"
+    if len({one.task for one in results.cases}) > 1:
+        text += f" for “{brief(case.task, 4)}”"
+    if not results.study.subsets[case.subset].is_whole:
+        text += f" on the subset “{brief(case.subset, 3)}”"
+    return text
 
 
 def _is_clear(comparison: Comparison) -> bool:
@@ -135,7 +171,7 @@ def _of_adjusting(results: Results) -> tuple[str, str]:
     verdicts, total = Counter(one.change.verdict for one in found), len(found)
     better, worse = verdicts[BETTER], verdicts[WORSE]
     slightly = " slightly" * all(abs(one.change.value) < SLIGHT for one in found if _is_clear(one))
-    each = "Check your own case in the report's table of comparisons before you adjust."
+    each = "Before you adjust, check your case in the report's comparisons."
 
     def share(count: int) -> str:
         if total == 1:
@@ -158,11 +194,15 @@ def _of_adjusting(results: Results) -> tuple[str, str]:
     surer = "More test items or annotators would give a surer answer."
     if verdicts[UNKNOWN] == total:
         return "These runs cannot show whether adjusting helps.", surer
-    if any(one.case.is_biased(name) for one in found for name in (one.plain, one.adjusted)):
+    trained = [(one.case, name) for one in found for name in (one.plain, one.adjusted)]
+    if any(case.is_biased(name) for case, name in trained):
         return "Adjusting made no clear difference to the bias.", f"Do not count on it. {surer}"
+    ends = pd.DataFrame([case.score(case.bias_metric, name) for case, name in trained])
+    largest = ends[["low", "high"]].abs().max(axis=None)
+    unseen = "a bias" if pd.isna(largest) else f"a bias of up to {points(largest)}"
     return (
         "No clear bias was found, with or without adjusting.",
-        "The bias gives no reason to adjust, though a small one may have gone unnoticed.",
+        f"That is no reason to adjust, though the study cannot rule out {unseen}.",
     )
 
 
@@ -183,34 +223,33 @@ def _use(results: Results) -> str:
 
 def _before_and_after(results: Results) -> str:
     case, (plain, *adjusted) = results.example, results.quoted
-    sizes = [case.score("mcb", name).value for name in (plain, *adjusted)]
-    biases = [case.score(case.bias_metric, name).value for name in (plain, *adjusted)]
-    opening = f"trained on the dataset “{brief(plain)}”, the model"
-    # Runs that err in opposite directions cancel in the mean bias, which could then seem to
-    # contradict the headline.
-    agree = (abs(biases[1]) < abs(biases[0])) == (sizes[1] < sizes[0])
-    if case.bias_metric == "bias" and agree and len(adjusted) == 1:
-        after = _above_or_below(biases[1]).replace(" points", "")
-        return f"{opening} {_predicts(case, plain)}; after adjusting, {after}."
-    least, most = (shown(100 * size, ".1f") for size in (min(sizes[1:]), max(sizes[1:])))
-    after = least if least == most else f"{least} to {most}, depending on the method"
-    return f"{opening} {_misses(case, plain)}; after adjusting, by {after}."
+    before, *after = (case.score(results.metric, name).value for name in results.quoted)
+    opening = f"{_the_model(results)}, trained on “{brief(plain)}”,"
+    if results.metric == "bias" and len(adjusted) == 1:
+        then = _above_or_below(after[0]).replace(" points", "")
+        return f"{opening} {_predicts(case, before)}; after adjusting, {then}."
+    least, most = (shown(100 * end(map(abs, after)), ".1f") for end in (min, max))
+    then = least if least == most else f"{least} to {most}, depending on the method"
+    return f"{opening} {_misses(case, before)}; after adjusting, by {then}."
 
 
 def _above_or_below(bias: float) -> str:
     return f"{points(abs(bias))} {'above' if bias > 0 else 'below'}"
 
 
-def _predicts(case: Case, dataset: str) -> str:
+def _predicts(case: Case, bias: float) -> str:
     if case.bias_metric != "bias":
-        return _misses(case, dataset)
-    bias = case.score("bias", dataset).value
+        return _misses(case, bias)
     return f"predicts a positive rate {_above_or_below(bias)} {WHOSE[case.reference]}"
 
 
-def _misses(case: Case, dataset: str) -> str:
+def _misses(case: Case, bias: float) -> str:
+    return f"misses {target_of(case)} by {points(abs(bias))}"
+
+
+def target_of(case: Case) -> str:
     what = "positive rate" if case.bias_metric == "bias" else "shares of the classes"
-    return f"misses {WHOSE[case.reference]} {what} by {points(case.score('mcb', dataset).value)}"
+    return f"{WHOSE[case.reference]} {what}"
 
 
 def _by_brier(case: Case) -> list[str]:
@@ -227,9 +266,12 @@ def winner(case: Case) -> str | None:
 def _of_a_contest(results: Results) -> tuple[str, str, str]:
     case, winners = results.example, Counter(map(winner, results.cases))
     best, second = (
-        f"{shown(case.score('brier', name).value)} on “{brief(name)}”" for name in results.quoted
+        f"{shown(case.score('brier', name).value)} when trained on “{brief(name)}”"
+        for name in results.quoted
     )
-    evidence = f"the model's prediction error (Brier score) is {best}, and {second}."
+    evidence = (
+        f"{_the_model(results)} has a prediction error (Brier score) of {best}, and {second}."
+    )
     names = [brief(name) for name in winners if name]
     each = "Check your own case in the report's scores before you choose."
     if not names:
@@ -253,7 +295,8 @@ def _of_bias(results: Results) -> tuple[str, str, str]:
     trained = [(one, name) for one in results.cases for name in one.datasets]
     biased, total = sum(one.is_biased(name) for one, name in trained), len(trained)
     (dataset,) = results.quoted
-    evidence = f"trained on the dataset “{brief(dataset)}”, the model {_predicts(case, dataset)}."
+    bias = case.score(case.bias_metric, dataset).value
+    evidence = f"{_the_model(results)}, trained on “{brief(dataset)}”, {_predicts(case, bias)}."
     if biased == total:
         headline = "The model is biased." if total == 1 else "Every model is biased."
     elif biased:
@@ -270,13 +313,12 @@ def _of_bias(results: Results) -> tuple[str, str, str]:
 
 
 def _cautions(results: Results) -> Iterator[Caution]:
-    def lowest(case: Case) -> float:
-        return case.score("brier", _by_brier(case)[0]).value
-
     weak = [
-        f"{case.model} on {case.task} (subset {case.subset})"
+        f"the model {case.model} for {case.task}"
         for case in results.cases
-        if (constant := results.constant_of(case)) and lowest(case) >= lowest(constant)
+        # On a subset of disputed items, a constant is hard to beat even for a good model.
+        if case is results.example or results.study.subsets[case.subset].is_whole
+        if (constant := results.constant_of(case)) and case.lowest_brier >= constant.lowest_brier
     ]
     if weak:
         yield Caution(
@@ -294,5 +336,6 @@ def _cautions(results: Results) -> Iterator[Caution]:
         yield Caution(
             "At weaker disagreement, adjusting sometimes did harm.",
             f"In at least one comparison at β = {listed(harmed, 8)}, adjusting clearly increased "
-            "the bias. β is the strength of the simulated disagreement. See the figures of the bias.",
+            "the bias. β is the strength of the simulated disagreement. The figures of the bias "
+            "show every β.",
         )

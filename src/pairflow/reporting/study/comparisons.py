@@ -44,6 +44,10 @@ class Case:
         """With more than two classes, a bias has a size and no sign."""
         return "bias" if any(metric == "bias" for metric, _, _ in self.estimates) else "mcb"
 
+    @property
+    def lowest_brier(self) -> float:
+        return min(self.score("brier", name).value for name in self.datasets)
+
     def score(self, metric: str, dataset: str) -> Estimate:
         return self.estimates.get((metric, dataset, ""), Estimate())
 

@@ -53,7 +53,7 @@ def sweep_sections(compared: pd.DataFrame, sweeps: Sweeps) -> Iterator[dict[str,
         sweep, first = sweeps[name], rows.iloc[0]
         rows = rows.assign(values=[_values(sweep[member]) for member in rows["model"]])
         yield {
-            "heading": f"{name}, on {section(task, subset)[1]}",
+            "heading": f"The sweep “{name}”, for {section(task, subset)[1]}",
             "verdict": _verdict(rows, sweep),
             "edges": " ".join(_edges(sweep, first["best"])),
             "basis": f"Each member is scored against {REFERENCES[first['reference']]}, as the mean "
@@ -70,7 +70,7 @@ def _each(compared: pd.DataFrame) -> Any:
 
 
 def _values(values: dict[str, Any]) -> str:
-    return ", ".join(f"{key} {spelt(value)}" for key, value in values.items())
+    return ", ".join(f"{key} = {spelt(value)}" for key, value in values.items())
 
 
 def _verdict(rows: pd.DataFrame, sweep: Sweep) -> str:
@@ -79,12 +79,11 @@ def _verdict(rows: pd.DataFrame, sweep: Sweep) -> str:
     if not others:
         return f"Only the member with {values} has runs to compare so far."
     beaten = int((rows["low"] > 0).sum())
-    rest = others - beaten
     which = "the other" if others == 1 else f"the other {others}"
     if beaten == others:
         lead = f"It is ahead of {which} beyond chance."
     elif beaten:
-        lead = f"It is ahead of {counted(beaten, 'other')}, but cannot be told apart from {rest}."
+        lead = f"It is clearly ahead of only {beaten} of {which}."
     else:
         lead = f"It cannot be told apart from {which}."
     luck = " With one seed, a lead may be that seed's luck." * int(rows["seeds"].iloc[0] == 1)
