@@ -46,12 +46,8 @@ def test_on_a_desk_the_picture_is_on_the_first_screen_and_every_table_fits(page)
     page.evaluate(OPEN_ALL)
     picture = page.locator("img").first.bounding_box()
     assert picture["y"] + picture["height"] <= 800
-    assert (
-        page.evaluate(
-            "[...document.querySelectorAll('table')].map(t => t.offsetWidth).filter(width => width > 1056)"
-        )
-        == []
-    )
+    widths = "[...document.querySelectorAll('table')].map(table => table.offsetWidth)"
+    assert max(page.evaluate(widths)) <= page.evaluate("document.body.clientWidth - 32")
 
 
 def test_folded_parts_are_open_in_print(page):

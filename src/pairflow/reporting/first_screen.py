@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, NamedTuple
+from unicodedata import east_asian_width
 
 import numpy as np
 import pandas as pd
@@ -102,7 +103,7 @@ def dot_plot(
         if row.value is None:
             names.append("")
             axis.annotate(
-                short(row.name, 46),
+                short(row.name, 2 * _line_length(row.name)),
                 (0.01, place + 0.1),
                 xycoords=("figure fraction", "data"),
                 size=PICTURE_POINTS,
@@ -111,7 +112,7 @@ def dot_plot(
                 bbox={"color": "white", "pad": 2},
             ).set_in_layout(False)
             continue
-        names.append(textwrap.fill(short(row.name, 36), 22))
+        names.append(_in_two_lines(row.name))
         colour = STRESSED if row.is_stressed else PLAIN
         axis.hlines(place, row.low, row.high, colour, linewidth=2, alpha=0.6)
         axis.plot(row.value, place, "o", color=colour, markersize=7)
@@ -142,6 +143,18 @@ def dot_plot(
     axis.spines[["left", "right", "top"]].set_visible(False)
     figure.supxlabel(textwrap.fill(label, 54), size=PICTURE_POINTS)
     return figure
+
+
+def _line_length(name: str) -> int:
+    """How many of its characters fit beside a row. East Asian ones are twice as wide."""
+    return 11 if any(east_asian_width(letter) == "W" for letter in name) else 22
+
+
+def _in_two_lines(name: str) -> str:
+    length = _line_length(name)
+    text = short(name, 2 * length)
+    lines = textwrap.wrap(text, length)
+    return "\n".join(lines if len(lines) <= 2 else [text[:length], text[length:]])
 
 
 def scatter_plot(

@@ -17,19 +17,20 @@ from matplotlib.text import Text
 COMMON_CHARACTERS = "".join(map(chr, range(32, 127))) + "β±−…"
 
 
-def add_fallback_fonts(figure: Figure) -> None:
-    """Name installed fonts for any characters that the main font lacks.
+def add_fallback_fonts(figure: Figure) -> bool:
+    """Name installed fonts for any characters that the main font lacks, and say if there are any.
 
     Matplotlib falls back only to the fonts that a text names, and each one slows it down.
     """
+    # The last family is the whole font, also within `small_font`.
+    main = get_font(findfont(FontProperties(family=matplotlib.rcParams["font.family"][-1:])))
+    needs_any = False
     for text in figure.findobj(Text):
-        if rare := set(text.get_text()) - set(COMMON_CHARACTERS + "\n"):
-            families = list(text.get_fontfamily())
-            main = get_font(findfont(FontProperties(family=families[-1:])))
-            lacking = [ord(letter) for letter in sorted(rare)]
-            lacking = [code for code in lacking if not main.get_char_index(code)]
-            more = filter(None, map(_family_with, lacking))
-            text.set_fontfamily(list(dict.fromkeys([*families, *more])))
+        codes = map(ord, sorted(set(text.get_text()) - {"\n"}))
+        if more := [_family_with(code) for code in codes if not main.get_char_index(code)]:
+            text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *filter(None, more)])))
+            needs_any = True
+    return needs_any
 
 
 @cache

@@ -98,9 +98,10 @@ def _save(drawings: list[Drawing], folder: Path, stamp: str) -> None:
         if len(figure.axes) == 1:
             figure.axes[0].set_title("")
         page = Bbox.from_bounds(0, 0, width, height - cut)
-        figure.savefig(
-            folder / f"{drawing.name}.pdf", bbox_inches=page, metadata={"CreationDate": None}
-        )
+        # Journals ask for TrueType (type 42), but a fallback font may not be one.
+        with matplotlib.rc_context({"pdf.fonttype": 3} if add_fallback_fonts(figure) else {}):
+            pdf = folder / f"{drawing.name}.pdf"
+            figure.savefig(pdf, bbox_inches=page, metadata={"CreationDate": None})
         figure.clear()  # free its memory
 
 

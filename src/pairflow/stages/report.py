@@ -34,7 +34,7 @@ from pairflow.reporting.study.findings import (
     choice_rows,
     choices_in_words,
     comparison_rows,
-    groups_in_words,
+    impact_rows,
 )
 from pairflow.reporting.study.group_figures import group_drawings
 from pairflow.reporting.study.headlines import as_latex, for_the_page, headlines
@@ -119,7 +119,7 @@ def report(output: Path, summary: Path, audited: list[Path], about: About, threa
             ],
             choices=list(choice_rows(shown["choice"], results)) if choice else [],
             choices_in_words=list(choices_in_words(shown["choice"], results)) if choice else [],
-            groups=list(groups_in_words(shown["fairness"], results)) if grouped else [],
+            groups=list(impact_rows(shown["fairness"], results)) if grouped else [],
             curves=sections.pop("Learning curves", []),
             sweeps=list(zip(swept, sections.pop("Sweeps", []), strict=True)),
             sections=sections,

@@ -155,6 +155,16 @@ def test_the_scores_headline(rows, models, headline):
     assert answer_of(score(rows, HALVES, score=models, by=[])).startswith(headline)
 
 
+def test_good_labels_are_not_called_worse_than_a_constant_probability(rows):
+    found = score(rows.assign(judge=(rows["truth"] > 0.55).astype(int)), score="judge", out="out")
+    scores = found["scores"].query("group == 'all'").set_index(["metric", "model"])["value"]
+    assert scores["brier", "judge"] > scores["brier", "constant"]
+    assert answer_of(found).startswith(
+        "judge agrees with these annotators better than a constant guess does. The accuracy of "
+        f"judge is {scores['accuracy', 'judge']:.1%}, against {scores['accuracy', 'constant']:.1%}"
+    )
+
+
 def test_the_scores_table_marks_ties_and_not_the_constants_bias(rows):
     rows = rows.assign(twin=rows["truth"], low=rows["truth"] - 0.14)
     score(rows, HALVES, score="low,truth,twin", by=[], out="out")

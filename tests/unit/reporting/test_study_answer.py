@@ -46,6 +46,7 @@ def answered(biases, study=None, **how):
             "No clear bias was found, with or without adjusting.",
             "up to 1.4 points",
         ),
+        (0.04, 0.01, 0.2, "No clear bias was found, with or without adjusting.", "Do not decide"),
         (-0.1, 0.0, np.nan, "These runs cannot show whether adjusting helps.", "surer"),
     ],
 )
@@ -147,7 +148,7 @@ def test_a_simulation_names_its_scope_and_flags_harm_outside_it():
     cases = intervals_of(study, HARMED, beta=0.1), intervals_of(study, HELPED, beta=0.3)
     found = answer(results_of(study, *cases))
     assert found.headline == "Adjusting removed most of the bias."
-    assert "strongest simulated disagreement" in found.evidence
+    assert "annotators disagree most" in found.evidence
     assert ["β = 0.1" in caution.text for caution in found.cautions] == [True]
 
 

@@ -62,7 +62,7 @@ def test_the_scores_are_the_weighted_sums(rows):
 def test_the_answer_says_who_is_ahead_and_that_the_order_changes(rows):
     rows = rows.assign(strict=rows["lenient"] + 0.55)
     text = said(score(rows, margins(group={"x": 0.3, "y": 0.7}), score="lenient,strict"))
-    assert text.startswith("strict agrees best with the population")
+    assert "(Brier score) of strict is 0.250, against 0.378 for lenient" in text
     assert re.search(r"strict leads lenient by [^A-Z]* beyond chance", text)
     assert "strict passes lenient. That is beyond chance" in text
     assert re.search(r"lenient serves group=y worst[^T]*That is beyond chance", text)

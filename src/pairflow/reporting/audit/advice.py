@@ -43,7 +43,7 @@ def answer(audit: Audit) -> Answer:
         how = f"If you trust these few to stand for their groups, {RECALIBRATE}."
     else:
         headline = "Use the labels as they are."
-        how = "Adjusting them to this population would mostly add noise."
+        how = "Adjusting the labels to this population would mostly add noise."
     evidence = f"{rate_in_words(audit)} {_do_groups_differ(audit)}"
     return Answer(headline, evidence, f"{how} {plan_in_short(audit)}".strip(), cautions)
 
@@ -51,9 +51,9 @@ def answer(audit: Audit) -> Answer:
 def _do_groups_differ(audit: Audit) -> str:
     table = audit.tables["characteristics"]
     if len(found := that_matter(table)):
-        return f"Labels differ beyond chance by {named(found['variable'])}."
+        return f"The labels clearly differ by {named(found['variable'])}."
     if table.empty:
-        return "Nothing is known about who they are."
+        return "The data say nothing about who they are."
     if not audit.has_ids:
         return "Without their ids, groups cannot be compared."
     if not table["p_average"].count():
@@ -61,7 +61,7 @@ def _do_groups_differ(audit: Audit) -> str:
     if (people := len(audit.workloads)) < TOO_FEW_TO_TEST:
         return f"With {counted(people, 'annotator')}, differences between groups are hard to find."
     which = " that could be tested" * bool(table["p_average"].isna().any())
-    return f"No characteristic{which} makes a clear difference to the labels."
+    return f"No groups of annotators{which} clearly label differently."
 
 
 def _without_population(audit: Audit) -> Advice:

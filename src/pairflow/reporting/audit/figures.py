@@ -44,8 +44,9 @@ def lead_picture(audit: Audit) -> Drawing:
         if len(groups) > most and points is not None and len(rates) == 1:
             figure = scatter_plot(points, short(variable), label, form, rates["value"][main])
             caption = (
-                "Each dot is a group, on the items that it rated. Larger dots have more "
-                "annotations. The dashed line is the value for all the annotators."
+                f"Each dot is the annotators who share one value of {variable}, on the items that "
+                "they rated. Larger dots have more annotations. "
+                "The dashed line is the value for all the annotators."
             )
             return Drawing("answer", "", caption, figure)
         groups = groups[groups["annotators"].rank(method="first", ascending=False) <= most]

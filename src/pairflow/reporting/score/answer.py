@@ -20,6 +20,24 @@ def leaders(card: Scorecard) -> list[str]:
     return [best, *(name for name in others if not card.gap(name, best, card.reference)[1] > 0)]
 
 
+def all_give_labels(card: Scorecard) -> bool:
+    """If so, accuracy ranks the models as the Brier score does, and is easier to read."""
+    return set(card.gives_labels) == set(ranking(card, card.reference))
+
+
+def behind_constant(card: Scorecard, model: str) -> tuple[float, float]:
+    """The interval of the model's error minus the constant's.
+
+    Plain labels are compared with the constant's label, by accuracy. By the Brier score, even
+    good labels lose to the constant's probability.
+    """
+    if model not in card.gives_labels:
+        return card.gap(model, card.constant, card.reference)[1:]
+    gaps = card.differences.set_index(["reference", "metric", "model", "baseline"]).sort_index()
+    low, high = gaps.loc[(card.reference, "accuracy", model, card.constant), ["low", "high"]]
+    return -high, -low
+
+
 def answer(card: Scorecard) -> Answer:
     best = ranking(card, card.reference)[0]
     headline, advice = _verdict(card)
@@ -37,7 +55,7 @@ def _verdict(card: Scorecard) -> tuple[str, str]:
     best, *others = models = ranking(card, card.reference)
     name, whom = brief(best), WHOM[card.reference]
     gaps = {other: card.gap(other, best, card.reference) for other in others}
-    ends = {model: card.gap(model, card.constant, card.reference)[1:] for model in models}
+    ends = {model: behind_constant(card, model) for model in models}
     useful = [model for model, (_, high) in ends.items() if high < 0]
     if card.sizes["annotators"] == 1:
         return (
@@ -54,7 +72,7 @@ def _verdict(card: Scorecard) -> tuple[str, str]:
     if not others:
         return (
             f"{name} agrees with {whom} better than a constant guess does.",
-            "Use it if this error is small enough for your purpose.",
+            "Use it if that is good enough for your purpose.",
         )
     if any(pd.isna(gap) or high < 0 for gap, _, high in gaps.values()):
         return (
@@ -78,16 +96,19 @@ def _verdict(card: Scorecard) -> tuple[str, str]:
 
 
 def _evidence(card: Scorecard, best: str) -> str:
-    brier = card.overall(card.reference, "brier")["value"]
-    constant = brier[best] - card.gap(best, card.constant, card.reference)[0]  # on the same items
-    rivals = [f"{shown(constant)} for a constant guess of the average label"]
-    if left_out(card).empty:  # otherwise the scores are on different items
-        rivals[:0] = [
-            f"{shown(brier[other])} for {brief(other)}"
-            for other in ranking(card, card.reference)[1:2]
-        ]
+    metric, form = ("accuracy", ".1%") if all_give_labels(card) else ("brier", ".3f")
+    values = card.overall(card.reference, metric)["value"]
+    gaps = card.differences.query("reference == @card.reference and metric == @metric")
+    lead = gaps["value"][(gaps["model"] == best) & (gaps["baseline"] == card.constant)].item()
+    usual = "commonest" if metric == "accuracy" else "average"
+    # The constant is taken on the same items. Another model's score may be on other items.
+    rivals = [f"{shown(values[best] - lead, form)} for a constant guess of the {usual} label"]
+    if left_out(card).empty:
+        second = ranking(card, card.reference)[1:2]
+        rivals[:0] = [f"{shown(values[name], form)} for {brief(name)}" for name in second]
+    what = "accuracy" if metric == "accuracy" else "prediction error (Brier score)"
     return (
-        f"The prediction error (Brier score) of {brief(best)} is {shown(brier[best])}, against "
+        f"The {what} of {brief(best)} is {shown(values[best], form)}, against "
         f"{' and '.join(rivals)}.{_bias(card, best)}"
     )
 
@@ -118,17 +139,16 @@ def _cautions(card: Scorecard) -> Iterator[Caution]:
             "that it answered. Two models are compared, and ranked, on the items that both "
             "answered.",
         )
-    if card.gives_labels:
+    if card.gives_labels and not all_give_labels(card):
         flag = "This score favours probabilities over plain labels."
         text = (
             f"The predictions of {listed(card.gives_labels, 8)} are labels, not probabilities. The "
-            "Brier score of labels is their error rate, so probabilities have an advantage, even "
-            "the constant's."
+            "Brier score of labels is their error rate, so probabilities have an advantage."
         )
         accuracy = card.overall(card.reference, "accuracy")["value"].drop(card.constant)
         first, best = accuracy.index[-1], ranking(card, card.reference)[0]
         if accuracy[first] > accuracy[best]:
-            flag = f"If you need only labels: by accuracy, {brief(first)} is first."
+            flag = f"By accuracy, however, {brief(first)} is first."
             text += (
                 f" By accuracy, {first} is first, with {accuracy[first]:.1%} against "
                 f"{accuracy[best]:.1%} for {best}."

@@ -1,6 +1,7 @@
 """The figures of `score`. Each axis spans its intervals, so that noise does not look large."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,7 +11,7 @@ from pairflow.reporting.answers import WHOM
 from pairflow.reporting.first_screen import MOST_ROWS, Row, dot_plot
 from pairflow.reporting.metrics import METRICS
 from pairflow.reporting.plotting import COLOURS, Drawing, name_rows, panels, short
-from pairflow.reporting.score.answer import leaders
+from pairflow.reporting.score.answer import all_give_labels, leaders, ranking
 from pairflow.scoring.groups import GAP
 from pairflow.scoring.scorecard import Scorecard
 
@@ -19,19 +20,24 @@ LOOKS = {"population": (COLOURS[0], "o"), "pool": (COLOURS[1], "s")}
 
 
 def lead_picture(card: Scorecard) -> Drawing:
-    brier = card.overall(card.reference, "brier")
-    models, best = brier.drop(card.constant), leaders(card)
+    metric, form = ("accuracy", ".1%") if all_give_labels(card) else ("brier", ".3f")
+    scores, models = card.overall(card.reference, metric), ranking(card, card.reference)
+    best = leaders(card)
     rows = [
         Row(str(name), row["value"], row["low"], row["high"], is_stressed=name in best)
-        for name, row in models[:MOST_ROWS].iterrows()
+        for name, row in scores.loc[models[:MOST_ROWS]].iterrows()
     ]
-    label = f"Brier score against {WHOM[card.reference]} (lower is better)"
-    caption = (
-        "The dashed line is the constant guess, which reads no text. Solid lines are 95% "
-        "intervals. These can overlap even if one model is clearly ahead, since both are scored "
-        "on the same labels."
-    ) + f" The best {MOST_ROWS} models are shown." * (len(models) > MOST_ROWS)
-    figure = dot_plot(rows, label, shown, brier["value"][card.constant], "constant guess")
+    name, better = ("Accuracy", "higher") if metric == "accuracy" else ("Brier score", "lower")
+    label = f"{name} against {WHOM[card.reference]} ({better} is better)"
+    caption = "Solid lines are 95% intervals."
+    if models[1:]:
+        caption += (
+            " Blue marks the best model, and any not clearly behind it. A lead can be clear even "
+            "where intervals overlap, since the models are scored on the same labels."
+        )
+    caption += f" The best {MOST_ROWS} models are shown." * (len(models) > MOST_ROWS)
+    line = scores["value"][card.constant]
+    figure = dot_plot(rows, label, partial(shown, form=form), line, "constant guess")
     return Drawing("answer", "", caption, figure)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from pairflow.base.prose import listed, shown
 from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.reporting.answers import WHOM, points, with_range
-from pairflow.reporting.score.answer import ranking
+from pairflow.reporting.score.answer import behind_constant, ranking
 from pairflow.scoring.groups import GAP, ranked_groups
 from pairflow.scoring.scorecard import Scorecard
 
@@ -53,14 +53,17 @@ def _against_constant(card: Scorecard) -> Iterator[str]:
     words = ["cannot be judged", "{be} better", "{be} worse", "{be} not clearly different"]
     verdicts: dict[str, list[str]] = {word: [] for word in words}
     for name in ranking(card, card.reference):
-        _, low, high = card.gap(name, card.constant, card.reference)
+        low, high = behind_constant(card, name)
         verdicts[words[[pd.isna(low), high < 0, low > 0, True].index(True)]].append(name)
     each = "; ".join(
         f"{listed(names, 8)} {word.format(be='are' if names[1:] else 'is')}"
         for word, names in verdicts.items()
         if names
     )
-    yield f"Compared with the constant, {each}."
+    yield f"Compared with the constant, {each}." + bool(card.gives_labels) * (
+        " Models that give plain labels are compared with it by accuracy, since its probability "
+        "gives it an unfair advantage in the Brier score."
+    )
 
 
 def _pool_and_population(card: Scorecard) -> Iterator[str]:

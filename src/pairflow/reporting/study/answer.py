@@ -24,6 +24,7 @@ from pairflow.reporting.study.comparisons import (
 from pairflow.settings.study import Study
 
 SLIGHT = 0.005  # a smaller change in the bias is called slight, however sure it is
+LARGE = 0.05  # a study that cannot rule out a bias of this size gives no advice against adjusting
 WHOSE = {"population": "the population's", "pool": "the annotators'"}
 SYNTHETIC = Caution(
     "Synthetic data.",
@@ -145,7 +146,7 @@ def _introduced(evidence: str, results: Results) -> str:
     """Say if the evidence is one case of several, and that the answer is about the largest β."""
     text = f"For example, {evidence}" if results.cases[1:] else evidence[0].upper() + evidence[1:]
     if results.intervals["beta"].nunique() > 1:
-        return f"{text} These results are for the strongest simulated disagreement."
+        return f"{text} This is the simulation in which annotators disagree most."
     return text
 
 
@@ -191,7 +192,7 @@ def _of_adjusting(results: Results) -> tuple[str, str]:
         most = all(one.removes_most for one in found) and not slightly
         did = "removed most of the bias" if most else f"reduced the bias{slightly}"
         return f"Adjusting {did}{share(better)}.", each if better < total else _use(results)
-    surer = "More test items or annotators would give a surer answer."
+    surer = "More items, annotators or replicates would give a surer answer."
     if verdicts[UNKNOWN] == total:
         return "These runs cannot show whether adjusting helps.", surer
     trained = [(one.case, name) for one in found for name in (one.plain, one.adjusted)]
@@ -199,11 +200,12 @@ def _of_adjusting(results: Results) -> tuple[str, str]:
         return "Adjusting made no clear difference to the bias.", f"Do not count on it. {surer}"
     ends = pd.DataFrame([case.score(case.bias_metric, name) for case, name in trained])
     largest = ends[["low", "high"]].abs().max(axis=None)
-    unseen = "a bias" if pd.isna(largest) else f"a bias of up to {points(largest)}"
-    return (
-        "No clear bias was found, with or without adjusting.",
-        f"That is no reason to adjust, though the study cannot rule out {unseen}.",
-    )
+    advice = "The study gives no reason to adjust."
+    if largest > LARGE:
+        advice = f"Do not decide yet: a bias of up to {points(largest)} is still possible. {surer}"
+    elif pd.notna(largest):
+        advice += f" A bias of up to {points(largest)} is still possible."
+    return "No clear bias was found, with or without adjusting.", advice
 
 
 def _use(results: Results) -> str:
@@ -334,7 +336,7 @@ def _cautions(results: Results) -> Iterator[Caution]:
     ]
     if harmed:
         yield Caution(
-            "At weaker disagreement, adjusting sometimes did harm.",
+            "In other simulations, adjusting sometimes did harm.",
             f"In at least one comparison at β = {listed(harmed, 8)}, adjusting clearly increased "
             "the bias. β is the strength of the simulated disagreement. The figures of the bias "
             "show every β.",

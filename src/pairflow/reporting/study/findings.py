@@ -63,24 +63,20 @@ def choices_in_words(choice: pd.DataFrame, results: Results) -> Iterator[str]:
             yield sentence
 
 
-def groups_in_words(fairness: pd.DataFrame, results: Results) -> Iterator[str]:
-    metrics = ["adjusted_disparate_impact", "matched_adjusted_disparate_impact"]
+def impact_rows(fairness: pd.DataFrame, results: Results) -> Iterator[dict[str, Any]]:
+    """The median group's adjusted disparate impact, as predicted and at a matched rate."""
+    metrics = {
+        "plain": "adjusted_disparate_impact",
+        "matched": "matched_adjusted_disparate_impact",
+    }
     solid = fairness[(fairness["variable"] != "") & (fairness["annotators"] >= FEW_ANNOTATORS)]
     for case, table in _by_case(solid, results):
         means = table.groupby(["metric", "dataset", "variable", "level"])["value"].mean().dropna()
-        means = means.groupby(["metric", "dataset"]).median()
-        names = [
-            name
-            for name in results.study.datasets
-            if all((m, name) in means.index for m in metrics)
-        ]
-        if names:
-            plain = listed(f"{means[metrics[0], name]:.2f} on {name}" for name in names)
-            matched = listed(f"{means[metrics[1], name]:.2f}" for name in names)
-            yield (
-                f"{f'For {case}: the' if case else 'The'} median group's adjusted disparate impact "
-                f"is {plain}. At a matched positive rate, it is {matched}."
-            )
+        medians = means.groupby(["metric", "dataset"]).median()
+        for name in results.study.datasets:
+            if all((metric, name) in medians.index for metric in metrics.values()):
+                values = {key: medians[metric, name] for key, metric in metrics.items()}
+                yield {"case": case, "dataset": name} | values
 
 
 def _by_case(table: pd.DataFrame, results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
