@@ -61,7 +61,7 @@ def test_an_odd_age_that_may_be_true_or_is_in_no_band_is_warned_of():
 def test_an_odd_age_is_warned_of_once_though_both_the_weights_and_the_trend_use_it():
     with pytest.warns(UserWarning) as caught:
         pairflow.audit(pool_of([100, *AGES] * 3, "age"), population=BANDS)
-    assert len([found for found in caught if "--missing-value" in str(found.message)]) == 1
+    assert len([found for found in caught if "`missing_values=" in str(found.message)]) == 1
 
 
 @pytest.mark.parametrize("odd", [2002, -1, 0])
