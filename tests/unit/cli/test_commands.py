@@ -135,5 +135,5 @@ def test_the_manuals_commands_lead_to_a_trained_model(encoder):
 
 def test_a_command_prints_a_warning_once_and_python_does_not_repeat_it(inputs, capsys, recwarn):
     assert command("estimate", *inputs, "--out", "out.csv") == 0
-    assert capsys.readouterr().out.count("Warning: Fewer than 5 annotators") == 1
+    assert capsys.readouterr().out.count("Warning: Too few annotators") == 1
     assert not [found for found in recwarn if found.category is UserWarning]

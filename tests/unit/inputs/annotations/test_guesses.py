@@ -56,9 +56,9 @@ def test_votes_are_read_in_place_of_their_majority(name):
     assert tidy[["text", "label"]].to_numpy().tolist() == EACH_VOTE
 
 
-def test_an_audit_of_a_wide_file_and_its_study_have_three_annotators(capsys):
+def test_an_audit_of_a_wide_file_and_its_study_have_three_annotators():
     assert command("audit", save("ann.csv", WIDE), "--out", "audit") == 0
-    assert "3 annotators" in capsys.readouterr().out
+    assert "3 annotators" in Path("audit/audit.html").read_text()
     assert command("init", "ann.csv") == 0
     study = yaml.safe_load(Path("study.yaml").read_text())
     tidy, _ = read(*study["source"].pop("files"), label=study["tasks"], **study["source"])
