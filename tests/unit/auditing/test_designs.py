@@ -125,7 +125,7 @@ def test_groups_that_think_alike_on_different_queues_need_no_correction():
     tables = audit(rows, HALVES)
     assert list(rates(tables).values()) == pytest.approx([0.35, 0.35], abs=0.025)
     assert tables["groups"]["positive_rate"].tolist() == pytest.approx([0.35, 0.35], abs=0.04)
-    assert "leave the data alone" in said(tables)
+    assert "Use the labels as they are" in said(tables)
     estimated = pairflow.estimate(rows, HALVES, by="age")
     for column in ("p_1", "p_1[age=45+]"):
         assert estimated[column].mean() == pytest.approx(0.35, abs=0.04)
@@ -140,7 +140,7 @@ def test_groups_on_different_items_cannot_be_compared():
     assert "worst" not in text
     tables = audit(rows, HALVES)
     assert tables["characteristics"]["differs_on_average"].isna().all()
-    assert "Advice: have the groups rate 30 or more of the same items" in said(tables)
+    assert "Have the groups rate 30 or more of the same items" in said(tables)
 
 
 def test_weeks_with_other_items_get_their_rates_and_no_verdict():
@@ -173,9 +173,9 @@ def escalated(first, share=1.0):
 def test_labels_that_were_bought_for_flagged_items_are_refused(rows, first):
     judge = predicted([0.1] * 2000)
     for command in (pairflow.score, pairflow.recalibrate):
-        with pytest.raises(InputError, match=f"use --labels-per-item {first}"):
+        with pytest.raises(InputError, match=f"use `labels_per_item={first}`"):
             command(rows, HALVES, judge)
-    with pytest.raises(InputError, match="--labels-per-item"):
+    with pytest.raises(InputError, match="`labels_per_item="):
         audit(rows)
     found = audit(rows.sort_index(), by=[], labels_per_item=first)
     assert rates(found)["pool"] == pytest.approx(0.1, abs=0.015)
@@ -210,7 +210,7 @@ def test_one_person_cannot_stand_for_half_the_population(screening_items):
     with pytest.raises(InputError, match="word of 1 annotator"):
         pairflow.recalibrate(rows, HALVES, judge)
     tables = audit(rows, HALVES)
-    assert "adjust nothing yet" in said(tables)
+    assert "Do not adjust yet" in said(tables)
     assert tables["annotators"]["annotator"][0] == "80"
 
 
@@ -226,7 +226,7 @@ def test_random_clickers_are_found_and_strict_people_are_not(are_random):
     found = set(people.index[people["like_chance"]])
     assert found <= set(range(85, 100))
     assert len(found) >= 13 if are_random else len(found) <= 1
-    assert ("That advice rests on the" in said(tables)) == are_random
+    assert ("The advice rests on the" in said(tables)) == are_random
     top = people.index[0]
     rest = rates(audit(rows[rows["annotator"] != top], HALVES, by=[]))["population"]
     assert people["influence"][top] == pytest.approx(rates(tables)["population"] - rest, rel=0.2)

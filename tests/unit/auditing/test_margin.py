@@ -169,7 +169,7 @@ def test_a_level_that_nobody_stands_for_is_recruited():
     plans, cells, said = planned(crossed(), population, margin=15, out="out")
     assert pd.isna(plans["margin_points"]["now"])
     assert cells[["level", "recruit"]].to_numpy().tolist() == [["z", 1]]
-    assert "no margin of error until the pool can be weighed" in said
+    assert "no margin of error until the annotators can be weighted" in said
 
 
 def test_margins_that_contradict_each_other_get_recruits_that_part_them():
@@ -237,7 +237,7 @@ def test_a_pool_that_says_too_little_gets_no_number(rows, reason):
 @pytest.mark.parametrize(
     ("margin", "population", "message"),
     [
-        (2, None, "--margin needs a --population"),
+        (2, None, "`margin=` needs a `population=`"),
         (0, HALVES, "greater than 0"),
         (-2, HALVES, "greater than 0"),
         (float("nan"), HALVES, "finite number"),
