@@ -11,6 +11,7 @@ from pairflow.inputs.door import Inputs, read_for_study
 from pairflow.outputs.draft_files import drafts_written_in
 from pairflow.settings.options import Weighting
 from pairflow.settings.reading import Reading, Task
+from pairflow.settings.wording import for_study
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +54,8 @@ def ingest(
         if task.subsets:
             subsets.to_parquet(folder / "subsets.parquet")
         save_crowd(folder, crowd)
-        warnings, checksums = notes.for_others(used), [(path.name, sha256(path)) for path in used]
+        checksums = [(path.name, sha256(path)) for path in used]
+        warnings = [for_study(text, dict(checksums)) for text in notes.for_others(used)]
         write_json(folder / "record.json", {"warnings": warnings, "checksums": checksums})
 
 

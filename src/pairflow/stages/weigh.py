@@ -32,6 +32,7 @@ from pairflow.sampling.replicates import (
 )
 from pairflow.settings.options import Weighting
 from pairflow.settings.study import Cell, Dataset, Subset
+from pairflow.settings.wording import for_study
 from pairflow.weighting.adjusting import adjust_pool
 from pairflow.weighting.few_people import warn_of_thin_levels
 from pairflow.weighting.labelling import with_class_columns
@@ -116,7 +117,9 @@ def weigh(
                 record["rates"] += [keys | rate for rate in _rates(sample.rows, mass)]
                 warnings[name].append(notes.warnings)
         record["warnings"] += [
-            f"Dataset {name!r}: {text}" for name, texts in warnings.items() for text in _once(texts)
+            f"Dataset {name!r}: {for_study(text)}"
+            for name, texts in warnings.items()
+            for text in _once(texts)
         ]
         record["classes"] = asdict(Classes.of(sample.rows["label"]))
         write_json(folder / "record.json", record)

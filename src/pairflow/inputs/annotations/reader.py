@@ -1,5 +1,6 @@
 """From exports to one row per annotation."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -169,7 +170,7 @@ def _labels(written: list[pd.Series], reading: Reading, notes: Notes) -> pd.Seri
             notes.warnings.append(
                 f"{blank:,} rows have no {name!r}, and were kept for their other labels. So the "
                 "rows that have it may not match the population's shares. To match them, give "
-                f"--label {name} alone."
+                f"--label {shlex.quote(name)} alone."
             )
     return first.cat.add_categories("").mask(has_any & first.isna(), "")
 

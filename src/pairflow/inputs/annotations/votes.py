@@ -3,6 +3,8 @@
 Each new row has the index of the row that it came from.
 """
 
+import shlex
+
 import pandas as pd
 
 from pairflow.base.errors import InputError
@@ -94,7 +96,7 @@ def from_plain_votes(
     if len(wanted) != 1:
         notes.warnings += [
             f"The annotators' own votes seem to be in {some(votes.columns)}, which were not read. "
-            f"To read them, give --label {_label_name(top, votes)}."
+            f"To read them, give --label {shlex.quote(_label_name(top, votes))}."
             for votes in ([] if needs_ids else found)
         ]
         return given, reading
