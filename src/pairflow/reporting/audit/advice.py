@@ -43,7 +43,7 @@ def answer(audit: Audit) -> Answer:
         how = f"If you trust these few to stand for their groups, {RECALIBRATE}."
     else:
         headline = "Use the labels as they are."
-        how = "Adjusting the labels to this population would mostly add noise."
+        how = "The correction would be too small, or too uncertain, to be worth its added noise."
     evidence = f"{rate_in_words(audit)} {_do_groups_differ(audit)}"
     return Answer(headline, evidence, f"{how} {plan_in_short(audit)}".strip(), cautions)
 

@@ -15,7 +15,7 @@ from pairflow.auditing.tables import Audit
 from pairflow.base.prose import shown
 from pairflow.data.crowd import MISSING
 from pairflow.data.votes import FEW_ANNOTATORS
-from pairflow.reporting.audit.rates import level_form, main_rates
+from pairflow.reporting.audit.rates import level_form, main_rates, outcome_in_words
 from pairflow.reporting.first_screen import MOST_ROWS, Row, dot_plot, scatter_plot
 from pairflow.reporting.metrics import GROUP_METRICS
 from pairflow.reporting.plotting import COLOURS, Drawing, dots, name_rows, panels, short
@@ -31,7 +31,8 @@ def lead_picture(audit: Audit) -> Drawing:
     """The overall rate, and below it the groups of the characteristic that matters most."""
     rates, form = main_rates(audit), partial(shown, form=level_form(audit))
     outcome, main = rates["outcome"].iloc[0], rates.index[-1]
-    label = short(outcome[0].upper() + outcome[1:], 50)
+    words = outcome_in_words(outcome)
+    label = short(words[0].upper() + words[1:], 50)
     rows = [
         Row(NAMES[str(name)], rate["value"], rate["low"], rate["high"], is_stressed=name == main)
         for name, rate in rates.iterrows()

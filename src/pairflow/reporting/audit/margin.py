@@ -37,7 +37,7 @@ def plan_in_short(audit: Audit) -> str:
         return f"{counted(cells['recruit'].sum(), 'recruit')} would not be enough."
     most = cells.loc[cells["recruit"].idxmax()]
     total = counted(cells["recruit"].sum(), "recruit")
-    return f"Of {total}, take {most['recruit']:,} from {brief(most['level'])}."
+    return f"Of {total}, take {most['recruit']:,} from the group “{brief(most['level'])}”."
 
 
 def whom_to_recruit(audit: Audit) -> Iterator[str]:

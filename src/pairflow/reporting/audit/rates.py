@@ -30,9 +30,14 @@ def main_rates(audit: Audit) -> pd.DataFrame:
     return table[table["outcome"] == outcome].set_index("weighting")
 
 
+def outcome_in_words(outcome: str) -> str:
+    label = outcome.removeprefix("share of ")
+    return outcome if label == outcome else f"share of the label “{brief(label, 4)}”"
+
+
 def rate_in_words(audit: Audit) -> str:
     rates, form = main_rates(audit), level_form(audit)
-    pool, outcome = rates.loc["pool"], brief(rates["outcome"].iloc[0], 6)
+    pool, outcome = rates.loc["pool"], outcome_in_words(rates["outcome"].iloc[0])
     if "population" not in rates.index:
         return f"These annotators' {outcome} is {_with_margin(pool, audit)}."
     return (

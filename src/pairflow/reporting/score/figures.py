@@ -11,7 +11,7 @@ from pairflow.reporting.answers import WHOM
 from pairflow.reporting.first_screen import MOST_ROWS, Row, dot_plot
 from pairflow.reporting.metrics import METRICS
 from pairflow.reporting.plotting import COLOURS, Drawing, name_rows, panels, short
-from pairflow.reporting.score.answer import all_give_labels, leaders, ranking
+from pairflow.reporting.score.answer import all_give_labels, leaders, left_out, ranking
 from pairflow.scoring.groups import GAP
 from pairflow.scoring.scorecard import Scorecard
 
@@ -35,6 +35,8 @@ def lead_picture(card: Scorecard) -> Drawing:
             " Blue marks the best model, and any not clearly behind it. A lead can be clear even "
             "where intervals overlap, since the models are scored on the same labels."
         )
+    if len(left_out(card)):
+        caption += " Each dot is on its model's own items, but the order is by shared items."
     caption += f" The best {MOST_ROWS} models are shown." * (len(models) > MOST_ROWS)
     line = scores["value"][card.constant]
     figure = dot_plot(rows, label, partial(shown, form=form), line, "constant guess")
