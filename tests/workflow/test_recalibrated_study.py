@@ -51,7 +51,7 @@ def bias_of(rows, name, shares):
 
 def test_a_recalibrated_dataset_shares_the_run_of_the_plain_one(study):
     assert {name.split("/")[2] for name in study.records()} == {"plain", "heads"}
-    assert "On the dev items" in (study.results / "report.html").read_text()
+    assert ": on the dev items, " in (study.results / "report.html").read_text()
 
 
 @pytest.mark.parametrize("model", MODELS)
