@@ -44,9 +44,9 @@ def _shown(value: Any, form: str = ".3f") -> str:
 
 
 def _as_prose(text: str) -> Markup:
-    """Escape the text, show its `pairflow …` commands as code, and keep ± with its number."""
+    """Escape the text, show what is in backticks as code, and keep ± with its number."""
     return Markup(
-        re.sub(r"`(pairflow \w+)`", r"<code>\1</code>", str(escape(text)).replace("± ", "±&nbsp;"))
+        re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)).replace("± ", "±&nbsp;"))
     )
 
 

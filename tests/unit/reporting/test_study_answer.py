@@ -37,8 +37,14 @@ def answered(biases, study=None, **how):
         (-0.1, -0.03, 0.05, "Adjusting reduced the bias.", "Use the dataset “weighted”"),
         (-0.1, -0.098, 0.001, "Adjusting reduced the bias slightly.", "Use the dataset"),
         (-0.02, 0.08, 0.01, "Adjusting made the bias worse.", "Do not adjust"),
-        (-0.1, 0.1, 0.01, "Adjusting made no clear difference to the bias.", "Do not count on"),
-        (-0.1, -0.02, 0.09, "Adjusting made no clear difference to the bias.", "Do not count on"),
+        (-0.1, 0.1, 0.01, "Adjusting made no clear difference to the bias.", "Do not claim"),
+        (
+            -0.1,
+            -0.02,
+            0.09,
+            "Adjusting seems to reduce the bias, but that could be chance.",
+            "Do not claim",
+        ),
         (
             0.004,
             0.002,

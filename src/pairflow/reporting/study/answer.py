@@ -197,7 +197,12 @@ def _of_adjusting(results: Results) -> tuple[str, str]:
         return "These runs cannot show whether adjusting helps.", surer
     trained = [(one.case, name) for one in found for name in (one.plain, one.adjusted)]
     if any(case.is_biased(name) for case, name in trained):
-        return "Adjusting made no clear difference to the bias.", f"Do not count on it. {surer}"
+        seems_to_help = all(one.change.value < -SLIGHT for one in found)
+        return (
+            "Adjusting seems to reduce the bias, but that could be chance."
+            if seems_to_help
+            else "Adjusting made no clear difference to the bias."
+        ), f"Do not claim a gain yet. {surer}"
     ends = pd.DataFrame([case.score(case.bias_metric, name) for case, name in trained])
     largest = ends[["low", "high"]].abs().max(axis=None)
     advice = "The study gives no reason to adjust."
