@@ -129,4 +129,7 @@ def test_a_batch_is_sized_by_the_rule_train_and_a_fault_of_its_runs_costs_one_jo
     (cause,) = {note.failure for note in notes}
     assert cause.startswith("Every run of the job failed: This job was given a GPU")
     lines = [f"Log: results/small/{note.log}" for note in notes]
-    assert "\n".join(["pairflow: 2 jobs of `train` failed.", cause, *sorted(lines)]) in outcome.text
+    assert (
+        "\n".join(["pairflow: 2 jobs of the step `train` failed.", cause, *sorted(lines)])
+        in outcome.text
+    )

@@ -78,7 +78,7 @@ def test_a_fault_that_no_retry_mends_costs_one_job_placed_as_the_site_asks(finis
 
     ending = outcome.text[-1800:]
     assert "was given a GPU and cannot use it" in ending
-    assert "A job of `train` failed." in ending and len(outcome.text.splitlines()) <= 15
+    assert "A job of the step `train` failed." in ending and len(outcome.text.splitlines()) <= 15
     assert "Log: results/small/logs/train/rude/all/0.3/tiny/skewed" in ending
     (job,) = cluster.jobs(finished.folder)
     assert (job["Account"], job["Nice"]) == ("lab:gpu", "7")
@@ -93,7 +93,7 @@ def test_a_refused_job_is_submitted_once_and_the_ending_says_why(one_run_short, 
     outcome = one_run_short.snakemake(*PROFILE, succeeds=False)
 
     assert outcome.listed["fit"] == 1
-    closing = outcome.text.partition("pairflow: A job of `fit` failed.\n")[2]
+    closing = outcome.text.partition("pairflow: A job of the step `fit` failed.\n")[2]
     assert closing.startswith("Slurm refused the job") and "Invalid node name" in closing
 
 

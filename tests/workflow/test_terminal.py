@@ -81,7 +81,7 @@ def test_a_mistyped_column_is_one_paragraph(fresh):
     outcome = fresh.snakemake(*SHORT, succeeds=False)
     assert len(outcome.text.splitlines()) <= 15
     what, why, log = outcome.text.rpartition("\n\n")[2].splitlines()
-    assert what == "pairflow: A job of `ingest` failed." and "Did you mean 'rude'?" in why
+    assert what == "pairflow: A job of the step `ingest` failed." and "Did you mean 'rude'?" in why
     assert why in (fresh.folder / log.removeprefix("Log: ")).read_text()
     assert "Error in rule ingest" in outcome.full and "Error in rule" not in outcome.text
 

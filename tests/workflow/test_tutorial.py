@@ -66,17 +66,17 @@ def test_the_tutorial_gives_its_figures(mirror):
     assert plan["level"].tolist() == ["45+"]
     assert_quoted(f"{plan['recruit'].sum()} more workers aged 45 or over")
 
-    run_step(4)
+    assert "could be chance" in run_step(4)
     assert Path("results/study/report.html").exists()
     scores = pd.read_csv("results/study/tables/intervals.csv")
     scores = scores.query("model == 'linear' and reference == 'population'")
     for dataset, own in scores[scores["baseline"].isna()].groupby("dataset"):
-        bias, brier = (own[own["metric"] == name].squeeze() for name in ("bias", "brier"))
+        bias, size, brier = (
+            own[own["metric"] == name].squeeze() for name in ("bias", "mcb", "brier")
+        )
         interval = f"{points(bias.value)} ({points(bias.low)} to {points(bias.high)})"
         (row,) = re.findall(rf"^\| `{dataset}` .*", PAGE, re.MULTILINE)
-        assert row.endswith(f"| {interval} | {brier.value:.3f} |")
-    misses = scores.query("baseline.isna() and metric == 'mcb' and dataset != 'unadjusted'")
-    assert_quoted("by {:.1f} to {:.1f} points".format(*100 * misses["value"].agg(["min", "max"])))
+        assert row.endswith(f"| {interval} | {100 * size.value:.1f} | {brier.value:.3f} |")
     gains = scores.query("baseline == 'unadjusted' and metric == 'mcb'")
     assert ((gains["value"] < 0) & (gains["high"] > 0)).tolist() == [True] * 3  # could be chance
     tie = scores.query("baseline == 'recalibrated' and metric in ['bias', 'brier']")

@@ -41,7 +41,7 @@ def failures(failed: Sequence[Attempt], results: Path) -> Iterator[str]:
         attempts = by_cause[cause]
         steps = " and ".join(dict.fromkeys(f"`{attempt.stage}`" for attempt in attempts))
         verb = "did not finish" if cause == STOPPED else "failed"
-        lines = [f"{MISTAKE}{_jobs(len(attempts))} of {steps} {verb}.", cause]
+        lines = [f"{MISTAKE}{_jobs(len(attempts))} of the step {steps} {verb}.", cause]
         lines += [f"Log: {_log_of(attempt, results)}" for attempt in attempts[:MOST_LOGS]]
         if len(attempts) > MOST_LOGS:
             lines.append("`pairflow status` lists the other logs.")

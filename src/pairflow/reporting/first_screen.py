@@ -36,7 +36,7 @@ class FirstScreen:
     @property
     def flags(self) -> list[str]:
         flags = [caution.flag for caution in self.answer.cautions]
-        count = counted(len(self.warnings), "warning")
+        count = counted(len(self.warnings), "other warning" if flags else "warning")
         return flags + [f"{count} may affect the answer."] * bool(self.warnings)
 
     @property

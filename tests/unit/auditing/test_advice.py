@@ -70,7 +70,7 @@ def test_the_gaps_and_the_shares_of_the_variance_are_the_true_ones():
     ("design", "advice"),
     [
         ({}, "Use the labels as they are"),
-        ({"lean": 0.2}, "Train on the labels as they are, then recalibrate by side"),
+        ({"lean": 0.2}, "Train on the labels as they are, then recalibrate to correct for side"),
         ({"on_items": 0.45}, "Weight the labels by side, at a strength of 0.5"),
         ({"on_items": 0.45, "per_item": 60}, "Weight the labels by side, at full strength"),
         (
@@ -101,5 +101,5 @@ def test_on_crehate_nationality_reaches_the_headline(mirror):
 
 def test_no_adjustment_is_advised_on_the_word_of_a_few_annotators():
     text = headline(audit(pool(np.random.default_rng(0), lean=0.4, share=0.025), HALVES))
-    assert "Do not adjust yet" in text and "a handful of people stand for side y" in text
+    assert "Do not adjust yet" in text and "Too few annotators represent side y" in text
     assert "recalibrate" not in text

@@ -44,7 +44,7 @@ def test_the_thesis_age_correlation_from_the_command(mirror, tmp_path, capsys):
     assert trends["n"].tolist() == [37, 327]
     assert trends["r"].round(3).tolist() == [0.502, 0.060]
     assert trends["p"].tolist() == [pytest.approx(0.00156, abs=1e-5), pytest.approx(0.28, abs=0.01)]
-    assert re.search(r"differs between their rows: .*\d for annotatorAge", capsys.readouterr().out)
+    assert re.search(r"on different rows \(.*\d in annotatorAge", capsys.readouterr().out)
     page = (tmp_path / "audit.html").read_text()
     assert not [
         name for name in pd.read_csv(path, dtype=str)["WorkerIdHashed"].unique() if name in page

@@ -44,7 +44,9 @@ def test_a_small_group_with_another_rate_is_to_be_recalibrated():
     assert found.differs_on_average and not found.differs_on_items
     assert found.item_gap < 0.1
     assert tables["variance"].set_index("source")["share"]["groups on items"] < 0.02
-    assert "as they are, then recalibrate by group" in " ".join(tables["findings"]["finding"])
+    assert "as they are, then recalibrate to correct for group" in " ".join(
+        tables["findings"]["finding"]
+    )
 
 
 def test_nationalities_differ_item_by_item_on_crehate(mirror):

@@ -45,7 +45,7 @@ def test_many_failures_end_in_a_few_paragraphs_that_count_them_all(tmp_path):
     (tmp_path / "000.log").write_text("Cause 0.")
     paragraphs = list(failures([Attempt("fit", "stopped", "0.log", 0), *failed], tmp_path))
     assert paragraphs[0].splitlines()[:3] == [
-        "pairflow: 60 jobs of `train` failed.",
+        "pairflow: 60 jobs of the step `train` failed.",
         "Cause 0.",
         f"Log: {tmp_path / '000.log'}",
     ]

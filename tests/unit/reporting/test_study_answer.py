@@ -68,7 +68,7 @@ def test_datasets_are_known_by_their_settings_and_not_by_name_or_order(order):
     biases = [("adjusted", -0.089), ("raw", 0.009)][::order]
     found = answered(dict(biases), study_with(datasets=dict(datasets)))
     assert found.paragraphs == [
-        "Adjusting removed most of the bias. The model, trained on “adjusted”, predicts "
+        "Adjusting removed most of the bias. The model, trained on the dataset “adjusted”, predicts "
         "a positive rate 8.9 points below the population's; after adjusting, 0.9 above.",
         "Use the dataset “raw”.",
     ]
@@ -154,7 +154,7 @@ def test_a_simulation_names_its_scope_and_flags_harm_outside_it():
     cases = intervals_of(study, HARMED, beta=0.1), intervals_of(study, HELPED, beta=0.3)
     found = answer(results_of(study, *cases))
     assert found.headline == "Adjusting removed most of the bias."
-    assert "annotators disagree most" in found.evidence
+    assert "the strongest simulated disagreement" in found.evidence
     assert ["β = 0.1" in caution.text for caution in found.cautions] == [True]
 
 

@@ -94,7 +94,7 @@ def test_spellings_of_one_level(levels, name):
 )
 def test_the_missing_get_no_share_unless_kept(code):
     rows = pool_of([*"xxxxxxyy", code, code])
-    with pytest.warns(UserWarning, match="2 annotations have no group"):
+    with pytest.warns(UserWarning, match="2 annotations have no value for group"):
         found = pairflow.adjust(rows, HALVES, method="weight")["weight"].tolist()
     assert found == pytest.approx([2 / 3] * 6 + [2, 2, 0, 0])
     assert weights(rows, HALVES, missing="keep") == pytest.approx([2 / 3] * 6 + [2, 2, 1, 1])
@@ -167,7 +167,7 @@ def test_numbers_and_narrow_bands_fall_into_bands():
     assert found == pytest.approx([0.4, 0.4, 0.8, 0.8, 1.2, 1.2, 1.6, 1.6, 1])
     assert "from 18 to 100" in said(adjust(pool_of(ages, "age"), target))
     for astray in (17, "25-34"):
-        with pytest.raises(InputError, match=f"population lacks: '{astray}'"):
+        with pytest.raises(InputError, match=f"population's table lacks: '{astray}'"):
             adjust(pool_of([*ages, astray], "age"), target)
 
 

@@ -266,7 +266,7 @@ def _settle_repeats(annotations: Annotations, reading: Reading, notes: Notes) ->
             "--duplicates first to use only the first."
         )
     if reading.duplicates == "keep":
-        notes.warnings.append(f"{fact}. They were kept; --duplicates first drops them.")
+        notes.warnings.append(f"{fact}. They were kept. To drop them, give --duplicates first.")
         return annotations
     notes.remarks.append(f"{fact}. They were left out.")
     return annotations.where(~repeated)

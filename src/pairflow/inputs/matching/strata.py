@@ -22,10 +22,13 @@ from pairflow.settings.options import Weighting
 # The warning for each choice of --missing and --unmatched.
 CONSEQUENCES = {
     "drop": "{}. They were left out.",
-    "zero": "{}. They stand for nobody in the population, and get no weight in training.",
-    "keep": "{}. They keep their present share, and the population's levels divide the rest.",
+    "zero": "{}. They count for no part of the population, so their weight is 0.",
+    "keep": "{}. These keep their share of the annotations, and only the others are weighted.",
 }
-CHANGED_ANSWERS = "Annotators whose answer differs between their rows: {}. Each row keeps its own."
+CHANGED_ANSWERS = (
+    "Some annotators describe themselves differently on different rows ({}). Each row was read as "
+    "it stands."
+)
 
 
 def stratify(
@@ -76,9 +79,9 @@ def _levels_to_drop(
         if not found:
             continue
         fact = f"{counts[found].sum():,} annotations have " + (
-            f"no {name}"
+            f"no value for {name}"
             if flag == "missing"
-            else f"a level of {name} that the population lacks: {some(found, 10)}"
+            else f"a value of {name} that the population's table lacks: {some(found, 10)}"
         )
         if (choice := getattr(weighting, flag)) == "error":
             levels_there = some([level for level in target if level != MISSING], 20)
@@ -99,7 +102,7 @@ def count_changers(strata: pd.DataFrame, people: np.ndarray, notes: Notes) -> No
         last = np.zeros(people.max() + 1, codes.dtype)
         last[people] = codes
         if changers := len(pd.unique(people[last[people] != codes])):
-            add_to_note(notes.warnings, CHANGED_ANSWERS, f"{changers:,} for {name}")
+            add_to_note(notes.warnings, CHANGED_ANSWERS, f"{changers:,} in {name}")
 
 
 def _base_weights(rows: pd.DataFrame, name: str | None) -> np.ndarray | None:

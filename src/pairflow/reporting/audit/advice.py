@@ -43,7 +43,7 @@ def answer(audit: Audit) -> Answer:
         how = f"If you trust these few to stand for their groups, {RECALIBRATE}."
     else:
         headline = "Use the labels as they are."
-        how = "The correction would be too small, or too uncertain, to be worth its added noise."
+        how = "A correction towards the population would be too small or too uncertain to help."
     evidence = f"{rate_in_words(audit)} {_do_groups_differ(audit)}"
     return Answer(headline, evidence, f"{how} {plan_in_short(audit)}".strip(), cautions)
 
@@ -93,8 +93,8 @@ def _too_soon(audit: Audit) -> Advice | None:
     if audit.thin:
         return (
             "Do not adjust yet: merge small groups, or recruit more annotators.",
-            f"Only a handful of people stand for {named(audit.thin)}, so weights would magnify "
-            "their personal habits.",
+            f"Too few annotators represent {named(audit.thin)}. The population's figure rests on "
+            "their personal habits, and is unreliable.",
         )
     if not audit.has_ids:
         return (
@@ -130,8 +130,9 @@ def _how_to_adjust(audit: Audit) -> Advice | None:
         )
     if moved or _is_clear(audit.tables["shift"]).any():
         return (
-            f"Train on the labels as they are, then recalibrate{f' by {moved}' * bool(moved)}.",
-            f"{RECALIBRATE}. Weights would add more noise than they remove.",
+            "Train on the labels as they are, then recalibrate"
+            f"{f' to correct for {moved}' * bool(moved)}.",
+            f"{RECALIBRATE}. Weighting the training labels instead would mostly add noise.",
         )
     return None
 

@@ -69,7 +69,7 @@ def _beyond_chance(audit: Audit) -> Iterator[str]:
         if pd.notna(row.shift):
             sentence += (
                 f" Weighting by it alone moves the {row.outcome} by {size(row.shift, audit, '+')}, "
-                f"and leaves the labels worth {row.effective_sample:.0%} as many unweighted ones."
+                f"and adds as much noise as keeping only {row.effective_sample:.0%} of the labels."
             )
         yield sentence
     if found.empty and len(tested) and len(audit.workloads) < TOO_FEW_TO_TEST:

@@ -25,8 +25,14 @@ def plan_in_short(audit: Audit) -> str:
             return f"It is too early to plan for {goal}."
         if _is_met(plans):
             return f"A margin of {goal} needs no more annotators."
-        if MORE_ANNOTATORS in plans:
-            return f"To reach {goal}, recruit {_how_many(audit, plans[MORE_ANNOTATORS])}."
+        if plan := plans.get(MORE_ANNOTATORS):
+            first, *others = _cells(audit, plan)["level"]
+            whom = (
+                "from the groups in margin_recruit.csv"
+                if others
+                else f"from the group “{brief(first)}”"
+            )
+            return f"To narrow the margin to {goal}, recruit {_how_many(audit, plan)}, {whom}."
         if plan := plans.get(MORE_ITEMS):
             more = counted(plan.recruit, "more annotator")
             return f"To reach {goal}, you need about {counted(plan.items, 'item')} and {more}."
@@ -166,7 +172,7 @@ def _whom(audit: Audit, plan: Any) -> str:
     if len(rest := cells[CELLS_NAMED:]):
         others = counted(len(rest), "other group")
         named.append(f"{rest['recruit'].sum():,} from {others} (see margin_recruit.csv)")
-    return f"{_how_many(audit, plan)}: {listed(named, CELLS_NAMED + 1)}"
+    return f"{_how_many(audit, plan)}. Take {listed(named, CELLS_NAMED + 1)}"
 
 
 def _points(plan: Any) -> str:

@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from pairflow.auditing.characteristics import ALPHA
 from pairflow.auditing.signs import IMBALANCE, LEAST_SHARED_ITEMS, LOW_KAPPA
 from pairflow.auditing.tables import Audit
@@ -60,6 +62,7 @@ def _content(audit: Audit, facts: dict[str, str]) -> dict[str, Any]:
         "details": details(audit),
         "drawn": drawn,
         "overall": overall(audit),
+        "characteristics": _characteristics(audit),
         "agreement": agreement.replace({"statistic": AGREEMENT}),
         "plans": forecasts(audit),
         "signs": signs_beside_the_test(audit),
@@ -73,6 +76,13 @@ def _content(audit: Audit, facts: dict[str, str]) -> dict[str, Any]:
         "low_kappa": LOW_KAPPA,
         "least_shared": LEAST_SHARED_ITEMS,
     }
+
+
+def _characteristics(audit: Audit) -> pd.DataFrame:
+    """A shift gets no interval if too few annotators represent one of its levels."""
+    table = audit.tables["characteristics"]
+    thin = [any(level.startswith(f"{name} ") for level in audit.thin) for name in table["variable"]]
+    return table.assign(**table[["low", "high"]].mask(pd.Series(thin, table.index, bool), axis=0))
 
 
 def _for_others(audit: Audit) -> Audit:

@@ -138,7 +138,7 @@ def answer(results: Results, progress: tuple[int, int] | None = None) -> Answer:
 def question(results: Results) -> str:
     """What the study asks, for the page's title."""
     if results.comparisons:
-        return "does adjusting to the population reduce a model's bias?"
+        return "does adjusting the annotators' mix to the population reduce a model's bias?"
     return "which dataset gives the best model?" if results.is_a_contest else "is there a bias?"
 
 
@@ -146,7 +146,7 @@ def _introduced(evidence: str, results: Results) -> str:
     """Say if the evidence is one case of several, and that the answer is about the largest β."""
     text = f"For example, {evidence}" if results.cases[1:] else evidence[0].upper() + evidence[1:]
     if results.intervals["beta"].nunique() > 1:
-        return f"{text} This is the simulation in which annotators disagree most."
+        return f"{text} These figures are for the strongest simulated disagreement."
     return text
 
 
@@ -221,7 +221,7 @@ def _use(results: Results) -> str:
             "accurate on single items."
         )
     if results.study.simulation:
-        return "Adjust if your own annotators are skewed like this. `pairflow audit` can tell you."
+        return "To learn whether your own annotators need adjusting, run `pairflow audit`."
     first, *others = dict.fromkeys(one.adjusted for one in results.comparisons)
     if others:
         return "Use an adjusted dataset, and choose it by the report's scores on the dev items."
@@ -231,7 +231,7 @@ def _use(results: Results) -> str:
 def _before_and_after(results: Results) -> str:
     case, (plain, *adjusted) = results.example, results.quoted
     before, *after = (case.score(results.metric, name).value for name in results.quoted)
-    opening = f"{_the_model(results)}, trained on “{brief(plain)}”,"
+    opening = f"{_the_model(results)}, trained on the dataset “{brief(plain)}”,"
     if results.metric == "bias" and len(adjusted) == 1:
         then = _above_or_below(after[0]).replace(" points", "")
         return f"{opening} {_predicts(case, before)}; after adjusting, {then}."

@@ -14,12 +14,16 @@ from pairflow.settings.split import Split
 from pairflow.settings.study import Dataset, Study, Subset, Sweep, spelt
 
 ADJUSTMENTS = {
-    None: "unadjusted",
-    "replicate": "replicated in proportion to the weights",
+    None: "with no adjustment",
+    "replicate": "with each annotation copied in proportion to its weight",
     "weight": "with the weights in the loss",
     "resample": "resampled in proportion to the weights",
     "downsample": "down-sampled to the population's shares",
     "mix": "with a head per stratum, mixed by the population's shares",
+}
+ROUNDINGS = {
+    "exact": "rounded so that each group's total is exact",
+    "nearest": "rounded to the nearest number of copies",
 }
 SCALES = {
     "probability": "on the probability scale, clipped to [0, 1]",
@@ -203,9 +207,9 @@ def describe_dataset(name: str, dataset: Dataset) -> str:
     ]
     parts += [ADJUSTMENTS[dataset.adjust]] * bool(dataset.adjust or not dataset.recalibrate)
     parts += [f"the weights raised to the power {dataset.strength:g}"] * (dataset.strength != 1)
-    parts += ["recalibrated"] * dataset.recalibrate
-    parts += [f"weighing on {all_of(dataset.on)}"] * bool(dataset.on)
-    parts += [f"{dataset.rounding} rounding"] * (dataset.adjust == "replicate")
+    parts += ["with the predictions recalibrated"] * dataset.recalibrate
+    parts += [f"weighting on {all_of(dataset.on)}"] * bool(dataset.on)
+    parts += [ROUNDINGS[dataset.rounding]] * (dataset.adjust == "replicate")
     parts += [f"{dataset.labels} labels"] * (dataset.labels != "individual")
     parts += [f"ties: {dataset.ties}"] * (dataset.labels == "hard")
     parts += ["all items weighing the same"] * (dataset.item_weights == "equal")
