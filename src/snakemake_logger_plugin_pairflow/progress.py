@@ -88,6 +88,7 @@ def _job(told: dict[str, Any]) -> Job:
 def _by_stage(by_rule: Mapping[str, int]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for rule, count in by_rule.items():
-        if rule not in NO_WORK:
-            counts[STAGE_OF.get(rule, rule)] += count
+        name = rule.removeprefix("pairflow_")  # as the manual names a module's rules
+        if name not in NO_WORK:
+            counts[STAGE_OF.get(name, rule)] += count
     return counts

@@ -72,6 +72,7 @@ def test_runs_that_the_check_spares_are_not_counted(finished):
     with (finished.folder / "annotations.csv").open("a") as file:
         file.write("\n")
     outcome = finished.snakemake("summarise", *SHORT)
+    assert outcome.text.count("The report in results/small is still that of earlier settings") == 1
     assert "train    " in outcome.full and not outcome.trained
     assert "Training" not in outcome.text and re.search(r"Scoring: (\d+) of \1 jobs", outcome.text)
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.prose import some
+from pairflow.inputs.door import CLASS_LABELS
 from pairflow.inputs.populations.measures import is_whole
 from pairflow.inputs.tables.read import from_arrow
 
@@ -82,23 +83,25 @@ def _from_dataset(dataset: Any) -> pd.DataFrame:
     # Slicing applies any `select`, `filter` or `shuffle`, which the underlying table does not show.
     rows = dataset.with_format("arrow")[:]
     table = from_arrow(rows.replace_schema_metadata())
-    for name, feature in dataset.features.items():
-        if _has_class_labels(feature):
-            table[name] = [_named(cell, feature) for cell in rows[name].to_pylist()]
+    names = {name: _class_names(feature) for name, feature in dataset.features.items()}
+    for name in filter(names.get, names):
+        table[name] = [_named(cell, dataset.features[name]) for cell in rows[name].to_pylist()]
+    table.attrs[CLASS_LABELS] = names
     return table
 
 
-def _has_class_labels(feature: Any) -> bool:
+def _class_names(feature: Any) -> list[str]:
+    """The names of the first ClassLabel within a feature. Empty if it has none."""
     if isinstance(feature, dict):
-        return any(map(_has_class_labels, feature.values()))
+        return next(filter(None, map(_class_names, feature.values())), [])
     if hasattr(feature, "feature"):
-        return _has_class_labels(feature.feature)
-    return _is_a(feature, "ClassLabel")
+        return _class_names(feature.feature)
+    return list(feature.names) if _is_a(feature, "ClassLabel") else []
 
 
 def _named(cell: Any, feature: Any) -> Any:
     """A cell with each ClassLabel's name in place of its number. -1 means that there is none."""
-    if cell is None or not _has_class_labels(feature):
+    if cell is None or not _class_names(feature):
         return cell
     if isinstance(feature, dict):
         return {key: _named(value, feature[key]) for key, value in cell.items()}

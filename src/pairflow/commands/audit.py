@@ -38,13 +38,7 @@ def audit(
     recode: Table | None = None,
     **options: Any,
 ) -> dict[str, pd.DataFrame]:
-    """Audit a pool of annotators, and return the tables by name: "groups", "agreement" and so on.
-
-    With `out`, a folder, also write them and audit.html there. The table "findings" has the page's
-    sentences, and its column `part` says whether each is the "answer" or a "detail". Tables are
-    DataFrames or paths, and the other options are the flags of `pairflow audit`. Raises
-    `pairflow.InputError` for a mistake in the input.
-    """
+    """Both `pairflow.audit`, which documents the arguments, and the command call this."""
     options |= {"annotators": annotators, "items": items, "recode": recode}
     inputs, grouping = as_inputs(annotations, population, options, Grouping)
     needs_population = inputs.weighting.model_dump(exclude={"missing"}, exclude_defaults=True)

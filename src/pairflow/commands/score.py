@@ -51,15 +51,7 @@ def score(
     recode: Table | None = None,
     **options: Any,
 ) -> dict[str, pd.DataFrame]:
-    """Score models against the pool, `population` and each group, with 95% intervals.
-
-    `predictions` is a table, a list of tables, or a dict of them by the model's name. `score` names
-    columns, of those or of the annotations, that each hold a model. `scale` has the ends of their
-    ratings, as in `(1, 10)` or `{"judge": (1, 10)}`. Returns the tables "scores", "differences",
-    "calibration", "recalibration", "items" and "findings". With `out`, a folder, also writes them
-    and score.html there. Tables are DataFrames or paths, and the other options are the flags of
-    `pairflow score`. Raises `pairflow.InputError` for a mistake in the input.
-    """
+    """Both `pairflow.score`, which documents the arguments, and the command call this."""
     options |= {"annotators": annotators, "items": items, "recode": recode}
     (inputs,) = as_inputs(annotations, population, options)
     require_population_to_weigh(inputs)

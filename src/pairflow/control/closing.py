@@ -8,6 +8,7 @@ from pairflow.base.files import read_json
 from pairflow.cluster.failures import tail
 from pairflow.planning.run_jobs import Plan
 from pairflow.store.attempts import Attempt
+from pairflow.store.job import Job
 
 STOPPED = "The cause was Ctrl-C, or a kill from outside, as when a machine lacks memory."
 MOST_CAUSES = MOST_LOGS = 3
@@ -26,9 +27,9 @@ def warnings_of_the_tables(plan: Plan) -> list[str]:
     return [f"Warning: {warning}" for warning in warnings]
 
 
-def finding(plan: Plan) -> str:
+def finding(report: Job) -> str:
     """The answer with which the report opens."""
-    return "\n".join(read_json(plan.report.output / "answer.json"))
+    return "\n".join(read_json(report.output / "answer.json"))
 
 
 def failures(failed: Sequence[Attempt], results: Path) -> Iterator[str]:

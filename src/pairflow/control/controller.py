@@ -73,15 +73,14 @@ class Controller:
         # The results may be read-only, or another controller may hold them.
         with suppress(InputError, OSError), claim(self.results):
             self._note_start()
-        if self.wiring.plan.summarise.is_done() and self.wiring.plan.report.is_done():
-            self._tell_results({"summarise", "report"})
+        if self.wiring.plan.report.is_done():
+            self._tell_results({"report"})
 
     def succeed(self) -> None:
         self._end()
-        if "summarise" in self.rules and not self.wiring.plan.summarise.is_done():  # --touch
-            self._warn_of_earlier_tables()
-        else:
-            self._tell_results(self.rules)
+        if self.rules & {"summarise", "report"}:  # which --touch or --until may have left undone
+            self._warn_of_earlier_results()
+        self._tell_results(self.rules)
 
     def fail(self) -> None:
         self._end()
@@ -92,7 +91,7 @@ class Controller:
         # On a full disk, a job can leave neither a log nor a note.
         if not failed and (fault := fault_in_writing_to(self.results)):
             self._close_with(f"{MISTAKE}{fault}", ERROR)
-        self._warn_of_earlier_tables()
+        self._warn_of_earlier_results()
 
     def _close_with(self, text: str, level: int = WARNING, explains: Sequence[str] = ()) -> None:
         """pairflow's logger prints this last, in place of the errors of the jobs it `explains`.
@@ -103,23 +102,28 @@ class Controller:
 
     def _tell_results(self, rules: set[str]) -> None:
         plan, places = self.wiring.plan, []
-        if "summarise" in rules and (warnings := closing.warnings_of_the_tables(plan)):
+        has_tables = bool(rules & {"summarise", "report"}) and plan.summarise.is_done()
+        if has_tables and (warnings := closing.warnings_of_the_tables(plan)):
             self._close_with("\n".join(warnings))
-        if "keep" in rules:
+        if "keep" in rules and plan.keep.is_done():
             places.append(f"The kept models are in {self.results / 'models'}")
-        if "report" in rules and plan.report.is_done():
-            self._close_with(closing.finding(plan))
+        if has_tables and "report" in rules and plan.report.is_done():
+            self._close_with(closing.finding(plan.report))
             places.append(f"The report is {self.results / 'report.html'}")
-        if "partial" in rules:
+        if "partial" in rules and plan.partial.is_done():
+            self._close_with(closing.finding(plan.partial))
             places.append(f"The report is {self.results / 'partial/report.html'}")
         if places:
             self._close_with("\n".join(places))
 
-    def _warn_of_earlier_tables(self) -> None:
-        if (self.results / "tables").exists() and not self.wiring.plan.summarise.is_done():
+    def _warn_of_earlier_results(self) -> None:
+        plan = self.wiring.plan
+        if (self.results / "tables").exists() and not plan.summarise.is_done():
             self._close_with(
                 f"The tables and the report in {self.results} are still those of earlier settings."
             )
+        elif (self.results / "report.html").exists() and not plan.report.is_done():
+            self._close_with(f"The report in {self.results} is still that of earlier settings.")
 
     def _note_start(self) -> None:
         own_results(self.settings)

@@ -1,5 +1,6 @@
 """One task's annotations with their annotators' characteristics, and how they are stored."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -33,6 +34,7 @@ class Crowd:
     other_margins: Pool | None = None  # the margins that datasets name in their own `on`
     columns: dict[str, str | None] = field(default_factory=dict)  # the user's column for each role
     raw: pd.DataFrame | None = None  # the user's rows, for a caller that asked to keep them
+    label_names: Sequence[str] = ()  # of a Hugging Face ClassLabel, in the order of their numbers
 
     @property
     def classes(self) -> Classes:

@@ -45,6 +45,9 @@ from pairflow.settings.split import Split
 from pairflow.weighting.effort import require_even_effort
 from pairflow.weighting.rates import Panel
 
+# The key in a DataFrame's `attrs` for the names of its columns' Hugging Face ClassLabels.
+CLASS_LABELS = "class_labels"
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -87,7 +90,8 @@ def read_crowd(
         if by_population:
             by = [*grouper.population_variables, *(by or [])]
         crowd = grouper.grouped(_as_crowd(annotations, pool, inputs.reading), by, notes)
-    return replace(crowd, raw=annotations.rows if keep_raw else None)
+    raw = annotations.rows if keep_raw else None
+    return replace(crowd, raw=raw, label_names=_label_names(inputs, crowd))
 
 
 def read_for_audit(inputs: Inputs, by: Sequence[str] | None, notes: Notes) -> Crowd:
@@ -102,7 +106,12 @@ def read_for_audit(inputs: Inputs, by: Sequence[str] | None, notes: Notes) -> Cr
             annotations, pool = annotations.where(keep), pool.where(keep.to_numpy())
             grouper = replace(grouper, annotations=annotations)
         crowd = grouper.grouped(_as_crowd(annotations, pool, inputs.reading), by, notes)
-        return grouper.with_numbers(crowd, notes)
+        return replace(grouper.with_numbers(crowd, notes), label_names=_label_names(inputs, crowd))
+
+
+def _label_names(inputs: Inputs, crowd: Crowd) -> Sequence[str]:
+    named = getattr(inputs.annotations[0], "attrs", {}).get(CLASS_LABELS, {})
+    return tuple(named.get(crowd.columns["label"], ()))
 
 
 def read_for_adjusting(inputs: Inputs, labels: str, keep: Sequence[str], notes: Notes) -> Crowd:

@@ -24,6 +24,7 @@ class Asked(Strict):
 
 def asked_of_tables(
     annotations: Sequence[object],
+    annotator_from: str | None,
     label: str | None,
     positive: Iterable[str],
     population: object,
@@ -32,7 +33,7 @@ def asked_of_tables(
     """What a command was asked. Each table is a path, or any object that has no file name."""
     name = "" if population is None else _population(population, where)
     return Asked(
-        data=_names(annotations),
+        data=_names(annotations, annotator_from),
         labels=[label] if label else [],
         positive=list(positive),
         population=name,
@@ -41,7 +42,8 @@ def asked_of_tables(
 
 def asked_of_study(study: Study, tasks: Sequence[str]) -> Asked:
     source, population = study.source, study.population
-    data = [source.name] if source.synthetic or source.is_named_download else _names(source.files)
+    is_named = source.synthetic or source.is_named_download
+    data = [source.name] if is_named else _names(source.files, source.annotator_from)
     name = ""
     if population and population.is_the_pool:
         name = "all the annotators"
@@ -50,7 +52,9 @@ def asked_of_study(study: Study, tasks: Sequence[str]) -> Asked:
     return Asked(data=data, labels=list(tasks), positive=source.positive, population=name)
 
 
-def _names(tables: Iterable[object]) -> list[str]:
+def _names(tables: Sequence[object], annotator_from: str | None) -> list[str]:
+    if annotator_from:  # each file's name is then a person's id
+        return ["a file per annotator"]
     return list(dict.fromkeys(map(_name, tables)))
 
 

@@ -49,9 +49,13 @@ class Scorecard:
         rows = rows.assign(above=rows["model"].map(higher.value_counts()).fillna(0))
         return rows.set_index("model").sort_values(["above", "value"], kind="stable")
 
-    def gap(self, model: str, baseline: str, reference: str) -> tuple[float, float, float]:
-        """The Brier score of `model` minus that of `baseline`, and the ends of its interval."""
-        table = self.differences.query("reference == @reference and metric == 'brier'")
+    def gap(
+        self, model: str, baseline: str, reference: str, metric: str = "brier"
+    ) -> tuple[float, float, float]:
+        """How much worse `model` scores than `baseline`, and the ends of that gap's interval."""
+        if metric == "accuracy":  # where higher is better
+            model, baseline = baseline, model
+        table = self.differences.query("reference == @reference and metric == @metric")
         table = table.set_index(["model", "baseline"])[["value", "low", "high"]]
         if (model, baseline) in table.index:
             return tuple(table.loc[model, baseline])

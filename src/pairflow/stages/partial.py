@@ -32,6 +32,7 @@ def partial(
         summary = scratch / "summary"
         validate_call(summarise)(summary, None, evaluated, **summarising)
         report(scratch / "report", summary, [], about, 1)
+        shutil.copy(scratch / "report" / "answer.json", written)
         folder = shutil.copytree(scratch / "report" / PUBLIC, written / PUBLIC / "partial")
         (folder / "tables").mkdir()
         for table in (summary / PUBLIC / "tables").iterdir():

@@ -70,6 +70,19 @@ def test_class_labels_are_read_as_their_names_and_minus_one_as_no_label():
     assert list(found.filter(like="p_")) == ["p_hateful", "p_kind"]
 
 
+@pytest.mark.parametrize("call", [score, audit])
+def test_numbers_as_predictions_are_refused_if_the_class_label_counts_the_other_way(call):
+    rows = ROWS.assign(label=ROWS["item"] % 2)
+    data = Dataset.from_pandas(rows).cast_column("label", ClassLabel(names=["hate", "kind"]))
+    perfect = rows.groupby("item")["label"].first()
+    with pytest.raises(InputError, match="numbers of the Dataset's ClassLabel 'hate', 'kind'"):
+        call(data, predictions=perfect, positive="hate")
+    named = perfect.map(data.features["label"].int2str)
+    for predictions, positive in [(named, "hate"), (perfect, "kind")]:
+        scores = score(data, predictions={"m": predictions}, positive=positive)["scores"]
+        assert set(scores.query("model == 'm' and metric == 'accuracy'")["value"]) == {1}
+
+
 def test_class_labels_within_lists_are_read_as_their_names():
     data = Dataset.from_dict({"item": ["a", "b"], "label": [[0, 1, 1, 1], [0, 0, 0, 1]]})
     data = data.cast_column("label", List(ClassLabel(names=["kind", "hateful"])))

@@ -64,7 +64,7 @@ def test_snakemake_and_its_plugins_are_held_to_the_minor_versions_that_are_teste
     pins = dict(re.findall("(.*)==(.*)", (ROOT / "envs/requirements.txt").read_text()))
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     bounded = [Requirement(line) for line in needed if line.startswith("snakemake")]
-    assert len(bounded) == 3
+    assert len(bounded) == 4
     for requirement in bounded:
         tested = Version(pins[requirement.name])
         others = [f"{tested.major}.{tested.minor + step}" for step in (-1, 1)]

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -50,16 +51,16 @@ def test_the_audit_leads_with_its_advice_and_states_one_margin(rows, tmp_path):
     )
     margin = 50 * (rate["high"] - rate["low"])
     assert f"positive rate is about {rate['value']:.1%} (± {margin:.1f} points)" in before
-    assert answer_of(tables).replace("`", "") in before
+    assert answer_of(tables).replace("`pairflow.", "pairflow ").replace("`", "") in before
     assert f"{tables['margin']['margin_points'][0]:.2f}" not in after
     assert set(re.findall(r"worth (\d+) who", after)) == {"40"}
     assert str(tmp_path) not in before + after
 
 
 def test_a_table_with_no_file_name_is_still_named():
-    asked = asked_of_tables([pd.DataFrame(), {}], None, [], {"sex": {}}, {})
+    asked = asked_of_tables([pd.DataFrame(), {}], None, None, [], {"sex": {}}, {})
     assert [*asked.data, asked.population] == ["a table given in Python"] * 2
-    assert asked_of_tables([], None, [], "de-adults", {}).population == "adults in Germany"
+    assert asked_of_tables([], None, None, [], "de-adults", {}).population == "adults in Germany"
 
 
 @pytest.mark.parametrize(
@@ -104,7 +105,7 @@ def test_long_names_and_many_warnings_do_not_crowd_the_score(rows):
     before, after = around_the_picture(Path("out/score.html"))
     warnings = found["findings"].attrs["pairflow"]["warnings"]
     assert len(before.split()) <= 150
-    assert len(warnings) >= 14 and f"{len(warnings)} warnings may affect the answer" in before
+    assert len(warnings) >= 14 and f"{len(warnings)} other warnings may affect the answer" in before
     assert all(warning in after for warning in warnings)
 
 
@@ -123,7 +124,7 @@ def test_long_names_and_many_warnings_do_not_crowd_the_report(tmp_path):
     page = write_report(tmp_path, study, {plain: 0.1, "a": 0.01, "b": 0.2}, warnings, 99)
     before, after = around_the_picture(page)
     assert len(before.split()) <= 150
-    assert "Partial: 24 of 99 runs. Synthetic data." in before and "40 warnings" in before
+    assert "Partial: 24 of 99 runs. Synthetic data." in before and "40 other warnings" in before
     assert all(warning in after.partition("What was done?")[0] for warning in warnings)
 
 
@@ -163,6 +164,37 @@ def test_good_labels_are_not_called_worse_than_a_constant_probability(rows):
         "judge agrees with these annotators better than a constant guess does. The accuracy of "
         f"judge is {scores['accuracy', 'judge']:.1%}, against {scores['accuracy', 'constant']:.1%}"
     )
+
+
+def test_useless_probabilities_do_not_outrank_useful_labels(rows):
+    rows = rows.assign(judge=(rows["truth"] > 0.55).astype(int), coin=0.45 + rows["item"] % 2 / 100)
+    found = score(rows, score="coin,judge", out="out")
+    scores = found["scores"].query("group == 'all'").set_index(["metric", "model"])["value"]
+    assert scores["brier", "coin"] < scores["brier", "judge"]
+    said = answer_of(found)
+    assert said.startswith("judge agrees best with these annotators. The accuracy of judge is")
+    assert "use judge" in said and "ranked by accuracy" in said
+
+
+@pytest.mark.parametrize("call", [audit, partial(score, score="truth")])
+def test_files_that_are_named_after_annotators_are_not_named_on_a_page(rows, call):
+    files = [
+        save(f"maria{who}.csv", own.drop(columns="annotator"))
+        for who, own in rows[rows["annotator"] < 3].groupby("annotator")
+    ]
+    call(files, annotator_from="file", out="out")
+    (page,) = Path("out").glob("*.html")
+    assert "a file per annotator" in page.read_text() and "maria" not in page.read_text()
+
+
+def test_a_margin_is_not_called_met_beside_a_wider_one(mirror):
+    """Five Hispanic annotators stand for a fifth of the people, and the plan is too hopeful."""
+    shares = {"White": 60, "Black or African American": 13, "Asian": 7, "Hispanic or Latino": 20}
+    given = {"label": "offensiveness", "positive": [3, 4, 5], "by": "race", "unmatched": "drop"}
+    tables = audit(mirror / "popquorn/raw_data.csv", {"race": shares}, margin=3.7, **given)
+    rate = tables["overall"].set_index("weighting").loc["population"]
+    assert tables["margin"]["margin_points"][0] < 3.7 < 50 * (rate["high"] - rate["low"])
+    assert "may not be met yet" in answer_of(tables)
 
 
 def test_the_scores_table_marks_ties_and_not_the_constants_bias(rows):

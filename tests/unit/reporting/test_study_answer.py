@@ -68,8 +68,8 @@ def test_datasets_are_known_by_their_settings_and_not_by_name_or_order(order):
     biases = [("adjusted", -0.089), ("raw", 0.009)][::order]
     found = answered(dict(biases), study_with(datasets=dict(datasets)))
     assert found.paragraphs == [
-        "Adjusting removed most of the bias. The model, trained on the dataset “adjusted”, predicts "
-        "a positive rate 8.9 points below the population's; after adjusting, 0.9 above.",
+        "Adjusting removed most of the bias. The model, trained on the dataset “adjusted”, "
+        "predicts a positive rate 8.9 points below the population's; after adjusting, 0.9 above.",
         "Use the dataset “raw”.",
     ]
 
@@ -147,6 +147,17 @@ def test_with_no_population_nothing_is_said_of_one(briers, headline):
     assert "population" not in answer(results).evidence
     with styled():
         assert lead_picture(results).png()
+
+
+def test_a_tie_for_first_place_leaves_out_the_clear_loser():
+    briers = {"individual": 0.2, "soft": 0.201, "hard": 0.3}
+    study = study_with(population=None, datasets={name: {"labels": name} for name in briers})
+    intervals = intervals_of(study, dict.fromkeys(briers, 0.05), briers)
+    assert answer(results_of(study, intervals)).advice.startswith(
+        "Choose among individual and soft on"
+    )
+    unsure = answer(results_of(study, intervals.assign(low=np.nan, high=np.nan)))
+    assert unsure.headline == "These runs cannot show which dataset is best."
 
 
 def test_a_simulation_names_its_scope_and_flags_harm_outside_it():

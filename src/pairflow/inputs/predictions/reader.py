@@ -256,6 +256,16 @@ def as_calls(column: pd.Series, crowd: Crowd) -> pd.DataFrame:
             f"{name!r} holds {some(sorted(used))}, which could be labels or classes, and "
             "--positive makes those differ. Write `positive` and `negative`, or keep only `score`."
         )
+    by_number = {
+        str(number): as_labels.get(value_key(label))
+        for number, label in enumerate(crowd.label_names)
+    }
+    if used <= by_number.keys() and any(by_number[word] != codes.get(word) for word in used):
+        raise InputError(
+            f"{name!r} holds {some(sorted(used))}, which may be the numbers of the Dataset's "
+            f"ClassLabel {some(crowd.label_names)}. pairflow numbers the classes differently, so "
+            "give their names, as from the ClassLabel's `int2str`."
+        )
     if (odd := cells[~cells.isin([*codes, *NO_LABEL])]).size:
         refuse_lists(column.to_frame())
         raise InputError(

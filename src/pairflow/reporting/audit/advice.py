@@ -53,7 +53,7 @@ def _do_groups_differ(audit: Audit) -> str:
     if len(found := that_matter(table)):
         return f"The labels clearly differ by {named(found['variable'])}."
     if table.empty:
-        return "The data say nothing about who they are."
+        return "No column was recognised as describing the annotators."
     if not audit.has_ids:
         return "Without their ids, groups cannot be compared."
     if not table["p_average"].count():
@@ -78,7 +78,8 @@ def _without_population(audit: Audit) -> Advice:
             "Run the audit again with a population's shares, and it will say whether to adjust.",
         )
     if table.empty:
-        return "Add the annotators' characteristics, such as age, and audit again.", again
+        how = "If the data have them already, name those columns with --by."
+        return "Add the annotators' characteristics, such as age, and audit again.", how
     if not audit.has_ids:
         return "Add the annotators' ids, and audit again.", again
     if not table["p_average"].count():

@@ -23,6 +23,8 @@ def plan_in_short(audit: Audit) -> str:
         goal = _goal(plans)
         if FLOOR not in plans:
             return f"It is too early to plan for {goal}."
+        if _is_met(plans) and _is_disputed(audit, plans):
+            return f"The goal of {goal} may not be met yet. Plan again with a smaller margin."
         if _is_met(plans):
             return f"A margin of {goal} needs no more annotators."
         if plan := plans.get(MORE_ANNOTATORS):
@@ -79,7 +81,7 @@ def how_many_annotators(audit: Audit) -> Iterator[str]:
     elif now.outcome != POSITIVE_RATE:
         yield f"Each class has its own margin of error, and the widest is the {now.outcome}."
     if _is_met(plans):
-        yield f"The {what} already meets {goal}, so you need no more annotators."
+        yield f"By the plan, the {what} already meets {goal}, so you need no more annotators."
     elif MORE_ANNOTATORS in plans:
         yield (
             f"To bring the {what} to {goal}, recruit {_whom(audit, plans[MORE_ANNOTATORS])}. "
@@ -119,11 +121,16 @@ def forecasts(audit: Audit) -> list[dict[str, Any]]:
     ]
 
 
-def _limits(audit: Audit, plans: dict[str, Any]) -> Iterator[str]:
+def _is_disputed(audit: Audit, plans: dict[str, Any]) -> bool:
+    """Whether the plan's model and the measured margin disagree on whether the goal is met."""
     rate = main_rates(audit).iloc[-1]
     measured = 50 * (rate["high"] - rate["low"])
     is_comparable = plans[NOW].outcome == rate["outcome"] and pd.notna(measured)
-    if is_comparable and (measured <= plans[NOW].target_points) != _is_met(plans):
+    return bool(is_comparable and (measured <= plans[NOW].target_points) != _is_met(plans))
+
+
+def _limits(audit: Audit, plans: dict[str, Any]) -> Iterator[str]:
+    if _is_disputed(audit, plans):
         yield (
             "The plan and the margin at the top of the page disagree on whether the goal is met. "
             "The plan comes from a model of the annotators, and that margin directly from their "

@@ -1,4 +1,4 @@
-"""Which model to use, in a few plain sentences. Models are ranked by their Brier score."""
+"""Which model to use, in a few plain sentences."""
 
 from collections.abc import Iterator
 
@@ -8,54 +8,58 @@ from pairflow.base.prose import listed, shown
 from pairflow.reporting.answers import RANDOM_ITEMS, WHOM, Answer, Caution, brief, named, points
 from pairflow.scoring.scorecard import Scorecard
 
+FORMS = {"brier": ".3f", "accuracy": ".1%"}
 
-def ranking(card: Scorecard, reference: str) -> list[str]:
+
+def ranking(card: Scorecard, reference: str, metric: str = "brier") -> list[str]:
     """The models without the constant, the best first."""
-    return list(card.overall(reference, "brier").index.drop(card.constant))
+    lowest_first = list(card.overall(reference, metric).index.drop(card.constant))
+    return lowest_first[::-1] if metric == "accuracy" else lowest_first
 
 
-def leaders(card: Scorecard) -> list[str]:
+def yardstick(card: Scorecard) -> str:
+    """The metric behind the answer: Brier's, unless only plain labels are on offer or of use."""
+    models = ranking(card, card.reference)
+    useful = [model for model in models if behind_constant(card, model)[1] < 0]
+    return "accuracy" if set(useful or models) <= set(card.gives_labels) else "brier"
+
+
+def leaders(card: Scorecard, metric: str) -> list[str]:
     """The best model, and those that are not clearly behind it."""
-    best, *others = ranking(card, card.reference)
-    return [best, *(name for name in others if not card.gap(name, best, card.reference)[1] > 0)]
+    best, *others = ranking(card, card.reference, metric)
+    behind = {name for name in others if card.gap(name, best, card.reference, metric)[1] > 0}
+    return [best, *(name for name in others if name not in behind)]
 
 
-def all_give_labels(card: Scorecard) -> bool:
-    """If so, accuracy ranks the models as the Brier score does, and is easier to read."""
-    return set(card.gives_labels) == set(ranking(card, card.reference))
-
-
-def behind_constant(card: Scorecard, model: str) -> tuple[float, float]:
+def behind_constant(card: Scorecard, model: str, metric: str = "brier") -> tuple[float, float]:
     """The interval of the model's error minus the constant's.
 
-    Plain labels are compared with the constant's label, by accuracy. By the Brier score, even
-    good labels lose to the constant's probability.
+    Plain labels are always compared with the constant's label, by accuracy. By the Brier score,
+    even good labels lose to the constant's probability.
     """
-    if model not in card.gives_labels:
-        return card.gap(model, card.constant, card.reference)[1:]
-    gaps = card.differences.set_index(["reference", "metric", "model", "baseline"]).sort_index()
-    low, high = gaps.loc[(card.reference, "accuracy", model, card.constant), ["low", "high"]]
-    return -high, -low
+    metric = "accuracy" if model in card.gives_labels else metric
+    return card.gap(model, card.constant, card.reference, metric)[1:]
 
 
 def answer(card: Scorecard) -> Answer:
-    best = ranking(card, card.reference)[0]
-    headline, advice = _verdict(card)
+    metric = yardstick(card)
+    best = ranking(card, card.reference, metric)[0]
+    headline, advice = _verdict(card, metric)
     gains = card.recalibration.query("metric == 'brier' and model == @best and high < 0")
     for after in gains["after"]:
         advice += (
             f" Correcting the rate of {brief(best)} with `pairflow recalibrate` would bring its "
-            f"score to {shown(after)}."
+            f"Brier score to {shown(after)}."
         )
-    return Answer(headline, _evidence(card, best), advice, list(_cautions(card)))
+    return Answer(headline, _evidence(card, best, metric), advice, list(_cautions(card, metric)))
 
 
-def _verdict(card: Scorecard) -> tuple[str, str]:
+def _verdict(card: Scorecard, metric: str) -> tuple[str, str]:
     """The headline and the advice."""
-    best, *others = models = ranking(card, card.reference)
+    best, *others = models = ranking(card, card.reference, metric)
     name, whom = brief(best), WHOM[card.reference]
-    gaps = {other: card.gap(other, best, card.reference) for other in others}
-    ends = {model: behind_constant(card, model) for model in models}
+    gaps = {other: card.gap(other, best, card.reference, metric) for other in others}
+    ends = {model: behind_constant(card, model, metric) for model in models}
     useful = [model for model, (_, high) in ends.items() if high < 0]
     if card.sizes["annotators"] == 1:
         return (
@@ -79,13 +83,15 @@ def _verdict(card: Scorecard) -> tuple[str, str]:
             "The models cannot all be ranked, because some answered different items.",
             "Have every model predict the same items, and score again.",
         )
-    if close := leaders(card)[1:]:
+    if close := leaders(card, metric)[1:]:
         is_tie = all(gaps[other][0] == 0 for other in close)
         verdict = "are tied" if is_tie else "are too close to call"
         place = " for first place" * (len(close) < len(others))
         advice = "Choose between them on other grounds, such as cost."
         if not is_tie:
             advice = "Choose on other grounds, such as cost, or label more items to separate them."
+        if (sound := [model for model in useful if model in [best, *close]]) != [best, *close]:
+            advice = f"Prefer what clearly beats a constant guess: {named(sound or useful)}."
         return f"{named([best, *close], 11)} {verdict}{place}.", advice
     advice = (
         f"Of these models, use {name}."
@@ -95,8 +101,8 @@ def _verdict(card: Scorecard) -> tuple[str, str]:
     return f"{name} agrees best with {whom}.", advice
 
 
-def _evidence(card: Scorecard, best: str) -> str:
-    metric, form = ("accuracy", ".1%") if all_give_labels(card) else ("brier", ".3f")
+def _evidence(card: Scorecard, best: str, metric: str) -> str:
+    form = FORMS[metric]
     values = card.overall(card.reference, metric)["value"]
     gaps = card.differences.query("reference == @card.reference and metric == @metric")
     lead = gaps["value"][(gaps["model"] == best) & (gaps["baseline"] == card.constant)].item()
@@ -104,7 +110,7 @@ def _evidence(card: Scorecard, best: str) -> str:
     # The constant is taken on the same items. Another model's score may be on other items.
     rivals = [f"{shown(values[best] - lead, form)} for a constant guess of the {usual} label"]
     if left_out(card).empty:
-        second = ranking(card, card.reference)[1:2]
+        second = ranking(card, card.reference, metric)[1:2]
         rivals[:0] = [f"{shown(values[name], form)} for {brief(name)}" for name in second]
     what = "accuracy" if metric == "accuracy" else "prediction error (Brier score)"
     return (
@@ -128,7 +134,7 @@ def left_out(card: Scorecard) -> pd.Series:
     return (counts[card.constant] - counts).loc[lambda skipped: skipped > 0]
 
 
-def _cautions(card: Scorecard) -> Iterator[Caution]:
+def _cautions(card: Scorecard, metric: str) -> Iterator[Caution]:
     if card.assumes_random_items:
         yield RANDOM_ITEMS
     if len(skipped := left_out(card)):
@@ -139,7 +145,13 @@ def _cautions(card: Scorecard) -> Iterator[Caution]:
             "that it answered. Two models are compared, and ranked, on the items that both "
             "answered.",
         )
-    if card.gives_labels and not all_give_labels(card):
+    if metric == "accuracy" and set(ranking(card, card.reference)) - set(card.gives_labels):
+        yield Caution(
+            "The models are ranked by accuracy.",
+            "By the Brier score, no model's probabilities clearly beat a constant guess. So the "
+            "answer judges each model by its likeliest class alone.",
+        )
+    elif metric == "brier" and card.gives_labels:
         flag = "This score favours probabilities over plain labels."
         text = (
             f"The predictions of {listed(card.gives_labels, 8)} are labels, not probabilities. The "

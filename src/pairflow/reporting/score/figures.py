@@ -11,7 +11,7 @@ from pairflow.reporting.answers import WHOM
 from pairflow.reporting.first_screen import MOST_ROWS, Row, dot_plot
 from pairflow.reporting.metrics import METRICS
 from pairflow.reporting.plotting import COLOURS, Drawing, name_rows, panels, short
-from pairflow.reporting.score.answer import all_give_labels, leaders, left_out, ranking
+from pairflow.reporting.score.answer import FORMS, leaders, left_out, ranking, yardstick
 from pairflow.scoring.groups import GAP
 from pairflow.scoring.scorecard import Scorecard
 
@@ -20,9 +20,9 @@ LOOKS = {"population": (COLOURS[0], "o"), "pool": (COLOURS[1], "s")}
 
 
 def lead_picture(card: Scorecard) -> Drawing:
-    metric, form = ("accuracy", ".1%") if all_give_labels(card) else ("brier", ".3f")
-    scores, models = card.overall(card.reference, metric), ranking(card, card.reference)
-    best = leaders(card)
+    metric = yardstick(card)
+    scores, models = card.overall(card.reference, metric), ranking(card, card.reference, metric)
+    best, form = leaders(card, metric), FORMS[metric]
     rows = [
         Row(str(name), row["value"], row["low"], row["high"], is_stressed=name in best)
         for name, row in scores.loc[models[:MOST_ROWS]].iterrows()

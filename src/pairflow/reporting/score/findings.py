@@ -39,7 +39,9 @@ def _leader(card: Scorecard) -> Iterator[str]:
         verdict = "and the data cannot say whether that is chance"
     else:
         verdict = "which is beyond chance" if low > 0 else "which is within chance"
-    sentence = f"{best} leads {others[0]} by {with_range(lead, low, high)}, {verdict}."
+    sentence = (
+        f"By the Brier score, {best} leads {others[0]} by {with_range(lead, low, high)}, {verdict}."
+    )
     if lead == 0:
         sentence = f"{best} has the same Brier score as {others[0]}."
     if beaten := [name for name in others[1:] if gaps[name][1] > 0]:

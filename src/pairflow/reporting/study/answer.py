@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pairflow.base.prose import listed, shown
-from pairflow.reporting.answers import Answer, Caution, brief, points
+from pairflow.reporting.answers import Answer, Caution, brief, named, points
 from pairflow.reporting.study.comparisons import (
     BETTER,
     UNKNOWN,
@@ -26,6 +26,7 @@ from pairflow.settings.study import Study
 SLIGHT = 0.005  # a smaller change in the bias is called slight, however sure it is
 LARGE = 0.05  # a study that cannot rule out a bias of this size gives no advice against adjusting
 WHOSE = {"population": "the population's", "pool": "the annotators'"}
+SURER = "More items, annotators or replicates would give a surer answer."
 SYNTHETIC = Caution(
     "Synthetic data.",
     "The comments, annotators and labels are synthetic, so these results say nothing about real "
@@ -192,9 +193,8 @@ def _of_adjusting(results: Results) -> tuple[str, str]:
         most = all(one.removes_most for one in found) and not slightly
         did = "removed most of the bias" if most else f"reduced the bias{slightly}"
         return f"Adjusting {did}{share(better)}.", each if better < total else _use(results)
-    surer = "More items, annotators or replicates would give a surer answer."
     if verdicts[UNKNOWN] == total:
-        return "These runs cannot show whether adjusting helps.", surer
+        return "These runs cannot show whether adjusting helps.", SURER
     trained = [(one.case, name) for one in found for name in (one.plain, one.adjusted)]
     if any(case.is_biased(name) for case, name in trained):
         seems_to_help = all(one.change.value < -SLIGHT for one in found)
@@ -202,12 +202,12 @@ def _of_adjusting(results: Results) -> tuple[str, str]:
             "Adjusting seems to reduce the bias, but that could be chance."
             if seems_to_help
             else "Adjusting made no clear difference to the bias."
-        ), f"Do not claim a gain yet. {surer}"
+        ), f"Do not claim a gain yet. {SURER}"
     ends = pd.DataFrame([case.score(case.bias_metric, name) for case, name in trained])
     largest = ends[["low", "high"]].abs().max(axis=None)
     advice = "The study gives no reason to adjust."
     if largest > LARGE:
-        advice = f"Do not decide yet: a bias of up to {points(largest)} is still possible. {surer}"
+        advice = f"Do not decide yet: a bias of up to {points(largest)} is still possible. {SURER}"
     elif pd.notna(largest):
         advice += f" A bias of up to {points(largest)} is still possible."
     return "No clear bias was found, with or without adjusting.", advice
@@ -263,11 +263,15 @@ def _by_brier(case: Case) -> list[str]:
     return sorted(case.datasets, key=lambda name: case.score("brier", name).value)
 
 
-def winner(case: Case) -> str | None:
-    """The dataset whose Brier score is clearly better than every other's."""
+def _leaders(case: Case) -> list[str]:
+    """The dataset with the best Brier score, and those that are not clearly behind it."""
     best, *others = _by_brier(case)
-    is_ahead = all(case.change("brier", best, other).verdict == BETTER for other in others)
-    return best if is_ahead else None
+    return [best, *(name for name in others if case.change("brier", best, name).verdict != BETTER)]
+
+
+def winner(case: Case) -> str | None:
+    best, *close = _leaders(case)
+    return None if close else best
 
 
 def _of_a_contest(results: Results) -> tuple[str, str, str]:
@@ -282,10 +286,14 @@ def _of_a_contest(results: Results) -> tuple[str, str, str]:
     names = [brief(name) for name in winners if name]
     each = "Check your own case in the report's scores before you choose."
     if not names:
+        advice = f"Choose among {named(_leaders(case))} on other grounds, such as cost."
+        if case.change("brier", *results.quoted).verdict == UNKNOWN:
+            return "These runs cannot show which dataset is best.", evidence, SURER
+        is_alike = all(set(_leaders(one)) == set(_leaders(case)) for one in results.cases)
         return (
             "No dataset gave clearly the best predictions.",
             evidence,
-            "Choose on other grounds, such as cost.",
+            advice if is_alike else each,
         )
     if len(names) > 1:
         return "Which dataset is best depends on the task, subset or model.", evidence, each
