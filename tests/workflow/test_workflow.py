@@ -93,7 +93,8 @@ def test_a_failed_run_stops_no_other_and_partial_tables_say_so(finished, referen
     assert "Training diverged" in outcome.text[-1000:]
     assert not list(finished.results.glob("train/**/wild/skewed/1/2/*"))
 
-    assert finished.snakemake("partial", "-c1", *settings).done == {"partial": 1}
+    outcome = finished.snakemake("partial", "-c1", *settings)
+    assert outcome.done == {"partial": 1} and "Wait for the remaining runs" in outcome.text
     partial = finished.results / "partial"
     assert set(pd.read_csv(partial / "tables/metrics.partial.csv")["model"]) == {"linear", "tiny"}
     assert "Partial: 2 of 3 runs" in (partial / "report.html").read_text()

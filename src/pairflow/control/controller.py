@@ -110,8 +110,9 @@ class Controller:
         if has_tables and "report" in rules and plan.report.is_done():
             self._close_with(closing.finding(plan.report))
             places.append(f"The report is {self.results / 'report.html'}")
-        if "partial" in rules and plan.partial.is_done():
-            self._close_with(closing.finding(plan.partial))
+        if "partial" in rules:
+            if plan.partial.is_done():
+                self._close_with(closing.finding(plan.partial))
             places.append(f"The report is {self.results / 'partial/report.html'}")
         if places:
             self._close_with("\n".join(places))
