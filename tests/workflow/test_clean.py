@@ -98,7 +98,7 @@ def test_what_an_earlier_config_added_is_kept_until_it_is_let_go(finished):
     finished.set("datasets", {"skewed": {"pool": {"A": 6, "B": 3}}})  # one of its names is gone
     clean(finished, "--yes")
     assert runs(finished) == ["0.3/linear/skewed/none", "0.3/tiny/skewed/1"]
-    shutil.rmtree(finished.folder / text.partition("go, delete ")[2].partition(".\n")[0])
+    shutil.rmtree(finished.folder / text.split("first delete ")[1].partition(".\n")[0])
     clean(finished, "--yes")
     assert runs(finished) == ["0.3/linear/skewed/none"]
 

@@ -23,7 +23,7 @@ def run_step(number):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     done = subprocess.run(["bash", "-ec", script], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    return " ".join(done.stdout.lower().split())
+    return " ".join((done.stdout + done.stderr).lower().split())
 
 
 def assert_quoted(words):

@@ -270,7 +270,7 @@ def test_an_annotator_with_two_levels():
     rows = pool_of("xxyxy").assign(item=list("12345"), annotator=list("aaabc"))
     by_row = adjust(rows, HALVES, method="weight")
     assert by_row["weight"].tolist() == pytest.approx([5 / 6, 5 / 6, 1.25, 5 / 6, 1.25])
-    assert "between their rows: 1 for group." in said(by_row)
+    assert "on different rows (1 in group)." in said(by_row)
     by_person = adjust(rows, HALVES, method="weight", basis="annotators")
     assert by_person["weight"].tolist() == pytest.approx([0.75] * 4 + [1.5])
     uneven = adjust(rows.assign(group=list("xxxxy")), HALVES, method="weight", basis="annotators")
