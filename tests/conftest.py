@@ -8,6 +8,8 @@ from support import lacking
 from pairflow.sources.synthetic import corpus
 
 os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"  # or `datasets` reports each load to its makers
+# pytest's workers share the cores, where threads that spin as they wait would starve each other.
+os.environ |= {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
 
 
 @pytest.fixture(scope="session")

@@ -62,8 +62,7 @@ def _counted(rules):
 class Project:
     def __init__(self, folder, study="small"):
         self.folder, self.results = folder, folder / "results" / study
-        # Tests share the cores, where threads that spin as they wait would starve each other.
-        self.environment = {"OMP_WAIT_POLICY": "passive", "CUDA_VISIBLE_DEVICES": ""}
+        self.environment = {"CUDA_VISIBLE_DEVICES": ""}
 
     @classmethod
     def clone(cls, folder, study="pair"):

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 import torch
 from support.project import ROOT
 from support.slurm import free_port
@@ -15,10 +16,11 @@ HAS_CARD = torch.cuda.is_available()
 VISIBLE = {"CUDA_VISIBLE_DEVICES": os.environ.get("CUDA_VISIBLE_DEVICES") or "0"}
 
 
+@pytest.mark.slow
 def test_training_predicting_and_checking_on_the_card_fetch_no_code(tmp_path):
     """In a process of their own, since the libraries remember whether there is a card."""
     hub = f"http://127.0.0.1:{free_port()}"
-    environment = os.environ | VISIBLE | {"OMP_WAIT_POLICY": "passive"}
+    environment = os.environ | VISIBLE
     environment |= {"HF_ENDPOINT": hub, "HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "0"}
     environment |= {"https_proxy": hub, "http_proxy": hub, "no_proxy": "127.0.0.1"}
     if not HAS_CARD:

@@ -61,6 +61,7 @@ def test_a_study_from_init_scores_its_models_as_score_does(fresh, annotations, m
     assert trained == {f"none/linear/{name}/none" for name in ("fewer", "adjusted", "softened")}
 
 
+@pytest.mark.slow
 def test_missing_levels_leave_only_adjusted_datasets_and_keep_finds_its_old_run(fresh, annotations):
     """The report shows nothing of the two annotators whose gender is rare."""
     people = annotations["annotator"].unique()

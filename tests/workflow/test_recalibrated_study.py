@@ -99,6 +99,7 @@ def test_from_pretrained_has_the_shift_and_the_plain_model_has_none(study, annot
     )
 
 
+@pytest.mark.slow
 def test_another_population_trains_nothing_and_test_labels_move_no_shift(
     study, annotations, tmp_path
 ):

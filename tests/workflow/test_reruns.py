@@ -110,6 +110,7 @@ def test_metric_code(finished, reference):
     assert new.tolist() == (-old).tolist()
 
 
+@pytest.mark.slow
 def test_one_models_recipe_after_snakemakes_records_are_lost(finished, reference):
     shutil.rmtree(finished.folder / ".snakemake")
     assert finished.snakemake("-n").listed == {}

@@ -47,6 +47,7 @@ def test_batches_give_the_same_bytes_and_another_size_redoes_nothing(fresh, refe
         assert "Nothing to be done" in text and "provenance" not in text
 
 
+@pytest.mark.slow
 def test_a_users_rule_partial_tables_and_kept_models_get_runs_from_batches(finished):
     with (finished.folder / "Snakefile").open("a") as file:
         file.write(LIST_RUNS)
@@ -88,6 +89,7 @@ def test_queued_jobs_run_as_planned_though_the_study_and_its_data_are_edited(
     assert project.tabulate().trained == set()
 
 
+@pytest.mark.slow
 def test_a_killed_batch_keeps_its_finished_run_and_resumes_the_next(project, cluster, tmp_path):
     project.set("models", ["tiny"])
     project.set("recipes.tiny", {"encoder": "./encoder", "epochs": 10, "batch_size": 1})
@@ -112,6 +114,7 @@ def test_a_killed_batch_keeps_its_finished_run_and_resumes_the_next(project, clu
     assert attempts(project.results) == {}
 
 
+@pytest.mark.slow
 def test_a_batch_is_sized_by_the_rule_train_and_a_fault_of_its_runs_costs_one_job(project, cluster):
     """The GPUs are placeholders. The limit of the partition for `fit` is not the batch's."""
     project.set_site(cpu_partition="cpu")

@@ -150,6 +150,7 @@ def test_the_job_of_a_killed_controller_is_waited_for_and_kept(one_run_short, cl
     pd.testing.assert_frame_equal(project.table("metrics"), reference.table("metrics"), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_job_is_followed_through_an_outage(one_run_short, cluster, reference):
     project = one_run_short
     project.set_site(before_job=["touch started", "until [ -e go ]; do sleep 0.2; done"])
@@ -187,6 +188,7 @@ def test_the_stock_executor_gives_the_same_tables(finished, cluster, reference, 
         pd.testing.assert_frame_equal(finished.table(path.stem), pd.read_csv(path), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_users_rule_goes_through_snakemake_on_the_node_and_keeps_its_retries(finished, cluster):
     finished.environment |= cluster.environment
     finished.set_site(before_job=["export WORD=loaded"], sbatch_flags=["--nice=7"])

@@ -4,6 +4,7 @@ import shutil
 import socket
 
 import pandas as pd
+import pytest
 import yaml
 from support.project import ROOT, Project
 
@@ -56,6 +57,7 @@ def test_the_tiny_encoder_learns_and_says_how_it_was_made(reference):
     assert {"torch", "transformers", "python"} <= record["versions"].keys()
 
 
+@pytest.mark.slow
 def test_the_same_settings_give_the_same_bytes_in_any_folder_and_row_order(
     tmp_path, annotations, encoder, reference
 ):

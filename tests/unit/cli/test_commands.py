@@ -122,7 +122,7 @@ def test_the_manuals_commands_lead_to_a_trained_model(encoder):
         page += (ROOT / f"docs/{name}.md").read_text().partition("## Five judges")[0]
     blocks = re.findall(r"```(sh|python)\n(.*?)```", page, re.DOTALL)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    environment |= {"HF_DATASETS_CACHE": "cache", "OMP_WAIT_POLICY": "passive"}
+    environment |= {"HF_DATASETS_CACHE": "cache"}
     for language, code in blocks:
         code = code.replace("sentence-transformers/all-MiniLM-L6-v2", str(encoder))
         program = ["bash", "-ec"] if language == "sh" else [sys.executable, "-c"]
