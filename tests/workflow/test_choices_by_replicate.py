@@ -39,6 +39,7 @@ def project(request, tmp_path_factory, annotations, encoder):
     return project
 
 
+@pytest.mark.slow
 def test_the_sweep_has_the_test_scores_of_each_replicates_own_choice(project):
     compared = project.table("sweep").set_index("model")
     assert compared.loc[MEMBERS, "chosen_in"].tolist() == ["1 3", "2"]
@@ -57,6 +58,7 @@ def test_the_sweep_has_the_test_scores_of_each_replicates_own_choice(project):
     assert "linear" in set(project.table("comparison")["model"])
 
 
+@pytest.mark.slow
 def test_the_report_shows_no_single_members_test_scores(project):
     latex = (project.results / "paper/table.tex").read_text()
     assert "linear" in latex and "linear.c" not in latex

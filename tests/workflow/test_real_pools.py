@@ -16,6 +16,7 @@ from pairflow.data.tables import load_table
 AGES = {"18-29": 0.1, "30-44": 0.3, "45-64": 0.4, "65+": 0.2}
 
 
+@pytest.mark.slow
 def test_a_study_from_init_scores_its_models_as_score_does(fresh, annotations, monkeypatch):
     monkeypatch.chdir(fresh.folder)
     population = save("ages.csv", margins(age=AGES))
@@ -98,6 +99,7 @@ def test_a_study_with_no_population_is_scored_against_its_pool(fresh):
     assert (fresh.results / "figures/bias_rude_all.png").exists()
 
 
+@pytest.mark.slow
 def test_where_no_group_can_be_guessed_the_fairness_table_has_no_rows(fresh, annotations):
     save(fresh.folder / "annotations.csv", annotations[["item", "annotator", "text", "rude"]])
     fresh.set("simulation", None)

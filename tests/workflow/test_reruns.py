@@ -71,6 +71,7 @@ def test_a_seed_added_removed_and_put_back(finished):
     assert set(scores(finished, "tiny")["seed"]) == {1, 2}
 
 
+@pytest.mark.slow
 def test_a_beta_added(finished, reference):
     outcome = finished.tabulate("beta=0.1,0.3")
     assert outcome.done == {"simulate": 1, "train": 2, "fit": 1, "evaluate": 2} | PREPARED | TABLES
@@ -151,6 +152,7 @@ def test_a_test_items_label_changes_the_scores_and_no_model(finished, reference)
     assert not finished.table("metrics").equals(reference.table("metrics"))
 
 
+@pytest.mark.slow
 def test_a_training_items_label_retrains_the_models_that_saw_it(finished):
     flip_a_label(finished, item=1)
     outcome = finished.tabulate()

@@ -37,6 +37,7 @@ def predictions(project):
     return {path.relative_to(project.results): path.read_bytes() for path in paths}
 
 
+@pytest.mark.slow
 def test_batches_give_the_same_bytes_and_another_size_redoes_nothing(fresh, reference):
     outcome = fresh.tabulate("runs_per_job=2")
     assert outcome.done["train"] == 1
@@ -68,7 +69,8 @@ def test_a_users_rule_partial_tables_and_kept_models_get_runs_from_batches(finis
     assert len(list(finished.results.glob("models/rude/tiny/*/model.safetensors"))) == 6
 
 
-@pytest.mark.parametrize(("size", "gpu_jobs"), [pytest.param(1, 2, marks=pytest.mark.slow), (2, 1)])
+@pytest.mark.parametrize(("size", "gpu_jobs"), [(1, 2), (2, 1)])
+@pytest.mark.slow
 def test_queued_jobs_run_as_planned_though_the_study_and_its_data_are_edited(
     project, cluster, reference, annotations, size, gpu_jobs
 ):

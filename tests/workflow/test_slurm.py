@@ -108,6 +108,7 @@ def test_slurmctld_is_asked_for_one_users_jobs_and_not_for_all(cluster, tmp_path
     }
 
 
+@pytest.mark.slow
 def test_a_killed_job_is_retried_with_the_same_requests_through_a_troubled_sbatch(
     one_run_short, cluster, reference, tmp_path
 ):
@@ -165,7 +166,8 @@ def test_a_job_is_followed_through_an_outage(one_run_short, cluster, reference):
     pd.testing.assert_frame_equal(project.table("metrics"), reference.table("metrics"), atol=1e-6)
 
 
-@pytest.mark.parametrize("model", ["linear", pytest.param("tiny", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("model", ["linear", "tiny"])
+@pytest.mark.slow
 def test_the_stock_executor_gives_the_same_tables(finished, cluster, reference, tmp_path, model):
     """It hides SLURM_CONF from srun, which needs that to find the test's cluster."""
     (srun := tmp_path / "srun").write_text(

@@ -62,6 +62,7 @@ def test_no_run_is_redone_and_the_tables_and_models_agree(stored, tmp_path):
     assert len(list(stored.results.glob("weigh/*/*/*/*"))) == 1
 
 
+@pytest.mark.slow
 def test_batches_and_a_sweep_are_kept_and_a_killed_run_is_resumed(tmp_path):
     stored = Project.clone(unpack(tmp_path / "project", "333437e"), "small")
     old = shutil.copytree(stored.results, tmp_path / "old")
@@ -80,6 +81,7 @@ def test_batches_and_a_sweep_are_kept_and_a_killed_run_is_resumed(tmp_path):
     assert_same_table(resumed, stored.folder / "out/unbroken.parquet", 5e-6)
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_loop_retrains_the_networks_alone(stored):
     before = stored.table("metrics").query("dataset == 'soft'")
     stored.edit("src/pairflow/models/neural/loop.py", "fused=True", "betas=(0.5, 0.9), fused=True")

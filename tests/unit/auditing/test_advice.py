@@ -28,6 +28,7 @@ def headline(tables):
     return " ".join(tables["findings"]["finding"])
 
 
+@pytest.mark.slow
 def test_a_coin_toss_seldom_reaches_the_headline():
     generator, named = np.random.default_rng(0), 0
     for _ in range(120):

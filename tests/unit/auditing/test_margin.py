@@ -114,6 +114,7 @@ def test_the_plan_is_within_one_recruit_of_brute_force(seed):
     assert margin_tables(crowd, 1.002 * best_of_six)["margin"]["recruit"][1] in (6, 7)
 
 
+@pytest.mark.slow
 def test_the_margin_is_met_in_simulation_and_not_by_the_textbook():
     """In 60 trials the SE is 2.8 points. The benchmark has more."""
     found = simulation.summary(simulation.Case(30, 1000, 3), 60)
