@@ -149,6 +149,12 @@ def test_with_no_population_nothing_is_said_of_one(briers, headline):
         assert lead_picture(results).png()
 
 
+@pytest.mark.parametrize(("bias", "opening"), [(-0.09, "There may be a large"), (0.01, "No clear")])
+def test_a_large_but_unsure_bias_is_not_called_none(bias, opening):
+    study = study_with(datasets={"plain": {}})
+    assert answered({"plain": bias}, study, reach=0.2).headline.startswith(opening)
+
+
 def test_a_tie_for_first_place_leaves_out_the_clear_loser():
     briers = {"individual": 0.2, "soft": 0.201, "hard": 0.3}
     study = study_with(population=None, datasets={name: {"labels": name} for name in briers})

@@ -318,6 +318,8 @@ def _of_bias(results: Results) -> tuple[str, str, str]:
         headline = f"Of {total} models, {biased} {'is' if biased == 1 else 'are'} clearly biased."
     elif all(pd.isna(one.score(one.bias_metric, name).low) for one, name in trained):
         headline = "These runs cannot show whether there is a bias."
+    elif abs(bias) > LARGE:
+        headline = "There may be a large bias, but it could be chance."
     else:
         headline = "No clear bias was found."
     if case.reference == "pool":
