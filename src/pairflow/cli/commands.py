@@ -57,6 +57,13 @@ def score(files: list[Path], out: Path, **options: Any) -> None:
     _tell_findings(score(files, out=out, **options)["findings"], out / "score.html")
 
 
+@_with_drafts
+def rank(files: list[Path], out: Path, **options: Any) -> None:
+    from pairflow.commands.rank import rank
+
+    _tell_findings(rank(files, out=out, **options)["findings"], out / "rank.html")
+
+
 def _tell_findings(table: pd.DataFrame, page: Path) -> None:
     answer = table["finding"][table["part"] == "answer"].tolist()
     wrote = f"Wrote {page}, which has the details. Its tables are in the same folder."

@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from pairflow.settings.arguments import SHARED, choices_of, flag_of, meanings
 from pairflow.settings.options import Adjustment, Grouping, Weighting
-from pairflow.settings.reading import Reading
+from pairflow.settings.reading import Compared, Reading
 from pairflow.settings.recipes import Precision
 from pairflow.settings.validation import Strict, as_list
 
@@ -17,7 +17,7 @@ OUT_FORMATS = "The file to write. Its name ends in .csv, .jsonl or .parquet."
 STUDY = "A study file, or a name such as demo or pair."
 # How each flag takes its value. A flag not listed here is a switch, a choice, or names a column.
 FORMS: dict[str, Any] = {
-    **dict.fromkeys(["positive", "negative", "order", "missing_values"], LIST | {"metavar": "V,V"}),
+    **dict.fromkeys(["positive", "negative", "order", "tie", "missing_values"], LIST | {"metavar": "V,V"}),
     **dict.fromkeys(["on", "by"], LIST | {"metavar": "VARIABLE"}),
     **dict.fromkeys(["annotator_columns", "item_columns"], LIST | {"metavar": "GLOB"}),
     **dict.fromkeys(["annotators", "items", "recode", "predictions"], FILE),
@@ -25,6 +25,7 @@ FORMS: dict[str, Any] = {
     **dict.fromkeys(["min_annotations", "recruit"], {"metavar": "N"}),
     **dict.fromkeys(["scale", "labels_per_item"], {"metavar": "K"}),
     "population": {"metavar": "FILE"},
+    "pair": {"metavar": "COLUMN,COLUMN"},
     "score": LIST | {"metavar": "COLUMN"},
     "where": {"action": "append", "metavar": "COLUMN=VALUE"},
     "amount": {"action": "append", "metavar": "[VARIABLE.LEVEL=]COLUMN"},
@@ -93,6 +94,13 @@ def score(parser: argparse.ArgumentParser) -> None:
     own.add("predictions", action="append")
     own.add("score")
     own.add("scale", action="append", metavar="MODEL=LOW,HIGH")
+    own.add("by")
+    own.add("out", required=True, **FOLDER)
+
+
+def rank(parser: argparse.ArgumentParser) -> None:
+    own = _add_inputs(parser, "rank", "ranking")
+    own.add_settings(Compared)
     own.add("by")
     own.add("out", required=True, **FOLDER)
 

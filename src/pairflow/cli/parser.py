@@ -14,6 +14,7 @@ from pairflow.base.version import version
 COMMANDS = {
     "audit": "Show who annotated, how they differ, and whether and how to adjust.",
     "score": "Score any models against a population, and say which is ahead.",
+    "rank": "Rank systems for a population, from ratings or side-by-side votes.",
     "adjust": "Write a training set: weighted to a population, or with plain soft or hard labels.",
     "recalibrate": "Shift a model's predictions, so that their mean is a population's rate.",
     "estimate": "Estimate how a population would label each item, with an interval.",
@@ -26,7 +27,7 @@ COMMANDS = {
 }
 # Each of these has a module of its own, so that it starts without importing pandas.
 OF_A_STUDY = {"doctor", "status", "clean"}
-TAKE_A_MINUS = {"--positive", "--negative", "--order", "--missing-value", "--scale", "--trim"}
+TAKE_A_MINUS = {"--positive", "--negative", "--order", "--missing-value", "--scale", "--trim", "--tie"}
 
 
 class _Once(argparse.Action):

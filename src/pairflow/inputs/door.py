@@ -30,6 +30,7 @@ from pairflow.inputs.annotations.reader import (
 )
 from pairflow.inputs.annotations.split_proposal import propose_split
 from pairflow.inputs.annotations.subsets import chosen_items
+from pairflow.inputs.annotations.systems import point_to_rank
 from pairflow.inputs.matching.characteristics import Matching
 from pairflow.inputs.matching.drafts import drafting
 from pairflow.inputs.matching.groups import Grouper
@@ -94,10 +95,20 @@ def read_crowd(
     return replace(crowd, raw=raw, label_names=_label_names(inputs, crowd))
 
 
+def read_for_ranking(inputs: Inputs, by: Sequence[str] | None, notes: Notes) -> Crowd:
+    """The rows also have `prompt`, `system` and for pairs `system 2`. All of them count."""
+    annotations, pool, grouper = _matched(inputs, notes)
+    with naming(inputs.annotations):
+        crowd = grouper.grouped(_as_crowd(annotations, pool), by, notes)
+    return crowd.where(pool.counts_for > 0)
+
+
 def read_for_audit(inputs: Inputs, by: Sequence[str] | None, notes: Notes) -> Crowd:
     """Also read numeric levels, for trends. Here --missing applies to the variables in `by` too."""
     annotations, pool, grouper = _matched(inputs, notes)
     require_labels(annotations, "an audit")
+    with naming(inputs.annotations):
+        point_to_rank(annotations.rows, annotations.columns, inputs.reading, notes)
     warn_of_one_class(annotations, notes)
     _require_even_effort(annotations, pool, inputs.reading)
     with naming(inputs.annotations):

@@ -6,11 +6,11 @@ An argument that is also a key of a study has its text in its settings model. Th
 from typing import Any, Literal, get_args, get_origin
 
 from pairflow.settings.options import Adjustment, Grouping, Method, Weighting
-from pairflow.settings.reading import Reading
+from pairflow.settings.reading import Compared, Reading
 from pairflow.settings.validation import Strict
 
-FUNCTIONS = ["adjust", "audit", "estimate", "recalibrate", "score"]  # also offered in Python
-OWN_SETTINGS: dict[str, type[Strict]] = {"adjust": Adjustment, "audit": Grouping}
+FUNCTIONS = ["adjust", "audit", "estimate", "rank", "recalibrate", "score"]  # also in Python
+OWN_SETTINGS: dict[str, type[Strict]] = {"adjust": Adjustment, "audit": Grouping, "rank": Compared}
 
 SHARED = {
     "annotations": "The annotations, usually one per row. Several tables are stacked.",
@@ -37,6 +37,19 @@ OWN = {
     },
     "estimate": {
         "by": "Also estimate for each level of these characteristics. `a:b` crosses two of them.",
+    },
+    "rank": {
+        "item": "The column of prompts, or of their ids. Guessed if left out. Give `none` if there "
+        "are no prompts.",
+        "label": "The column of ratings, or of winners. Guessed if left out.",
+        "positive": "For side-by-side votes: the labels which mean that the first system won. For "
+        "ratings: the labels that count as 1, if the systems are to be ranked by their share.",
+        "negative": "For side-by-side votes: the labels which mean that the second system won. For "
+        "ratings: the labels that count as 0; any other that is not positive is then left out.",
+        "order": "For ratings in words: the labels from worst to best, which count as 1, 2, 3, …",
+        "by": "The characteristics whose groups get a ranking of their own. `a:b` crosses two of "
+        "them. By default, the population's variables and any column that looks demographic.",
+        "out": "The folder for rank.html and its tables.",
     },
     "recalibrate": {
         "predictions": "A model's probabilities: a table with the item ids, and a column `score` "

@@ -95,6 +95,39 @@ class ReadingOfLabels(Reading):
     other_labels: list[str]
 
 
+class Compared(Strict):
+    """Where `rank` finds the systems."""
+
+    system: str | None = None
+    """For ratings: the column that names the system whose output was rated."""
+    pair: Names = []
+    """For side-by-side votes: the two columns that name the systems, the one shown first before the
+    other. The label then names the winner's column, or the winner, or a tie."""
+    tie: Names = []
+    """For side-by-side votes: further labels that mean a tie, beside `tie`, `draw` and
+    `tie (bothbad)`."""
+
+    @property
+    def systems(self) -> list[str]:
+        return [self.system] if self.system else self.pair
+
+
+class ReadingOfSystems(Reading, Compared):
+    @classmethod
+    def of(cls, reading: Reading, compared: Compared) -> Self:
+        system, pair = compared.system, compared.pair
+        if bool(system) == bool(pair):
+            raise InputError(
+                "Name the systems in one way: their column with --system if they were rated, or "
+                "their two columns with --pair if they were compared side by side."
+            )
+        if pair and not len(pair) == len({name.casefold() for name in pair}) == 2:
+            raise InputError("--pair takes two different columns, as in --pair model_a,model_b.")
+        if (system and compared.tie) or (pair and reading.order):
+            raise InputError("--tie goes only with --pair, and --order only with --system.")
+        return cls(**dict(reading), **dict(compared))
+
+
 @dataclass(frozen=True)
 class SplitOrigin:
     """Where the data states its split. If neither field is set, the reader looks for a split."""

@@ -39,7 +39,7 @@ def classes_of(written: pd.Series, reading: Reading, notes: Notes) -> pd.Series:
         raise InputError(
             f"The column {written.name!r} holds {len(found):,} different values, such as "
             f"{some(found[-3:])}, but labels can have at most {MAX_CLASSES} classes. Name the "
-            "column of labels with --label."
+            "column of labels with --label. `pairflow rank` takes ratings on any scale."
         )
 
     given = {flag: _rejoined(getattr(reading, flag), found) for flag in LISTS_OF_LABELS}

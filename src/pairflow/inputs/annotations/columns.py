@@ -10,7 +10,7 @@ from pairflow.base.prose import some
 from pairflow.inputs.annotations.texts import joined_texts, without_spaces
 from pairflow.inputs.listed_notes import add_to_note
 from pairflow.inputs.tables.cells import column_key, per_value
-from pairflow.settings.reading import Reading, ReadingOfLabels
+from pairflow.settings.reading import Reading, ReadingOfLabels, ReadingOfSystems
 from pairflow.settings.validation import as_columns, unknown
 
 THINGS = "item instance comment tweet post text hit task example doc document sentence question"
@@ -49,7 +49,8 @@ def other_labels(reading: Reading) -> list[str]:
 
 def _named(reading: Reading) -> list[str]:
     given = [name for role in USUAL_NAMES for name in as_columns(getattr(reading, role))]
-    return given + other_labels(reading)
+    systems = reading.systems if isinstance(reading, ReadingOfSystems) else []
+    return given + other_labels(reading) + systems
 
 
 def known_names(reading: Reading) -> set[str]:

@@ -11,7 +11,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
 from pairflow.inputs.annotations import columns as guess
-from pairflow.inputs.annotations import votes, wide
+from pairflow.inputs.annotations import systems, votes, wide
 from pairflow.inputs.annotations.classes import MAX_CLASSES
 from pairflow.inputs.annotations.columns import PAIR, Roles, numbered
 from pairflow.inputs.annotations.given_split import known_splits
@@ -27,7 +27,7 @@ from pairflow.inputs.platforms import long_tables
 from pairflow.inputs.platforms.item_columns import with_respondents
 from pairflow.inputs.tables.cells import per_value
 from pairflow.inputs.tables.read import Table, stack
-from pairflow.settings.reading import Reading, SplitOrigin
+from pairflow.settings.reading import Reading, ReadingOfSystems, SplitOrigin
 
 Joined = dict[str, tuple[pd.DataFrame, str]]  # by role, a table to join and its name
 
@@ -63,6 +63,8 @@ def lay_out(
         tables = named_after_files(tables, sources, people, notes)
         reading = reading.model_copy(update={"annotator": "annotator"})
     rows = stack(tables)
+    if isinstance(reading, ReadingOfSystems):
+        reading = systems.with_guesses(rows, reading, notes)
     if reading.annotator_columns:
         rows, reading = votes.from_named_columns(rows, reading, notes)
     else:
@@ -76,13 +78,17 @@ def lay_out(
         file_numbers, rows = file_numbers[rows.index], rows.reset_index(drop=True)
     files = pd.Series(file_numbers, copy=False)
 
-    item, own = guess.column_for("item", rows, reading, notes), set(rows)
+    has_no_prompts = isinstance(reading, ReadingOfSystems) and reading.item == NO_IDS
+    item = None if has_no_prompts else guess.column_for("item", rows, reading, notes)
+    own = set(rows)
     if "item" in joined:
         if not (item := item or guess.find_column(rows, "id")):
             raise guess.no_column("Name the column of item ids with --item.", rows)
         rows = join(rows, item, joined["item"][0], "item", joined["item"][1], notes)
     roles = {"item": item, "annotator": annotator}
-    if holds_preferences(rows) and not _has_labels(rows, roles, reading):
+    if isinstance(reading, ReadingOfSystems):
+        roles |= systems.roles_of_systems(rows, reading, notes)
+    elif holds_preferences(rows) and not _has_labels(rows, roles, reading):
         roles |= _roles_of_preferences(rows, reading, notes)
     else:
         splits = None if item else known_splits(split, rows, files)

@@ -26,11 +26,12 @@ from pairflow.inputs.annotations.layout import lay_out
 from pairflow.inputs.annotations.missed_ids import refuse_missed_ids
 from pairflow.inputs.annotations.preferences import comparisons, needs_a_label
 from pairflow.inputs.annotations.rejected import accepted
+from pairflow.inputs.annotations.systems import tidy_systems
 from pairflow.inputs.annotations.texts import joined_texts, one_text_each
 from pairflow.inputs.annotations.votes import check_unread_columns
 from pairflow.inputs.tables.cells import per_value, value_key
 from pairflow.inputs.tables.read import Table, name_of, read_table
-from pairflow.settings.reading import Reading, SplitOrigin
+from pairflow.settings.reading import Reading, ReadingOfSystems, SplitOrigin
 
 ROUNDED_ID = r"-?\d(?:[.,]\d+)?[eE]\+\d+"
 NO_ID = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "#N/A", "#REF!", "#VALUE!", "#DIV/0!"]
@@ -132,7 +133,9 @@ def _less_the_nameless(
 
 
 def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) -> Annotations:
-    if columns["label"] is None:
+    if isinstance(reading, ReadingOfSystems):
+        tidy = tidy_systems(rows, columns, reading, notes)
+    elif columns["label"] is None:
         for flag in (flag for flag in LISTS_OF_LABELS if getattr(reading, flag)):
             raise needs_a_label(f"--{flag}")
         tidy = comparisons(rows, columns, notes)
@@ -153,7 +156,7 @@ def _tidied(rows: pd.DataFrame, columns: Roles, reading: Reading, notes: Notes) 
             "people labelled several items, the intervals may be too narrow."
         )
         tidy["annotator"] = pd.Categorical(np.arange(len(rows)).astype(str))
-    if not reading.annotator:
+    if not (reading.annotator or "system" in columns):
         check_unread_columns(rows, columns, tidy["item"], notes)
     return Annotations(rows, tidy, columns)
 
@@ -212,6 +215,8 @@ def _labelled(annotations: Annotations, notes: Notes) -> Annotations:
 def _check_ids(annotations: Annotations, notes: Notes) -> None:
     for role in ("item", "annotator"):
         ids, column = annotations.tidy[role], annotations.columns[role]
+        if role == "item" and "prompt" in annotations.tidy:  # `rank` makes its items from those
+            ids = annotations.tidy["prompt"]
         if blank := (ids == "").sum():
             raise InputError(
                 f"{blank:,} labelled rows have no {role} in {column!r}. Fill them in, or name "

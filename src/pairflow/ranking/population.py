@@ -1,0 +1,136 @@
+"""Move the pool's values to the population's, as far as the groups really differ.
+
+A regression with a term per system and level estimates the population's values with next to no
+bias, but it is as noisy as survey weights are. So each system's shift from the pool is shrunk by how
+much of it is noise, as the shifts of all the systems together show.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import softmax
+
+from pairflow.base.errors import InputError
+from pairflow.data.arrays import Vector
+from pairflow.data.pool import Pool, cells_of
+from pairflow.ranking.ballots import Ballots
+from pairflow.ranking.estimates import Estimate, Uncertainty
+from pairflow.ranking.pairs import ONE_VOTE, Strengths, chances_of
+from pairflow.ranking.ratings import mean_ratings
+from pairflow.ranking.regression import Regression
+from pairflow.settings.options import Weighting
+from pairflow.weighting.comparison import indicators
+from pairflow.weighting.weights import weights_of
+
+MOST_TERMS = 5_000
+# The prior on each term per system and level is worth this many ballots. It keeps a level with few
+# ballots on a system from giving wild values.
+PRIOR_BALLOTS = 1
+# The true shifts follow a t distribution, whose long tails let a single system differ a lot. Its
+# scale has a half-Cauchy prior, in units of the shifts' noise. Both are grids of variances.
+SCALES, TAILS = np.geomspace(1e-3, 1e6, 100), np.geomspace(0.1, 1e4, 30)
+LOG_SCALE_SHARES = np.log(SCALES**0.5 / (1 + SCALES))
+TAIL_SHARES = TAILS**-2 * np.exp(-2 / TAILS)  # for 4 degrees of freedom
+
+
+def shift_to_population(
+    ballots: Ballots, pool: Pool, strengths: Strengths | None
+) -> tuple[Estimate, Ballots]:
+    """What to add to the pool's values, and the ballots with about the weights that the sum has."""
+    # The regression has no term per prompt. So that no prompt's effect passes for a shift, it is
+    # compared with means that have none either.
+    before = strengths.chances if strengths else mean_ratings(ballots, [ballots.raters])
+    base = ballots.weights * (1 if pool.base is None else pool.base / pool.base.mean())
+    weights = weights_of(replace(pool, base=base), Weighting())
+    after = _unshrunk(replace(ballots, weights=base), pool.strata, weights, strengths or before)
+    shift, kept = _shrunk(after - before, ballots)
+    return shift, replace(ballots, weights=kept * weights + (1 - kept) * ballots.weights)
+
+
+def _unshrunk(
+    ballots: Ballots, strata: pd.DataFrame, weights: Vector, pool: Estimate | Strengths
+) -> Estimate:
+    """The population's values by the regression. The survey `weights` give each cell its share."""
+    cells, first = cells_of(strata)
+    levels = [pd.factorize(column.cat.codes)[0][first] for _, column in strata.items()]
+    marks = indicators([np.zeros(len(first), np.intp), *levels])  # a row per cell
+    count, terms = len(ballots.systems), marks.shape[1]
+    if count * terms > MOST_TERMS:
+        raise InputError(
+            f"{count:,} systems and {terms - 1} levels need {count * terms:,} terms, and the limit "
+            f"is {MOST_TERMS:,}. Name fewer variables in --on, or merge levels with --recode."
+        )
+    shares = np.bincount(cells, weights) / weights.sum()
+    design = _by_level(ballots.design, marks[cells])
+    if isinstance(pool, Strengths):
+        centre, side, ballot = pool.of_systems, pool.side or 0, ONE_VOTE
+    else:
+        centre, side, ballot = pool.value, 0, 1
+        design = sparse.hstack([design, marks[cells]], "csr")  # how harsh each level is
+    ridge = np.full(design.shape[1], PRIOR_BALLOTS * ballot, float)
+    ridge[count * terms :] = 1e-6
+    fit = Regression(ballots, design, ridge, ballots.design @ centre + side)
+
+    by_cell = centre + marks @ fit.coefficients[: count * terms].reshape(terms, count)
+    if ballots.are_pairs:
+        # A mixture of groups is no Bradley-Terry model, so average chances and not strengths.
+        value, slopes = np.zeros(count), np.zeros((terms, count, count))
+        for share, strengths, own in zip(shares, by_cell, marks.tolil().rows, strict=True):
+            chances, by_strength = chances_of(strengths)
+            value += share * chances
+            slopes[own] += share * by_strength
+        slopes, noise = slopes.reshape(-1, count), 1.0
+    else:
+        mix = shares @ marks
+        value = shares @ by_cell + mix @ fit.coefficients[count * terms :]
+        slopes = np.vstack([np.kron(mix[:, None], np.eye(count)), np.outer(mix, np.ones(count))])
+        noise = float(np.average(fit.residuals**2, weights=ballots.weights))
+    effects = fit.inverse @ slopes
+    unseen = noise * (effects.T * ridge) @ effects
+    return Estimate.of(ballots, value, design, fit.residuals, effects, unseen, fit.leverage)
+
+
+def _by_level(design: sparse.csr_array, marks: sparse.csr_array) -> sparse.csr_array:
+    """Each row's Kronecker product: a copy of the design's columns for each of its marks."""
+    rows, count = design.shape
+    columns = marks.indices.reshape(rows, -1, 1) * count + design.indices.reshape(rows, 1, -1)
+    signs = np.broadcast_to(design.data.reshape(rows, 1, -1), columns.shape)
+    starts = np.arange(0, columns.size + 1, columns[0].size)
+    shape = rows, count * marks.shape[1]
+    return sparse.csr_array((signs.ravel(), columns.ravel(), starts), shape)
+
+
+def _shrunk(shift: Estimate, ballots: Ballots) -> tuple[Estimate, float]:
+    """The part of each system's shift that is likely to be real, and the mean share that is kept.
+
+    A shift that all systems share changes no rank, and is kept whole.
+    """
+    count, shares = len(ballots.systems), ballots.amounts / ballots.amounts.sum()
+    centring = np.eye(count) - shares[:, None]
+    own = shift @ centring
+    unseen = np.diag(own.unseen)
+    seen = (Uncertainty.of(own, ballots).of_values().se ** 2 - unseen).clip(0)
+    # One system's variance is too noisy to shrink by, so take it from its number of ballots.
+    noise = (seen * shares).mean() / shares + unseen + 1e-300
+    kept, doubt = _posterior(own.value, noise)
+
+    level = np.full(count, 1 / count) if ballots.are_pairs else shares  # chances average to ½
+    recentring = np.eye(count) - level[:, None]
+    found = shift @ (centring * kept @ recentring + level[:, None])
+    lost = (recentring.T * doubt) @ recentring * count / (count - 1)
+    return replace(found, unseen=found.unseen + lost), float(kept.mean())
+
+
+def _posterior(shifts: Vector, noise: Vector) -> tuple[Vector, Vector]:
+    """The share of each shift to keep, and the variance that is added by not keeping it all."""
+    true = np.median(noise) * SCALES[:, None, None] * TAILS[:, None]  # scale × tail × system
+    total = true + noise
+    densities = np.exp(-(shifts**2) / total / 2) / np.sqrt(total) * TAIL_SHARES[:, None] + 1e-300
+    by_scale = densities.sum(axis=1)
+    # The shifts are centred, which leaves one fewer than there are systems.
+    of_scales = softmax(np.log(by_scale).sum(axis=1) * (1 - 1 / len(shifts)) + LOG_SCALE_SHARES)
+    chances = densities / by_scale[:, None] * of_scales[:, None, None]
+    kept, square = ((chances * (true / total) ** power).sum(axis=(0, 1)) for power in (1, 2))
+    return kept, (kept - square) * noise + (square - kept**2) * shifts**2
