@@ -10,7 +10,6 @@ from scipy import sparse
 
 from pairflow.data.arrays import Codes, Mask, Vector
 from pairflow.data.crowd import Crowd
-from pairflow.weighting.comparison import grouping_matrix
 
 MOST_SHARES = 3  # no rater or prompt counts for more than this many equal shares
 HARMLESS_SHARE = 0.01  # but any rater may hold this much of the weight
@@ -19,9 +18,9 @@ HARMLESS_SHARE = 0.01  # but any rater may hold this much of the weight
 class Clusters(NamedTuple):
     """For each way in which ballots depend on each other, a matrix with a row per cluster."""
 
-    raters: sparse.csc_array
-    prompts: sparse.csc_array
-    both: sparse.csc_array  # one rater on one prompt
+    raters: sparse.csr_array
+    prompts: sparse.csr_array
+    both: sparse.csr_array  # one rater on one prompt
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Ballots:
             weights, capped[noun] = weights * factors[codes], int((factors < 1 - 1e-9).sum())
         weights *= crowd.pool.counts_for
         shown = np.column_stack([rows[name].cat.codes for name in rows.filter(like="system")])
-        present, places = np.unique(shown, return_inverse=True)
+        places, present = pd.factorize(shown.ravel(), sort=True)
         return cls(
             systems=rows["system"].cat.categories[present],
             shown=places.reshape(shown.shape).astype(np.int32),
@@ -63,7 +62,7 @@ class Ballots:
             weights=weights / weights.mean(),
             raters=raters,
             prompts=prompts,
-            clusters=Clusters(*map(grouping_matrix, [raters, prompts, _crossed(raters, prompts)])),
+            clusters=Clusters(*map(_members, [raters, prompts, _crossed(raters, prompts)])),
             capped=capped,
         )
 
@@ -82,7 +81,8 @@ class Ballots:
     def design(self) -> sparse.csr_array:
         """A column per system, with +1 for the one rated or shown first, and −1 for the second."""
         count, sides = self.shown.shape
-        signs, starts = np.tile([1.0, -1.0][:sides], count), np.arange(0, count * sides + 1, sides)
+        signs = np.tile([1.0, -1.0][:sides], count)
+        starts = np.arange(0, count * sides + 1, sides, dtype=np.int32)
         return sparse.csr_array((signs, self.shown.flatten(), starts), (count, len(self.systems)))
 
     @cached_property
@@ -96,7 +96,7 @@ class Ballots:
 
     @property
     def raters_by_system(self) -> Codes:
-        return np.asarray((self.clusters.raters @ self.involved > 0).sum(axis=0))
+        return np.bincount(self._workloads[0].indices, minlength=len(self.systems))
 
     @cached_property
     def leverage(self) -> Vector:
@@ -105,10 +105,44 @@ class Ballots:
         return np.asarray(shares * (1 - self.are_pairs / len(self.systems)))
 
     @cached_property
+    def _workloads(self) -> list[sparse.csr_array]:
+        """Each rater's and each prompt's weight on each system."""
+        return [weighted(members, self.weights) @ self.involved for members in self.clusters[:2]]
+
+    @cached_property
     def spans(self) -> list[Vector]:
         """For each kind of cluster, how many systems' values each cluster can pull on its own."""
-        counts = (np.diff((of @ self.involved).tocsr().indptr) for of in self.clusters)
-        return [np.maximum(count - 1.0 * self.are_pairs, 1) for count in counts]
+        counts = [np.diff(of.indptr) - 1.0 * self.are_pairs for of in self._workloads]
+        return [np.maximum(count, 1) for count in [*counts, np.diff(self.clusters.both.indptr)]]
+
+    @cached_property
+    def freedoms(self) -> Vector:
+        """Each system's effective number of raters, and of prompts, less one.
+
+        Each is given for two parts of the variance. A cluster's habits add to it with the square of
+        its weight, and its noise with the sum of its ballots' squared weights.
+        """
+        sizes = [
+            [_effective(of.power(2)), _effective(weighted(members, self.weights**2) @ self.involved)]
+            for of, members in zip(self._workloads, self.clusters[:2], strict=True)
+        ]
+        return np.maximum(np.array(sizes) - 1, 1)
+
+
+def weighted(members: sparse.csr_array, weights: Vector) -> sparse.csr_array:
+    """The matrix that sums each cluster's ballots with these weights."""
+    return sparse.csr_array((weights[members.indices], members.indices, members.indptr), members.shape)
+
+
+def _members(codes: Codes) -> sparse.csr_array:
+    places = codes.astype(np.int32), np.arange(len(codes), dtype=np.int32)
+    return sparse.csr_array((np.ones(len(codes), np.int8), places))
+
+
+def _effective(amounts: sparse.csr_array) -> Vector:
+    """Kish's effective size of each column."""
+    sums, squares = (np.bincount(amounts.indices, amounts.data**p, amounts.shape[1]) for p in (1, 2))
+    return np.asarray(sums**2 / (squares + 1e-300))
 
 
 def _crossed(first: Codes, second: Codes) -> Codes:

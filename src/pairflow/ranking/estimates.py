@@ -5,60 +5,78 @@ the influences stay sparse, since a ballot involves one or two of perhaps hundre
 """
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
 
 from pairflow.data.arrays import Vector
-from pairflow.ranking.ballots import Ballots
+from pairflow.ranking.ballots import Ballots, weighted
 
 MOST_LEVERAGE = 0.9
 CLUSTERS_AT_ONCE = 20_000
-DENSE_SPEED = 100  # about how many dense multiplications take as long as one sparse one
+DENSE_SPEED = 50  # about how many dense multiplications take as long as one sparse one
+
+
+class Fit:
+    """What moves one fit's values. A cluster's influence is its row of `sums` @ `effects`."""
+
+    def __init__(
+        self,
+        ballots: Ballots,
+        design: sparse.csr_array,
+        residuals: Vector,
+        effects: Vector,
+        leverage: Vector | None = None,
+    ) -> None:
+        """`effects` has a row per column of `design`, and a column per system.
+
+        `leverage` is that of a model with the raters' levels, so it holds within a rater only.
+        """
+        self.effects, self.sums = effects, []
+        self._covariances: WeakKeyDictionary[Fit, Vector] = WeakKeyDictionary()
+        within_rater = ballots.leverage if leverage is None else leverage
+        leverages = [within_rater, ballots.leverage, within_rater]
+        for members, span, pulls in zip(ballots.clusters, ballots.spans, leverages, strict=True):
+            # A cluster pulls the fit towards itself, which shrinks its residuals. This undoes that.
+            factors = (1 - (members @ pulls / span).clip(max=MOST_LEVERAGE)) ** -0.5
+            sums = weighted(members, ballots.weights * residuals) @ design
+            sums.data *= np.repeat(factors, np.diff(sums.indptr))
+            self.sums.append(sums)
+
+    def covariance(self, other: "Fit") -> Vector:
+        """For each kind of cluster, the covariance of these values with the other fit's."""
+        if other not in self._covariances:
+            pairs = zip(self.sums, other.sums, strict=True)
+            found = [_products(ours, self.effects, theirs, other.effects) for ours, theirs in pairs]
+            self._covariances[other] = np.array(found)
+        return self._covariances[other]
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value per system. A cluster's influence on the values is its row of `sums` @ `effects`."""
+    """A value per system, which is a sum of fits' values, each times a matrix."""
 
     value: Vector
-    sums: list[sparse.csr_array]  # for each kind of cluster, its residuals summed by parameter
-    effects: Vector  # a row per parameter, and a column per system
+    parts: list[tuple[Fit, Vector]]
     unseen: Vector  # the covariance that residuals cannot show, as when a system always won
 
     @classmethod
-    def of(
-        cls,
-        ballots: Ballots,
-        value: Vector,
-        design: sparse.csr_array,
-        residuals: Vector,
-        effects: Vector,
-        unseen: Vector,
-        leverage: Vector | None = None,
-    ) -> Self:
-        """`leverage` is that of a model with raters' levels, and so holds within a rater only."""
-        scores = sparse.diags_array(ballots.weights * residuals) @ design
-        within_rater = ballots.leverage if leverage is None else leverage
-        leverages, sums = [within_rater, ballots.leverage, within_rater], []
-        for members, span, pulls in zip(ballots.clusters, ballots.spans, leverages, strict=True):
-            # A cluster pulls the fit towards itself, which shrinks its residuals. This undoes that.
-            factors = (1 - (members @ pulls / span).clip(max=MOST_LEVERAGE)) ** -0.5
-            sums.append((sparse.diags_array(factors) @ members).tocsr() @ scores)
-        return cls(value, sums, effects, unseen)
+    def of(cls, value: Vector, fit: Fit, unseen: Vector) -> Self:
+        return cls(value, [(fit, np.eye(len(value)))], unseen)
 
     def __add__(self, other: "Estimate") -> "Estimate":
-        sums = [sparse.hstack(pair, "csr") for pair in zip(self.sums, other.sums, strict=True)]
-        effects = np.vstack([self.effects, other.effects])
-        return Estimate(self.value + other.value, sums, effects, self.unseen + other.unseen)
+        parts = self.parts + other.parts
+        return Estimate(self.value + other.value, parts, self.unseen + other.unseen)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return self + Estimate(-other.value, other.sums, -other.effects, other.unseen)
+        return self + other @ -np.eye(len(self.value))
 
     def __matmul__(self, matrix: Vector) -> "Estimate":
-        unseen = matrix.T @ self.unseen @ matrix
-        return Estimate(self.value @ matrix, self.sums, self.effects @ matrix, unseen)
+        parts = [(fit, factor @ matrix) for fit, factor in self.parts]
+        return Estimate(self.value @ matrix, parts, matrix.T @ self.unseen @ matrix)
 
 
 class Errors(NamedTuple):
@@ -70,15 +88,17 @@ class Errors(NamedTuple):
 class Uncertainty:
     """The parts of an estimate's covariance. Each is a matrix of systems × systems."""
 
-    clustered: list[Vector]  # by rater, by prompt, and by both
+    clustered: Vector  # by rater, by prompt, and by both
     unseen: Vector
-    freedoms: Vector  # for raters and for prompts: the two rows of `_freedoms`
+    freedoms: Vector  # see `Ballots.freedoms`
 
     @classmethod
     def of(cls, estimate: Estimate, ballots: Ballots) -> Self:
         """The weights of `ballots` say how far the estimate rests on a few raters or prompts."""
-        clustered = [_covariance(sums, estimate.effects) for sums in estimate.sums]
-        freedoms = np.array([_freedoms(members, ballots) for members in ballots.clusters[:2]])
+        clustered, freedoms = np.zeros((3, *estimate.unseen.shape)), ballots.freedoms.copy()
+        for one, other in combinations_with_replacement(estimate.parts, 2):
+            part = one[1].T @ one[0].covariance(other[0]) @ other[1]
+            clustered += part if one is other else part + part.swapaxes(1, 2)
         for kind, members in enumerate(ballots.clusters[:2]):
             if members.shape[0] == 1:  # the intervals are then about this one rater or prompt
                 clustered[kind], freedoms[kind] = clustered[2], np.inf
@@ -103,42 +123,32 @@ class Uncertainty:
 
 
 def _errors(variances: list[Vector], freedoms: Vector) -> Errors:
-    """Raters and prompts each add what they vary by beyond the noise of single ballots."""
+    """Both kinds of cluster include the noise of single ballots, so it is subtracted once."""
     *clustered, noise, unseen = (variance.clip(0) for variance in variances)
-    variance = np.maximum(sum(clustered) - noise, np.maximum(*clustered)) + unseen
-    # Satterthwaite's approximation: each part's square over its degrees of freedom.
-    doubt = sum(
-        ((part - noise).clip(0) / of_habits**0.5 + noise / of_noise**0.5) ** 2
-        for part, (of_habits, of_noise) in zip(clustered, freedoms, strict=True)
-    )
+    parts, of_excess, of_whole = [], [], []
+    for part, (of_habits, of_noise) in zip(clustered, freedoms, strict=True):
+        part = np.where(of_habits > 1, part, np.maximum(part, noise))  # one cluster shows nothing
+        excess = (part - noise).clip(0)
+        parts.append(part)
+        of_excess.append(excess / of_habits**0.5)
+        of_whole.append(of_excess[-1] + (part - excess) / of_noise**0.5)
+    variance = np.maximum(sum(parts) - noise, np.minimum(*parts)) + unseen
+    # Satterthwaite's approximation, with the noise counted in the kind that knows it worse.
+    doubt = np.maximum(*(whole**2 + other**2 for whole, other in zip(of_whole, of_excess[::-1], strict=True)))
     return Errors(np.sqrt(variance), np.maximum(variance**2 / (doubt + 1e-300), 1))
 
 
-def _freedoms(members: sparse.csc_array, ballots: Ballots) -> Vector:
-    """Each system's effective number of clusters, less one, for two parts of the variance.
-
-    A cluster's habits add to the variance with the square of its weight, and its noise with the sum
-    of its ballots' squared weights.
-    """
-    habits, noise = (
-        members @ (sparse.diags_array(ballots.weights**power) @ ballots.involved)
-        for power in (1, 2)
-    )
-    sizes = [
-        part.sum(axis=0) ** 2 / (part.power(2).sum(axis=0) + 1e-300)
-        for part in (habits.power(2), noise)
-    ]
-    return np.maximum(np.array(sizes) - 1, 1)
-
-
-def _covariance(sums: sparse.csr_array, effects: Vector) -> Vector:
-    """The sum over the clusters of each influence's outer product, by the faster of two ways."""
-    entries = np.diff(sums.indptr).astype(float)
-    sums = sums[entries > 0]
-    if DENSE_SPEED * entries @ entries < sums.shape[0] * effects.shape[1] ** 2:
-        return np.asarray(effects.T @ (sums.T @ sums @ effects))
-    found = np.zeros((effects.shape[1],) * 2)
-    for start in range(0, sums.shape[0], CLUSTERS_AT_ONCE):
-        influences = sums[start : start + CLUSTERS_AT_ONCE] @ effects
-        found += influences.T @ influences
+def _products(
+    first: sparse.csr_array, of_first: Vector, second: sparse.csr_array, of_second: Vector
+) -> Vector:
+    """(first @ of_first)′ (second @ of_second), by the faster of two ways."""
+    work = np.diff(first.indptr) * np.diff(second.indptr).astype(float)
+    rows = np.flatnonzero(work)
+    if DENSE_SPEED * work.sum() < len(rows) * of_first.shape[1] ** 2:
+        return np.asarray(of_first.T @ (first.T.tocsr() @ second @ of_second))
+    found = np.zeros((of_first.shape[1],) * 2)
+    for start in range(0, len(rows), CLUSTERS_AT_ONCE):
+        some = rows[start : start + CLUSTERS_AT_ONCE]
+        influences = first[some] @ of_first
+        found += influences.T @ (influences if first is second else second[some] @ of_second)
     return found

@@ -16,7 +16,7 @@ from pairflow.base.errors import InputError
 from pairflow.base.prose import some
 from pairflow.data.arrays import Codes, Vector
 from pairflow.ranking.ballots import Ballots
-from pairflow.ranking.estimates import Estimate
+from pairflow.ranking.estimates import Estimate, Fit
 from pairflow.ranking.regression import MOST_STEPS, SETTLED, Regression
 
 ONE_VOTE = 0.25  # the information in one vote between equals
@@ -44,13 +44,13 @@ class Strengths:
         centre, side = (near.of_systems, near.side) if near else (np.zeros(count), None)
         prior = ONE_VOTE if near or one_sided(ballots) else NO_PRIOR
         offsets = ballots.design @ centre + (side or 0)
-        fit = Regression(ballots, design, np.full(design.shape[1], prior), offsets)
-        strengths = centre + fit.coefficients[:count]
+        model = Regression(ballots, design, np.full(design.shape[1], prior), offsets)
+        strengths = centre + model.coefficients[:count]
         value, slopes = chances_of(strengths)
-        effects = fit.inverse[:, :count] @ slopes
+        effects = model.inverse[:, :count] @ slopes
         unseen = ONE_VOTE * effects.T @ effects
-        chances = Estimate.of(ballots, value, design, fit.residuals, effects, unseen)
-        return cls(strengths, float(fit.coefficients[-1]) if has_side else side, chances)
+        chances = Estimate.of(value, Fit(ballots, design, model.residuals, effects), unseen)
+        return cls(strengths, float(model.coefficients[-1]) if has_side else side, chances)
 
 
 def chances_of(strengths: Vector) -> tuple[Vector, Vector]:

@@ -16,7 +16,7 @@ from pairflow.base.errors import InputError
 from pairflow.data.arrays import Vector
 from pairflow.data.pool import Pool, cells_of
 from pairflow.ranking.ballots import Ballots
-from pairflow.ranking.estimates import Estimate, Uncertainty
+from pairflow.ranking.estimates import Estimate, Fit, Uncertainty
 from pairflow.ranking.pairs import ONE_VOTE, Strengths, chances_of
 from pairflow.ranking.ratings import mean_ratings
 from pairflow.ranking.regression import Regression
@@ -46,6 +46,8 @@ def shift_to_population(
     weights = weights_of(replace(pool, base=base), Weighting())
     after = _unshrunk(replace(ballots, weights=base), pool.strata, weights, strengths or before)
     shift, kept = _shrunk(after - before, ballots)
+    if not ballots.are_pairs:
+        kept = (kept + 1) / 2  # a mean rating has the common shift too, which is kept whole
     return shift, replace(ballots, weights=kept * weights + (1 - kept) * ballots.weights)
 
 
@@ -71,9 +73,9 @@ def _unshrunk(
         design = sparse.hstack([design, marks[cells]], "csr")  # how harsh each level is
     ridge = np.full(design.shape[1], PRIOR_BALLOTS * ballot, float)
     ridge[count * terms :] = 1e-6
-    fit = Regression(ballots, design, ridge, ballots.design @ centre + side)
+    model = Regression(ballots, design, ridge, ballots.design @ centre + side)
 
-    by_cell = centre + marks @ fit.coefficients[: count * terms].reshape(terms, count)
+    by_cell = centre + marks @ model.coefficients[: count * terms].reshape(terms, count)
     if ballots.are_pairs:
         # A mixture of groups is no Bradley-Terry model, so average chances and not strengths.
         value, slopes = np.zeros(count), np.zeros((terms, count, count))
@@ -84,12 +86,12 @@ def _unshrunk(
         slopes, noise = slopes.reshape(-1, count), 1.0
     else:
         mix = shares @ marks
-        value = shares @ by_cell + mix @ fit.coefficients[count * terms :]
+        value = shares @ by_cell + mix @ model.coefficients[count * terms :]
         slopes = np.vstack([np.kron(mix[:, None], np.eye(count)), np.outer(mix, np.ones(count))])
-        noise = float(np.average(fit.residuals**2, weights=ballots.weights))
-    effects = fit.inverse @ slopes
+        noise = float(np.average(model.residuals**2, weights=ballots.weights))
+    effects = model.inverse @ slopes
     unseen = noise * (effects.T * ridge) @ effects
-    return Estimate.of(ballots, value, design, fit.residuals, effects, unseen, fit.leverage)
+    return Estimate.of(value, Fit(ballots, design, model.residuals, effects, model.leverage), unseen)
 
 
 def _by_level(design: sparse.csr_array, marks: sparse.csr_array) -> sparse.csr_array:
@@ -97,7 +99,7 @@ def _by_level(design: sparse.csr_array, marks: sparse.csr_array) -> sparse.csr_a
     rows, count = design.shape
     columns = marks.indices.reshape(rows, -1, 1) * count + design.indices.reshape(rows, 1, -1)
     signs = np.broadcast_to(design.data.reshape(rows, 1, -1), columns.shape)
-    starts = np.arange(0, columns.size + 1, columns[0].size)
+    starts = np.arange(0, columns.size + 1, columns[0].size, dtype=np.int32)
     shape = rows, count * marks.shape[1]
     return sparse.csr_array((signs.ravel(), columns.ravel(), starts), shape)
 

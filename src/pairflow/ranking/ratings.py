@@ -8,7 +8,7 @@ from scipy import sparse
 
 from pairflow.data.arrays import Codes, Vector
 from pairflow.ranking.ballots import Ballots
-from pairflow.ranking.estimates import Estimate
+from pairflow.ranking.estimates import Estimate, Fit
 from pairflow.weighting.comparison import indicators
 
 SWEEPS = 8
@@ -38,7 +38,7 @@ def mean_ratings(ballots: Ballots, factors: Sequence[Codes]) -> Estimate:
     residuals = y - x @ value
     # One more rating's worth of doubt, or a system that got only top marks would have none.
     unseen = np.diag(np.average(residuals**2, weights=weights) / amounts**2)
-    return Estimate.of(ballots, value, design, residuals, effects, unseen)
+    return Estimate.of(value, Fit(ballots, design, residuals, effects), unseen)
 
 
 def _trust(codes: Codes, residuals: Vector) -> Vector:
