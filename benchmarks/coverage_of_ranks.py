@@ -58,7 +58,9 @@ class Trial:
         rows = pd.DataFrame({"annotator": who, "age": np.where(old, "old", "young")})
         rows["prompt"], rows["system"] = prompt, (first := rng.integers(systems, size=len(who)))
         if kind == "ratings":
-            habits = rng.normal(0, HARSHNESS, raters)[who] + rng.normal(0, DIFFICULTY, prompts)[prompt]
+            habits = (
+                rng.normal(0, HARSHNESS, raters)[who] + rng.normal(0, DIFFICULTY, prompts)[prompt]
+            )
             rows["label"], values = appeal(first) + habits + rng.normal(0, NOISE, len(who)), views
         else:
             rows["system 2"] = second = (first + rng.integers(1, systems, len(who))) % systems
@@ -71,7 +73,9 @@ class Trial:
         """Skips the reader, which would take most of the time."""
         rows = self.rows.astype("category")
         shown = np.sort(self.rows.filter(like="system"), axis=1)
-        rows["item"] = pd.Categorical((rows["prompt"].cat.codes.astype(int) * 1000 + shown[:, 0]) * 1000 + shown[:, -1])
+        rows["item"] = pd.Categorical(
+            (rows["prompt"].cat.codes.astype(int) * 1000 + shown[:, 0]) * 1000 + shown[:, -1]
+        )
         shares = {"old": OLD["population"], "young": 1 - OLD["population"]}
         pool = Pool(rows[["age"]], {"age": shares}, self.rows["annotator"].to_numpy())
         ballots = Ballots.of(Crowd(rows, pool, rows[[]], rows[[]], {}))
@@ -82,12 +86,17 @@ class Trial:
         rows, weights = self.rows, np.ones(len(self.rows))
         if share_of_old:
             old = (rows["age"] == "old").to_numpy()
-            weights = np.where(old, share_of_old / old.mean(), (1 - share_of_old) / (1 - old.mean()))
+            weights = np.where(
+                old, share_of_old / old.mean(), (1 - share_of_old) / (1 - old.mean())
+            )
         marks, y = np.eye(len(self.truth["pool"])), rows[["label"]].to_numpy()
         involved = marks[rows["system"]]
         outcomes = involved * y
         if "system 2" in rows:
-            involved, outcomes = involved + (second := marks[rows["system 2"]]), outcomes + second * (1 - y)
+            involved, outcomes = (
+                involved + (second := marks[rows["system 2"]]),
+                outcomes + second * (1 - y),
+            )
         means = weights @ outcomes / (weights @ involved)
         parts = weights[:, None] * (outcomes - involved * means) / (weights @ involved)
         return means, parts.T @ parts
@@ -96,7 +105,9 @@ class Trial:
 def true_chances(view):
     """Each system's chance against the rest, over all raters, prompts and sides."""
     points, shares = np.polynomial.hermite_e.hermegauss(30)
-    gaps = 2 * (np.subtract.outer(view, view)[..., None] + points * np.sqrt(2 * (TASTE**2 + OUTPUT**2)))
+    gaps = 2 * (
+        np.subtract.outer(view, view)[..., None] + points * np.sqrt(2 * (TASTE**2 + OUTPUT**2))
+    )
     wins = (expit(gaps + SIDE) + expit(gaps - SIDE)) / 2 @ shares / shares.sum()
     return TIES / 2 + (1 - TIES) * (wins.sum(axis=1) - 0.5) / (len(view) - 1)
 
@@ -115,7 +126,9 @@ def measures(trial):
         found[reference] = {
             "value": ((ranking["low"] <= truth) & (truth <= ranking["high"])).mean(),
             "difference": ((gaps["low"] <= true_gaps) & (true_gaps <= gaps["high"])).mean(),
-            "ranks": ((ranking["rank_low"] <= true_ranks) & (true_ranks <= ranking["rank_high"])).mean(),
+            "ranks": (
+                (ranking["rank_low"] <= true_ranks) & (true_ranks <= ranking["rank_high"])
+            ).mean(),
             "first_value": 1.0 * (ranking["low"][0] <= truth[0] <= ranking["high"][0]),
             "usual_value": (errors**2 <= 1.96**2 * own).mean(),
             "usual_difference": held[np.triu_indices(len(truth), 1)].mean(),

@@ -15,7 +15,10 @@ from scipy.special import expit
 
 SYSTEMS, RESAMPLES = 100, 100
 SIZES = {"1,000,000": (1_000_000, 50_000), "100,000": (100_000, 5_000), "1,000": (1_000, 50)}
-LEVELS = {"sex": {"female": 0.3, "male": 0.7}, "age": {"18-29": 0.5, "30-44": 0.3, "45-64": 0.15, "65+": 0.05}}
+LEVELS = {
+    "sex": {"female": 0.3, "male": 0.7},
+    "age": {"18-29": 0.5, "30-44": 0.3, "45-64": 0.15, "65+": 0.05},
+}
 EVALICA = f"""
 import sys, evalica, pandas as pd
 votes = pd.read_csv(sys.argv[1])
@@ -41,7 +44,9 @@ def made_up_votes(count, raters):
     names = np.array([f"model-{number}" for number in range(SYSTEMS)])
     winners = np.where(rng.random(count) < 0.15, "tie", np.where(wins, "model_a", "model_b"))
     votes = {"question_id": rng.integers(count // 2, size=count), "judge": who, **levels}
-    return pd.DataFrame(votes | {"model_a": names[first], "model_b": names[second], "winner": winners})
+    return pd.DataFrame(
+        votes | {"model_a": names[first], "model_b": names[second], "winner": winners}
+    )
 
 
 if __name__ == "__main__":

@@ -36,6 +36,11 @@ def audit(*arguments, **options):
         return pairflow.audit(*arguments, **options)
 
 
+def rank(*arguments, **options):
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return pairflow.rank(*arguments, **options)
+
+
 def score(*arguments, **options):
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         return pairflow.score(*arguments, **options)

@@ -56,7 +56,7 @@ def rank(
     Give `system` if the labels are ratings, or `pair` if they are side-by-side votes.
 
     Returns the tables "ranking" and "differences" by name. The table "findings" has the results in
-    sentences, and its `attrs["pairflow"]` holds the `remarks` and `warnings`. With `out`, the tables
-    and the page rank.html are also written to that folder.
+    sentences, and its `attrs["pairflow"]` holds the `remarks` and `warnings`. With `out`, the
+    tables and the page rank.html are also written to that folder.
     """
     return command.rank(**with_tables_read(locals()))

@@ -17,7 +17,9 @@ OUT_FORMATS = "The file to write. Its name ends in .csv, .jsonl or .parquet."
 STUDY = "A study file, or a name such as demo or pair."
 # How each flag takes its value. A flag not listed here is a switch, a choice, or names a column.
 FORMS: dict[str, Any] = {
-    **dict.fromkeys(["positive", "negative", "order", "tie", "missing_values"], LIST | {"metavar": "V,V"}),
+    **dict.fromkeys(
+        ["positive", "negative", "order", "tie", "missing_values"], LIST | {"metavar": "V,V"}
+    ),
     **dict.fromkeys(["on", "by"], LIST | {"metavar": "VARIABLE"}),
     **dict.fromkeys(["annotator_columns", "item_columns"], LIST | {"metavar": "GLOB"}),
     **dict.fromkeys(["annotators", "items", "recode", "predictions"], FILE),

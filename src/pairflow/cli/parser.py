@@ -27,7 +27,15 @@ COMMANDS = {
 }
 # Each of these has a module of its own, so that it starts without importing pandas.
 OF_A_STUDY = {"doctor", "status", "clean"}
-TAKE_A_MINUS = {"--positive", "--negative", "--order", "--missing-value", "--scale", "--trim", "--tie"}
+TAKE_A_MINUS = {
+    "--positive",
+    "--negative",
+    "--order",
+    "--missing-value",
+    "--scale",
+    "--trim",
+    "--tie",
+}
 
 
 class _Once(argparse.Action):

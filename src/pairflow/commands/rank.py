@@ -49,8 +49,6 @@ def rank(
 
     crowd = read_for_ranking(inputs, None if by is None else as_list(by), notes := Notes())
     with naming(inputs.annotations):
-        if crowd.rows.empty:
-            raise InputError("No row has a label to rank by. Check --label.")
         ballots = Ballots.of(crowd)
         _require_something_to_rank(ballots)
     # These checks ask only who rated what, and a scale may have too many points to be classes.

@@ -50,7 +50,7 @@ class Ballots:
             ("prompt", prompts, 1.0 * crowd.pool.by_labels),
             ("rater", raters, HARMLESS_SHARE),
         ]:
-            factors = _capping(np.bincount(codes, weights), harmless)
+            factors = _capping(np.bincount(codes, weights).astype(float), harmless)
             weights, capped[noun] = weights * factors[codes], int((factors < 1 - 1e-9).sum())
         weights *= crowd.pool.counts_for
         shown = np.column_stack([rows[name].cat.codes for name in rows.filter(like="system")])
@@ -68,7 +68,7 @@ class Ballots:
 
     @property
     def are_pairs(self) -> bool:
-        return self.shown.shape[1] == 2
+        return bool(self.shown.shape[1] == 2)
 
     def where(self, keep: Mask) -> Self:
         """Some of the ballots. Systems and clusters keep their numbers."""
@@ -95,12 +95,13 @@ class Ballots:
         return np.asarray(self.weights @ self.involved)
 
     @property
-    def raters_by_system(self) -> Codes:
-        return np.bincount(self._workloads[0].indices, minlength=len(self.systems))
+    def counts(self) -> list[Codes]:
+        """Each system's number of raters, and its number of prompts."""
+        return [np.bincount(of.indices, minlength=len(self.systems)) for of in self._workloads]
 
     @cached_property
     def leverage(self) -> Vector:
-        """About how far each ballot pulls its own fitted value: its share of its systems' weight."""
+        """About how far each ballot pulls its own fitted value: its share of its systems."""
         shares = self.weights * (1 / self.amounts[self.shown]).sum(axis=1)
         return np.asarray(shares * (1 - self.are_pairs / len(self.systems)))
 
@@ -123,15 +124,20 @@ class Ballots:
         its weight, and its noise with the sum of its ballots' squared weights.
         """
         sizes = [
-            [_effective(of.power(2)), _effective(weighted(members, self.weights**2) @ self.involved)]
+            [
+                _effective(of.power(2)),
+                _effective(weighted(members, self.weights**2) @ self.involved),
+            ]
             for of, members in zip(self._workloads, self.clusters[:2], strict=True)
         ]
-        return np.maximum(np.array(sizes) - 1, 1)
+        return np.asarray(np.maximum(np.array(sizes) - 1, 1))
 
 
 def weighted(members: sparse.csr_array, weights: Vector) -> sparse.csr_array:
     """The matrix that sums each cluster's ballots with these weights."""
-    return sparse.csr_array((weights[members.indices], members.indices, members.indptr), members.shape)
+    return sparse.csr_array(
+        (weights[members.indices], members.indices, members.indptr), members.shape
+    )
 
 
 def _members(codes: Codes) -> sparse.csr_array:
@@ -141,7 +147,9 @@ def _members(codes: Codes) -> sparse.csr_array:
 
 def _effective(amounts: sparse.csr_array) -> Vector:
     """Kish's effective size of each column."""
-    sums, squares = (np.bincount(amounts.indices, amounts.data**p, amounts.shape[1]) for p in (1, 2))
+    sums, squares = (
+        np.bincount(amounts.indices, amounts.data**p, amounts.shape[1]) for p in (1, 2)
+    )
     return np.asarray(sums**2 / (squares + 1e-300))
 
 

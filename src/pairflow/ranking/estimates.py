@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy import sparse
 
-from pairflow.data.arrays import Vector
+from pairflow.data.arrays import Mask, Vector
 from pairflow.ranking.ballots import Ballots, weighted
 
 MOST_LEVERAGE = 0.9
@@ -91,6 +91,7 @@ class Uncertainty:
     clustered: Vector  # by rater, by prompt, and by both
     unseen: Vector
     freedoms: Vector  # see `Ballots.freedoms`
+    is_unknown: Mask  # the systems that rest on one rater or prompt, whose spread nothing shows
 
     @classmethod
     def of(cls, estimate: Estimate, ballots: Ballots) -> Self:
@@ -99,17 +100,20 @@ class Uncertainty:
         for one, other in combinations_with_replacement(estimate.parts, 2):
             part = one[1].T @ one[0].covariance(other[0]) @ other[1]
             clustered += part if one is other else part + part.swapaxes(1, 2)
+        is_unknown = np.zeros(len(estimate.value), bool)
         for kind, members in enumerate(ballots.clusters[:2]):
             if members.shape[0] == 1:  # the intervals are then about this one rater or prompt
                 clustered[kind], freedoms[kind] = clustered[2], np.inf
-        return cls(clustered, estimate.unseen, freedoms)
+            else:
+                is_unknown |= ballots.counts[kind] < 2
+        return cls(clustered, estimate.unseen, freedoms, is_unknown)
 
     def of_values(self, matrix: Vector | None = None) -> Errors:
         """The errors of the values, or of `value @ matrix`."""
         parts = [*self.clustered, self.unseen]
         if matrix is not None:
             parts = [matrix.T @ part @ matrix for part in parts]
-        return _errors([np.diag(part) for part in parts], self.freedoms)
+        return _errors([np.diag(part) for part in parts], self.freedoms, self.is_unknown)
 
     def of_differences(self) -> Errors:
         """The errors of each system's value minus each other's."""
@@ -119,23 +123,26 @@ class Uncertainty:
         doubts = (own / self.freedoms)[..., None]
         with np.errstate(divide="ignore"):
             freedoms = np.add.outer(own, own) / (doubts + doubts.swapaxes(-1, -2))
-        return _errors(variances, freedoms)
+        return _errors(variances, freedoms, self.is_unknown | self.is_unknown[:, None])
 
 
-def _errors(variances: list[Vector], freedoms: Vector) -> Errors:
+def _errors(variances: list[Vector], freedoms: Vector, is_unknown: Mask) -> Errors:
     """Both kinds of cluster include the noise of single ballots, so it is subtracted once."""
     *clustered, noise, unseen = (variance.clip(0) for variance in variances)
-    parts, of_excess, of_whole = [], [], []
+    of_excess, of_whole = [], []
     for part, (of_habits, of_noise) in zip(clustered, freedoms, strict=True):
-        part = np.where(of_habits > 1, part, np.maximum(part, noise))  # one cluster shows nothing
         excess = (part - noise).clip(0)
-        parts.append(part)
         of_excess.append(excess / of_habits**0.5)
         of_whole.append(of_excess[-1] + (part - excess) / of_noise**0.5)
-    variance = np.maximum(sum(parts) - noise, np.minimum(*parts)) + unseen
+    variance = np.maximum(sum(clustered) - noise, np.minimum(*clustered)) + unseen
     # Satterthwaite's approximation, with the noise counted in the kind that knows it worse.
-    doubt = np.maximum(*(whole**2 + other**2 for whole, other in zip(of_whole, of_excess[::-1], strict=True)))
-    return Errors(np.sqrt(variance), np.maximum(variance**2 / (doubt + 1e-300), 1))
+    doubt = np.maximum(
+        *(whole**2 + other**2 for whole, other in zip(of_whole, of_excess[::-1], strict=True))
+    )
+    return Errors(
+        np.where(is_unknown, np.nan, np.sqrt(variance)),
+        np.maximum(variance**2 / (doubt + 1e-300), 1),
+    )
 
 
 def _products(

@@ -1,4 +1,4 @@
-"""Rank the systems for the pool, the population and each group, and find the groups that disagree."""
+"""Rank the systems for the pool, the population and each group, and find which groups disagree."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,9 @@ class Leaderboard:
     ballots: Ballots
     ranking: pd.DataFrame
     differences: pd.DataFrame
-    gaps: pd.DataFrame  # for each group that was tested, the system on which it differs most clearly
+    gaps: (
+        pd.DataFrame
+    )  # for each group that was tested, the system on which it differs most clearly
     raters: dict[str, int]  # of each group
     side: float | None
     one_sided: dict[str, list[str]]
@@ -48,7 +50,7 @@ def leaderboard_of(ballots: Ballots, groups: pd.DataFrame, pool: Pool) -> Leader
     strengths = Strengths.of(ballots) if ballots.are_pairs else None
     as_pool, tables = strengths.chances if strengths else _values(ballots, None), {}
     if pool.targets:
-        shift, weighted = shift_to_population(ballots, pool, strengths)
+        shift, weighted = shift_to_population(ballots, pool, strengths or as_pool)
         tables["population", "all"] = tables_of(as_pool + shift, weighted)
     tables["pool", "all"] = tables_of(as_pool, ballots)
     differences = _stacked({key: pair[1] for key, pair in tables.items()}).drop(columns="group")
@@ -90,7 +92,7 @@ def _clearest_gap(gap: Estimate, own: Ballots) -> tuple[str, float, float]:
     shares = own.amounts / own.amounts.sum()
     if not own.are_pairs:
         gap = gap @ (np.eye(len(shares)) - shares[:, None])
-    p = np.where(shares > 0, p_values(gap.value, Uncertainty.of(gap, own).of_values()), 1)
+    p = p_values(gap.value, Uncertainty.of(gap, own).of_values())
     place = p.argmin()
     return own.systems[place], gap.value[place], p[place] * np.count_nonzero(shares)
 

@@ -14,12 +14,13 @@ from scipy.special import expit
 
 from pairflow.base.errors import InputError
 from pairflow.base.prose import some
-from pairflow.data.arrays import Codes, Vector
+from pairflow.data.arrays import Mask, Vector
 from pairflow.ranking.ballots import Ballots
 from pairflow.ranking.estimates import Estimate, Fit
 from pairflow.ranking.regression import MOST_STEPS, SETTLED, Regression
 
 ONE_VOTE = 0.25  # the information in one vote between equals
+UNBEATEN_DOUBT = 4  # in votes, as in Agresti and Coull's interval of a share
 NO_PRIOR = 1e-8  # only fixes the strengths' mean, which the votes leave open
 # The side's advantage is fitted only if this share of the votes shows a pair in its rarer order.
 LEAST_SWAPPED = 0.05
@@ -42,13 +43,16 @@ class Strengths:
         sides = sparse.csr_array(np.ones((len(ballots.y), int(has_side))))
         design = sparse.hstack([ballots.design, sides], "csr")
         centre, side = (near.of_systems, near.side) if near else (np.zeros(count), None)
-        prior = ONE_VOTE if near or one_sided(ballots) else NO_PRIOR
+        is_outside = _outside_the_core(ballots)
+        prior = ONE_VOTE if near or is_outside.any() else NO_PRIOR
         offsets = ballots.design @ centre + (side or 0)
         model = Regression(ballots, design, np.full(design.shape[1], prior), offsets)
         strengths = centre + model.coefficients[:count]
         value, slopes = chances_of(strengths)
         effects = model.inverse[:, :count] @ slopes
-        unseen = ONE_VOTE * effects.T @ effects
+        # Votes that all went one way have no spread, yet the next ones may differ.
+        doubts = ONE_VOTE * np.where(is_outside, UNBEATEN_DOUBT, 1)
+        unseen = (effects[:count].T * doubts) @ effects[:count]
         chances = Estimate.of(value, Fit(ballots, design, model.residuals, effects), unseen)
         return cls(strengths, float(model.coefficients[-1]) if has_side else side, chances)
 
@@ -88,24 +92,32 @@ def _shows_the_side(ballots: Ballots) -> bool:
 
 def _wins(ballots: Ballots) -> sparse.csr_array:
     """Who beat or tied with whom."""
-    winners, losers = np.vstack([ballots.shown[ballots.y > 0], ballots.shown[ballots.y < 1, ::-1]]).T
+    winners, losers = np.vstack(
+        [ballots.shown[ballots.y > 0], ballots.shown[ballots.y < 1, ::-1]]
+    ).T
     shape = (len(ballots.systems),) * 2
     return sparse.csr_array((np.ones(len(winners)), (winners, losers)), shape)
 
 
-def one_sided(ballots: Ballots) -> dict[str, list[str]]:
-    """The systems that "never lost" to any of the rest, and those that "never won" against them.
+def _outside_the_core(ballots: Ballots) -> Mask:
+    """The core is a majority of the systems, in which a chain of wins leads from each to each.
 
-    A tie is both a loss and a win. If there are none, the likelihood has a maximum (Ford, 1957).
+    The likelihood has a maximum only if the core holds all the systems (Ford, 1957).
     """
-    wins = _wins(ballots).tocoo()
-    count, sets = connected_components(wins, connection="strong")
-    across = sets[wins.row] != sets[wins.col]
-    ends: dict[str, Codes] = {"never lost": sets[wins.col[across]]}
-    ends["never won"] = sets[wins.row[across]]
-    largest = np.bincount(sets).argmax() if np.bincount(sets).max() > len(sets) / 2 else -1
-    found = {name: ~np.isin(sets, [*others, largest]) for name, others in ends.items()}
-    return {name: list(ballots.systems[of]) for name, of in found.items() if count > 1 and of.any()}
+    sets = connected_components(_wins(ballots), connection="strong")[1]
+    return np.asarray(np.bincount(sets)[sets] <= len(sets) / 2)
+
+
+def one_sided(ballots: Ballots) -> dict[str, list[str]]:
+    """The systems that "never lost" to any of the rest, and those that "never won" against them."""
+    wins, is_outside = _wins(ballots).tocoo(), _outside_the_core(ballots)
+    sets = connected_components(wins, connection="strong")[1]
+    winners, losers = sets[wins.row], sets[wins.col]
+    found = {
+        name: ballots.systems[is_outside & ~np.isin(sets, ends[winners != losers])].tolist()
+        for name, ends in {"never lost": losers, "never won": winners}.items()
+    }
+    return {name: systems for name, systems in found.items() if systems}
 
 
 def require_connected(ballots: Ballots) -> None:

@@ -1,8 +1,8 @@
 """Move the pool's values to the population's, as far as the groups really differ.
 
 A regression with a term per system and level estimates the population's values with next to no
-bias, but it is as noisy as survey weights are. So each system's shift from the pool is shrunk by how
-much of it is noise, as the shifts of all the systems together show.
+bias, but it is as noisy as survey weights are. So each system's shift from the pool is shrunk by
+how much of it is noise, as the shifts of all the systems together show.
 """
 
 from dataclasses import replace
@@ -36,16 +36,14 @@ TAIL_SHARES = TAILS**-2 * np.exp(-2 / TAILS)  # for 4 degrees of freedom
 
 
 def shift_to_population(
-    ballots: Ballots, pool: Pool, strengths: Strengths | None
+    ballots: Ballots, pool: Pool, as_pool: Estimate | Strengths
 ) -> tuple[Estimate, Ballots]:
     """What to add to the pool's values, and the ballots with about the weights that the sum has."""
-    # The regression has no term per prompt. So that no prompt's effect passes for a shift, it is
-    # compared with means that have none either.
-    before = strengths.chances if strengths else mean_ratings(ballots, [ballots.raters])
     base = ballots.weights * (1 if pool.base is None else pool.base / pool.base.mean())
     weights = weights_of(replace(pool, base=base), Weighting())
-    after = _unshrunk(replace(ballots, weights=base), pool.strata, weights, strengths or before)
-    shift, kept = _shrunk(after - before, ballots)
+    unshrunk = _unshrunk(replace(ballots, weights=base), pool.strata, weights, as_pool)
+    before = as_pool.chances if isinstance(as_pool, Strengths) else as_pool
+    shift, kept = _shrunk(unshrunk - before, ballots)
     if not ballots.are_pairs:
         kept = (kept + 1) / 2  # a mean rating has the common shift too, which is kept whole
     return shift, replace(ballots, weights=kept * weights + (1 - kept) * ballots.weights)
@@ -91,7 +89,15 @@ def _unshrunk(
         noise = float(np.average(model.residuals**2, weights=ballots.weights))
     effects = model.inverse @ slopes
     unseen = noise * (effects.T * ridge) @ effects
-    return Estimate.of(value, Fit(ballots, design, model.residuals, effects, model.leverage), unseen)
+    found = Estimate.of(
+        value, Fit(ballots, design, model.residuals, effects, model.leverage), unseen
+    )
+    if ballots.are_pairs:
+        return found
+    # The regression has no term per rater or prompt, so their effects are left in its residuals.
+    left = replace(ballots, y=model.residuals)
+    allowance = mean_ratings(left, [left.raters, left.prompts]) - mean_ratings(left, [])
+    return replace(found + allowance, unseen=unseen)
 
 
 def _by_level(design: sparse.csr_array, marks: sparse.csr_array) -> sparse.csr_array:
@@ -115,7 +121,7 @@ def _shrunk(shift: Estimate, ballots: Ballots) -> tuple[Estimate, float]:
     unseen = np.diag(own.unseen)
     seen = (Uncertainty.of(own, ballots).of_values().se ** 2 - unseen).clip(0)
     # One system's variance is too noisy to shrink by, so take it from its number of ballots.
-    noise = (seen * shares).mean() / shares + unseen + 1e-300
+    noise = np.nansum(seen * shares) / max(np.isfinite(seen).sum(), 1) / shares + unseen + 1e-300
     kept, doubt = _posterior(own.value, noise)
 
     level = np.full(count, 1 / count) if ballots.are_pairs else shares  # chances average to ½

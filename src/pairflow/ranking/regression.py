@@ -32,7 +32,9 @@ class Regression:
             if ballots.are_pairs:
                 fitted = expit(fitted)
                 self.slopes = fitted * (1 - fitted)
-            information = (self.x.T @ (sparse.diags_array(weights * self.slopes) @ self.x)).toarray()
+            information = (
+                self.x.T @ (sparse.diags_array(weights * self.slopes) @ self.x)
+            ).toarray()
             information[np.diag_indices_from(information)] += ridge
             self.factor = linalg.cho_factor(information, overwrite_a=True)
             gradient = (totals - weights * fitted) @ self.x - ridge * self.coefficients

@@ -48,7 +48,8 @@ def tables_of(estimate: Estimate, ballots: Ballots) -> tuple[pd.DataFrame, pd.Da
 
 
 def p_values(value: Vector, errors: Errors) -> Vector:
-    return np.asarray(2 * stdtr(errors.freedom, -np.abs(value) / (errors.se + 1e-300)))
+    p = 2 * stdtr(errors.freedom, -np.abs(value) / (errors.se + 1e-300))
+    return np.where(np.isnan(p), 1, p)
 
 
 def _clear_gaps(gaps: Vector, errors: Errors) -> Mask:
@@ -56,4 +57,5 @@ def _clear_gaps(gaps: Vector, errors: Errors) -> Mask:
     p = p_values(gaps, errors)
     ordered = np.sort(p, axis=1)[:, :-1]  # the largest is the system's gap to itself
     passes = np.logical_and.accumulate(ordered <= LEVEL / np.arange(len(p) - 1, 0, -1), axis=1)
-    return np.asarray(p <= np.where(passes, ordered, -1).max(axis=1, initial=-1)[:, None])
+    is_clear = p <= np.where(passes, ordered, -1).max(axis=1, initial=-1)[:, None]
+    return np.asarray(is_clear & is_clear.T)  # so that two systems' ranges never contradict

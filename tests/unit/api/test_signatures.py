@@ -25,6 +25,7 @@ NOT_OFFERED = {
     "adjust": {"out", "item_weight", "labels_per_item"},
     "audit": set(),
     "estimate": {"out", *ONLY_FOR_TRAINING},
+    "rank": {"text", *ONLY_FOR_TRAINING},
     "recalibrate": {"out", *ONLY_FOR_TRAINING},
     "score": ONLY_FOR_TRAINING,
 }
@@ -42,6 +43,10 @@ def flags_of(name):
 
 def arguments_of(name):
     return [ROWS, PEOPLE, *[SCORES] * (name in ("score", "recalibrate"))]
+
+
+def options_of(name):
+    return {"system": "group"} if name == "rank" else {}
 
 
 def test_every_public_function_is_covered():
@@ -91,7 +96,7 @@ def test_a_warning_points_at_the_callers_line_and_names_no_flag(name):
     rows, *others = arguments_of(name)
     with warnings.catch_warnings(record=True, action="always") as caught:
         line = inspect.currentframe().f_lineno + 1
-        getattr(pairflow, name)(pd.concat([rows, rows[:1]]), *others)
+        getattr(pairflow, name)(pd.concat([rows, rows[:1]]), *others, **options_of(name))
     ours = [found for found in caught if found.category is UserWarning]
     assert {(found.filename, found.lineno) for found in ours} == {(__file__, line)}
     texts = [str(found.message) for found in ours]

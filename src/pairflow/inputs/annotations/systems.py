@@ -32,12 +32,13 @@ def point_to_rank(rows: pd.DataFrame, roles: Roles, reading: Reading, notes: Not
             f"that, use `pairflow rank --pair {shlex.quote(','.join(pair))}`."
         )
         if not reading.positive:
-            raise InputError(f"{advice} To audit how often one label is given, name it with --positive.")
+            raise InputError(
+                f"{advice} To audit how often one label is given, name it with --positive."
+            )
         notes.warnings.append(advice)
     elif column := next((name for name in rows if column_key(name) in SYSTEMS), None):
-        notes.remarks.append(
-            f"To compare the systems in {column!r}, use `pairflow rank --system {shlex.quote(column)}`."
-        )
+        command = f"pairflow rank --system {shlex.quote(column)}"
+        notes.remarks.append(f"To compare the systems in {column!r}, use `{command}`.")
 
 
 def with_guesses(rows: pd.DataFrame, reading: ReadingOfSystems, notes: Notes) -> ReadingOfSystems:
@@ -57,7 +58,9 @@ def roles_of_systems(rows: pd.DataFrame, reading: ReadingOfSystems, notes: Notes
     systems = [guess.require_column(rows, name, flag) for name in reading.systems]
     if not (label := guess.column_for("label", rows, reading, notes)):
         what = "winners" if reading.pair else "ratings"
-        raise InputError(f"Name the column of {what} with --label. The columns are {some(rows, 60)}.")
+        raise InputError(
+            f"Name the column of {what} with --label. The columns are {some(rows, 60)}."
+        )
     return {"label": label, "text": None} | guess.numbered("system", systems)
 
 
@@ -78,6 +81,8 @@ def tidy_systems(
             labels = labels.mask(same)
     else:
         labels = ratings_in(written, reading, notes)
+    if labels.isna().all():
+        raise InputError(f"No row has a label to rank by in {written.name!r}. Check --label.")
     if roles["item"]:
         prompts = ids_of(rows[roles["item"]])
     else:

@@ -17,7 +17,7 @@ from pairflow.inputs.tables.cells import per_value, value_key
 from pairflow.settings.reading import ReadingOfSystems
 
 TIES = ["tie", "draw", "tie (bothbad)"]
-SECOND, TIE, FIRST = range(3)
+SECOND, FIRST = 0, 2
 SHARES = ["0", "0.5", "1"]  # of the win, for the first system
 LARGEST_RATING = 1e15
 MOSTLY = 0.9
@@ -33,10 +33,12 @@ def ratings_in(written: pd.Series, reading: ReadingOfSystems, notes: Notes) -> p
         raise InputError("Ratings need an order. Leave out --order none.")
     numbers = pd.to_numeric(found.to_series(), errors="coerce").to_numpy(float)
     is_rating = np.abs(numbers) < LARGEST_RATING
-    if (words := found[~is_rating & ~found.isin(NO_LABEL)]).size:
+    if (is_word := keys.isin(found[~is_rating & ~found.isin(NO_LABEL)])).any():
+        words = per_value(written[is_word]).cat.categories
         raise InputError(
-            f"{written.name!r} holds {some(words)}, but ratings must be numbers. Empty any cell that "
-            "has no rating. If the ratings are words, list them from worst to best with --order."
+            f"{written.name!r} holds {some(words)}, but ratings must be numbers. Empty any cell "
+            "that has no rating. If the ratings are words, list them from worst to best with "
+            "--order."
         )
     scale = np.unique(numbers[is_rating])
     _warn_of_codes(scale, str(written.name), notes)
@@ -52,19 +54,19 @@ def _warn_of_codes(scale: np.ndarray, column: str, notes: Notes) -> None:
         place = int(steps.argmax()) + 1
         apart = min(scale[:place], scale[place:], key=len)
         notes.warnings.append(
-            f"In {column!r}, {some(f'{value:g}' for value in apart)} lies far from the other ratings. "
-            "If it is a code for no answer, empty those cells, since it counts as a rating."
+            f"In {column!r}, {some(f'{value:g}' for value in apart)} lies far from the other "
+            "ratings. If it is a code for no answer, empty those cells, since it counts as a rating."
         )
 
 
 def winners_in(written: pd.Series, shown: pd.DataFrame, reading: ReadingOfSystems) -> pd.Series:
-    """A label names the winner's column, or the winner, or a tie, unless a flag gives its meaning."""
+    """A label names the winner's column, or the winner, or a tie, unless a flag says otherwise."""
     texts, keys = per_value(written), per_value(written, value_key)
 
     def is_among(words: list[str]) -> np.ndarray:
         return np.asarray(keys.isin([value_key(word) for word in words]))
 
-    # Each row of `fits` is a way to read the labels, and the earlier ways come first.
+    # Each of these has a row per meaning: the second won, a tie, the first won.
     flagged = [is_among(words) for words in (reading.negative, reading.tie, reading.positive)]
     first, second = shown.columns
     usual = np.array([is_among([second]), is_among(TIES), is_among([first])])

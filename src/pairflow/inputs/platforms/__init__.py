@@ -113,7 +113,7 @@ def _for_one_label(
         roles |= {role: name for role, name in shape.hints.items() if not getattr(reading, role)}
         roles |= shape.named
     if roles:
-        reading = Reading.model_validate(reading.model_dump() | roles)
+        reading = reading.model_validate(reading.model_dump() | roles)
     return [shape.rows for shape in shapes], reading
 
 

@@ -11,8 +11,9 @@ from pairflow.base.prose import counted, listed, shown
 from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.ranking.ballots import MOST_SHARES
 from pairflow.ranking.leaderboard import Leaderboard
-from pairflow.reporting.answers import WHOM, Answer, Caution, brief, named, with_range
+from pairflow.reporting.answers import Answer, Caution, brief, named, with_range
 
+WHOM = {"population": "the population", "pool": "these raters"}
 MOST_GROUPS = 8
 
 
@@ -55,13 +56,13 @@ def _change(board: Leaderboard) -> str:
         return "No population was given, so your users may rank them otherwise."
     pool, population = board.of("pool"), board.of("population")
     if population.loc[pool.index[0], "rank"] > 1:
-        return f"Among these annotators, {brief(pool.index[0], 4)} leads instead."
+        return f"Among these raters, {brief(pool.index[0], 4)} leads instead."
     moves = (pool["rank"] - population["rank"]).loc[population.index]
     if not moves.any():
-        return "These annotators give the same order."
+        return "These raters give the same order."
     system = moves.abs().idxmax()
     return (
-        f"These annotators have the same leader. {brief(system, 4)} moves most, from their rank "
+        f"From these raters to the population, {brief(system, 4)} moves most: from rank "
         f"{pool.loc[system, 'rank']} to {population.loc[system, 'rank']}."
     )
 
@@ -70,16 +71,17 @@ def _disagreement(board: Leaderboard) -> str:
     clear = board.gaps[board.gaps["is_clear"]]
     if clear.empty:
         return "No group clearly disagrees." * bool(len(board.gaps))
-    gap = clear.iloc[0]
+    group, system, gap = clear.iloc[0][["group", "system", "value"]]
     variables = named(dict.fromkeys(name.partition("=")[0] for name in clear["group"]), 5)
-    return (
-        f"Groups disagree by {variables}: {brief(gap['group'], 4)} likes {brief(gap['system'], 4)} "
-        f"{'more' if gap['value'] > 0 else 'less'} than the others do."
-    )
+    return f"Groups disagree by {variables}. {_leaning(brief(group, 4), brief(system, 4), gap)}"
+
+
+def _leaning(group: str, system: str, gap: float) -> str:
+    return f"Raters with {group} like {system} {'more' if gap > 0 else 'less'} than the others do."
 
 
 def _cautions(board: Leaderboard) -> Iterator[Caution]:
-    raters = board.ballots.raters_by_system
+    raters = board.ballots.counts[0]
     if board.ballots.clusters.raters.shape[0] == 1:
         yield Caution(
             "There is only one rater.",
@@ -90,7 +92,7 @@ def _cautions(board: Leaderboard) -> Iterator[Caution]:
         yield Caution(
             "Some systems had few raters.",
             f"Fewer than {FEW_ANNOTATORS} raters judged {listed(few)}. Such a value reflects a few "
-            "people's tastes, and its interval is rough.",
+            "people's tastes, and its interval is rough. With one rater it has none.",
         )
     if board.ballots.clusters.prompts.shape[0] == 1:
         yield Caution(
@@ -137,15 +139,16 @@ def _about_the_ballots(board: Leaderboard) -> Iterator[str]:
 def _about_the_groups(board: Leaderboard) -> Iterator[str]:
     clear, form, pool = board.gaps[board.gaps["is_clear"]], form_of(board), board.of("pool")
     for group, system, gap in clear[["group", "system", "value"]][:MOST_GROUPS].to_numpy():
-        own = board.of(group)
+        theirs, of_all = (
+            f"{shown(rows.loc[system, 'value'], form)} and rank {rows.loc[system, 'rank']}"
+            for rows in (board.of(group), pool)
+        )
         yield (
-            f"{group} likes {system} {'more' if gap > 0 else 'less'} than the others do. It gives "
-            f"that system a {measure_of(board)} of {shown(own.loc[system, 'value'], form)} and rank "
-            f"{own.loc[system, 'rank']}, against {shown(pool.loc[system, 'value'], form)} and rank "
-            f"{pool.loc[system, 'rank']} among all the annotators."
+            f"{_leaning(group, system, gap)} They give it a {measure_of(board)} of {theirs}, "
+            f"against {of_all} among all the raters."
         )
     if len(clear) > MOST_GROUPS:
-        yield f"{counted(len(clear) - MOST_GROUPS, 'other group')} also disagree."
+        yield f"In all, {len(clear)} groups disagree."
     if clear.empty and len(board.gaps):
         yield (
             f"Of the groups with at least {FEW_ANNOTATORS} raters, none clearly differs from the "

@@ -14,10 +14,9 @@ from pairflow.base.prose import shown
 from pairflow.data.votes import LEAST_SHOWN
 from pairflow.outputs.spreadsheets import as_csv
 from pairflow.ranking.leaderboard import Leaderboard
-from pairflow.reporting.answers import WHOM
 from pairflow.reporting.first_screen import MOST_ROWS, FirstScreen, Row, dot_plot
 from pairflow.reporting.plotting import COLOURS, Drawing, embedded, name_rows, styled
-from pairflow.reporting.rank.findings import answer, contenders, details, form_of, measure_of
+from pairflow.reporting.rank.findings import WHOM, answer, contenders, details, form_of, measure_of
 from pairflow.reporting.rendering import render
 
 FILES = ["ranking.csv", "differences.csv", "rank.html"]
@@ -58,7 +57,9 @@ def _rows(board: Leaderboard) -> pd.DataFrame:
     ranking = board.of(board.reference)
     low, high = ranking["rank_low"].astype("str"), ranking["rank_high"].astype("str")
     pool = board.of("pool")[["value", "rank"]].add_prefix("pool_")
-    return ranking.join(pool).assign(ranks=low.where(low == high, low + " to " + high)).reset_index()
+    return (
+        ranking.join(pool).assign(ranks=low.where(low == high, low + " to " + high)).reset_index()
+    )
 
 
 def _by_variable(board: Leaderboard, groups: list[str], systems: pd.Index) -> dict[str, Any]:
@@ -70,7 +71,8 @@ def _by_variable(board: Leaderboard, groups: list[str], systems: pd.Index) -> di
         table["columns"][f"{level} ({board.raters[group]:,} raters)"] = [
             {
                 "value": shown(row.value, form),
-                "interval": f"{shown(row.low, form)} to {shown(row.high, form)}" * (row.rank > 0),
+                "interval": f"{shown(row.low, form)} to {shown(row.high, form)}"
+                * (row.low < row.high),
                 "is_best": row.rank == 1,
             }
             for row in board.of(group).reindex(systems).itertuples()
@@ -109,4 +111,8 @@ def _forest(board: Leaderboard) -> list[Drawing]:
     axis.set_xlabel(measure_of(board).capitalize())
     axis.xaxis.set_major_formatter(lambda value, _: shown(value, form))
     figure.legend(loc="outside upper center", ncols=2)
-    return [Drawing("forest", "", f"The best {len(systems)} systems, with 95% intervals.", figure)]
+    caption = "Lines are 95% intervals."
+    caption += f" The best {MOST_DRAWN} systems are shown." * (
+        len(board.ballots.systems) > MOST_DRAWN
+    )
+    return [Drawing("forest", "", caption, figure)]
