@@ -11,7 +11,7 @@ from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.ranking.ballots import Ballots
 from pairflow.ranking.estimates import Estimate, Uncertainty
 from pairflow.ranking.pairs import Strengths, one_sided
-from pairflow.ranking.population import shift_to_population
+from pairflow.ranking.population import for_population
 from pairflow.ranking.ratings import mean_ratings
 from pairflow.ranking.tables import LEVEL, p_values, tables_of
 
@@ -50,8 +50,9 @@ def leaderboard_of(ballots: Ballots, groups: pd.DataFrame, pool: Pool) -> Leader
     strengths = Strengths.of(ballots) if ballots.are_pairs else None
     as_pool, tables = strengths.chances if strengths else _values(ballots, None), {}
     if pool.targets:
-        shift, weighted = shift_to_population(ballots, pool, strengths or as_pool)
-        tables["population", "all"] = tables_of(as_pool + shift, weighted)
+        tables["population", "all"] = tables_of(
+            *for_population(ballots, pool, strengths or as_pool)
+        )
     tables["pool", "all"] = tables_of(as_pool, ballots)
     differences = _stacked({key: pair[1] for key, pair in tables.items()}).drop(columns="group")
 

@@ -35,18 +35,22 @@ LOG_SCALE_SHARES = np.log(SCALES**0.5 / (1 + SCALES))
 TAIL_SHARES = TAILS**-2 * np.exp(-2 / TAILS)  # for 4 degrees of freedom
 
 
-def shift_to_population(
+def for_population(
     ballots: Ballots, pool: Pool, as_pool: Estimate | Strengths
-) -> tuple[Estimate, Ballots]:
-    """What to add to the pool's values, and the ballots with about the weights that the sum has."""
+) -> tuple[Estimate, Ballots, Ballots]:
+    """The population's values, and the ballots as weighted in those and in their differences."""
     base = ballots.weights * (1 if pool.base is None else pool.base / pool.base.mean())
     weights = weights_of(replace(pool, base=base), Weighting())
     unshrunk = _unshrunk(replace(ballots, weights=base), pool.strata, weights, as_pool)
     before = as_pool.chances if isinstance(as_pool, Strengths) else as_pool
     shift, kept = _shrunk(unshrunk - before, ballots)
-    if not ballots.are_pairs:
-        kept = (kept + 1) / 2  # a mean rating has the common shift too, which is kept whole
-    return shift, replace(ballots, weights=kept * weights + (1 - kept) * ballots.weights)
+
+    def blend(share: float) -> Ballots:
+        return replace(ballots, weights=share * weights + (1 - share) * ballots.weights)
+
+    # A mean rating also has the shift that all systems share, which is kept whole.
+    in_gaps = blend(kept)
+    return before + shift, in_gaps if ballots.are_pairs else blend((kept + 1) / 2), in_gaps
 
 
 def _unshrunk(

@@ -15,8 +15,13 @@ EDGE = 1e-6  # keeps a chance off 0 and 1
 DECIMALS = 9  # values that agree this far share a rank
 
 
-def tables_of(estimate: Estimate, ballots: Ballots) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The ranking and the differences, best first, of the systems that `ballots` involve."""
+def tables_of(
+    estimate: Estimate, ballots: Ballots, in_gaps: Ballots | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The ranking and the differences, best first, of the systems that `ballots` involve.
+
+    `in_gaps` has the ballots' weights in the differences, if those are others than in the values.
+    """
     value, uncertainty = estimate.value, Uncertainty.of(estimate, ballots)
     reach, elo = reach_of(*uncertainty.of_values()), {}
     low, high = value - reach, value + reach
@@ -30,7 +35,8 @@ def tables_of(estimate: Estimate, ballots: Ballots) -> tuple[pd.DataFrame, pd.Da
     order = np.argsort(-value.round(DECIMALS), kind="stable")
     order = order[ballots.amounts[order] > 0]
     gaps = np.subtract.outer(value[order], value[order]).round(DECIMALS)
-    errors = Errors(*(part[np.ix_(order, order)] for part in uncertainty.of_differences()))
+    of_gaps = Uncertainty.of(estimate, in_gaps or ballots).of_differences()
+    errors = Errors(*(part[np.ix_(order, order)] for part in of_gaps))
     is_clear, names = _clear_gaps(gaps, errors), ballots.systems[order]
     ranking = pd.DataFrame(
         {"system": names, "value": value[order], "low": low[order], "high": high[order]}

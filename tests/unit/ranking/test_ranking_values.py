@@ -71,7 +71,7 @@ def test_the_intervals_are_those_of_two_way_clustering():
 
 @pytest.mark.parametrize("factor", ["annotator", "prompt_id"])
 def test_a_system_gains_nothing_from_kind_raters_or_easy_prompts(factor):
-    rows = ratings_of(np.random.default_rng(2), [0, 0.4, 0.8], raters=30, prompts=30)
+    rows = ratings_of(np.random.default_rng(2), [0, 0.4, 0.8], raters=60, prompts=60)
     is_kind = rows.groupby(factor)["rating"].transform("mean") > rows["rating"].mean()
     rows = rows[is_kind | (rows["system"] > 0)].assign(age=lambda rows: rows["annotator"] % 2)
     assert rows.groupby("system")["rating"].mean().diff()[1] < -0.2  # plain means are reversed

@@ -55,7 +55,7 @@ def _warn_of_codes(scale: np.ndarray, column: str, notes: Notes) -> None:
         apart = min(scale[:place], scale[place:], key=len)
         notes.warnings.append(
             f"In {column!r}, {some(f'{value:g}' for value in apart)} lies far from the other "
-            "ratings. If it is a code for no answer, empty those cells, since it counts as a rating."
+            "ratings. If it is a code for no answer, empty those cells, or it counts as a rating."
         )
 
 
