@@ -15,6 +15,7 @@ import pandas as pd
 from measuring import publish
 from scipy.special import ndtr, ndtri
 from scipy.stats import qmc
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from pairflow.data.crowd import Crowd
 from pairflow.data.labels import Classes
@@ -40,16 +41,29 @@ def ease_of(features):
     return features.sum(axis=1) / np.sqrt(2)
 
 
+def shares_of(features):
+    ease = ease_of(features)[:, None]
+    spread = np.sqrt(1 + LEAN_SD**2 + (SLOPE_SD * ease) ** 2)
+    return ndtr((LEANS + ease) / spread) @ list(TARGET.values())
+
+
 @cache
 def true_shares():
-    ease = ease_of(GRID)[:, None]
-    spread = np.sqrt(1 + LEAN_SD**2 + (SLOPE_SD * ease) ** 2)
-    return two_classes(ndtr((LEANS + ease) / spread) @ list(TARGET.values()))
+    return two_classes(shares_of(GRID))
 
 
 def true_scores(q):
     """Of predictions for the grid's items."""
     return pd.Series(scores(q, true_shares(), np.ones(len(q)), CLASSES))
+
+
+def areas(chance, totals):
+    """By scikit-learn. `totals` has each item's weight of negative and of positive labels."""
+    y, chance = np.tile([0, 1], len(chance)), np.repeat(chance, 2)
+    both = {"roc_auc": roc_auc_score, "pr_auc": average_precision_score}
+    return pd.Series(
+        {name: of(y, chance, sample_weight=totals.ravel()) for name, of in both.items()}
+    )
 
 
 def two_classes(chance):
@@ -96,7 +110,10 @@ def judges(features):
     return {name: two_classes(ndtr(logit)) for name, logit in logits.items()}
 
 
-JUDGES_TRUTH = {name: true_scores(q) for name, q in judges(GRID).items()}
+JUDGES_TRUTH = {
+    name: pd.concat([true_scores(q), areas(q[:, 1], true_shares())])
+    for name, q in judges(GRID).items()
+}
 
 
 def in_score(rng, annotators, labels_per_item):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # so that help() shows the types by their short names
 
+from collections.abc import Mapping
 from os import PathLike
 from typing import Literal
 
@@ -26,6 +27,7 @@ def score(
     *,
     score: Names | None = None,
     scale: Scales | None = None,
+    threshold: float | Mapping[str, float] | Names | None = None,
     by: Names | None = None,
     out: PathLike[str] | str | None = None,
     annotators: Table | None = None,
@@ -58,12 +60,13 @@ def score(
     """Score models against the annotators, the population and each group, with 95% intervals.
 
     `predictions` is one table, a list of tables, or a dict of tables by the model's name. `scale`
-    is a pair such as `(1, 10)`, or a dict such as `{"judge": (1, 10)}`.
+    is a pair such as `(1, 10)`, or a dict such as `{"judge": (1, 10)}`. `threshold` is a number,
+    or a dict such as `{"classifier": 0.3, "judge": 6.5}`.
 
-    Returns the tables "scores", "differences", "calibration", "recalibration" and "items" by name.
-    The table "findings" has the results in sentences, and its `attrs["pairflow"]` holds the
-    `remarks` and `warnings`. With `out`, the tables and the page score.html are also written to
-    that folder.
+    Returns the tables "scores", "differences", "calibration", "recalibration", "thresholds" and
+    "items" by name. The table "findings" has the results in sentences, and its `attrs["pairflow"]`
+    holds the `remarks` and `warnings`. With `out`, the tables and the page score.html are also
+    written to that folder.
 
     A model's predictions may also be a Series whose index holds the item ids. If the ids are
     numbers, the index must have a name, so that row numbers cannot pass for ids.

@@ -19,6 +19,7 @@ from pairflow.commands.arguments import (
     writing_to,
 )
 from pairflow.commands.facts import facts_for_page
+from pairflow.commands.thresholds import GivenThresholds, parse_thresholds, with_thresholds
 from pairflow.commands.weighing import require_population_to_weigh, weighing
 from pairflow.data.crowd import Crowd
 from pairflow.data.labels import Predictions
@@ -46,6 +47,7 @@ def score(
     *,
     score: str | Sequence[str] | None = None,
     scale: GivenScales | None = None,
+    threshold: GivenThresholds | None = None,
     by: str | Sequence[str] | None = None,
     out: Path | str | None = None,
     annotators: Table | None = None,
@@ -61,6 +63,7 @@ def score(
         predictions = named_files([] if predictions is None else as_sources(predictions))
     predictions = {str(name): table for name, table in predictions.items()}
     columns, scales = list(dict.fromkeys(as_list(score or []))), parse_scales(scale)
+    thresholds = parse_thresholds(threshold)
     if not (predictions or columns):
         raise InputError("Name a model: a file with --predictions, or a column with --score.")
     given = [*inputs.tables, *predictions.values()]
@@ -73,6 +76,7 @@ def score(
     item, is_counted = crowd.rows["item"], crowd.pool.counts_for > 0
     counted = pd.Index(item[is_counted].unique().astype("str"))
     models = _on_their_items(predicted, crowd, counted, notes)
+    models = with_thresholds(models, thresholds, scales, crowd.classes, notes)
     answered = np.any([model.answered for model in models.values()], axis=0)
     is_scored = is_counted & answered[item.cat.codes]
     crowd = replace(crowd, raw=None).where(is_scored).without_empty_levels()
@@ -82,7 +86,8 @@ def score(
     panel = Panel.of(crowd.rows, crowd.pool)
     with weighing(inputs, panel, notes):
         references = references_of(panel)
-    card = scorecard_of(models, references, crowd.groups, crowd.classes, len(counted))
+    names = item.cat.categories
+    card = scorecard_of(models, references, crowd.groups, crowd.classes, names, len(counted))
     if out is not None:
         with writing_to(out):
             write_scorecard(Path(out), card, facts_for_page(inputs, crowd), notes.for_others(given))

@@ -76,13 +76,28 @@ METRICS = {
     ),
     "accuracy": Metric(
         "Accuracy",
-        "Accuracy is the share of people's labels that match the model's likeliest class.",
+        "Accuracy is the share of people's labels that match the model's call. By default, that is "
+        "its likeliest class.",
         neg,
     ),
     "f1": Metric(
         "F1",
         "F1 balances how many of the positive labels a model finds against how often its positive "
-        "calls are right. A probability above 0.5 is a positive call.",
+        "calls are right. By default, a probability above 0.5 is a positive call.",
+        neg,
+    ),
+    "roc_auc": Metric(
+        "ROC AUC",
+        "The area under the ROC curve is the chance that a model scores the item of a positive "
+        "label above that of a negative one. Guessing gives 0.5. People disagree, so even a "
+        "perfect model does not reach 1.",
+        neg,
+    ),
+    "pr_auc": Metric(
+        "PR AUC",
+        "The area under the precision-recall curve is given as average precision: how often a "
+        "positive call is right, averaged over the thresholds at which the positive labels are "
+        "found. Guessing gives the share of positive labels.",
         neg,
     ),
     "macro_f1": Metric(

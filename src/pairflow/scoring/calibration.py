@@ -42,7 +42,8 @@ def calibration_curve(
             continue
         items, part = binary.where(rows)
         q = np.column_stack([1 - chance[items], chance[items]])
-        bias = intervals(Model.of(q).influence(part, TWO_CLASSES).only(["bias"]), Annotators(part))
+        found = Model.of(q).influence(part, TWO_CLASSES, with_areas=False)
+        bias = intervals(found.only(["bias"]), Annotators(part))
         predicted = part.weights @ q[part.layout.items, 1]
         observed = (predicted - bias[end].item() for end in ("value", "high", "low"))
         yield len(items), predicted, *np.clip(list(observed), 0, 1)
@@ -68,7 +69,9 @@ def recalibration_gain(model: Model, ratings: Ratings, classes: Classes) -> Iter
     with suppress(InputError):  # too many of its probabilities are 0 or 1
         totals = ratings.totals
         shift = fit_shift(model.q[: len(totals)], totals.sum(axis=1), weighted_rate(totals))
-        before = model.influence(ratings, classes)
-        after = Model.of(shifted(model.q, shift)).influence(ratings, classes)
+        before, after = (
+            one.influence(ratings, classes, with_areas=False)  # a shift keeps the items' order
+            for one in (model, model.giving(shifted(model.q, shift)))
+        )
         values = {"before": before.values[0], "after": after.values[0]}
         yield values | intervals(after, Annotators(ratings), before)

@@ -1,6 +1,6 @@
 """The jackknife: how much each item, and each annotation, influences each score."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Self
@@ -9,7 +9,7 @@ import numpy as np
 
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.labels import Classes
-from pairflow.scoring.metrics import Terms, scores_of, summed, terms_by_item
+from pairflow.scoring.metrics import Terms, ratio, scores_of, summed, terms_by_item
 from pairflow.weighting.rates import Layout, Ratings
 
 STEP = 1e-5  # the step of a numerical derivative, as a share of the total weight
@@ -47,6 +47,10 @@ class Influence:
             part[..., places] = new
         return Influence(self.metrics, *parts)
 
+    def joined(self, other: Self) -> "Influence":
+        parts = (np.concatenate(pair, -1) for pair in zip(self._parts, other._parts, strict=True))
+        return Influence(self.metrics + other.metrics, *parts)
+
     @property
     def _parts(self) -> tuple[Vector, Vector, Vector]:
         return self.values, self.by_item, self.by_annotation
@@ -78,16 +82,36 @@ def influence_of_ratings(
     over annotators, they move it too: `apart` then has each annotation's prediction minus `q`.
     """
     found = influence_of_items(q, called, ratings.totals, classes)
+    moves: Iterable[tuple[Vector, Vector]] = ()
+    if apart is not None:
+        moves = zip(apart.T[1:, :, None], _gains_by_q(q, called, ratings, classes), strict=True)
+    return _with_annotations(found, _gradients(q, called, ratings, classes), ratings, moves)
+
+
+def influence_of_gradients(values: Terms, gradients: Vector, ratings: Ratings) -> Influence:
+    """For scores whose derivatives by `ratings.totals` are known: by class, item and metric."""
+    totals = ratings.totals.T[..., None]
+    gradients = gradients * totals.any(axis=0)
+    # An item pulls its class's mean towards itself. This undoes that, as n − 1 does in a variance.
+    rest = 1 - ratio(totals, totals.sum(axis=1, keepdims=True))
+    by_item = ratio(totals * gradients, np.sqrt(rest.round(9).clip(0))).sum(axis=0)
+    found = Influence(list(values), np.array([[*values.values()]]), by_item[None], np.zeros(0))
+    return _with_annotations(found, iter(gradients), ratings)
+
+
+def _with_annotations(
+    found: Influence,
+    gradients: Iterator[Vector],
+    ratings: Ratings,
+    moves: Iterable[tuple[Vector, Vector]] = (),
+) -> Influence:
+    """`moves` has whatever else the annotations move: a column of them, and its derivatives."""
     layout, comparison, weights = ratings.layout, ratings.comparison, ratings.weights[:, None]
-    shares = np.asarray(ratings.shares)
-    gradients = _gradients(q, called, ratings, classes)
-    first = next(gradients)
+    shares, first = np.asarray(ratings.shares), next(gradients)
     worth, on_slopes = first[layout.items], np.zeros((len(weights), len(found.metrics)))
     # The labels sum to 1, so each other class is measured against the first.
-    columns, gains = list(ratings.labels.T[1:, :, None]), (later - first for later in gradients)
-    moves = gains if apart is None else chain(gains, _gains_by_q(q, called, ratings, classes))
-    columns += [] if apart is None else list(apart.T[1:, :, None])
-    for labels, by_move in zip(columns, moves, strict=True):
+    gains = zip(ratings.labels.T[1:, :, None], (later - first for later in gradients), strict=True)
+    for labels, by_move in chain(gains, moves):
         gain = by_move[layout.items]
         worth += gain * labels
         # A label also affects the estimated leans, which are subtracted from all the labels.

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import expit, logit, stdtrit
 
 from pairflow.data.arrays import Vector
 from pairflow.scoring.influence import Influence
@@ -18,6 +18,7 @@ from pairflow.weighting.rates import Ratings
 
 NO_WIDTH = 1e-10
 DISTANCES = ["acb", "total_variation", "manhattan", "wasserstein"]
+AREAS = ["roc_auc", "pr_auc"]
 HIGHEST = {"cross_entropy": np.inf, "wasserstein": np.inf, "manhattan": 2}  # for the others, 1
 
 Block = dict[str, Any]
@@ -112,6 +113,9 @@ def _within_bounds(metrics: NDArray[np.str_], value: Vector, ends: Vector) -> Ve
     # intervals are formed on the log scale.
     skewed = np.isin(metrics, DISTANCES) & (value > ends[1] - value)
     ends[:, skewed] = value[skewed] * np.exp(ends[:, skewed] / value[skewed] - 1)
+    # An area varies less the nearer it is to 1, so its interval is formed on the logit scale.
+    area = value[is_area := np.isin(metrics, AREAS) & (value > 0) & (value < 1)]
+    ends[:, is_area] = expit(logit(area) + (ends[:, is_area] - area) / (area * (1 - area)))
     is_signed = np.char.find(metrics, "bias") >= 0
     return np.where(is_signed, ends, ends.clip(0, [HIGHEST.get(name, 1) for name in metrics]))
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import combinations
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ import pandas as pd
 from pairflow.base.errors import InputError
 from pairflow.data.arrays import Codes, Mask, Vector
 from pairflow.data.labels import Classes, Predictions, calls
+from pairflow.scoring.areas import influence_on_areas
 from pairflow.scoring.datasets import rules_out_a_label
 from pairflow.scoring.influence import Influence, influence_of_ratings
 from pairflow.scoring.intervals import Annotators, Block, as_table, intervals
@@ -23,6 +24,7 @@ from pairflow.weighting.rates import Panel, Ratings
 
 SCORE_COLUMNS = ["model", "reference", "group", "metric", "value", "low", "high"]
 DIFFERENCE_COLUMNS = ["model", "baseline", "reference", "metric", "value", "low", "high"]
+Numbers = TypeVar("Numbers", float, Vector)
 
 
 class Each(NamedTuple):
@@ -41,6 +43,8 @@ class Model:
     called: Vector  # the predicted class, one-hot
     answered: Mask  # the items that the model predicted; the other rows are placeholders
     each: Each | None = None  # of a model that predicts per annotator; `q` is then their plain mean
+    scale: tuple[float, float] = (0, 1)  # the ratings that stand for the probabilities 0 and 1
+    threshold: float | None = None  # the user's, on that scale
 
     @classmethod
     def of(cls, q: Vector) -> Self:
@@ -78,20 +82,52 @@ class Model:
                 "The models answered different items, and some too few to compare the groups. With "
                 "predictions per annotator, give every model the same items, or score each alone."
             )
-        return Model.of(averaged(self.each.q, ratings, classes))
+        mean = averaged(self.each.q, ratings, classes)
+        # Equal means differ by rounding errors, which must not put them in an order.
+        return self.giving(mean.round(12))
+
+    def giving(self, q: Vector) -> "Model":
+        """A model with other probabilities for the items, and the same threshold."""
+        return replace(Model.of(q), scale=self.scale).at(self.threshold)
+
+    def at(self, threshold: float | None) -> Self:
+        """The model that calls positive what it scores above `threshold`."""
+        if threshold is None:
+            return self
+
+        def called(q: Vector) -> Vector:
+            return np.asarray(np.eye(2)[1 * (q[:, 1] > self.chance_of(threshold))])
+
+        each = self.each and self.each._replace(called=called(self.each.q))
+        return replace(self, called=called(self.q), each=each, threshold=threshold)
+
+    def chance_of(self, rating: float) -> float:
+        return (rating - self.scale[0]) / (self.scale[1] - self.scale[0])
+
+    def rating_of(self, chance: Numbers) -> Numbers:
+        return self.scale[0] + chance * (self.scale[1] - self.scale[0])
+
+    @property
+    def present(self) -> float | None:
+        """The threshold in use, on the model's scale. None if it makes its own calls."""
+        if self.threshold is None and (calls(self.q) == self.called)[self.answered].all():
+            return self.rating_of(0.5)
+        return self.threshold
 
     @property
     def gives_labels(self) -> bool:
         return bool(np.isin(self.q, (0, 1)).all())
 
-    def influence(self, ratings: Ratings, classes: Classes) -> Influence:
-        q = self.for_those_of(ratings, classes).q
+    def influence(self, ratings: Ratings, classes: Classes, with_areas: bool = True) -> Influence:
+        mean = self.for_those_of(ratings, classes)
         if self.each:
-            found = influence_per_annotator(*self.each, ratings, classes)
+            found = influence_per_annotator(*self.each, mean.called, ratings, classes)
         else:
-            found = influence_of_ratings(q, self.called, ratings, classes)
-        if rules_out_a_label(q[: len(ratings.totals)], ratings.totals):
+            found = influence_of_ratings(self.q, self.called, ratings, classes)
+        if rules_out_a_label(q := mean.q[: len(ratings.totals)], ratings.totals):
             found.values[:, found.metrics.index("cross_entropy")] = np.nan
+        if with_areas and classes.binary:
+            return found.joined(influence_on_areas(q[:, 1], ratings))
         return found
 
 

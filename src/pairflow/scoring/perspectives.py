@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pairflow.data.arrays import Vector
-from pairflow.data.labels import Classes, calls
+from pairflow.data.labels import Classes
 from pairflow.scoring.influence import Influence, influence_of_ratings
 from pairflow.scoring.means import Means
 from pairflow.scoring.metrics import costs
@@ -18,12 +18,15 @@ NO_WEIGHT = 1e-12
 
 
 def influence_per_annotator(
-    q: Vector, called: Vector, labels: Vector, ratings: Ratings, classes: Classes
+    q: Vector, called: Vector, labels: Vector, by_mean: Vector, ratings: Ratings, classes: Classes
 ) -> Influence:
-    """Every metric. LeWiDi's `costs` are of each annotator's own label, the rest of `averaged`."""
+    """Every metric. LeWiDi's `costs` are of each annotator's own label, the rest of `averaged`.
+
+    `by_mean` has the class that is called on each item.
+    """
     mean = averaged(q, ratings, classes)
     apart = ratings.less_leans(q, classes.ordered) - mean[ratings.layout.items]
-    found = influence_of_ratings(mean, calls(mean), ratings, classes, apart)
+    found = influence_of_ratings(mean, by_mean, ratings, classes, apart)
     return found.updated(on_own_labels(own_losses(called, labels, classes), ratings))
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from pairflow.data.labels import Classes
-from pairflow.scoring import judging
+from pairflow.scoring import judging, thresholds
 from pairflow.scoring.calibration import calibration_curve, recalibration_gain
 from pairflow.scoring.groups import group_scores
 from pairflow.scoring.intervals import as_table
@@ -20,6 +20,7 @@ class Scorecard:
     differences: pd.DataFrame
     calibration: pd.DataFrame
     recalibration: pd.DataFrame
+    thresholds: pd.DataFrame
     items: pd.DataFrame  # how many items each model predicted, and how many it left out
     classes: Classes
     reference: str  # the population if there is one, or else the pool
@@ -28,6 +29,8 @@ class Scorecard:
     per_annotator: list[str]
     sizes: dict[str, int]  # how many items, annotations and annotators
     assumes_random_items: bool
+    with_scores: dict[str, judging.Model]  # the models that can have a threshold
+    sweeps: dict[str, pd.DataFrame]  # their accuracy and F1, by threshold
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -36,6 +39,7 @@ class Scorecard:
             "differences": self.differences[judging.DIFFERENCE_COLUMNS],
             "calibration": self.calibration,
             "recalibration": self.recalibration,
+            "thresholds": self.thresholds,
             "items": self.items,
         }
 
@@ -69,6 +73,7 @@ def scorecard_of(
     references: dict[str, judging.Reference],
     groups: pd.DataFrame,
     classes: Classes,
+    item_names: pd.Index,
     annotated_items: int,
 ) -> Scorecard:
     reference, truth = list(references.items())[-1]
@@ -81,6 +86,12 @@ def scorecard_of(
         curves += [(name, *point) for point in calibration_curve(model, ratings, classes)]
         gains += [{"model": name} | gain for gain in recalibration_gain(model, ratings, classes)]
         assumes_random_items |= ratings.assumes_random_items
+    with_scores = {name: m for name, m in models.items() if classes.binary and not m.gives_labels}
+    best, sweeps, folds = [], {}, thresholds.folds_of(item_names)
+    for name, model in with_scores.items():
+        search = thresholds.Search(model, truth.on(model.answered), classes)
+        best += [{"model": name} | row for row in search.gains(folds)]
+        sweeps[name] = search.curve()
     counts = [int(model.answered.sum()) for model in everyone.values()]
     items = pd.DataFrame({"model": list(everyone), "items": counts})
     sizes = {"items": counts[0], "annotations": len(panel.items)}
@@ -89,6 +100,7 @@ def scorecard_of(
         differences,
         pd.DataFrame(curves, columns=CURVE_COLUMNS),
         as_table(gains)[GAIN_COLUMNS] if gains else pd.DataFrame(columns=GAIN_COLUMNS),
+        pd.DataFrame(best, columns=thresholds.COLUMNS).astype({"present": float}),
         items.assign(left_out=annotated_items - items["items"]),
         classes,
         reference,
@@ -97,4 +109,6 @@ def scorecard_of(
         [name for name, model in models.items() if model.each],
         sizes | {"annotators": len(pd.unique(panel.pool.annotators))},
         assumes_random_items,
+        with_scores,
+        sweeps,
     )

@@ -152,4 +152,6 @@ def test_replicates_that_redraw_the_training_and_the_split_cover_the_truth():
 def test_the_intervals_cover_the_truth_with_thirty_annotators(simulate):
     found = simulation.coverage(simulate, 30, 3, 200)
     for kind in ("score", "difference"):
-        assert found[kind][["bias", "brier"]].between(0.92, 0.995).all()  # the SE is 1.5 points
+        assert (
+            found[kind].filter(regex="^bias|brier|auc").between(0.92, 0.995).all()
+        )  # SE: 1.5 points

@@ -157,7 +157,7 @@ def _cautions(card: Scorecard, metric: str) -> Iterator[Caution]:
         yield Caution(
             "The models are ranked by accuracy.",
             "By the Brier score, no model's probabilities clearly beat a constant guess. So the "
-            "answer judges each model by its likeliest class alone.",
+            "answer judges each model by its calls alone.",
         )
     elif metric == "brier" and card.gives_labels:
         flag = "This score favours probabilities over plain labels."

@@ -8,6 +8,7 @@ from pairflow.base.prose import listed, shown
 from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.reporting.answers import WHOM, points, with_range
 from pairflow.reporting.score.answer import behind_constant, ranking
+from pairflow.reporting.score.thresholds import advice, calls
 from pairflow.scoring.groups import GAP, ranked_groups
 from pairflow.scoring.scorecard import Scorecard
 
@@ -17,6 +18,8 @@ def details(card: Scorecard) -> dict[str, list[str]]:
     sections = {
         "differences": [_leader, _against_constant, _pool_and_population],
         "calibration": [_recalibrating],
+        "calls": [calls],
+        "thresholds": [advice],
         "groups": [_worst_served],
     }
     return {

@@ -17,12 +17,13 @@ from pairflow.reporting.latex import latex_table
 from pairflow.reporting.metrics import ABOUT_THE_RATE, METRICS, best_of, score_cells
 from pairflow.reporting.plotting import by_section, embedded, styled
 from pairflow.reporting.rendering import render
-from pairflow.reporting.score import figures
+from pairflow.reporting.score import figures, thresholds
 from pairflow.reporting.score.answer import answer, left_out, ranking
 from pairflow.reporting.score.findings import details
+from pairflow.scoring.intervals import AREAS
 from pairflow.scoring.scorecard import Scorecard
 
-TABLES = ["scores", "differences", "calibration", "recalibration", "items"]
+TABLES = ["scores", "differences", "calibration", "recalibration", "thresholds", "items"]
 FILES = [*(f"{name}.csv" for name in TABLES), "scores.tex", "score.html"]
 SHOWN = ["brier", "bias", "mean_bias", "total_variation", "accuracy", "f1", "macro_f1"]
 LEWIDI = ["manhattan", "wasserstein", "error_rate", "normalised_absolute_distance"]
@@ -33,12 +34,12 @@ def write_scorecard(
 ) -> None:
     tables, card = card.tables, _for_others(card)
     present = set(card.scores["metric"])
-    metrics, lewidi = ([key for key in keys if key in present] for keys in (SHOWN, LEWIDI))
+    metrics, areas, lewidi = ([k for k in keys if k in present] for keys in (SHOWN, AREAS, LEWIDI))
     references = list(dict.fromkeys([card.reference, "pool"]))
     with styled():
         picture = embedded(figures.lead_picture(card))
         drawings = [figures.overview(card), figures.calibration(card), *figures.by_group(card)]
-        drawn = by_section(drawings)
+        drawn = by_section([*drawings, *thresholds.picture(card)])
     best = ranking(card, card.reference)[0]
     page = render(
         "score",
@@ -51,6 +52,9 @@ def write_scorecard(
         terms=[METRICS[key] for key in metrics],
         lewidi={reference: _scores(card, reference, lewidi) for reference in references},
         lewidi_terms=[METRICS[key] for key in lewidi],
+        areas={reference: _scores(card, reference, areas) for reference in references},
+        area_terms=[METRICS[key] for key in areas],
+        thresholds=thresholds.rows(card),
         on_other_items=len(left_out(card)),
         best=best,
         gaps=_gaps(card, best, references),
@@ -60,6 +64,8 @@ def write_scorecard(
         f"Scores against the {card.reference}, with 95% intervals that allow for the items and "
         "the annotators."
     )
+    if any(model.threshold is not None for model in card.with_scores.values()):
+        caption = " ".join([caption, *thresholds.calls(card)]).replace("`", "")
     files = {f"{name}.csv": as_csv(table) for name, table in tables.items()}
     files["scores.tex"] = latex_table({"": _for_a_paper(card, metrics)}, caption).encode()
     whole_files(folder, files | {"score.html": page.encode()}, replacing=FILES)
