@@ -122,7 +122,8 @@ def in_score(rng, annotators, labels_per_item):
     models = {name: Model.of(q) for name, q in judges(features).items()}
     own, gaps = overall_tables(models, {"population": population}, CLASSES)
     truths = [truth.copy() for truth in JUDGES_TRUTH.values()]
-    truths[0]["acb"], truths[1]["acb"] = true_acb(rng, population.panel)
+    for truth, acb in zip(truths, true_acb(rng, population.panel), strict=True):
+        truth["acb"], truth["manhattan"] = acb, 2 * acb
     found = beside_truth(own[own["model"] == "first"], gaps, *truths)
     return [*found, over_items_alone(models["first"].q, population.whole)]
 
@@ -151,7 +152,7 @@ def in_study(rng, annotators, labels_per_item):
         truths.append(true_scores(_predicted(line, GRID)))
     references = dict.fromkeys(runs, {1: on_test_items(crowd, rows, as_population=True)})
     table = study_intervals(runs, {"population": references}, items, CLASSES, "draws")
-    table = table[table["metric"] != "acb"]  # its truth is not known for models that vary
+    table = table[~table["metric"].isin(["acb", "manhattan"])]  # no truth for models that vary
     return beside_truth(table[table["dataset"] == "plain"], table[table["baseline"] != ""], *truths)
 
 

@@ -107,8 +107,8 @@ class Search:
     def _shortest(self, cut: float) -> float:
         """The cut on the model's scale, in the fewest digits that fall between the same scores."""
         model, rating = self.model, self.model.rating_of(cut)
-        if cut == self.present and model.threshold is not None:
-            return model.threshold
+        if cut == self.present and model.present is not None:
+            return model.present
         place = self.sorted.searchsorted(cut, "right")
         low, high = np.r_[-np.inf, self.sorted, np.inf][place : place + 2]
         rounded = (float(f"{rating:.{digits}g}") for digits in range(1, 17))

@@ -43,10 +43,11 @@ def advice(card: Scorecard) -> Iterator[str]:
         is_clear, word = table["low"] > 0, WORDS[aim]
         for row in table[is_clear].itertuples():
             rule = _rule(card.with_scores[row.model], row.threshold)
+            caveat = ", but is not clearly better than giving every item the same label"
             yield (
                 f"For {word}, {row.model} does best if {rule} counts as positive. That gains "
                 f"{with_range(row.value, row.low, row.high)} on held-out items"
-                + ("." if row.beats_constant else ", but does not clearly beat a constant guess.")
+                + ("." if row.beats_constant else f"{caveat}.")
             )
         if len(rest := table["model"][~is_clear]):
             yield f"No other threshold clearly improves the {word} of {listed(rest, 8)}."
@@ -56,7 +57,10 @@ def rows(card: Scorecard) -> list[dict[str, Any]]:
     found: list[dict[str, Any]] = card.thresholds.to_dict("records")
     for row in found:
         present = "its own calls" if pd.isna(row["present"]) else _exact(row["present"])
-        row |= {"aim": WORDS[row["metric"]], "move": f"{present} → {_exact(row['threshold'])}"}
+        row |= {
+            "aim": WORDS[row["metric"]],
+            "move": f"{present}\xa0→\xa0{_exact(row['threshold'])}",
+        }
     return found
 
 
@@ -66,15 +70,15 @@ def picture(card: Scorecard) -> Iterator[Drawing]:
     best = card.thresholds.set_index(["model", "metric"])["threshold"]
     figure, axes = panels(len(card.sweeps), 2.4, 1.6, sharey=True)
     for axis, (name, sweep) in zip(axes, card.sweeps.items(), strict=True):
-        for colour, aim in zip(COLOURS, sweep, strict=False):
+        for aim, colour, line in zip(sweep, COLOURS, ["--", ":"], strict=False):
             axis.plot(sweep[aim], color=colour, label=METRICS[aim].name)
-            axis.axvline(best[name, aim], color=colour, linestyle=":")
+            axis.axvline(best[name, aim], color=colour, linestyle=line)
         if (present := card.with_scores[name].present) is not None:
             axis.axvline(present, color="0.3", linewidth=0.8, zorder=1)
         axis.set(title=short(name), xlabel="Threshold", ylim=(0, 1))
     figure.legend(*axis.get_legend_handles_labels(), loc="outside lower center", ncols=2)
     caption = (
-        f"Accuracy and F1 against {WHOM[card.reference]}, on all the items. The dotted lines mark "
+        f"Accuracy and F1 against {WHOM[card.reference]}, on all the items. The broken lines mark "
         "the best thresholds, and the grey line the present one. Where a curve is flat, its best "
         "threshold is uncertain and matters little."
     )
