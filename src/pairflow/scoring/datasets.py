@@ -96,11 +96,6 @@ def seeds_are_the_draws(names: Names, design: Design) -> bool:
     return design == "folds" or (len(seeds) > 1 and (design == "copies" or len(replicates) == 1))
 
 
-def rules_out_a_label(q: Vector, totals: Vector) -> bool:
-    """Whether a label that occurs has probability 0, which makes the cross-entropy infinite."""
-    return bool(totals[q <= 0].round(12).any())
-
-
 def _annotators(reference: Reference) -> Annotators | None:
     draws = [ratings for ratings in reference.values() if isinstance(ratings, Ratings)]
     return Annotators(*draws) if draws else None
@@ -142,9 +137,5 @@ def _mean_influence(
 
 def _influence(q: Vector, truth: Ratings | Vector, classes: Classes) -> Influence:
     if isinstance(truth, Ratings):
-        found, totals = influence_of_ratings(q, calls(q), truth, classes), truth.totals
-    else:
-        found, totals = influence_of_items(q, calls(q), truth, classes), truth
-    if rules_out_a_label(q, totals):
-        found.values[:, found.metrics.index("cross_entropy")] = np.nan
-    return found
+        return influence_of_ratings(q, calls(q), truth, classes)
+    return influence_of_items(q, calls(q), truth, classes)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.labels import Classes
-from pairflow.scoring.metrics import Terms, ratio, scores_of, summed, terms_by_item
+from pairflow.scoring.metrics import Terms, as_reported, ratio, scores_of, summed, terms_by_item
 from pairflow.weighting.rates import Layout, Ratings
 
 STEP = 1e-5  # the step of a numerical derivative, as a share of the total weight
@@ -62,7 +62,7 @@ def influence_of_items(q: Vector, called: Vector, totals: Vector, classes: Class
     scored = np.flatnonzero(totals.any(axis=1))
     q, called, actual = (_columns(table, scored) for table in (q, called, totals))
     terms = terms_by_item(q, called, actual, classes)
-    values = scores_of(sums := summed(terms), classes)
+    values = as_reported(scores_of(sums := summed(terms), classes), q, actual)
     by_item = np.zeros((len(totals), len(values)))
     # The jackknife inflates a heavy item's influence by 1 / (1 − its share of the weight). The
     # right factor is the square root of that.

@@ -16,7 +16,6 @@ from pairflow.base.errors import InputError
 from pairflow.data.arrays import Codes, Mask, Vector
 from pairflow.data.labels import Classes, Predictions, calls
 from pairflow.scoring.areas import influence_on_areas
-from pairflow.scoring.datasets import rules_out_a_label
 from pairflow.scoring.influence import Influence, influence_of_ratings
 from pairflow.scoring.intervals import Annotators, Block, as_table, intervals
 from pairflow.scoring.perspectives import averaged, influence_per_annotator
@@ -124,10 +123,8 @@ class Model:
             found = influence_per_annotator(*self.each, mean.called, ratings, classes)
         else:
             found = influence_of_ratings(self.q, self.called, ratings, classes)
-        if rules_out_a_label(q := mean.q[: len(ratings.totals)], ratings.totals):
-            found.values[:, found.metrics.index("cross_entropy")] = np.nan
         if with_areas and classes.binary:
-            return found.joined(influence_on_areas(q[:, 1], ratings))
+            return found.joined(influence_on_areas(mean.q[: len(ratings.totals), 1], ratings))
         return found
 
 

@@ -5,6 +5,8 @@ is a function of sums over items, so it is cheap to recompute without one item o
 undefined metric is NaN, never 0.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pairflow.data.arrays import Vector
@@ -17,6 +19,12 @@ def scores(q: Vector, t: Vector, w: Vector, classes: Classes) -> dict[str, float
     """Every metric that fits the classes, by name. `q` and `t` have a row per item."""
     terms = terms_by_item(q.T, calls(q).T, t.T * w, classes)
     return {name: value.item() for name, value in scores_of(summed(terms), classes).items()}
+
+
+def as_reported(found: dict[str, Any], q: Vector, totals: Vector) -> dict[str, Any]:
+    """Empty the cross-entropy if it is really infinite: a label that occurs has probability 0."""
+    is_infinite = totals[q <= 0].round(12).any()
+    return found | {"cross_entropy": np.nan * found["cross_entropy"]} if is_infinite else found
 
 
 def terms_by_item(q: Vector, called: Vector, actual: Vector, classes: Classes) -> Terms:

@@ -16,8 +16,7 @@ from pairflow.data.examples import class_columns, distributions
 from pairflow.data.heads import head_weights, mix_heads, shifted
 from pairflow.data.labels import Classes, calls
 from pairflow.data.tables import load_table
-from pairflow.scoring.datasets import rules_out_a_label
-from pairflow.scoring.metrics import scores
+from pairflow.scoring.metrics import as_reported, scores
 from pairflow.scoring.perspectives import own_losses
 from pairflow.scoring.recalibration import fit_shift, rate_for_held_out
 
@@ -87,9 +86,7 @@ def run_scores(
     t, w = distributions(references), references["weight"].to_numpy()
     for name, rows in references.groupby("reference", sort=False).indices.items():
         found = scores(q[rows], t[rows], w[rows], classes)
-        if rules_out_a_label(q[rows], t[rows] * w[rows, None]):
-            found["cross_entropy"] = np.nan
-        for metric, value in found.items():
+        for metric, value in as_reported(found, q[rows], t[rows] * w[rows, None]).items():
             yield {"reference": name, "group": "all", "metric": metric, "value": value}
 
 
