@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # The benchmarks that `make bench` runs.
-ONLY := workflow job status replicates adjust audit estimate score coverage_of_intervals coverage_of_scores cross_validation designs missing_levels item_gaps margin training adapters predict
+ONLY := workflow job status replicates adjust audit estimate score coverage_of_intervals coverage_of_scores thresholds cross_validation designs missing_levels item_gaps margin rank coverage_of_ranks skewed_listeners training adapters predict
 
 .PHONY: demo test test-unit test-slow gpu-check lint certify bench docs install
 

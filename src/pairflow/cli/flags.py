@@ -96,6 +96,7 @@ def score(parser: argparse.ArgumentParser) -> None:
     own.add("predictions", action="append")
     own.add("score")
     own.add("scale", action="append", metavar="MODEL=LOW,HIGH")
+    own.add("threshold", action="append", metavar="[MODEL=]T")
     own.add("by")
     own.add("out", required=True, **FOLDER)
 

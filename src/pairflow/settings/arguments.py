@@ -63,6 +63,10 @@ OWN = {
         "tables of predictions, and then in the annotations.",
         "scale": "The lowest and highest rating of a model that gives ratings, such as "
         "`judge=1,10`. Without a model's name, it holds for every model.",
+        "threshold": "A score above this counts as positive, in accuracy, F1 and the like. It is a "
+        "probability, such as `0.3`, or a rating for a model with a scale, such as `judge=6.5`. "
+        "Without a model's name, it holds for every model that gives scores. By default, 0.5 or "
+        "the middle of the scale.",
         "by": "The characteristics whose groups to score against. `a:b` crosses two of them. "
         "By default, the population's variables and any column that looks demographic.",
         "out": "The folder for score.html and its tables.",
