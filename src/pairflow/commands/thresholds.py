@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import counted, listed
@@ -94,7 +96,7 @@ def _require_on_its_scale(name: str, model: Model, threshold: float, is_named: b
 def _tell(name: str, model: Model, threshold: float, notes: Notes) -> None:
     if model.present is None:
         notes.warnings.append(f"{name}: The threshold replaces its column `prediction`.")
-    is_tied = model.answered & (model.q[:, 1] == model.chance_of(threshold))
+    is_tied = model.answered & np.isclose(model.q[:, 1], model.chance_of(threshold), 1e-13, 0)
     if count := is_tied.sum():
         notes.warnings.append(
             f"{name}: It scores {counted(count, 'item')} at exactly the threshold, {threshold:g}, "

@@ -82,8 +82,8 @@ class Model:
                 "predictions per annotator, give every model the same items, or score each alone."
             )
         mean = averaged(self.each.q, ratings, classes)
-        # Equal means differ by rounding errors, which must not put them in an order.
-        return self.giving(mean.round(12))
+        # Rounding errors must not part a mean from an equal one, nor from an equal threshold.
+        return self.giving(self.chance_of(self.rating_of(mean).round(12)))
 
     def giving(self, q: Vector) -> "Model":
         """A model with other probabilities for the items, and the same threshold."""
@@ -100,7 +100,7 @@ class Model:
         each = self.each and self.each._replace(called=called(self.each.q))
         return replace(self, called=called(self.q), each=each, threshold=threshold)
 
-    def chance_of(self, rating: float) -> float:
+    def chance_of(self, rating: Numbers) -> Numbers:
         return (rating - self.scale[0]) / (self.scale[1] - self.scale[0])
 
     def rating_of(self, chance: Numbers) -> Numbers:

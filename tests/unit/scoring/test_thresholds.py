@@ -122,6 +122,14 @@ def test_predictions_per_annotator_are_ordered_and_called_by_their_mean(rows):
     assert found["error_rate"] == pytest.approx(((tenths > 1) != rows["label"]).mean())
 
 
+def test_a_mean_rating_at_the_threshold_is_negative(rows):
+    rows = rows.assign(jury=np.random.default_rng(0).integers(6, 9, len(rows)))
+    tables = score(rows, score="jury", scale="1,10", threshold=7, by=[])
+    sums = rows.groupby("item")["jury"].transform("sum")
+    assert values(tables, "jury")[list(AIMS)].to_dict() == by_sklearn(AIMS, rows, sums > 70)
+    assert f"It scores {(sums == 70).sum() // 10} items at exactly" in said(tables["findings"])
+
+
 def test_each_model_is_called_above_its_threshold_in_its_own_units(rows):
     options = {"score": "shy,judge,mirror,plain", "scale": {"judge": (1, 10), "mirror": (10, 1)}}
     rows = rows.assign(mirror=11 - rows["judge"])
