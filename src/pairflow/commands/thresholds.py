@@ -54,9 +54,8 @@ def with_thresholds(
     for name in thresholds.keys() - {"", *models}:
         raise InputError(f"--threshold: {unknown('model', name, models)}")
     labels = [name for name, model in models.items() if model.gives_labels]
-    if "" in thresholds and len(labels) < len(models):
-        labels = [name for name in labels if name in thresholds]
-    if refused := [name for name in labels if {name, ""} & thresholds.keys()]:
+    is_useless = "" in thresholds and len(labels) == len(models)
+    if refused := [name for name in labels if name in thresholds or is_useless]:
         raise InputError(
             f"--threshold needs scores, and the predictions of {listed(refused)} are plain labels. "
             "Give probabilities or ratings, or leave it out."
@@ -76,20 +75,16 @@ def with_thresholds(
 
 def _require_on_its_scale(name: str, model: Model, threshold: float, is_named: bool) -> None:
     low, high = sorted(model.scale)
-    is_rated = model.scale != (0, 1)
-    if is_rated and 0 < threshold < 1 and not is_named:
+    if model.scale != (0, 1) and 0 < threshold < 1 and not is_named:
         raise InputError(
             f"The threshold {threshold:g} looks like a probability, but {name!r} gives ratings "
             f"from {low:g} to {high:g}. Give it a rating of its own, as in "
             f"--threshold MODEL={(low + high) / 2:g}."
         )
     if not low <= threshold <= high:
-        way_out = "Give each model its own, as in --threshold MODEL=0.3."
-        if not is_rated:
-            way_out += " For a threshold in ratings, give that model a --scale too."
         raise InputError(
-            f"The threshold {threshold:g} is outside the scores of {name!r}, which are read as "
-            f"running from {low:g} to {high:g}. {way_out}"
+            f"The threshold {threshold:g} is outside the scores of {name!r}, which run from "
+            f"{low:g} to {high:g}. Give each model its own, as in --threshold MODEL=T."
         )
 
 

@@ -146,6 +146,15 @@ def test_each_model_is_called_above_its_threshold_in_its_own_units(rows):
     ) in set(tables["findings"]["finding"])
 
 
+def test_a_threshold_is_a_rating_on_a_guessed_scale_too(rows):
+    rows = rows.assign(signed=(2 * rows["judge"] - 11) / 9)  # from −1 to 1
+    tables = score(rows, score="signed", threshold=0, by=[])
+    called = rows["signed"] > 0
+    assert values(tables, "signed")[list(AIMS)].to_dict() == by_sklearn(AIMS, rows, called)
+    guessed, given = (score(rows, score="judge", scale=one, by=[]) for one in (None, "1,10"))
+    pd.testing.assert_frame_equal(guessed["thresholds"], given["thresholds"])
+
+
 def test_a_half_is_the_default_and_a_threshold_replaces_a_files_own_calls(rows):
     file = rows[["item"]].assign(score=rows["shy"].round(1))
     assert (file["score"] == 0.5).any()
