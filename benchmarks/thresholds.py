@@ -39,40 +39,48 @@ def scores_of(model, features, rng):
     return expit(logit(shares_of(features)) + (model == "shifted"))
 
 
+def true_score(aim, model, threshold):
+    q, t = np.linspace(0, 1, len(GRID)), 0.5
+    if model != "noise":
+        q, t = scores_of(model, GRID, None), true_shares()[:, 1]
+    called = q > threshold
+    if aim == "f1":
+        return 2 * np.mean(called * t) / np.mean(called + t)
+    return np.where(called, t, 1 - t).mean()
+
+
 def trial(rng, model, annotators, items):
-    """What `score` claims for accuracy, and what it would claim on the items that chose."""
+    """For each aim: what `score` claims, and what it would claim with no items held out."""
     crowd, features = drawn(rng, annotators, 3, items)
     panel = Panel.of(crowd.rows, crowd.pool)
-    if model == "noise":  # with half the labels positive, no threshold beats another
+    if model == "noise":  # with half the labels positive, every threshold is as accurate
         panel = replace(panel, labels=panel.labels ^ rng.integers(2, size=items)[panel.items])
     ratings = panel.as_population()
     judge = Model.of(two_classes(scores_of(model, features, rng)))
-    row = next(Search(judge, ratings, CLASSES).gains(folds_of(pd.RangeIndex(items))))
-    before, after = (
-        one.influence(ratings, CLASSES, with_areas=False).only(["accuracy"])
-        for one in (judge, judge.at(row["threshold"]))
-    )
-    naive = intervals(after, Annotators(ratings), before)
-    truth = 0
-    if model != "noise":
-        q, t = scores_of(model, GRID, rng), true_shares()[:, 1]
-        truth = np.mean((1.0 * (q > row["threshold"]) - (q > 0.5)) * (2 * t - 1))
-    return {
-        "threshold": row["threshold"],
-        "true_gain": truth,
-        "gain": row["value"],
-        "covered": not (truth < row["low"] or truth > row["high"]),
-        "claims": row["low"] > 0,
-        "naive_gain": naive["value"].item(),
-        "naive_claims": naive["low"].item() > 0,
-    }
+    before = judge.influence(ratings, CLASSES, with_areas=False)
+    for row in Search(judge, ratings, CLASSES).gains(folds_of(pd.RangeIndex(items))):
+        aim, best = row["metric"], row["threshold"]
+        after = judge.at(best).influence(ratings, CLASSES, with_areas=False)
+        naive = intervals(after.only([aim]), Annotators(ratings), before.only([aim]))
+        truth = true_score(aim, model, best) - true_score(aim, model, 0.5)
+        yield {
+            "aim": aim,
+            "threshold": best,
+            "true_gain": truth,
+            "gain": row["value"],
+            "covered": not (truth < row["low"] or truth > row["high"]),
+            "claims": row["low"] > 0,
+            "naive_gain": naive["value"].item(),
+            "naive_claims": naive["low"].item() > 0,
+        }
 
 
 def summary(model, annotators, items, trials):
-    """The median threshold, and the rest in points and percent."""
+    """By aim: the median threshold, and the rest in points and percent."""
     rng = np.random.default_rng([MODELS.index(model), annotators, items])
-    table = pd.DataFrame([trial(rng, model, annotators, items) for _ in range(trials)])
-    return (100 * table.mean()).to_dict() | {"threshold": table["threshold"].median()}
+    rows = [row for _ in range(trials) for row in trial(rng, model, annotators, items)]
+    by_aim = pd.DataFrame(rows).groupby("aim")
+    return (100 * by_aim.mean()).assign(threshold=by_aim["threshold"].median())
 
 
 def coverage_of_areas(items, rate, gap, trials):
@@ -94,12 +102,12 @@ def coverage_of_areas(items, rate, gap, trials):
 
 if __name__ == "__main__":
     trials = int(sys.argv[1]) if sys.argv[1:] else 500
-    rows = [
-        {"model": model, "annotators": annotators, "items": items}
-        | summary(model, annotators, items, trials)
-        for model, (annotators, items) in product(MODELS, [(30, 300), (300, 300), (300, 2000)])
-    ]
-    publish("thresholds", pd.DataFrame(rows))
+    designs = [(30, 300), (300, 300), (300, 2000)]
+    tables = {
+        (model, *design): summary(model, *design, trials)
+        for model, design in product(MODELS, designs)
+    }
+    publish("thresholds", pd.concat(tables, names=["model", "annotators", "items"]).reset_index())
     cases = product([100, 300, 1000], [0.1, 0.4], [1, 2, 3])
     rows = [[*case, *coverage_of_areas(*case, 2 * trials)] for case in cases]
     columns = ["items", "rate", "gap", "roc_auc", "pr_auc", "roc_coverage", "pr_coverage"]

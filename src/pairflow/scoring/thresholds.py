@@ -59,14 +59,10 @@ class Search:
             for fold in range(FOLDS):
                 cuts[folds == fold] = self._best(aim, totals * (folds != fold)[:, None])
             best = self._best(aim, totals)
-            usual = aim == "f1" or self.ratings.rate[1] > 0.5  # the constant's best call
-            calls = (
-                self.scores > cuts,
-                self.scores > best,
-                model.called[: len(totals), 1] > 0,
-                usual,
-            )
-            after, chosen, before, constant = (self._influence(aim, called) for called in calls)
+            after, chosen = (self._influence(aim, self.scores > cut) for cut in (cuts, best))
+            before = self._influence(aim, model.called[: len(totals), 1] > 0)
+            # A constant's best call is the commonest label for accuracy, and positive for F1.
+            constant = self._influence(aim, aim == "f1" or self.ratings.rate[1] > 0.5)
             # Each item also helps to choose the other folds' thresholds, which the variance over
             # items misses. So add the variance of the calls on which the choices disagree.
             unsteady = standard_errors(after - chosen, annotators)[0]
@@ -79,8 +75,8 @@ class Search:
                 "before": before.values.item(),
                 "after": after.values.item(),
                 "value": gain,
-                "low": gain - reach,
-                "high": gain + reach,
+                "low": np.maximum(gain - reach, -1),
+                "high": np.minimum(gain + reach, 1),
                 "beats_constant": lead > reach_of_lead,
             }
 
@@ -117,7 +113,7 @@ class Search:
 
 
 def _with_reach(gap: Influence, annotators: Annotators, more: Vector) -> tuple[float, float]:
-    """A difference, and half the width of its interval, with one `more` standard error."""
+    """A difference, and half its interval's width. The standard error `more` joins its own."""
     se, freedom = standard_errors(gap, annotators)
     reach = reach_of(np.hypot(se, more), freedom).item()
     return gap.values.item(), reach if reach > NO_WIDTH else np.nan

@@ -141,8 +141,8 @@ def test_each_model_is_called_above_its_threshold_in_its_own_units(rows):
     tied = (rows["judge"] == 4).sum() // 10
     assert f"judge: It scores {tied} items at exactly the threshold" in said(tables["findings"])
     assert (
-        "In accuracy and F1, a positive call is a probability above 0.1 for shy; a rating above 4 "
-        "for judge; a rating below 7 for mirror; the label as given for plain."
+        "In accuracy and F1, these count as positive calls: a probability above 0.1 for shy; a "
+        "rating above 4 for judge; a rating below 7 for mirror; a positive label for plain."
     ) in set(tables["findings"]["finding"])
 
 
@@ -226,6 +226,13 @@ def test_the_gain_is_of_thresholds_that_other_items_chose(rows):
     )
 
 
+def test_no_interval_holds_a_gain_above_one(rows):
+    rows = rows.assign(label=rows["plain"], q=rows["shy"] / 2)  # it calls nothing positive
+    row = score(rows, score="q", by=[])["thresholds"].iloc[1]
+    assert row["before"] == 0
+    assert row["low"] < row["value"] < row["high"] == 1
+
+
 def test_a_gain_that_a_constant_guess_has_too_is_no_praise(rows):
     noise = np.random.default_rng(1).random(120)[rows["item"]]
     rows = rows.assign(noise=noise, label=rows["label"] * (rows["annotator"] % 2))
@@ -249,8 +256,9 @@ def test_the_page_names_its_threshold_and_replaces_a_folder_from_before_threshol
 @pytest.mark.slow
 @pytest.mark.parametrize("model", benchmark.MODELS)
 def test_a_gain_is_claimed_only_where_there_is_one(model):
-    found = benchmark.summary(model, 300, 1000, 300)
-    assert 91 <= found["covered"] <= 99  # the SE is 1.3 points
+    table = benchmark.summary(model, 300, 1000, 300)
+    assert table["covered"].between(91, 99).all()  # the SE is 1.3 points
+    found = table.loc["accuracy"]
     if model == "shifted":
         assert found["threshold"] == pytest.approx(0.731, abs=0.01)
         assert found["claims"] > 90

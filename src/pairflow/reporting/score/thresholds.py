@@ -30,12 +30,12 @@ def calls(card: Scorecard) -> Iterator[str]:
     """Which threshold each model's accuracy and F1 used."""
     rules: dict[str, list[str]] = {}
     for name, model in card.with_scores.items():
-        rule = "the column `prediction`" if model.present is None else _rule(model, model.present)
+        rule = "a positive `prediction`" if model.present is None else _rule(model, model.present)
         rules.setdefault(rule, []).append(name)
     if rules:
-        rules |= {"the label as given": card.gives_labels} if card.gives_labels else {}
+        rules |= {"a positive label": card.gives_labels} if card.gives_labels else {}
         each = "; ".join(f"{rule} for {listed(names, 40)}" for rule, names in rules.items())
-        yield f"In accuracy and F1, a positive call is {each}."
+        yield f"In accuracy and F1, these count as positive calls: {each}."
 
 
 def advice(card: Scorecard) -> Iterator[str]:
