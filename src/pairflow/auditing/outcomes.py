@@ -8,7 +8,7 @@ from scipy import stats
 from pairflow.data.arrays import Codes, Vector
 from pairflow.data.labels import Classes
 from pairflow.scoring.intervals import NO_WIDTH
-from pairflow.scoring.means import Mean
+from pairflow.scoring.means import Mean, wilson
 from pairflow.weighting.rates import Ratings
 from pairflow.weighting.weights import effective_size
 
@@ -78,7 +78,5 @@ def with_ends(mean: Mean, place: int, outcome: Outcome) -> dict[str, float]:
     spread = max(value * (1 - value), min(se, 0.25))  # the value may be near 0 or 1 only by chance
     # If all labels are equal, be cautious: each annotator counts as one observation.
     size, t = (spread / se**2, t) if se > NO_WIDTH else (mean.annotators, stats.norm.ppf(0.975))
-    middle = value + t**2 / (2 * size)
-    reach = t * np.sqrt(value * (1 - value) / size + t**2 / (4 * size**2))
-    low, high = np.clip(np.array([middle - reach, middle + reach]) / (1 + t**2 / size), 0, 1)
+    low, high = wilson(value, size, t)
     return {"value": value, "low": low, "high": high}

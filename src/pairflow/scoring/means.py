@@ -85,3 +85,10 @@ class Levels:
 
     def _weights(self, level: str) -> Vector:
         return self.comparison.weights(1.0 * (self.names == level))
+
+
+def wilson(share: Vector | float, size: Vector | float, t: Vector | float) -> Vector:
+    """The ends of Wilson's interval for a `share` of `size` observations, at the quantile `t`."""
+    middle = share + t**2 / (2 * size)
+    reach = t * np.sqrt(share * (1 - share) / size + t**2 / (4 * size**2))
+    return np.asarray(np.clip(np.array([middle - reach, middle + reach]) / (1 + t**2 / size), 0, 1))

@@ -1,10 +1,11 @@
 """Several models' predictions: files or columns of probabilities, labels or ratings."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,7 @@ from pairflow.settings.validation import unknown
 
 MAX_MODELS = 40
 ANNOTATIONS = "the annotations"
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,29 @@ def read_judges(
     crowd: Crowd,
     notes: Notes,
 ) -> dict[str, Predictions | PerAnnotator]:
-    """`scales` has each model's scale. The one under "" holds for the models that have none."""
+    """Each model's predictions for the annotated items."""
+
+    def of_annotated(values: pd.DataFrame, said: Notes) -> Predictions | PerAnnotator:
+        if differ_by_annotator(values):
+            return per_annotator(values, crowd, said)
+        return read.predictions_in(values.drop(columns="annotator", errors="ignore"), crowd, said)
+
+    return read_each(files, columns, scales, crowd, notes, of_annotated)
+
+
+def read_each(
+    files: Mapping[str, Table],
+    columns: Sequence[str],
+    scales: Mapping[str, Scale],
+    crowd: Crowd,
+    notes: Notes,
+    finish: Callable[[pd.DataFrame, Notes], Result],
+) -> dict[str, Result]:
+    """Pass each model's rows to `finish`: their ids, and `p_<class>`, `call` or both.
+
+    `scales` has each model's scale. The one under "" holds for the models that have none.
+    `columns` are looked for in the annotations too, if the crowd has kept its raw rows.
+    """
     found = list(islice(_judges(files, columns, crowd, notes), MAX_MODELS + 1))
     if len(found) > MAX_MODELS:
         raise InputError(f"There are more models than the limit of {MAX_MODELS}. Score fewer.")
@@ -85,18 +109,14 @@ def read_judges(
     }
     for name in scales.keys() - {"", *judges}:
         raise InputError(f"--scale: {unknown('model', name, judges)}")
-    models: dict[str, Predictions | PerAnnotator] = {}
+    models = {}
     for name, judge in judges.items():
         with errors_headed(f"For the model {name!r}, in {judge.origin}"):
             values = _values(judge, scales.get(name, scales.get("")), crowd, said := Notes())
             values = values.join(judge.ids)
             if judge.origin == ANNOTATIONS:
                 values = _once_per_item(values)
-            if differ_by_annotator(values):
-                models[name] = per_annotator(values, crowd, said)
-            else:
-                values = values.drop(columns="annotator", errors="ignore")
-                models[name] = read.predictions_in(values, crowd, said)
+            models[name] = finish(values, said)
         notes.remarks.append(f"{name}: {' '.join(said.remarks)}")
         notes.warnings += [f"{name}: {text}" for text in said.warnings]
     return models
@@ -121,10 +141,9 @@ def _judges(
             yield file, file, Judge(name_of(source), table, ids, None)
         unplaced = [name for name in unplaced if name not in present]
         seen += list(table)
-    rows = crowd.raw
+    rows = pd.DataFrame() if crowd.raw is None else crowd.raw
     roles = [role for role in ("item", "annotator") if crowd.columns[role]]
     for name in unplaced:
-        assert rows is not None, "a caller with `columns` keeps the raw rows"
         if find_column(rows, name) == crowd.columns["label"]:
             raise InputError(
                 f"--score: {name!r} was read as the annotators' labels. Name theirs with --label."

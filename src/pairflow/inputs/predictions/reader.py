@@ -97,16 +97,9 @@ def predictions_in(
 ) -> Predictions:
     """One prediction for each annotated item that has any. `values` is a `PredictionFile`'s."""
     rated, classes = _rated(crowd), crowd.classes
-    found = values.drop_duplicates()
     if strangers_are_expected:
-        found = found[rated.get_indexer(found["item"]) >= 0]
-    if (twice := found["item"][found["item"].duplicated()]).size:
-        raise InputError(
-            f"Item {twice.iloc[0][:60]!r} has two different predictions. Keep one. Only "
-            "`pairflow score` takes one per annotator, if a column names the annotators as in the "
-            "annotations."
-        )
-    found = found.set_index("item").sort_index()
+        values = values[rated.get_indexer(values["item"]) >= 0]
+    found = by_item(values).sort_index()
     if blank := found.isna().any(axis=1).sum():
         notes.warnings.append(f"Left out {counted(blank, 'item')} whose prediction is blank.")
     if strangers := len(found.index.difference(rated)):
@@ -121,6 +114,18 @@ def predictions_in(
     if "call" in found or q is None:
         return found.index, np.eye(len(classes.names))[found["call"].astype(int)], q
     return found.index, calls(q), q
+
+
+def by_item(values: pd.DataFrame) -> pd.DataFrame:
+    """Index the predictions by `item`. Rows that repeat an item must agree."""
+    found = values.drop_duplicates().set_index("item")
+    if (twice := found.index[found.index.duplicated()]).size:
+        raise InputError(
+            f"Item {twice[0][:60]!r} has two different predictions. Keep one. Only "
+            "`pairflow score` takes one per annotator, if a column names the annotators as in the "
+            "annotations."
+        )
+    return found
 
 
 def _rated(crowd: Crowd) -> pd.Index:

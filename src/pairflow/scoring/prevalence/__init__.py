@@ -1,0 +1,1 @@
+"""A corpus's rate, from judges and a labelled sample."""
