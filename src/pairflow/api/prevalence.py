@@ -57,7 +57,7 @@ def prevalence(
     or a list or dict of those for several judges. If the sample was not drawn at random, give each
     item's 1 / chance of being drawn as `item_weight`.
 
-    Returns the tables "prevalence", with 95% intervals, and "judges", with each judge's own
+    Returns the tables "prevalence", with 95% intervals, and "by_judge", with each judge's own
     figures. The table "findings" has the results in sentences, and its `attrs["pairflow"]` holds
     the `remarks` and `warnings`. With `out`, the tables and the page prevalence.html are also
     written to that folder.

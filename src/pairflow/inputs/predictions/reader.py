@@ -17,6 +17,7 @@ from pairflow.inputs.annotations.joins import ids_of, key_column
 from pairflow.inputs.annotations.texts import joined_texts
 from pairflow.inputs.platforms import OF_OTHER_TABLES
 from pairflow.inputs.predictions.confidences import (
+    ROUNDING,
     agree,
     check_scores,
     refuse_lists,
@@ -169,18 +170,19 @@ def require_chances(
         as_numbers(table[name])[0][scores.index], scores
     ):
         return
-    refuse_the_largest(scores.rename(column), _chances_in(table.drop(columns=column), scores.index))
+    refuse_the_largest(scores.rename(column), _chances_below(scores, table.drop(columns=column)))
     words, labels = spellings(crowd)
     check_scores(table.loc[scores.index], scores.rename(column), ids, words | labels, notes)
 
 
-def _chances_in(table: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
-    """The columns that run from 0 to 1 in `rows`. Ten rows are tried first, to skip texts fast."""
+def _chances_below(scores: pd.Series, table: pd.DataFrame) -> pd.DataFrame:
+    """The columns of which `scores` could be the largest, judging by the first rows.
 
-    def are_chances(cells: pd.Series) -> bool:
-        return bool(as_numbers(cells)[0].between(0, 1).all())
-
-    names = [name for name in table if are_chances(table[name][rows[:10]])]
+    That skips texts and other models' columns fast.
+    """
+    rows, first = scores.index, scores.iloc[:50]
+    highest = (first + 3 * ROUNDING).clip(upper=1)
+    names = [n for n in table if as_numbers(table[n][first.index])[0].between(0, highest).all()]
     found = pd.DataFrame({name: as_numbers(table[name][rows])[0] for name in names}, rows)
     return found.loc[:, ~found.isin([0, 1]).all()]  # those are labels
 

@@ -29,24 +29,17 @@ def percent(share: float) -> str:
     return f"{share:.2%}" if 0 < share < 0.01 else f"{share:.1%}"
 
 
-def main_class(found: Prevalence) -> str:
-    """The positive class, or else the most common."""
-    return "1" if found.classes.binary else str(found.of("both")["value"].idxmax())
-
-
-def judges_of(found: Prevalence) -> list[str]:
-    return list(found.tables["judges"]["judge"].unique())
-
-
 def raw_share(found: Prevalence) -> float | None:
     """The unweighted sample's share of the main class, if weights changed it visibly."""
-    raw, people = found.raw[name := main_class(found)], found.of("people")["value"][name]
+    raw, people = found.raw[name := found.main_class], found.of("people")["value"][name]
     return None if percent(raw) == percent(people) else float(raw)
 
 
 def answer(found: Prevalence) -> Answer:
-    name, sizes, count = main_class(found), found.sizes, len(judges_of(found))
-    both, people, judge = (found.of(one).loc[name] for one in ("both", "people", "judge"))
+    name, sizes, alone = found.main_class, found.sizes, found.judges["alone"]
+    both, people = (found.of(estimator).loc[name] for estimator in ("both", "people"))
+    judges, say, were = ("judges", "say", "were") if len(alone) > 1 else ("judge", "says", "was")
+    span = " to ".join(dict.fromkeys(map(percent, [alone.min(), alone.max()])))
     called = "positive" if found.classes.binary else f"“{brief(name)}”"
     headline = (
         f"{WHOM[found.reference].capitalize()} would label {percent(both['value'])} of the corpus "
@@ -55,16 +48,13 @@ def answer(found: Prevalence) -> Answer:
     evidence = (
         f"The 95% interval is {percent(both['low'])} to {percent(both['high'])}. People labelled "
         f"{sizes['items']:,} of the {sizes['corpus']:,} items, and their labels alone give "
-        f"{percent(people['value'])}. "
-        + (f"The {count} judges alone average" if count > 1 else "The judge alone says")
-        + f" {percent(judge['value'])}."
+        f"{percent(people['value'])}. The {judges} alone {say} {span}."
     )
     if (raw := raw_share(found)) is not None:
         evidence += f" Without weights, the sample shows {percent(raw)}."
-    judges, were = ("The judges", "were") if count > 1 else ("The judge", "was")
-    advice = f"{judges} did not narrow the interval."
+    advice = f"The {judges} added no precision."
     if worth := float(f"{round(found.worth):.2g}"):
-        advice = f"{judges} {were} worth about {counted(worth, 'label')}, on top of people's "
+        advice = f"The {judges} {were} worth about {counted(worth, 'label')}, on top of people's "
         advice += f"{sizes['labels']:,}."
     if found.of_annotators > 0.5:
         advice += " To narrow the interval, recruit more annotators."
@@ -81,9 +71,9 @@ def details(found: Prevalence) -> list[str]:
     if found.of_annotators > 0.005:
         said.append(
             f"About {found.of_annotators:.0%} of the answer's variance comes from who the "
-            "annotators happened to be. Neither a judge nor more work by them can remove that."
+            "annotators happened to be. No judge can remove that part, nor can more work by them."
         )
-    if (found.tables["judges"]["answered"] < corpus).any():
+    if (found.judges["answered"] < corpus).any():
         said.append(
             "A judge left some items blank. Its figure alone is for the items that it answered, "
             f"while every estimate that uses people's labels is for all {corpus:,}."

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from pairflow.base.files import whole_files
 from pairflow.outputs.spreadsheets import as_csv
 from pairflow.reporting.answers import WHOM
@@ -12,7 +14,7 @@ from pairflow.reporting.prevalence import answer as words
 from pairflow.reporting.rendering import render
 from pairflow.scoring.prevalence.tables import Prevalence
 
-FILES = ["prevalence.csv", "judges.csv", "prevalence.html"]
+FILES = ["prevalence.csv", "by_judge.csv", "prevalence.html"]
 
 
 def write_prevalence(
@@ -20,35 +22,31 @@ def write_prevalence(
 ) -> None:
     with styled():
         picture = embedded(lead_picture(found))
-    table, main = found.tables["prevalence"], words.main_class(found)
-    table = table[table["class"] == main] if found.classes.binary else table
-    each = found.tables["judges"]
-    each = each[(each["reference"] == found.reference) & (each["class"] == main)]
-    alone = each["value"][each["estimator"] == "judge"].to_numpy()
+    table = found.tables["prevalence"]
+    table = table[table["class"] == "1"] if found.classes.binary else table
     page = render(
         "prevalence",
         title=f"Prevalence: how would {WHOM[found.reference]} label this corpus?",
         screen=FirstScreen(facts, words.answer(found), picture, warnings),
         found=found,
-        main=main,
         whom=WHOM,
         details=words.details(found),
         rates=table.assign(estimator=table["estimator"].map(_estimators(found))),
-        judges=each[each["estimator"] == "both"].assign(alone=alone),
     )
     files = {f"{name}.csv": as_csv(table) for name, table in found.tables.items()}
     whole_files(folder, files | {"prevalence.html": page.encode()}, replacing=FILES)
 
 
 def _estimators(found: Prevalence) -> dict[str, str]:
-    judge = "judges" if words.judges_of(found)[1:] else "judge"
-    return {"both": f"People and {judge}", "people": "People alone", "judge": f"The {judge} alone"}
+    if len(found.judges) > 1:
+        return {"both": "People and judges", "people": "People alone", "judge": "The judges' mean"}
+    return {"both": "People and judge", "people": "People alone", "judge": "The judge alone"}
 
 
 def lead_picture(found: Prevalence) -> Drawing:
     """The three estimators. With more than two classes, the answer for each of the most common."""
     caption = "Lines are 95% intervals, which allow for the choice of items"
-    caption += " and of annotators." if found.of_annotators >= 0 else "."
+    caption += "." if np.isnan(found.of_annotators) else " and of annotators."
     if found.classes.binary:
         label = "Share of the corpus that is labelled positive"
         rows = [

@@ -31,6 +31,19 @@ class Prevalence:
         rows = self.tables["prevalence"].groupby(["reference", "estimator"])
         return rows.get_group((self.reference, estimator)).set_index("class")[COLUMNS[-3:]]
 
+    @property
+    def main_class(self) -> str:
+        """The positive class, or else the most common."""
+        return "1" if self.classes.binary else str(self.of("both")["value"].idxmax())
+
+    @property
+    def judges(self) -> pd.DataFrame:
+        """A row per judge: the main class's share with people's labels, and `alone`."""
+        rows = self.tables["by_judge"]
+        rows = rows[(rows["reference"] == self.reference) & (rows["class"] == self.main_class)]
+        is_both = rows["estimator"] == "both"
+        return rows[is_both].assign(alone=rows["value"][~is_both].to_numpy())
+
 
 def prevalence_of(panel: Panel, references: dict[str, Ratings], corpus: Corpus) -> Prevalence:
     """The panel's items are numbered as in `corpus.sample`."""
@@ -59,7 +72,7 @@ def prevalence_of(panel: Panel, references: dict[str, Ratings], corpus: Corpus) 
     return Prevalence(
         {
             "prevalence": _table(overall, names)[COLUMNS],
-            "judges": _table(each, names)[["judge", "answered", *COLUMNS, "worth"]],
+            "by_judge": _table(each, names)[["judge", "answered", *COLUMNS, "worth"]],
         },
         panel.classes,
         sizes | {"annotators": len(np.unique(panel.pool.annotators))},
