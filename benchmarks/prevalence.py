@@ -79,12 +79,12 @@ class World:
         pool = Pool(strata, {"group": TARGET}, who, item_weights=weights[item])
         return Panel(item, y, CLASSES, pool)
 
-    def trials(self, items, annotators, of_top=None, labels=3):
+    def trials(self, items, annotators, of_top=None, labels=3, weighted=True):
         """How often each method's interval held the truth, and the errors."""
         found, worth = {"both": [], "people": [], "over labels": [], "ppi_py": []}, 0
         for _ in range(TRIALS):
             chosen, weights = self.drawn(items, of_top)
-            panel = self.labelled(chosen, weights, annotators, labels)
+            panel = self.labelled(chosen, weights**weighted, annotators, labels)
             ratings = panel.as_population()
             sample = Sample(ratings, panel.one_hot, len(self.ease))
             both = sample.with_judges(self.signals[chosen])
@@ -135,6 +135,7 @@ def small():
     cases["300 items, 1 label each"] = {}, {"items": 300, "labels": 1}
     cases["300 items of 600"] = {"size": 600}, {"items": 300}
     cases["300 items of 300"] = {"size": 300}, {"items": 300}
+    cases["100 items, enriched unnoticed"] = {}, {"items": 100, "of_top": 0.2, "weighted": False}
     for name, (corpus, design) in cases.items():
         world = World(seeded(name), **corpus)
         yield {"case": name} | world.trials(**{"items": 30, "annotators": 60} | design)
