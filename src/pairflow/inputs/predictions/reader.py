@@ -17,6 +17,7 @@ from pairflow.inputs.annotations.joins import ids_of, key_column
 from pairflow.inputs.annotations.texts import joined_texts
 from pairflow.inputs.platforms import OF_OTHER_TABLES
 from pairflow.inputs.predictions.confidences import (
+    ROUNDING,
     agree,
     check_scores,
     refuse_lists,
@@ -97,16 +98,9 @@ def predictions_in(
 ) -> Predictions:
     """One prediction for each annotated item that has any. `values` is a `PredictionFile`'s."""
     rated, classes = _rated(crowd), crowd.classes
-    found = values.drop_duplicates()
     if strangers_are_expected:
-        found = found[rated.get_indexer(found["item"]) >= 0]
-    if (twice := found["item"][found["item"].duplicated()]).size:
-        raise InputError(
-            f"Item {twice.iloc[0][:60]!r} has two different predictions. Keep one. Only "
-            "`pairflow score` takes one per annotator, if a column names the annotators as in the "
-            "annotations."
-        )
-    found = found.set_index("item").sort_index()
+        values = values[rated.get_indexer(values["item"]) >= 0]
+    found = by_item(values).sort_index()
     if blank := found.isna().any(axis=1).sum():
         notes.warnings.append(f"Left out {counted(blank, 'item')} whose prediction is blank.")
     if strangers := len(found.index.difference(rated)):
@@ -121,6 +115,18 @@ def predictions_in(
     if "call" in found or q is None:
         return found.index, np.eye(len(classes.names))[found["call"].astype(int)], q
     return found.index, calls(q), q
+
+
+def by_item(values: pd.DataFrame) -> pd.DataFrame:
+    """Index the predictions by `item`. Rows that repeat an item must agree."""
+    found = values.drop_duplicates().set_index("item")
+    if (twice := found.index[found.index.duplicated()]).size:
+        raise InputError(
+            f"Item {twice[0][:60]!r} has two different predictions. Keep one. Only "
+            "`pairflow score` takes one per annotator, if a column names the annotators as in the "
+            "annotations."
+        )
+    return found
 
 
 def _rated(crowd: Crowd) -> pd.Index:
@@ -164,18 +170,19 @@ def require_chances(
         as_numbers(table[name])[0][scores.index], scores
     ):
         return
-    refuse_the_largest(scores.rename(column), _chances_in(table.drop(columns=column), scores.index))
+    refuse_the_largest(scores.rename(column), _chances_below(scores, table.drop(columns=column)))
     words, labels = spellings(crowd)
     check_scores(table.loc[scores.index], scores.rename(column), ids, words | labels, notes)
 
 
-def _chances_in(table: pd.DataFrame, rows: pd.Index) -> pd.DataFrame:
-    """The columns that run from 0 to 1 in `rows`. Ten rows are tried first, to skip texts fast."""
+def _chances_below(scores: pd.Series, table: pd.DataFrame) -> pd.DataFrame:
+    """The columns of which `scores` could be the largest, judging by the first rows.
 
-    def are_chances(cells: pd.Series) -> bool:
-        return bool(as_numbers(cells)[0].between(0, 1).all())
-
-    names = [name for name in table if are_chances(table[name][rows[:10]])]
+    That skips texts and other models' columns fast.
+    """
+    rows, first = scores.index, scores.iloc[:50]
+    highest = (first + 3 * ROUNDING).clip(upper=1)
+    names = [n for n in table if as_numbers(table[n][first.index])[0].between(0, highest).all()]
     found = pd.DataFrame({name: as_numbers(table[name][rows])[0] for name in names}, rows)
     return found.loc[:, ~found.isin([0, 1]).all()]  # those are labels
 
