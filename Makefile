@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # The benchmarks that `make bench` runs.
-ONLY := workflow job status replicates adjust audit estimate score coverage_of_intervals coverage_of_scores thresholds cross_validation designs missing_levels item_gaps margin rank coverage_of_ranks skewed_listeners training adapters predict
+ONLY := workflow job status replicates adjust audit estimate score coverage_of_intervals coverage_of_scores thresholds cross_validation designs missing_levels item_gaps margin prevalence rank coverage_of_ranks skewed_listeners training adapters predict
 
 .PHONY: demo test test-unit test-slow gpu-check lint certify bench docs install
 
@@ -34,6 +34,7 @@ certify: install
 	PYTHONPATH=tests $(BIN)/python -m golden.certify --new $(NEW)
 
 bench: install
+	@$(BIN)/pip install -qq -r envs/requirements.txt evalica==0.4.2 ppi-python==0.2.3 # rivals
 	set -e; for name in $(ONLY); do $(BIN)/python benchmarks/$$name.py; done
 
 docs: install

@@ -1,6 +1,6 @@
 """The time and memory of `pairflow rank` on side-by-side votes, beside evalica's bootstrap.
 
-Usage: rank.py [ROUNDS]. It needs the extra `bench`: pip install '.[bench]'.
+Usage: rank.py [ROUNDS]. It needs evalica, which `make bench` installs.
 """
 
 import sys

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pairflow.api.adjust import adjust
     from pairflow.api.audit import audit
     from pairflow.api.estimate import estimate
+    from pairflow.api.prevalence import prevalence
     from pairflow.api.rank import rank
     from pairflow.api.recalibrate import recalibrate
     from pairflow.api.results import results
@@ -24,6 +25,7 @@ __all__ = [
     "adjust",
     "audit",
     "estimate",
+    "prevalence",
     "rank",
     "recalibrate",
     "results",

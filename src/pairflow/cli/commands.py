@@ -64,6 +64,13 @@ def rank(files: list[Path], out: Path, **options: Any) -> None:
     _tell_findings(rank(files, out=out, **options)["findings"], out / "rank.html")
 
 
+@_with_drafts
+def prevalence(files: list[Path], out: Path, **options: Any) -> None:
+    from pairflow.commands.prevalence import prevalence
+
+    _tell_findings(prevalence(files, out=out, **options)["findings"], out / "prevalence.html")
+
+
 def _tell_findings(table: pd.DataFrame, page: Path) -> None:
     answer = table["finding"][table["part"] == "answer"].tolist()
     wrote = f"Wrote {page}, which has the details. Its tables are in the same folder."

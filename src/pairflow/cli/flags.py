@@ -108,6 +108,14 @@ def rank(parser: argparse.ArgumentParser) -> None:
     own.add("out", required=True, **FOLDER)
 
 
+def prevalence(parser: argparse.ArgumentParser) -> None:
+    own = _add_inputs(parser, "prevalence", "the corpus")
+    own.add("predictions", action="append", required=True)
+    own.add("score")
+    own.add("scale", action="append", metavar="MODEL=LOW,HIGH")
+    own.add("out", required=True, **FOLDER)
+
+
 def recalibrate(parser: argparse.ArgumentParser) -> None:
     own = _add_inputs(parser, "recalibrate", "recalibrating")
     own.add("predictions", required=True)

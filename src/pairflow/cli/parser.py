@@ -15,6 +15,7 @@ COMMANDS = {
     "audit": "Show who annotated, how they differ, and whether and how to adjust.",
     "score": "Score any models against a population, and say which is ahead.",
     "rank": "Rank systems for a population, from ratings or side-by-side votes.",
+    "prevalence": "Estimate a corpus's rate, from a judge's scores and a labelled sample.",
     "adjust": "Write a training set: weighted to a population, or with plain soft or hard labels.",
     "recalibrate": "Shift a model's predictions, so that their mean is a population's rate.",
     "estimate": "Estimate how a population would label each item, with an interval.",

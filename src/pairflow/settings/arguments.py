@@ -9,7 +9,8 @@ from pairflow.settings.options import Adjustment, Grouping, Method, Weighting
 from pairflow.settings.reading import Compared, Reading
 from pairflow.settings.validation import Strict
 
-FUNCTIONS = ["adjust", "audit", "estimate", "rank", "recalibrate", "score"]  # also in Python
+# The commands that are also offered in Python.
+FUNCTIONS = ["adjust", "audit", "estimate", "prevalence", "rank", "recalibrate", "score"]
 OWN_SETTINGS: dict[str, type[Strict]] = {"adjust": Adjustment, "audit": Grouping, "rank": Compared}
 
 SHARED = {
@@ -37,6 +38,15 @@ OWN = {
     },
     "estimate": {
         "by": "Also estimate for each level of these characteristics. `a:b` crosses two of them.",
+    },
+    "prevalence": {
+        "predictions": "The corpus: a row for every item, labelled or not, with its id and a "
+        "judge's `score`, `prediction` or `p_CLASS`. A blank means that the judge gave no answer. "
+        "Several tables must list the same items.",
+        "score": "Columns of the corpus that each hold one judge's answers.",
+        "scale": "The lowest and highest rating of a judge that gives ratings, such as "
+        "`judge=1,10`. Without a judge's name, it holds for every judge.",
+        "out": "The folder for prevalence.html and its tables.",
     },
     "rank": {
         "item": "The column of prompts, or of their ids. Guessed if left out. Give `none` if there "

@@ -25,6 +25,7 @@ NOT_OFFERED = {
     "adjust": {"out", "item_weight", "labels_per_item"},
     "audit": set(),
     "estimate": {"out", *ONLY_FOR_TRAINING},
+    "prevalence": ONLY_FOR_TRAINING,
     "rank": {"text", *ONLY_FOR_TRAINING},
     "recalibrate": {"out", *ONLY_FOR_TRAINING},
     "score": ONLY_FOR_TRAINING,
@@ -42,7 +43,7 @@ def flags_of(name):
 
 
 def arguments_of(name):
-    return [ROWS, PEOPLE, *[SCORES] * (name in ("score", "recalibrate"))]
+    return [ROWS, PEOPLE, *[SCORES] * (name in ("score", "recalibrate", "prevalence"))]
 
 
 def options_of(name):

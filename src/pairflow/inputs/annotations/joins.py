@@ -37,7 +37,7 @@ def key_column(table: pd.DataFrame, role: str, name: str, ids: pd.Index) -> str 
     for tier in tiers:
         values = {column: ids_of(table[column]) for column in tier}
         found = {
-            column: ids.isin(column_ids.cat.categories).sum()
+            column: column_ids.cat.categories.isin(ids).sum()
             for column, column_ids in values.items()
         }
         if best := [column for column in tier if 0 < found[column] == max(found.values())]:
