@@ -22,7 +22,7 @@ LIST_ALL = "List every item of the corpus, with a blank where the judge gave no 
 def read_corpus(
     files: Mapping[str, Table],
     columns: Sequence[str],
-    scales: Mapping[str, Scale],
+    scales: dict[str, Scale],
     crowd: Crowd,
     labelled: pd.Index,
     notes: Notes,

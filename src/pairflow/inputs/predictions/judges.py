@@ -72,7 +72,7 @@ def named_files(sources: Sequence[Table]) -> dict[str, Table]:
 def read_judges(
     files: Mapping[str, Table],
     columns: Sequence[str],
-    scales: Mapping[str, Scale],
+    scales: dict[str, Scale],
     crowd: Crowd,
     notes: Notes,
 ) -> dict[str, Predictions | PerAnnotator]:
@@ -89,7 +89,7 @@ def read_judges(
 def read_each(
     files: Mapping[str, Table],
     columns: Sequence[str],
-    scales: Mapping[str, Scale],
+    scales: dict[str, Scale],
     crowd: Crowd,
     notes: Notes,
     finish: Callable[[pd.DataFrame, Notes], Result],
@@ -97,6 +97,7 @@ def read_each(
     """Pass each model's rows to `finish`: their ids, and `p_<class>`, `call` or both.
 
     `scales` has each model's scale. The one under "" holds for the models that have none.
+    A scale that is guessed is added to `scales`.
     `columns` are looked for in the annotations too, if the crowd has kept its raw rows.
     """
     found = list(islice(_judges(files, columns, crowd, notes), MAX_MODELS + 1))
@@ -113,6 +114,8 @@ def read_each(
     for name, judge in judges.items():
         with errors_headed(f"For the model {name!r}, in {judge.origin}"):
             values = _values(judge, scales.get(name, scales.get("")), crowd, said := Notes())
+            if "scale" in values.attrs:  # it may be a guess, and thresholds are on it
+                scales[name] = values.attrs.pop("scale")
             values = values.join(judge.ids)
             if judge.origin == ANNOTATIONS:
                 values = _once_per_item(values)
@@ -234,7 +237,10 @@ def _one_column(column: pd.Series, scale: Scale | None, crowd: Crowd, notes: Not
                 "Its values look like probabilities or labels, not ratings. Name the models that "
                 "the scale is for, as in --scale MODEL=1,10."
             )
-    return as_distributions(numbers, scale or usual_scale(numbers, notes), classes, notes)
+    scale = scale or usual_scale(numbers, notes)
+    found = as_distributions(numbers, scale, classes, notes)
+    found.attrs["scale"] = scale
+    return found
 
 
 def _once_per_item(values: pd.DataFrame) -> pd.DataFrame:
