@@ -78,7 +78,7 @@ class Trial:
         )
         shares = {"old": OLD["population"], "young": 1 - OLD["population"]}
         pool = Pool(rows[["age"]], {"age": shares}, self.rows["annotator"].to_numpy())
-        ballots = Ballots.of(Crowd(rows, pool, rows[[]], rows[[]], {}))
+        ballots = Ballots.of(Crowd(rows, pool, rows[[]], rows[[]], {}, columns={"item": "prompt"}))
         return leaderboard_of(ballots, rows[[]], pool)
 
     def usual(self, share_of_old=None):

@@ -28,9 +28,9 @@ from pairflow.inputs.annotations.reader import (
     require_trainable,
     warn_of_one_class,
 )
+from pairflow.inputs.annotations.side_by_side import point_to_rank
 from pairflow.inputs.annotations.split_proposal import propose_split
 from pairflow.inputs.annotations.subsets import chosen_items
-from pairflow.inputs.annotations.systems import point_to_rank
 from pairflow.inputs.matching.characteristics import Matching
 from pairflow.inputs.matching.drafts import drafting
 from pairflow.inputs.matching.groups import Grouper
@@ -108,7 +108,7 @@ def read_for_audit(inputs: Inputs, by: Sequence[str] | None, notes: Notes) -> Cr
     annotations, pool, grouper = _matched(inputs, notes)
     require_labels(annotations, "an audit")
     with naming(inputs.annotations):
-        point_to_rank(annotations.rows, annotations.columns, inputs.reading, notes)
+        point_to_rank(annotations.rows, annotations.columns["label"], inputs.reading, notes)
     warn_of_one_class(annotations, notes)
     _require_even_effort(annotations, pool, inputs.reading)
     with naming(inputs.annotations):

@@ -13,6 +13,9 @@ from pairflow.data.crowd import Crowd
 
 MOST_SHARES = 3  # no rater or prompt counts for more than this many equal shares
 HARMLESS_SHARE = 0.01  # but any rater may hold this much of the weight
+# Ballots that all agree have no spread, yet the next ones may differ. So the intervals allow for
+# one more ballot, or for this many if all agree, as in Agresti and Coull's interval of a share.
+UNANIMOUS_DOUBT = 4
 
 
 class Clusters(NamedTuple):
@@ -25,14 +28,16 @@ class Clusters(NamedTuple):
 
 @dataclass(frozen=True)
 class Ballots:
-    """A ballot is one rating, or one vote on a pair. Each array has a row per ballot."""
+    """A ballot is one rating, or one vote on a pair. The arrays have a row per ballot."""
 
     systems: pd.Index
     shown: Codes  # the system that was rated, or the first and the second of a pair
     y: Vector  # the rating, or the first system's share of the win: 1, ½ or 0
+    scale: Vector  # the distinct values that occur among all the ballots, in order
     weights: Vector
     raters: Codes
     prompts: Codes
+    has_prompts: bool  # if not, each ballot has a prompt of its own
     clusters: Clusters
     capped: dict[str, int]  # how many raters, and how many prompts, count less than their ballots
 
@@ -58,10 +63,12 @@ class Ballots:
         return cls(
             systems=rows["system"].cat.categories[present],
             shown=places.reshape(shown.shape).astype(np.int32),
-            y=crowd.classes.values[rows["label"].cat.codes],
+            y=(y := crowd.classes.values[rows["label"].cat.codes]),
+            scale=np.unique(y),
             weights=weights / weights.mean(),
             raters=raters,
             prompts=prompts,
+            has_prompts=bool(crowd.columns["item"]),
             clusters=Clusters(*map(_members, [raters, prompts, _crossed(raters, prompts)])),
             capped=capped,
         )

@@ -15,7 +15,7 @@ from scipy import sparse
 from pairflow.data.arrays import Mask, Vector
 from pairflow.ranking.ballots import Ballots, weighted
 
-MOST_LEVERAGE = 0.9
+MOST_LEVERAGE, MOST_FREEDOM = 0.9, 1e9
 CLUSTERS_AT_ONCE = 20_000
 DENSE_SPEED = 50  # about how many dense multiplications take as long as one sparse one
 
@@ -115,10 +115,17 @@ class Uncertainty:
             parts = [matrix.T @ part @ matrix for part in parts]
         return _errors([np.diag(part) for part in parts], self.freedoms, self.is_unknown)
 
-    def of_differences(self) -> Errors:
-        """The errors of each system's value minus each other's."""
+    def of_differences(self, down: Vector, up: Vector) -> Errors:
+        """The errors of each system's value minus each other's, towards the interval's low end.
+
+        The values' own intervals may be skewed: `down` and `up` are the factors on their two arms.
+        """
         parts = [*self.clustered, self.unseen]
-        variances = [np.add.outer(np.diag(part), np.diag(part)) - 2 * part for part in parts]
+        variances = [
+            np.add.outer(down**2 * np.diag(part), up**2 * np.diag(part))
+            - 2 * np.outer(down, up) * part
+            for part in parts
+        ]
         own = np.diag(sum(parts)) + 1e-300  # the less certain system decides the freedom
         doubts = (own / self.freedoms)[..., None]
         with np.errstate(divide="ignore"):
@@ -139,10 +146,8 @@ def _errors(variances: list[Vector], freedoms: Vector, is_unknown: Mask) -> Erro
     doubt = np.maximum(
         *(whole**2 + other**2 for whole, other in zip(of_whole, of_excess[::-1], strict=True))
     )
-    return Errors(
-        np.where(is_unknown, np.nan, np.sqrt(variance)),
-        np.maximum(variance**2 / (doubt + 1e-300), 1),
-    )
+    freedom = variance**2 / (doubt + variance**2 / MOST_FREEDOM + 1e-300)
+    return Errors(np.where(is_unknown, np.nan, np.sqrt(variance)), np.maximum(freedom, 1))
 
 
 def _products(

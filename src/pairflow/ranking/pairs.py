@@ -15,12 +15,11 @@ from scipy.special import expit
 from pairflow.base.errors import InputError
 from pairflow.base.prose import some
 from pairflow.data.arrays import Mask, Vector
-from pairflow.ranking.ballots import Ballots
+from pairflow.ranking.ballots import UNANIMOUS_DOUBT, Ballots
 from pairflow.ranking.estimates import Estimate, Fit
 from pairflow.ranking.regression import MOST_STEPS, SETTLED, Regression
 
 ONE_VOTE = 0.25  # the information in one vote between equals
-UNBEATEN_DOUBT = 4  # in votes, as in Agresti and Coull's interval of a share
 NO_PRIOR = 1e-8  # only fixes the strengths' mean, which the votes leave open
 # The side's advantage is fitted only if this share of the votes shows a pair in its rarer order.
 LEAST_SWAPPED = 0.05
@@ -37,9 +36,10 @@ class Strengths:
     def of(cls, ballots: Ballots, near: "Strengths | None" = None) -> Self:
         """The maximum-likelihood fit. Where none exists, the fit with a prior worth one vote.
 
-        A group's few votes always get that prior, centred on the strengths of everyone (`near`).
+        A group's few votes always get that prior, centred on the fit of everyone (`near`).
         """
-        count, has_side = len(ballots.systems), not near and _shows_the_side(ballots)
+        count = len(ballots.systems)
+        has_side = near.side is not None if near else _shows_the_side(ballots)
         sides = sparse.csr_array(np.ones((len(ballots.y), int(has_side))))
         design = sparse.hstack([ballots.design, sides], "csr")
         centre, side = (near.of_systems, near.side) if near else (np.zeros(count), None)
@@ -50,11 +50,12 @@ class Strengths:
         strengths = centre + model.coefficients[:count]
         value, slopes = chances_of(strengths)
         effects = model.inverse[:, :count] @ slopes
-        # Votes that all went one way have no spread, yet the next ones may differ.
-        doubts = ONE_VOTE * np.where(is_outside, UNBEATEN_DOUBT, 1)
+        doubts = ONE_VOTE * np.where(is_outside, UNANIMOUS_DOUBT, 1)
         unseen = (effects[:count].T * doubts) @ effects[:count]
         chances = Estimate.of(value, Fit(ballots, design, model.residuals, effects), unseen)
-        return cls(strengths, float(model.coefficients[-1]) if has_side else side, chances)
+        return cls(
+            strengths, (side or 0) + float(model.coefficients[-1]) if has_side else None, chances
+        )
 
 
 def chances_of(strengths: Vector) -> tuple[Vector, Vector]:

@@ -25,9 +25,6 @@ from pairflow.weighting.comparison import indicators
 from pairflow.weighting.weights import weights_of
 
 MOST_TERMS = 5_000
-# The prior on each term per system and level is worth this many ballots. It keeps a level with few
-# ballots on a system from giving wild values.
-PRIOR_BALLOTS = 1
 # The true shifts follow a t distribution, whose long tails let a single system differ a lot. Its
 # scale has a half-Cauchy prior, in units of the shifts' noise. Both are grids of variances.
 SCALES, TAILS = np.geomspace(1e-3, 1e6, 100), np.geomspace(0.1, 1e4, 30)
@@ -36,14 +33,19 @@ TAIL_SHARES = TAILS**-2 * np.exp(-2 / TAILS)  # for 4 degrees of freedom
 
 
 def for_population(
-    ballots: Ballots, pool: Pool, as_pool: Estimate | Strengths
+    ballots: Ballots, pool: Pool, as_pool: Estimate | Strengths, balanced: Ballots | None
 ) -> tuple[Estimate, Ballots, Ballots]:
-    """The population's values, and the ballots as weighted in those and in their differences."""
-    base = ballots.weights * (1 if pool.base is None else pool.base / pool.base.mean())
-    weights = weights_of(replace(pool, base=base), Weighting())
-    unshrunk = _unshrunk(replace(ballots, weights=base), pool.strata, weights, as_pool)
+    """The population's values, and the ballots as weighted in those and in their differences.
+
+    If the levels had queues of prompts, they are compared on the `balanced` ballots.
+    """
+    base = 1 if pool.base is None else pool.base / pool.base.mean()
+    weights = weights_of(replace(pool, base=base * ballots.weights), Weighting())
     before = as_pool.chances if isinstance(as_pool, Strengths) else as_pool
-    shift, kept = _shrunk(unshrunk - before, ballots)
+    used = balanced or ballots
+    after = _unshrunk(replace(used, weights=base * used.weights), pool.strata, weights, as_pool)
+    start = _unshrunk(used, pool.strata, ballots.weights, as_pool) if balanced else before
+    shift, kept = _shrunk(after - start, ballots)
 
     def blend(share: float) -> Ballots:
         return replace(ballots, weights=share * weights + (1 - share) * ballots.weights)
@@ -56,7 +58,10 @@ def for_population(
 def _unshrunk(
     ballots: Ballots, strata: pd.DataFrame, weights: Vector, pool: Estimate | Strengths
 ) -> Estimate:
-    """The population's values by the regression. The survey `weights` give each cell its share."""
+    """The population's values by the regression. The survey `weights` give each cell its share.
+
+    Each term has a prior worth one ballot, or a level with few ballots would give wild values.
+    """
     cells, first = cells_of(strata)
     levels = [pd.factorize(column.cat.codes)[0][first] for _, column in strata.items()]
     marks = indicators([np.zeros(len(first), np.intp), *levels])  # a row per cell
@@ -67,15 +72,15 @@ def _unshrunk(
             f"is {MOST_TERMS:,}. Name fewer variables in --on, or merge levels with --recode."
         )
     shares = np.bincount(cells, weights) / weights.sum()
-    design = _by_level(ballots.design, marks[cells])
+    # Each level may also be harsher than the others, or favour one side more.
+    design = sparse.hstack([_by_level(ballots.design, marks[cells]), marks[cells]], "csr")
     if isinstance(pool, Strengths):
-        centre, side, ballot = pool.of_systems, pool.side or 0, ONE_VOTE
+        centre, side, ridges = pool.of_systems, pool.side, [ONE_VOTE, ONE_VOTE]
+        design = design[:, : count * terms] if side is None else design
     else:
-        centre, side, ballot = pool.value, 0, 1
-        design = sparse.hstack([design, marks[cells]], "csr")  # how harsh each level is
-    ridge = np.full(design.shape[1], PRIOR_BALLOTS * ballot, float)
-    ridge[count * terms :] = 1e-6
-    model = Regression(ballots, design, ridge, ballots.design @ centre + side)
+        centre, side, ridges = pool.value, None, [1, 1e-6]
+    ridge = np.repeat(np.array(ridges, float), [count * terms, design.shape[1] - count * terms])
+    model = Regression(ballots, design, ridge, ballots.design @ centre + (side or 0))
 
     by_cell = centre + marks @ model.coefficients[: count * terms].reshape(terms, count)
     if ballots.are_pairs:
@@ -91,7 +96,7 @@ def _unshrunk(
         value = shares @ by_cell + mix @ model.coefficients[count * terms :]
         slopes = np.vstack([np.kron(mix[:, None], np.eye(count)), np.outer(mix, np.ones(count))])
         noise = float(np.average(model.residuals**2, weights=ballots.weights))
-    effects = model.inverse @ slopes
+    effects = model.inverse[:, : len(slopes)] @ slopes
     unseen = noise * (effects.T * ridge) @ effects
     found = Estimate.of(
         value, Fit(ballots, design, model.residuals, effects, model.leverage), unseen

@@ -7,11 +7,11 @@ import pandas as pd
 from scipy import sparse
 
 from pairflow.data.arrays import Codes, Vector
-from pairflow.ranking.ballots import Ballots
+from pairflow.ranking.ballots import UNANIMOUS_DOUBT, Ballots
 from pairflow.ranking.estimates import Estimate, Fit
 from pairflow.weighting.comparison import indicators
 
-SWEEPS = 8
+SWEEPS = 5
 MOST_CORRELATION = 0.9
 
 
@@ -36,8 +36,10 @@ def mean_ratings(ballots: Ballots, factors: Sequence[Codes]) -> Estimate:
     effects = to_instruments @ np.linalg.inv(products + np.diag(ballots.amounts == 0))
     value = (weights * y) @ design @ effects
     residuals = y - x @ value
-    # One more rating's worth of doubt, or a system that got only top marks would have none.
-    unseen = np.diag(np.average(residuals**2, weights=weights) / amounts**2)
+    lowest = pd.Series(y).groupby(ballots.shown[:, 0]).transform("min")
+    doubts = np.where((y > lowest).to_numpy() @ x > 0, 1, UNANIMOUS_DOUBT)
+    spread = max(np.average(residuals**2, weights=weights), np.diff(ballots.scale).min() ** 2)
+    unseen = np.diag(doubts * spread / amounts**2)
     return Estimate.of(value, Fit(ballots, design, residuals, effects), unseen)
 
 

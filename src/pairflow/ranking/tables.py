@@ -22,22 +22,28 @@ def tables_of(
 
     `in_gaps` has the ballots' weights in the differences, if those are others than in the values.
     """
-    value, uncertainty = estimate.value, Uncertainty.of(estimate, ballots)
-    reach, elo = reach_of(*uncertainty.of_values()), {}
-    low, high = value - reach, value + reach
+    uncertainty, elo = Uncertainty.of(estimate, ballots), {}
+    reach = reach_of(*uncertainty.of_values())
     if ballots.are_pairs:
-        value = value.clip(EDGE, 1 - EDGE)
+        value = estimate.value.clip(EDGE, 1 - EDGE)
         low, high = (expit(logit(value) + s * reach / (value * (1 - value))) for s in (-1, 1))
         ratings, slopes = elo_of(value)
-        reach = reach_of(*uncertainty.of_values(slopes))
-        elo = {"elo": ratings, "elo_low": ratings - reach, "elo_high": ratings + reach}
+        of_elo = reach_of(*uncertainty.of_values(slopes))
+        elo = {"elo": ratings, "elo_low": ratings - of_elo, "elo_high": ratings + of_elo}
+    else:
+        value = estimate.value.clip(*ballots.scale[[0, -1]])
+        low, high = value - reach, value + reach
+    arms = np.nan_to_num(np.array([value - low, high - value]) / reach.clip(1e-300), nan=1)
+    if list(ballots.scale) == [0, 1]:  # of any other scale, nobody may have used the ends
+        low, high = low.clip(0), high.clip(max=1)
 
     order = np.argsort(-value.round(DECIMALS), kind="stable")
     order = order[ballots.amounts[order] > 0]
     gaps = np.subtract.outer(value[order], value[order]).round(DECIMALS)
-    of_gaps = Uncertainty.of(estimate, in_gaps or ballots).of_differences()
-    errors = Errors(*(part[np.ix_(order, order)] for part in of_gaps))
-    is_clear, names = _clear_gaps(gaps, errors), ballots.systems[order]
+    errors = Uncertainty.of(estimate, in_gaps or ballots).of_differences(*arms)
+    falls = Errors(*(part[np.ix_(order, order)] for part in errors))
+    is_clear = _clear_gaps(gaps, Errors(*(np.where(gaps > 0, part, part.T) for part in falls)))
+    names = ballots.systems[order]
     ranking = pd.DataFrame(
         {"system": names, "value": value[order], "low": low[order], "high": high[order]}
         | {
@@ -45,12 +51,11 @@ def tables_of(
             "rank_low": 1 + (is_clear & (gaps < 0)).sum(axis=1),
             "rank_high": len(order) - (is_clear & (gaps > 0)).sum(axis=1),
         }
-        | {name: column[order] for name, column in elo.items()}
+        | {name: column[order] for name, column in (elo | {"raters": ballots.counts[0]}).items()}
     )
-    pairs = np.triu_indices(len(order), 1)
-    gap, reach = gaps[pairs], reach_of(errors.se[pairs], errors.freedom[pairs])
-    differences = {"system": names[pairs[0]], "baseline": names[pairs[1]], "value": gap}
-    return ranking, pd.DataFrame(differences | {"low": gap - reach, "high": gap + reach})
+    pairs, lows = np.triu_indices(len(order), 1), gaps - reach_of(*falls)
+    differences = {"system": names[pairs[0]], "baseline": names[pairs[1]], "value": gaps[pairs]}
+    return ranking, pd.DataFrame(differences | {"low": lows[pairs], "high": -lows.T[pairs]})
 
 
 def p_values(value: Vector, errors: Errors) -> Vector:

@@ -56,7 +56,7 @@ OWN = {
         "ratings: the labels that count as 1, if the systems are to be ranked by their share.",
         "negative": "For side-by-side votes: the labels which mean that the second system won. For "
         "ratings: the labels that count as 0; any other that is not positive is then left out.",
-        "order": "For ratings in words: the labels from worst to best, which count as 1, 2, 3, …",
+        "order": "For ratings in words: the words from worst to best, which count as 1, 2, 3, …",
         "by": "The characteristics whose groups get a ranking of their own. `a:b` crosses two of "
         "them. By default, the population's variables and any column that looks demographic.",
         "out": "The folder for rank.html and its tables.",

@@ -104,8 +104,8 @@ class Compared(Strict):
     """For side-by-side votes: the two columns that name the systems, the one shown first before the
     other. The label then names the winner's column, or the winner, or a tie."""
     tie: Names = []
-    """For side-by-side votes: further labels that mean a tie, beside `tie`, `draw` and
-    `tie (bothbad)`."""
+    """For side-by-side votes: further labels that mean a tie, beside `tie`, `draw`,
+    `tie (bothbad)` and `both_bad`."""
 
     @property
     def systems(self) -> list[str]:

@@ -1,5 +1,7 @@
 """What `rank` reads, refuses and writes."""
 
+import base64
+import io
 import re
 import shlex
 from pathlib import Path
@@ -130,15 +132,33 @@ def test_a_column_per_system():
     assert tables["ranking"]["value"].tolist() == pytest.approx([3.5, 2.5])
 
 
+def test_a_stray_system_is_left_out(votes, expected):
+    tables = rank(pd.concat([votes, votes[1:2].assign(model_a="x (old)")]), **PAIR, by=[])
+    pd.testing.assert_frame_equal(tables["ranking"], expected)
+    assert "Left out 'x (old)'" in said(tables["findings"])
+
+
+def test_a_pair_in_both_orders_is_no_repeat():
+    rows = pd.DataFrame({"model_a": [*"xy"] * 9, "model_b": [*"yx"] * 9, "winner": "model_a"})
+    rows = rows.assign(question_id=rows.index // 2, judge="a model")
+    tables = rank(rows, **PAIR, duplicates="first")
+    assert tables["ranking"]["value"].tolist() == pytest.approx([0.5, 0.5])
+
+
 def test_the_audit_points_to_rank(votes):
-    named = votes["model_a"].where(votes["winner"] == "model_a", votes["model_b"])
     options = {"label": "winner", "annotator": "judge"}
-    for rows in (votes, votes.assign(winner=named)):
-        with pytest.raises(InputError, match=r"`pairflow.rank` with `pair=.*model_a.*model_b"):
-            audit(rows, **options)
+    renamed = {"model_a": "first", "model_b": "second"}
+    for rows, given in [
+        (votes, {}),
+        (votes, options),
+        (votes.replace({"model_a": 1, "model_b": 0}).assign(model_b="baseline"), options),
+        (votes.rename(columns=renamed).replace(renamed), options),
+    ]:
+        with pytest.raises(InputError, match=r"`pairflow.rank` with `pair=.*(model_b|second)"):
+            audit(rows, **given)
     assert "pairflow.rank" in said(audit(votes, **options, positive="model_a")["findings"])
     # Two models' predictions beside a label are no such pair.
-    rows = votes.assign(winner=named, model_b=votes["model_a"].where(votes.index % 2 == 0, named))
+    rows = votes.assign(model_b=votes["model_a"].where(votes.index % 2 == 0, "x"))
     assert "pairflow.rank" not in said(audit(rows, **options)["findings"])
 
 
@@ -146,6 +166,9 @@ def test_the_page_answers_first_and_shows_no_person(votes, capsys):
     wordy = "=<b>$x$ a name of a great many words that goes on and on"
     rows = votes.replace({"x": wordy + "1", "z": wordy + "2"})
     rows["sex"] = np.where(rows["judge"] == "person_3", "rare", "usual")
+    # Two more people of that sex, who never saw the first system.
+    unseen = rows[(votes[["model_a", "model_b"]] != "x").all(axis=1)][:2]
+    rows = pd.concat([rows, unseen.assign(judge=["person_a", "person_b"], sex="rare")])
     save("people.csv", "variable,level,share\nage,old,0.9\nage,young,0.1\n")
     line = [
         "rank",
@@ -163,9 +186,13 @@ def test_the_page_answers_first_and_shows_no_person(votes, capsys):
     )
     assert "on2 is first for the population" in capsys.readouterr().out
     page = Path("out/rank.html").read_text()
-    assert "<b>$x$" not in page and "person_" not in page and "rare" not in after
+    assert "<b>$x$" not in page and "person_" not in page
+    assert "rare (3 raters)" in after
+    shared = re.search('download="ranking.csv" href="data:text/csv;base64,(.*?)"', page)[1]
+    shared = pd.read_csv(io.BytesIO(base64.b64decode(shared))).query("group == 'sex=rare'")
+    assert sorted(shared["system"]) == [f"'{wordy}2", "y"]
     written = pd.read_csv("out/ranking.csv")
-    assert "sex=rare" in set(written["group"]) and written["system"][0] == f"'{wordy}2"
+    assert (written["group"] == "sex=rare").sum() == 3 and written["system"][0] == f"'{wordy}2"
     assert [*written][:9] == [
         "reference",
         "group",

@@ -9,7 +9,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 from scipy.special import expit
-from support.aligning import rank, said
+from support.aligning import rank
 
 from pairflow.ranking.ballots import _capping
 
@@ -196,7 +196,7 @@ def test_a_system_with_one_rater_among_many_is_not_clearly_first():
     tables = rank(rows, system="system")
     assert column(tables, "rank")["2"] == 1 and column(tables, "rank_low")["1"] == 1
     assert column(tables, "low").isna().tolist() == [False, False, True]
-    assert "Fewer than 5 raters judged 2." in " ".join(tables["findings"]["finding"])
+    assert "2 had fewer than 5 raters." in " ".join(tables["findings"]["finding"])
 
 
 def test_equal_systems_share_a_rank_and_the_ranges_follow_the_clear_gaps():
@@ -213,9 +213,68 @@ def test_a_harsher_group_does_not_disagree_but_one_with_other_tastes_does():
     rows = rows.assign(age=np.where(old, "old", "young"), rating=rows["rating"] - 2 * old)
     assert "No group clearly disagrees." in rank(rows, system="system")["findings"]["finding"][1]
     rows["rating"] += old * (rows["system"] == 0)
-    assert "Raters with age=old like 0 more" in " ".join(
+    assert "Those with age=old like 0 more" in " ".join(
         rank(rows, system="system")["findings"]["finding"]
     )
+
+
+def queues_of(rng, own_share):
+    """All have the same tastes, but the old mostly rate poems, at which system 1 is better."""
+    who = np.repeat(np.arange(100), 30)
+    is_poem = (rng.random(3000) < own_share) == (who < 25)
+    rows = pd.DataFrame({"annotator": who, "age": np.where(who < 25, "old", "young")})
+    rows = rows.assign(prompt_id=rng.integers(100, size=3000) + 100 * is_poem)
+    rows["system"] = rng.integers(2, size=3000)
+    return rows.assign(rating=(is_poem == rows["system"]) + rng.normal(0, 0.5, 3000))
+
+
+def test_a_queue_of_prompts_does_not_pass_for_a_taste():
+    population, rng = {"age": {"old": 0.8, "young": 0.2}}, np.random.default_rng(10)
+    tables = rank(queues_of(rng, 0.8), population, system="system")
+    gaps = tables["differences"]
+    assert gaps["system"].tolist() == ["0", "0"]  # weights would put system 1 ahead by 0.36
+    assert gaps["value"].tolist() == pytest.approx([0.3, 0.3], abs=0.1)
+    assert "No group clearly disagrees" in tables["findings"]["finding"][1]
+    findings = rank(queues_of(rng, 1), population, system="system")["findings"]["finding"]
+    assert findings[1].endswith(
+        "The results differ by age, but so do the prompts that were judged."
+    )
+    assert findings[2] == "The groups share few prompts."
+
+
+def test_a_group_that_only_favours_one_side_does_not_disagree():
+    rng = np.random.default_rng(11)
+    is_old, is_usual = rng.random((2, 4000)) < [[0.3], [0.8]]
+    wins = rng.random(4000) < np.where(is_old, 0.8, 0.5)
+    sides = np.where(is_usual, [["a"], ["b"]], [["b"], ["a"]])
+    rows = votes_of(zip(*sides, np.where(wins, "first", "second"), strict=True))
+    rows["age"] = np.where(is_old, "old", "young")
+    tables = rank(rows, {"age": {"old": 0.9, "young": 0.1}}, **PAIR)
+    assert "No group clearly disagrees" in tables["findings"]["finding"][1]
+    assert column(tables, reference="population")["a"] == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_handful_of_labels_that_agree_prove_nothing():
+    three = pd.DataFrame({"system": [*"ab"] * 3, "annotator": 0, "prompt_id": [0, 0, 1, 1, 2, 2]})
+    for tables in [
+        rank(votes_of([("a", "b", "a")] * 3), **PAIR),
+        rank(three.assign(rating=[5, 4] * 3), system="system"),
+    ]:
+        assert column(tables, "rank_low").tolist() == [1, 1]
+        assert tables["differences"]["low"].item() < 0
+    passes = pd.DataFrame({"system": [*"ab"] * 30, "rating": [1, 1, 1, 0] * 15})
+    tables = rank(passes.assign(annotator=0), system="system")
+    ends = [column(tables, end)["a"] for end in ("low", "high")]
+    assert ends == pytest.approx(stats.binomtest(30, 30).proportion_ci(), abs=0.02)
+
+
+def test_a_group_that_never_saw_a_system_is_named():
+    rows = ratings_of(np.random.default_rng(12), [0, 1, 2])
+    rows["age"] = np.where(rows["annotator"] < 12, "old", "young")
+    tables = rank(rows.query("age == 'young' or system > 0"), HALVES, system="system")
+    assert "no label by raters with age=old on 0." in " ".join(tables["findings"]["finding"])
+    widths = column(tables, "high", "population") - column(tables, "low", "population")
+    assert widths["0"] > widths["1"]
 
 
 @pytest.mark.parametrize("kind", ["ratings", "pairs"])
@@ -232,7 +291,6 @@ def test_the_order_of_the_rows_and_of_a_pair_changes_nothing(kind):
     )
     for name in ("ranking", "differences"):
         pd.testing.assert_frame_equal(tables[name], again[name], atol=1e-5)
-    assert "repeat" in said(tables["findings"])
     pairs = tables["differences"].query("reference == 'pool'")[["system", "baseline"]]
     assert [*pairs.itertuples(index=False)] == [
         *combinations(column(tables, "rank").sort_values().index, 2)

@@ -26,7 +26,9 @@ OF_OTHER_PROGRAMS = (
     *("cli/", "control/", "operating/", "cluster/", "planning/", "models/neural/"),
     *("base/version.py", "settings/site.py", "settings/wording.py", "stages/runner.py"),
 )
-OF_COMMANDS_ALONE = {"--out", "--keep-column", "--predictions", "--score"}  # no study has these
+# No study has these.
+OF_COMMANDS_ALONE = {"--out", "--keep-column", "--predictions", "--score"}
+OF_COMMANDS_ALONE |= {"--system", "--pair", "--tie", "--threshold"}
 ANY_FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 SECTIONS = {"source": Source, "population": Population, "groups": Grouping}
 

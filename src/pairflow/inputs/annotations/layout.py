@@ -23,6 +23,7 @@ from pairflow.inputs.annotations.own_files import (
     refuse_unnamed_people,
 )
 from pairflow.inputs.annotations.preferences import PROMPTS, columns_under, holds_preferences
+from pairflow.inputs.annotations.side_by_side import advice_on_pairs
 from pairflow.inputs.platforms import long_tables
 from pairflow.inputs.platforms.item_columns import with_respondents
 from pairflow.inputs.tables.cells import per_value
@@ -134,6 +135,8 @@ def _item_and_texts(
 
 def _label_columns(rows: pd.DataFrame, ids: Roles, reading: Reading, notes: Notes) -> list[str]:
     label = guess.column_for("label", rows, reading, notes)
+    if not label and (advice := advice_on_pairs(rows)):
+        raise InputError(f"{advice} Otherwise, name the column of labels with --label.")
     label = label or guess.label_without_a_usual_name(rows, [*filter(None, ids.values())], notes)
     others = [guess.require_column(rows, name, "--label") for name in guess.other_labels(reading)]
     return [label, *others]

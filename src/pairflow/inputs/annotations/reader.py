@@ -255,7 +255,7 @@ def _checked(annotations: Annotations, is_guess: bool, notes: Notes) -> Annotati
 
 
 def _settle_repeats(annotations: Annotations, reading: Reading, notes: Notes) -> Annotations:
-    keys = annotations.tidy[["item", "annotator"]]
+    keys = annotations.tidy.filter(["item", "annotator", "system"])  # a swapped pair is no repeat
     # One row per label column is not a repeat.
     if len(names := columns_of("label", annotations.columns)) > 1:
         blanks = (per_value(annotations.rows[name], value_key).isin(NO_LABEL) for name in names)

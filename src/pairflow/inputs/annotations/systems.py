@@ -1,7 +1,5 @@
 """Rows that rate a system's output, or that say which of two systems' outputs won."""
 
-import shlex
-
 import numpy as np
 import pandas as pd
 
@@ -12,33 +10,16 @@ from pairflow.data.pool import cells_of
 from pairflow.inputs.annotations import columns as guess
 from pairflow.inputs.annotations.columns import Roles, columns_of
 from pairflow.inputs.annotations.joins import ids_of
-from pairflow.inputs.annotations.verdicts import compared_columns, ratings_in, winners_in
+from pairflow.inputs.annotations.verdicts import ratings_in, winners_in
 from pairflow.inputs.tables.cells import column_key, per_value
-from pairflow.settings.reading import Reading, ReadingOfSystems
+from pairflow.settings.reading import ReadingOfSystems
 
 MOST_SYSTEMS = 1_000
-SYSTEMS = {"system", "model"}  # the usual names of their column
+FEW_LABELS, RARE = 5, 0.1  # a system is left out with fewer labels, and this share of the usual
 # These are guessed where no column has one of the usual names.
 OTHER_NAMES = {"item": ["prompt"], "label": ["winner", "score"], "annotator": ["judge"]}
 PROMPT_ID = "prompt_id"  # this wins over the usual names: beside it, `item` is a single output
 CHARACTERS_SHOWN = 60  # of a prompt, in the name of an item
-
-
-def point_to_rank(rows: pd.DataFrame, roles: Roles, reading: Reading, notes: Notes) -> None:
-    """An audit of side-by-side votes would compare left with right, and miss every preference."""
-    if pair := compared_columns(rows, str(roles["label"])):
-        advice = (
-            "These are side-by-side votes, and an audit cannot show who prefers which system. For "
-            f"that, use `pairflow rank --pair {shlex.quote(','.join(pair))}`."
-        )
-        if not reading.positive:
-            raise InputError(
-                f"{advice} To audit how often one label is given, name it with --positive."
-            )
-        notes.warnings.append(advice)
-    elif column := next((name for name in rows if column_key(name) in SYSTEMS), None):
-        command = f"pairflow rank --system {shlex.quote(column)}"
-        notes.remarks.append(f"To compare the systems in {column!r}, use `{command}`.")
 
 
 def with_guesses(rows: pd.DataFrame, reading: ReadingOfSystems, notes: Notes) -> ReadingOfSystems:
@@ -74,13 +55,14 @@ def tidy_systems(
     shown = _systems(rows, columns_of("system", roles), notes)
     written = rows[str(roles["label"])]
     if reading.pair:
-        labels = winners_in(written, shown, reading)
+        labels = winners_in(written, shown, reading, notes)
         first, second = (shown[name] for name in shown)
         if (same := labels.notna() & (first == second) & (first != "")).any():
             notes.warnings.append(f"Left out {counted(same.sum(), 'vote')} of a system on itself.")
             labels = labels.mask(same)
     else:
         labels = ratings_in(written, reading, notes)
+    labels = _less_rare_systems(labels, shown, notes)
     if labels.isna().all():
         raise InputError(f"No row has a label to rank by in {written.name!r}. Check --label.")
     if roles["item"]:
@@ -115,6 +97,19 @@ def _systems(rows: pd.DataFrame, columns: list[str], notes: Notes) -> pd.DataFra
             "systems. If they are the same, spell them alike."
         )
     return pd.DataFrame({name: ids.cat.set_categories(names) for name, ids in shown.items()})
+
+
+def _less_rare_systems(labels: pd.Series, shown: pd.DataFrame, notes: Notes) -> pd.Series:
+    """A stray row would take the lead by luck, and as an opponent would blur every other value."""
+    counts = pd.concat(ids[labels.notna()] for _, ids in shown.items()).value_counts()
+    counts = counts[(counts > 0) & (counts.index != "")]
+    if (rare := counts.index[counts < min(FEW_LABELS, RARE * counts.median())]).empty:
+        return labels
+    notes.warnings.append(
+        f"Left out {some(rare, 10)}: with fewer than {FEW_LABELS} labels, and far fewer than the "
+        "others, a system cannot be ranked. If a name is misspelt, correct it."
+    )
+    return labels.mask(shown.isin(rare.tolist()).any(axis=1))
 
 
 def _items(prompts: pd.Series, shown: pd.DataFrame) -> pd.Series:

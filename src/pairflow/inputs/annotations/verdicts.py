@@ -3,24 +3,20 @@
 Both become ordered classes that are named by their numbers.
 """
 
-from itertools import combinations
-
 import numpy as np
 import pandas as pd
 
 from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.base.prose import some
-from pairflow.inputs.annotations.classes import BINARY, NO_LABEL, classes_of, labels_in
-from pairflow.inputs.annotations.columns import ROWS_LOOKED_AT
+from pairflow.inputs.annotations.classes import BINARY, NO_LABEL, classes_of
 from pairflow.inputs.tables.cells import per_value, value_key
 from pairflow.settings.reading import ReadingOfSystems
 
-TIES = ["tie", "draw", "tie (bothbad)"]
+TIES = ["tie", "draw", "tie (bothbad)", "both_bad"]
 SECOND, FIRST = 0, 2
 SHARES = ["0", "0.5", "1"]  # of the win, for the first system
 LARGEST_RATING = 1e15
-MOSTLY = 0.9
 
 
 def ratings_in(written: pd.Series, reading: ReadingOfSystems, notes: Notes) -> pd.Series:
@@ -59,7 +55,9 @@ def _warn_of_codes(scale: np.ndarray, column: str, notes: Notes) -> None:
         )
 
 
-def winners_in(written: pd.Series, shown: pd.DataFrame, reading: ReadingOfSystems) -> pd.Series:
+def winners_in(
+    written: pd.Series, shown: pd.DataFrame, reading: ReadingOfSystems, notes: Notes
+) -> pd.Series:
     """A label names the winner's column, or the winner, or a tie, unless a flag says otherwise."""
     texts, keys = per_value(written), per_value(written, value_key)
 
@@ -86,6 +84,11 @@ def winners_in(written: pd.Series, shown: pd.DataFrame, reading: ReadingOfSystem
                 f"{some(odd.unique(), 10)}. List the labels that mean that {first!r} won with "
                 f"--positive, that {second!r} won with --negative, and a tie with --tie."
             )
+    if (np.any(folded, axis=0) & ~np.any(flagged, axis=0)).any():
+        notes.remarks.append(
+            f"The labels in {written.name!r} name the winning system. If they name its side "
+            "instead, say so with --positive and --negative."
+        )
     codes = np.where(meanings > 0, fits.argmax(axis=0), -1)
     return pd.Series(pd.Categorical.from_codes(codes, SHARES, ordered=True), written.index)
 
@@ -93,23 +96,3 @@ def winners_in(written: pd.Series, shown: pd.DataFrame, reading: ReadingOfSystem
 def _are_same(first: pd.Series, second: pd.Series) -> np.ndarray:
     places = second.cat.categories.get_indexer(first.cat.categories)
     return np.asarray(places[first.cat.codes] == second.cat.codes.to_numpy())
-
-
-def compared_columns(rows: pd.DataFrame, label: str) -> tuple[str, str] | None:
-    """The two columns of systems between which the labels choose, if the rows are such votes."""
-    top = rows.head(ROWS_LOOKED_AT)
-    votes = per_value(top[label], value_key)
-    votes = votes[~votes.isin([*NO_LABEL, *TIES])]
-    given = set(votes.unique())
-    if given <= BINARY.keys() or pd.to_numeric(pd.Series([*given]), errors="coerce").notna().all():
-        return None
-    values = {name: labels_in(top[name]) for name in top if name != label}
-    named = [name for name in values if value_key(name) in given or values[name] & given]
-    for pair in combinations(named, 2):
-        first, second = (per_value(top[name], value_key)[votes.index] for name in pair)
-        chosen = _are_same(votes, first) | _are_same(votes, second)
-        chosen |= votes.isin([value_key(name) for name in pair]).to_numpy()
-        is_shared = values[pair[0]] & values[pair[1]]
-        if is_shared and min(chosen.mean(), 1 - _are_same(first, second).mean()) >= MOSTLY:
-            return pair
-    return None

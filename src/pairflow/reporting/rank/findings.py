@@ -9,7 +9,6 @@ from scipy.special import expit
 
 from pairflow.base.prose import counted, listed, shown
 from pairflow.data.votes import FEW_ANNOTATORS
-from pairflow.ranking.ballots import MOST_SHARES
 from pairflow.ranking.leaderboard import Leaderboard
 from pairflow.reporting.answers import Answer, Caution, brief, named, with_range
 
@@ -21,7 +20,7 @@ def form_of(board: Leaderboard) -> str:
     """The format of a value. A rating gets three digits of its scale."""
     if board.ballots.are_pairs:
         return ".1%"
-    return f",.{max(2 - math.floor(math.log10(np.ptp(board.ballots.y))), 1)}f"
+    return f",.{max(3 - math.ceil(math.log10(np.ptp(board.ballots.y))), 1)}f"
 
 
 def measure_of(board: Leaderboard) -> str:
@@ -68,37 +67,54 @@ def _change(board: Leaderboard) -> str:
 
 
 def _disagreement(board: Leaderboard) -> str:
-    clear = board.gaps[board.gaps["is_clear"]]
+    clear = board.groups.query("is_clear")
     if clear.empty:
-        return "No group clearly disagrees." * bool(len(board.gaps))
-    group, system, gap = clear.iloc[0][["group", "system", "value"]]
-    variables = named(dict.fromkeys(name.partition("=")[0] for name in clear["group"]), 5)
-    return f"Groups disagree by {variables}. {_leaning(brief(group, 4), brief(system, 4), gap)}"
+        return "No group clearly disagrees." if board.groups["p"].count() else ""
+    if (same := clear.query("not on_own_prompts")).empty:
+        variables = named(clear["variable"].unique(), 5)
+        return f"The results differ by {variables}, but so do the prompts that were judged."
+    group, system, lean = same.iloc[0][["group", "system", "lean"]]
+    variables = named(same["variable"].unique(), 5)
+    return f"Raters disagree by {variables}. {_leaning(brief(group, 4), brief(system, 4), lean)}"
 
 
-def _leaning(group: str, system: str, gap: float) -> str:
-    return f"Raters with {group} like {system} {'more' if gap > 0 else 'less'} than the others do."
+def _leaning(group: str, system: str, lean: float) -> str:
+    return f"Those with {group} like {system} {'more' if lean > 0 else 'less'} than the others do."
 
 
 def _cautions(board: Leaderboard) -> Iterator[Caution]:
-    raters = board.ballots.counts[0]
-    if board.ballots.clusters.raters.shape[0] == 1:
+    ballots = board.ballots
+    for noun, members, counts in zip(
+        ["rater", "prompt"], ballots.clusters, ballots.counts, strict=False
+    ):
+        if members.shape[0] == 1:
+            yield Caution(
+                f"There is only one {noun}.",
+                f"All the labels come from one {noun}. The intervals cannot show how the ranking "
+                f"would change with other {noun}s.",
+            )
+        elif (few := ballots.systems[counts < FEW_ANNOTATORS]).size and (
+            noun == "rater" or ballots.has_prompts
+        ):
+            yield Caution(
+                f"Some systems had few {noun}s.",
+                f"{listed(few)} had fewer than {FEW_ANNOTATORS} {noun}s. Such a system's interval "
+                f"is rough, and with only one {noun} it has none.",
+            )
+    if board.share_few_prompts:
         yield Caution(
-            "There is only one rater.",
-            "One rater gave every label. The intervals allow for the choice of prompts, but cannot "
-            "show how anyone else would rank the systems.",
+            "The groups share few prompts.",
+            "The population's groups judged too few prompts in common to be compared directly. Its "
+            "values therefore follow each group's prompts as well as its tastes. That is right if "
+            "raters wrote their own prompts or got them at random, but not if you gave each group "
+            "other kinds.",
         )
-    elif (few := board.ballots.systems[raters < FEW_ANNOTATORS]).size:
+    if board.never_saw:
+        gaps = listed(f"{level} on {system}" for level, system in board.never_saw)
         yield Caution(
-            "Some systems had few raters.",
-            f"Fewer than {FEW_ANNOTATORS} raters judged {listed(few)}. Such a value reflects a few "
-            "people's tastes, and its interval is rough. With one rater it has none.",
-        )
-    if board.ballots.clusters.prompts.shape[0] == 1:
-        yield Caution(
-            "There is only one prompt.",
-            "Every label is about one prompt, so the intervals cannot show how the systems would "
-            "do on others.",
+            "Some groups never saw some systems.",
+            f"There is no label by raters with {gaps}. The population's value of such a system "
+            "rests on the other raters, and has a wider interval.",
         )
     if ends := board.one_sided:
         facts = (f"{listed(names)} {end} against the rest" for end, names in ends.items())
@@ -119,15 +135,14 @@ def _about_the_ballots(board: Leaderboard) -> Iterator[str]:
     for noun, count in ballots.capped.items():
         if count:
             yield (
-                f"{counted(count, noun)} had far more labels than the others. Their labels count "
-                f"less, so that none has over {MOST_SHARES} times an equal share of the weight"
-                + ", or 1% if that is more" * (noun == "rater")
-                + "."
+                f"{counted(count, noun)} had far more labels than the others. Those labels count "
+                f"less, so that no {noun} decides the ranking."
             )
     if ballots.are_pairs and board.side is None:
         yield (
-            "The order of the two columns hardly varies, or follows the winner. So it cannot show "
-            "whether the side shown first has an advantage, and none was fitted."
+            "These votes cannot show whether the side shown first has an advantage. That needs "
+            "pairs in both orders, and wins on both sides. If raters always saw the systems in the "
+            "same order, the ranking includes any such advantage."
         )
     elif board.side is not None:
         yield (
@@ -137,19 +152,25 @@ def _about_the_ballots(board: Leaderboard) -> Iterator[str]:
 
 
 def _about_the_groups(board: Leaderboard) -> Iterator[str]:
-    clear, form, pool = board.gaps[board.gaps["is_clear"]], form_of(board), board.of("pool")
-    for group, system, gap in clear[["group", "system", "value"]][:MOST_GROUPS].to_numpy():
+    clear, form = board.groups.query("is_clear"), form_of(board)
+    for row in clear[:MOST_GROUPS].itertuples():
         theirs, of_all = (
-            f"{shown(rows.loc[system, 'value'], form)} and rank {rows.loc[system, 'rank']}"
-            for rows in (board.of(group), pool)
+            f"{shown(found['value'], form)} and rank {found['rank']}"
+            for found in (board.of(whom).loc[row.system] for whom in (row.group, "pool"))
         )
+        opening = _leaning(row.group, row.system, row.lean)
+        if row.on_own_prompts:
+            opening = (
+                f"Those with {row.group} differ on {row.system}. They mostly judged prompts of "
+                "their own, so either their tastes or their prompts may be the cause."
+            )
         yield (
-            f"{_leaning(group, system, gap)} They give it a {measure_of(board)} of {theirs}, "
-            f"against {of_all} among all the raters."
+            f"{opening} They give it a {measure_of(board)} of {theirs}, against {of_all} among all "
+            "the raters."
         )
     if len(clear) > MOST_GROUPS:
-        yield f"In all, {len(clear)} groups disagree."
-    if clear.empty and len(board.gaps):
+        yield f"In all, {len(clear)} groups differ."
+    if clear.empty and board.groups["p"].count():
         yield (
             f"Of the groups with at least {FEW_ANNOTATORS} raters, none clearly differs from the "
             "others on any system. A small group may differ without it showing."

@@ -1,6 +1,7 @@
 """Write what `rank` found: its tables, and one self-contained page."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,8 +31,8 @@ def write_leaderboard(
     with styled():
         picture, forest = embedded(_lead_picture(board)), [embedded(d) for d in _forest(board)]
     # The page may be shared, so leave out results that could identify someone.
-    groups = [name for name, raters in board.raters.items() if raters >= LEAST_SHOWN]
-    is_public = board.ranking["group"].isin(["all", *groups])
+    is_public = (board.ranking["group"] == "all") | (board.ranking["raters"] >= LEAST_SHOWN)
+    public = replace(board, ranking=board.ranking[is_public])
     ranking = board.of(board.reference)
     gaps = board.differences[board.differences["reference"] == board.reference]
     page = render(
@@ -46,8 +47,8 @@ def write_leaderboard(
         rows=_rows(board),
         forest=forest,
         gaps=gaps[gaps["system"] == ranking.index[0]],
-        groups=_by_variable(board, groups, ranking.index[:MOST_GROUP_ROWS]),
-        tables=board.tables | {"ranking": board.ranking[is_public]},
+        groups=_by_variable(public, ranking.index[:MOST_GROUP_ROWS]),
+        tables=public.tables,
     )
     files = {f"{name}.csv": as_csv(table) for name, table in board.tables.items()}
     whole_files(folder, files | {"rank.html": page.encode()}, replacing=FILES)
@@ -62,13 +63,13 @@ def _rows(board: Leaderboard) -> pd.DataFrame:
     )
 
 
-def _by_variable(board: Leaderboard, groups: list[str], systems: pd.Index) -> dict[str, Any]:
+def _by_variable(board: Leaderboard, systems: pd.Index) -> dict[str, Any]:
     """For each variable, what `parts.scores` needs for a table of systems × levels."""
     form, tables = form_of(board), dict[str, Any]()
-    for group in groups:
-        variable, _, level = group.partition("=")
+    groups = board.groups[board.groups["group"].isin(board.ranking["group"])].sort_index()
+    for variable, group, raters in groups[["variable", "group", "raters"]].to_numpy():
         table = tables.setdefault(variable, {"names": [("", s) for s in systems], "columns": {}})
-        table["columns"][f"{level} ({board.raters[group]:,} raters)"] = [
+        table["columns"][f"{group[len(variable) + 1 :]} ({raters:,} raters)"] = [
             {
                 "value": shown(row.value, form),
                 "interval": f"{shown(row.low, form)} to {shown(row.high, form)}"
