@@ -127,7 +127,7 @@ def coverage():
 def small():
     """The hard cases: few items, a rare class, or little that is left to sample."""
     cases = {f"30 items, a {name} judge": ({"judge": name}, {}) for name in JUDGES}
-    cases["30 items, 8 useless judges"] = {"judge": "useless", "judges": 8}, {}
+    cases["30 items, 40 useless judges"] = {"judge": "useless", "judges": 40}, {}
     for judge in ("weak", "strong"):
         cases[f"30 items, rare, a {judge} judge"] = {"judge": judge, "offset": -3.8}, {}
     cases["300 items, rare"] = {"offset": -3.8}, {"items": 300}

@@ -134,7 +134,9 @@ def _ridge(x: Vector, y: Vector, scale: float) -> tuple[Vector, Vector | float]:
     best: tuple[Vector, Vector | float] = np.zeros((x.shape[1], y.shape[1])), 0.0
     for penalty in scale * PENALTIES:
         factors = strengths / (strengths**2 + penalty)
-        slopes, leverage = columns.T @ (factors[:, None] * along), rows**2 @ (factors * strengths)
+        slopes = columns.T @ (factors[:, None] * along)
+        # Centring used up a row. If that is ignored, many judges seem to predict every row exactly.
+        leverage = (rows**2 @ (factors * strengths) * len(x) / (len(x) - 1)).clip(max=1 - NO_WIDTH)
         gains = (y**2 - ((y - x @ slopes) / (1 - leverage[:, None])) ** 2).sum(axis=1)
         if (gain := gains.sum() - DOUBT * gains.std() * np.sqrt(len(gains))) > most:
             most, best = gain, (slopes, leverage)
