@@ -84,6 +84,25 @@ def test_one_annotator_gets_wilsons_interval_over_items_and_a_caution():
     assert "The interval ignores who annotated." in said(tables)
 
 
+@pytest.mark.parametrize("annotators", [2, 4, 5])
+def test_fewer_than_five_annotators_get_a_caution(annotators):
+    tables = prevalence(labelled(annotators=annotators, each=2))
+    assert ("The sample is small." in said(tables)) == (annotators < 5)
+
+
+def test_a_judge_that_learnt_the_samples_labels_gets_a_caution():
+    rows, calls = labelled(each=1), 1 * TOP
+    assert "trained" not in said(prevalence(rows, CORPUS.assign(score=calls)))
+    calls[:300] = rows["label"]
+    assert "Was a judge trained on" in said(prevalence(rows, CORPUS.assign(score=calls)))
+
+
+def test_the_pages_tables_keep_a_rare_shares_digits():
+    rows = labelled(range(1000)).assign(label=[1] + [0] * 2999)
+    prevalence(rows, out="out")
+    assert re.search(r"<td[^>]*>0\.03%", Path("out/prevalence.html").read_text())
+
+
 def test_a_constant_judge_changes_nothing_and_a_reversed_one_helps_as_much():
     rows = labelled()
     constant = prevalence(rows, CORPUS.assign(score=0.9))
@@ -167,9 +186,9 @@ def test_an_enriched_sample_needs_the_right_weights():
     answer = found(tables, reference="population")
     assert answer["low"] < 0.75 * CHANCE.mean() < answer["high"] < rows["label"].mean()
     assert f"Without weights, the sample shows {rows['label'].mean():.1%}." in said(tables)
-    with pytest.raises(InputError, match=r"50.0% of its weight, and to 10.0% .*`item_weight=`"):
+    with pytest.raises(InputError, match=r"50.0% of the sample, .* but to 10.0% .*`item_weight=`"):
         prevalence(rows)
-    with pytest.raises(InputError, match="not the chance itself"):
+    with pytest.raises(InputError, match="give 1 / chance"):
         prevalence(rows.assign(weight=1 / rows["weight"]), item_weight="weight")
 
 
@@ -187,11 +206,12 @@ def test_a_sample_of_the_middle_is_refused_though_its_mean_is_the_corpuss():
         (CORPUS[2:], {}, "lack 2 of the 300 labelled items, such as 'post-0'"),
         ([CORPUS, CORPUS[:-1]], {}, "differ in 1 item, such as 'post-2999'"),
         (CORPUS.assign(score=np.nan), {}, "Every answer is blank"),
-        (CORPUS.assign(score=CORPUS["score"][:300]), {}, "gives no answer to 0.0% of its weight"),
+        (CORPUS.assign(score=CORPUS["score"][:300]), {}, "gives no answer to 0.0% of the sample"),
         (CORPUS.replace("post-999", ""), {}, "1 row with no item id"),
         (CORPUS.replace("post-999", "post-998"), {}, "'post-998' has two different predictions"),
         (CORPUS, {"score": "group"}, "unknown column 'group'"),
         (CORPUS, {"item_weight": "labels"}, "must be a column"),
+        (CORPUS.assign(score=np.where(TOP, "sorry", "no")), {"score": "score"}, "holds 'sorry'"),
         (None, {}, "Name the corpus"),
     ],
 )
@@ -239,8 +259,9 @@ def trials(count, items, scores, chance=CHANCE, **design):
     return pd.DataFrame(rows, columns=["people", "both", "held"])
 
 
-def test_twenty_useless_judges_do_no_harm_to_thirty_items():
-    squares = trials(100, 30, np.random.default_rng(2).random((20, len(IDS)))) ** 2
+@pytest.mark.parametrize("judges", [20, 40])
+def test_useless_judges_do_no_harm_to_thirty_items(judges):
+    squares = trials(100, 30, np.random.default_rng(2).random((judges, len(IDS)))) ** 2
     assert squares["both"].mean() < 1.05 * squares["people"].mean()
 
 
@@ -275,11 +296,8 @@ def test_the_manuals_walk_through_crehate(mirror, capsys):
     options = {"item": "ID", "label": "annotation", "positive": 1, "negative": 0}
     options |= {"corpus": "judges.csv", "population": "population.csv", "score": list(judges)}
     tables = prevalence("sample.csv", **options)
-    each = tables["by_judge"].query("reference == 'population' and `class` == '1'")
-    for row in each.query("estimator == 'both'").itertuples():
-        alone, answered = judges[row.judge].mean(), judges[row.judge].count()
-        cells = f"{answered:,} | {alone:.1%} | {row.value:.1%} | {row.worth:.0f}"
-        assert f"| {row.judge} | {cells} |" in page
+    span = f"{judges.mean().min():.1%} to {judges.mean().max():.1%}"
+    assert span in page and f"The judges alone say {span}." in said(tables)
     assert f"eight judges give {found(tables, reference='population')['value']:.1%}" in page
 
     # The truth by hand: each country's mean over all posts, weighted by its adults.

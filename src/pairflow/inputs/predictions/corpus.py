@@ -59,10 +59,8 @@ def _shares(values: pd.DataFrame, crowd: Crowd, notes: Notes) -> pd.DataFrame:
     """A row per item and a column per class. A label counts as a probability of 1."""
     if unnamed := (values["item"] == "").sum():
         raise InputError(f"It has {counted(unnamed, 'row')} with no item id. Give each item one.")
-    found, columns = (
-        by_item(values.drop(columns="annotator", errors="ignore")),
-        crowd.classes.columns,
-    )
+    found = by_item(values.drop(columns="annotator", errors="ignore"))
+    columns = crowd.classes.columns
     if repeats := len(values) - len(found):
         notes.warnings.append(
             f"An item counts once, so left out {counted(repeats, 'repeated row')}."

@@ -261,7 +261,8 @@ def as_calls(column: pd.Series, crowd: Crowd) -> pd.DataFrame:
     codes, as_labels = spellings(crowd)
     used = set(cells) - NO_LABEL
     inverted = any(as_labels[word] > codes[word] for word in as_labels.keys() & codes.keys())
-    if not used <= codes.keys() or used & {"negative", "positive"} & as_labels.keys():
+    fits_labels = len(used - as_labels.keys()) < len(used - codes.keys())
+    if fits_labels or used & {"negative", "positive"} & as_labels.keys():
         codes = as_labels
     elif used <= as_labels.keys() and inverted:
         raise InputError(
@@ -282,6 +283,6 @@ def as_calls(column: pd.Series, crowd: Crowd) -> pd.DataFrame:
         refuse_lists(column.to_frame())
         raise InputError(
             f"{name!r} holds {odd.iloc[0][:60]!r}, which is none of {some(classes.names, 20)}. "
-            "If it holds probabilities, name it `score`."
+            "Leave a blank for no answer. If the column holds probabilities, name it `score`."
         )
     return pd.DataFrame({"call": cells.map(codes).astype(float)})

@@ -3,6 +3,7 @@
 import numpy as np
 
 from pairflow.base.prose import counted
+from pairflow.data.votes import FEW_ANNOTATORS
 from pairflow.reporting.answers import WHOM, Answer, Caution, brief
 from pairflow.scoring.prevalence.tables import Prevalence
 
@@ -14,8 +15,13 @@ ONE_ANNOTATOR = Caution(
 )
 SMALL_SAMPLE = Caution(
     "The sample is small.",
-    f"Fewer than {FEW_ITEMS} items are labelled. The intervals are rough, and a sample that is "
-    "unlike the corpus may go unnoticed.",
+    f"It has fewer than {FEW_ITEMS} items or fewer than {FEW_ANNOTATORS} annotators. The intervals "
+    "are rough, and a sample that is unlike the corpus may go unnoticed.",
+)
+TOO_GOOD = Caution(
+    "Was a judge trained on the sample?",
+    "A judge predicts people's labels very well. If it was trained or tuned on the labelled items, "
+    "the answer is biased and its interval is far too narrow. Report people's figure instead.",
 )
 ALL_LABELLED = Caution(
     "Every item is labelled.",
@@ -60,22 +66,16 @@ def answer(found: Prevalence) -> Answer:
         advice += " To narrow the interval, recruit more annotators."
     doubts = {
         ONE_ANNOTATOR: np.isnan(found.of_annotators),
-        SMALL_SAMPLE: sizes["items"] < FEW_ITEMS,
+        SMALL_SAMPLE: sizes["items"] < FEW_ITEMS or 1 < sizes["annotators"] < FEW_ANNOTATORS,
+        TOO_GOOD: found.worth > 2 * sizes["labels"],
         ALL_LABELLED: sizes["items"] == sizes["corpus"],
     }
     return Answer(headline, evidence, advice, [doubt for doubt in doubts if doubts[doubt]])
 
 
 def details(found: Prevalence) -> list[str]:
-    said, corpus = [], found.sizes["corpus"]
-    if found.of_annotators > 0.005:
-        said.append(
-            f"About {found.of_annotators:.0%} of the answer's variance comes from who the "
-            "annotators happened to be. No judge can remove that part, nor can more work by them."
-        )
-    if (found.judges["answered"] < corpus).any():
-        said.append(
-            "A judge left some items blank. Its figure alone is for the items that it answered, "
-            f"while every estimate that uses people's labels is for all {corpus:,}."
-        )
-    return said
+    said = (
+        f"About {found.of_annotators:.0%} of the answer's variance comes from who the annotators "
+        "happened to be. Only more annotators can shrink that part."
+    )
+    return [said] if found.of_annotators > 0.005 else []

@@ -31,21 +31,14 @@ def require_like_corpus(corpus: Corpus, weights: Vector, classes: Classes) -> No
     size = 1 / weights.max()
     found, due = np.array([part[2:] for part in parts]).clip(0, 1).T
     tails = np.minimum(_at_least(found, due, size), _at_least(1 - found, 1 - due, size))
-    if 2 * len(parts) * tails.min() >= FALSE_REFUSALS:
-        return
-    judge, what, of_sample, of_corpus = parts[tails.argmin()]
-    if np.ptp(weights) > 1e-9 * weights.max():
-        advice = "--item-weight must be 1 / an item's chance of being drawn, not the chance itself."
-    else:
-        advice = (
-            "If it was drawn by a score, name a column with each item's 1 / chance of being drawn "
-            "as --item-weight."
+    if 2 * len(parts) * tails.min() < FALSE_REFUSALS:
+        judge, what, of_sample, of_corpus = parts[tails.argmin()]
+        raise InputError(
+            f"The sample is unlike the corpus: {judge!r} gives {what} to {of_sample:.1%} of the "
+            f"sample, counting any weights, but to {of_corpus:.1%} of the corpus. If items had "
+            "unequal chances of being drawn, give 1 / chance as --item-weight. If some had no "
+            "chance, as in a queue of the top scores, label a random sample of those too."
         )
-    raise InputError(
-        f"The sample is unlike the corpus: {judge!r} gives {what} to {of_sample:.1%} of its "
-        f"weight, and to {of_corpus:.1%} of the corpus. {advice} Every item must have had a chance "
-        "of being drawn, and the judge must have been asked about all items alike."
-    )
 
 
 def _parts(corpus: Corpus, judge: str, classes: Classes) -> Iterator[tuple[str, Mask]]:
