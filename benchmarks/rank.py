@@ -14,7 +14,7 @@ from measuring import in_turns, measure_command, measure_python, publish, summar
 from scipy.special import expit
 
 SYSTEMS, RESAMPLES = 100, 100
-SIZES = {"1,000,000": (1_000_000, 50_000), "100,000": (100_000, 5_000), "1,000": (1_000, 50)}
+SIZES = {"1,000,000": (1_000_000, 50_000), "100,000": (100_000, 5_000), "10,000": (10_000, 500)}
 LEVELS = {
     "sex": {"female": 0.3, "male": 0.7},
     "age": {"18-29": 0.5, "30-44": 0.3, "45-64": 0.15, "65+": 0.05},
