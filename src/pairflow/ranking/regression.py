@@ -60,7 +60,10 @@ class Regression:
 
 
 def _distinct_rows(design: sparse.csr_array) -> tuple[Codes, Codes]:
-    """Each row's number among the distinct rows, and one example of each."""
+    """Each row's number among the distinct rows, and one example of each.
+
+    A row is known by its product with random 62-bit numbers, which is far faster than sorting.
+    """
     keys = np.random.default_rng(seed_of("rows")).integers(2**62, size=design.shape[1])
     rows, distinct = pd.factorize(design.astype(np.int64) @ keys)
     first = np.empty(len(distinct), np.intp)
