@@ -36,6 +36,7 @@ def test_a_study_from_init_scores_its_models_as_score_does(fresh, annotations, m
         errors = test["item"].map(pd.read_parquet(path).set_index("item")["p_1"]) - test["rude"]
         expected = score(test, population, {"m": path}, label="rude", by=[])["scores"]
         expected = expected.query("model == 'm'").set_index(keys)
+        expected = expected.drop(["roc_auc", "pr_auc"], level="metric")  # a study has no areas
         assert expected["value"]["pool", "bias"] == pytest.approx(errors.mean())
         own = metrics.query("dataset == @dataset").set_index(keys).loc[expected.index]
         np.testing.assert_allclose(own["value"], expected["value"], atol=1e-9)
