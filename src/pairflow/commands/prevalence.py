@@ -1,6 +1,6 @@
 """Measure a corpus with a judge and a sample: `pairflow.prevalence` and `pairflow prevalence`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,6 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.commands.arguments import (
     as_inputs,
-    as_sources,
     require_free_folder,
     with_diagnostics,
     writing_to,
@@ -21,7 +20,7 @@ from pairflow.commands.facts import facts_for_page
 from pairflow.commands.weighing import population_of, require_population_to_weigh
 from pairflow.inputs.door import Table, read_crowd
 from pairflow.inputs.predictions.corpus import read_corpus
-from pairflow.inputs.predictions.judges import named_files
+from pairflow.inputs.predictions.judges import Files, files_by_name
 from pairflow.inputs.predictions.scales import GivenScales, parse_scales
 from pairflow.reporting.answers import findings_table
 from pairflow.reporting.prevalence.answer import answer, details
@@ -35,7 +34,7 @@ from pairflow.weighting.rates import Panel
 def prevalence(
     annotations: Table | Sequence[Table],
     population: Table | None = None,
-    predictions: Table | Sequence[Table] | Mapping[str, Table] | None = None,
+    predictions: Files | None = None,
     *,
     score: str | Sequence[str] | None = None,
     scale: GivenScales | None = None,
@@ -45,10 +44,7 @@ def prevalence(
     """Both `pairflow.prevalence`, which documents the arguments, and the command call this."""
     (inputs,) = as_inputs(annotations, population, options)
     require_population_to_weigh(inputs)
-    if not isinstance(predictions, Mapping):
-        predictions = named_files([] if predictions is None else as_sources(predictions))
-    files = {str(name): table for name, table in predictions.items()}
-    if not files:
+    if not (files := files_by_name(predictions)):
         raise InputError("Name the corpus, with a judge's answer for each item, as --predictions.")
     columns, scales = list(dict.fromkeys(as_list(score or []))), parse_scales(scale)
     given = [*inputs.tables, *files.values()]

@@ -1,6 +1,6 @@
 """Score anyone's models against a population: `pairflow.score` and `pairflow score`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
@@ -13,7 +13,6 @@ from pairflow.base.errors import InputError
 from pairflow.base.notes import Notes
 from pairflow.commands.arguments import (
     as_inputs,
-    as_sources,
     require_free_folder,
     with_diagnostics,
     writing_to,
@@ -24,7 +23,7 @@ from pairflow.commands.weighing import require_population_to_weigh, weighing
 from pairflow.data.crowd import Crowd
 from pairflow.data.labels import Predictions
 from pairflow.inputs.door import Table, read_crowd
-from pairflow.inputs.predictions.judges import named_files, read_judges
+from pairflow.inputs.predictions.judges import Files, files_by_name, read_judges
 from pairflow.inputs.predictions.per_annotator import PerAnnotator
 from pairflow.inputs.predictions.scales import GivenScales, parse_scales
 from pairflow.reporting.answers import findings_table
@@ -36,7 +35,6 @@ from pairflow.scoring.scorecard import scorecard_of
 from pairflow.settings.validation import as_list
 from pairflow.weighting.rates import Panel
 
-Files = Table | Sequence[Table] | Mapping[str, Table]
 FEW_ITEMS = 30
 
 
@@ -59,9 +57,7 @@ def score(
     options |= {"annotators": annotators, "items": items, "recode": recode}
     (inputs,) = as_inputs(annotations, population, options)
     require_population_to_weigh(inputs)
-    if not isinstance(predictions, Mapping):
-        predictions = named_files([] if predictions is None else as_sources(predictions))
-    predictions = {str(name): table for name, table in predictions.items()}
+    predictions = files_by_name(predictions)
     columns, scales = list(dict.fromkeys(as_list(score or []))), parse_scales(scale)
     thresholds = parse_thresholds(threshold)
     if not (predictions or columns):

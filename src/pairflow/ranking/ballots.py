@@ -49,7 +49,7 @@ class Ballots:
             pd.factorize(rows[name].cat.codes, sort=True)[0]
             for name in ("annotator", "prompt", "item")
         )
-        repeats = _crossed(raters, items)
+        repeats = crossed(raters, items)
         weights, capped = 1 / np.bincount(repeats)[repeats], {}
         for noun, codes, harmless in [
             ("prompt", prompts, 1.0 * crowd.pool.by_labels),
@@ -69,7 +69,7 @@ class Ballots:
             raters=raters,
             prompts=prompts,
             has_prompts=bool(crowd.columns["item"]),
-            clusters=Clusters(*map(_members, [raters, prompts, _crossed(raters, prompts)])),
+            clusters=Clusters(*map(_members, [raters, prompts, crossed(raters, prompts)])),
             capped=capped,
         )
 
@@ -160,7 +160,7 @@ def _effective(amounts: sparse.csr_array) -> Vector:
     return np.asarray(sums**2 / (squares + 1e-300))
 
 
-def _crossed(first: Codes, second: Codes) -> Codes:
+def crossed(first: Codes, second: Codes) -> Codes:
     return np.asarray(pd.factorize(first * (second.max() + 1) + second)[0])
 
 

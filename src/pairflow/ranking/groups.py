@@ -45,9 +45,7 @@ def groups_of(
 
 
 def _values(ballots: Ballots, near: Strengths | None) -> Estimate:
-    if near:
-        return Strengths.of(ballots, near).chances
-    return mean_ratings(ballots, [ballots.raters, ballots.prompts])
+    return Strengths.of(ballots, near).chances if near else mean_ratings(ballots)
 
 
 def _less_the_rest(ballots: Ballots, is_own: Mask, near: Strengths | None) -> Estimate:

@@ -46,9 +46,7 @@ class Leaderboard:
 def leaderboard_of(ballots: Ballots, groups: pd.DataFrame, pool: Pool) -> Leaderboard:
     """`groups` and `pool` have a row per ballot. Pairs must pass `require_connected`."""
     strengths = Strengths.of(ballots) if ballots.are_pairs else None
-    values = (
-        strengths.chances if strengths else mean_ratings(ballots, [ballots.raters, ballots.prompts])
-    )
+    values = strengths.chances if strengths else mean_ratings(ballots)
     tables, share_few_prompts = {}, False
     if pool.targets:
         share_few_prompts, balanced = sharing_of(ballots, cells_of(pool.strata)[0])

@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from pairflow.base.errors import InputError
 from pairflow.base.prose import some
-from pairflow.data.arrays import Mask, Vector
+from pairflow.data.arrays import Codes, Mask, Vector
 from pairflow.ranking.ballots import UNANIMOUS_DOUBT, Ballots
 from pairflow.ranking.estimates import Estimate, Fit
 from pairflow.ranking.regression import MOST_STEPS, SETTLED, Regression
@@ -43,7 +43,7 @@ class Strengths:
         sides = sparse.csr_array(np.ones((len(ballots.y), int(has_side))))
         design = sparse.hstack([ballots.design, sides], "csr")
         centre, side = (near.of_systems, near.side) if near else (np.zeros(count), None)
-        is_outside = _outside_the_core(ballots)
+        is_outside = _outside_the_core(_strong_sets(_wins(ballots)))
         prior = ONE_VOTE if near or is_outside.any() else NO_PRIOR
         offsets = ballots.design @ centre + (side or 0)
         model = Regression(ballots, design, np.full(design.shape[1], prior), offsets)
@@ -100,20 +100,24 @@ def _wins(ballots: Ballots) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(winners)), (winners, losers)), shape)
 
 
-def _outside_the_core(ballots: Ballots) -> Mask:
-    """The core is a majority of the systems, in which a chain of wins leads from each to each.
+def _strong_sets(wins: sparse.csr_array) -> Codes:
+    """Each system's set. Within a set, a chain of wins leads from each system to each other."""
+    return np.asarray(connected_components(wins, connection="strong")[1])
+
+
+def _outside_the_core(sets: Codes) -> Mask:
+    """The core is the set that holds a majority of the systems, if any does.
 
     The likelihood has a maximum only if the core holds all the systems (Ford, 1957).
     """
-    sets = connected_components(_wins(ballots), connection="strong")[1]
     return np.asarray(np.bincount(sets)[sets] <= len(sets) / 2)
 
 
 def one_sided(ballots: Ballots) -> dict[str, list[str]]:
     """The systems that "never lost" to any of the rest, and those that "never won" against them."""
-    wins, is_outside = _wins(ballots).tocoo(), _outside_the_core(ballots)
-    sets = connected_components(wins, connection="strong")[1]
-    winners, losers = sets[wins.row], sets[wins.col]
+    sets = _strong_sets(wins := _wins(ballots))
+    is_outside = _outside_the_core(sets)
+    winners, losers = (sets[side] for side in wins.nonzero())
     found = {
         name: ballots.systems[is_outside & ~np.isin(sets, ends[winners != losers])].tolist()
         for name, ends in {"never lost": losers, "never won": winners}.items()

@@ -105,7 +105,7 @@ def _unshrunk(
         return found
     # The regression has no term per rater or prompt, so their effects are left in its residuals.
     left = replace(ballots, y=model.residuals)
-    allowance = mean_ratings(left, [left.raters, left.prompts]) - mean_ratings(left, [])
+    allowance = mean_ratings(left) - mean_ratings(left, plain=True)
     return replace(found + allowance, unseen=unseen)
 
 

@@ -4,10 +4,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from pairflow.data.arrays import Codes
-from pairflow.ranking.ballots import Ballots
+from pairflow.ranking.ballots import Ballots, crossed
 from pairflow.weighting.comparison import ENOUGH_WITHIN, ROUNDING
 
 # Groups have queues if two raters of a prompt are this much more often of one group than by chance.
@@ -24,7 +23,7 @@ def sharing_of(ballots: Ballots, groups: Codes) -> Sharing:
     """Each ballot's overlap weight is the other groups' share of its prompt."""
     weights, both = ballots.weights, ballots.clusters.both
     of_prompt = np.bincount(ballots.prompts, weights)[ballots.prompts]
-    cells = pd.factorize(ballots.prompts * (int(groups.max()) + 1) + groups)[0]
+    cells = crossed(ballots.prompts, groups)
     overlap = 1 - np.bincount(cells, weights)[cells] / of_prompt
     mixing = 1 - ((np.bincount(groups, weights) / weights.sum()) ** 2).sum()
     if not ballots.has_prompts or mixing < ROUNDING:

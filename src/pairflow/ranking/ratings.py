@@ -1,7 +1,5 @@
 """Each system's mean rating, allowing for harsh raters and hard prompts."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -15,17 +13,19 @@ SWEEPS = 5
 MOST_CORRELATION = 0.9
 
 
-def mean_ratings(ballots: Ballots, factors: Sequence[Codes]) -> Estimate:
-    """The means as if the levels of `factors`, such as raters, were spread evenly over systems.
+def mean_ratings(ballots: Ballots, plain: bool = False) -> Estimate:
+    """The means as if raters and prompts were spread evenly over the systems, unless `plain`.
 
-    This is the generalised least squares of `rating ~ system + (1 | factor) + …`, at the level of
-    the plain mean of all ratings. It solves X̃′W(y − Xθ) = 0, where X̃ is the design X less the part
-    that the factors predict. If they are spread evenly already, X̃ is X and θ is the plain means.
+    This is the generalised least squares of `rating ~ system + (1 | rater) + (1 | prompt)`, at the
+    level of the plain mean of all ratings. It solves X̃′W(y − Xθ) = 0, where X̃ is the design X less
+    the part that those two factors predict. If they are spread evenly, θ is the plain means.
     """
     x, y, weights = ballots.design, ballots.y, ballots.weights
     amounts = np.where(ballots.amounts > 0, ballots.amounts, 1)
     residuals = y - x @ ((weights * y) @ x / amounts)
-    factors = [pd.factorize(codes)[0] for codes in factors]
+    factors = (
+        [] if plain else [pd.factorize(codes)[0] for codes in (ballots.raters, ballots.prompts)]
+    )
     trusts = [_trust(codes, residuals) for codes in factors]
     marks = [indicators([codes]) for codes, t in zip(factors, trusts, strict=True) if t.any()]
     predicted = _predicted_designs(ballots, marks, [trust for trust in trusts if trust.any()])

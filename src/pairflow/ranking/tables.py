@@ -40,7 +40,7 @@ def tables_of(
     order = np.argsort(-value.round(DECIMALS), kind="stable")
     order = order[ballots.amounts[order] > 0]
     gaps = np.subtract.outer(value[order], value[order]).round(DECIMALS)
-    errors = Uncertainty.of(estimate, in_gaps or ballots).of_differences(*arms)
+    errors = (Uncertainty.of(estimate, in_gaps) if in_gaps else uncertainty).of_differences(*arms)
     falls = Errors(*(part[np.ix_(order, order)] for part in errors))
     is_clear = _clear_gaps(gaps, Errors(*(np.where(gaps > 0, part, part.T) for part in falls)))
     names = ballots.systems[order]

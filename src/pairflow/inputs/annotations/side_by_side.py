@@ -26,7 +26,8 @@ def advice_on_pairs(rows: pd.DataFrame, label: str | None = None) -> str:
     if label and not pair:  # the labels may name the columns, which then share their values
         named = labels_in(top[label])
         pair = [name for name in top if name != label and value_key(name) in named]
-        pair *= len(pair) == 2 and bool(labels_in(top[pair[0]]) & labels_in(top[pair[1]]))
+        if len(pair) == 2 and labels_in(top[pair[0]]).isdisjoint(labels_in(top[pair[1]])):
+            return ""
     if len(pair) != 2:
         return ""
     first, second = (per_value(top[name], value_key).astype("str") for name in pair)

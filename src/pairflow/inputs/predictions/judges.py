@@ -33,6 +33,7 @@ from pairflow.settings.validation import unknown
 
 MAX_MODELS = 40
 ANNOTATIONS = "the annotations"
+Files = Table | Sequence[Table] | Mapping[str, Table]
 Result = TypeVar("Result")
 
 
@@ -46,7 +47,15 @@ class Judge:
     column: str | None  # None if the table has `score`, `prediction` or `p_<class>`
 
 
-def named_files(sources: Sequence[Table]) -> dict[str, Table]:
+def files_by_name(given: Files | None) -> dict[str, Table]:
+    if isinstance(given, Mapping):
+        return {str(name): table for name, table in given.items()}
+    if given is None:
+        return {}
+    return _named_after_files(given if isinstance(given, list | tuple) else [given])
+
+
+def _named_after_files(sources: Sequence[Table]) -> dict[str, Table]:
     """Name each model after its file, with as much of the path as tells it from the others.
 
     A DataFrame has no name, and is numbered. So is a Series, unless it has a name of its own.
